@@ -11,7 +11,7 @@ const FLOORS: [&[&str]; 9] = [
     &["factor"],
     &["flow"],
     &["dispatch"],
-    &["lapack"],
+    &["lapack", "matfun", "sparse"],
     &["abi"],
 ];
 /// Scratch memory holds scalars, and the time models are keyed by the devices' kernels.

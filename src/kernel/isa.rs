@@ -5,6 +5,9 @@ use std::fmt;
 use super::simd::Leaf;
 use crate::matrix::Scalar;
 
+/// A developer's build with a third of the leaves to compile.
+const AVX2_ONLY: bool = cfg!(all(feature = "avx2-only", target_arch = "x86_64"));
+
 /// An instruction set that this processor has: holding one is the proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Isa(Kind);
@@ -31,11 +34,12 @@ impl Isa {
         };
         #[cfg(target_arch = "aarch64")]
         let native = [(Kind::Neon, true)];
-        native.into_iter().filter(|&(_, present)| present).map(|(kind, _)| Self(kind)).chain([Self(Kind::Portable)])
+        let present = native.into_iter().filter(|&(_, present)| present).map(|(kind, _)| Self(kind));
+        present.chain([Self(Kind::Portable)]).filter(|isa| !AVX2_ONLY || isa.name() == "avx2")
     }
 
     pub fn best() -> Self {
-        Self::available().next().unwrap_or(Self(Kind::Portable))
+        Self::available().next().expect("a build with the feature avx2-only needs AVX2")
     }
 
     /// The available instruction set called `name`.
@@ -63,6 +67,10 @@ impl Isa {
     pub(super) unsafe fn run<T: Scalar, L: Leaf<T>>(self, leaf: L) -> L::Output {
         // SAFETY: an `Isa` exists only for instructions that the processor has.
         unsafe {
+            #[cfg(target_arch = "x86_64")]
+            if AVX2_ONLY {
+                return leaf.run_avx2();
+            }
             match self.0 {
                 #[cfg(target_arch = "x86_64")]
                 Kind::Avx512 => leaf.run_avx512(),
