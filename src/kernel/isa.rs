@@ -5,8 +5,17 @@ use std::fmt;
 use super::simd::Leaf;
 use crate::matrix::Scalar;
 
-/// A developer's build with a third of the leaves to compile.
-const AVX2_ONLY: bool = cfg!(all(feature = "avx2-only", target_arch = "x86_64"));
+/// The one instruction set of a developer's build, which has a third of the leaves to compile.
+const ONLY: Option<Kind> = match option_env!("TENON_BUILD_ONLY") {
+    None => None,
+    Some(name) => match name.as_bytes() {
+        #[cfg(target_arch = "x86_64")]
+        b"avx512" => Some(Kind::Avx512),
+        #[cfg(target_arch = "x86_64")]
+        b"avx2" => Some(Kind::Avx2),
+        _ => panic!("TENON_BUILD_ONLY takes avx512 or avx2, on x86-64"),
+    },
+};
 
 /// An instruction set that this processor has: holding one is the proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,11 +44,11 @@ impl Isa {
         #[cfg(target_arch = "aarch64")]
         let native = [(Kind::Neon, true)];
         let present = native.into_iter().filter(|&(_, present)| present).map(|(kind, _)| Self(kind));
-        present.chain([Self(Kind::Portable)]).filter(|isa| !AVX2_ONLY || isa.name() == "avx2")
+        present.chain([Self(Kind::Portable)]).filter(|isa| ONLY.is_none_or(|only| isa.0 == only))
     }
 
     pub fn best() -> Self {
-        Self::available().next().expect("a build with the feature avx2-only needs AVX2")
+        Self::available().next().expect("this processor lacks the instructions that TENON_BUILD_ONLY named")
     }
 
     /// The available instruction set called `name`.
@@ -68,7 +77,9 @@ impl Isa {
         // SAFETY: an `Isa` exists only for instructions that the processor has.
         unsafe {
             #[cfg(target_arch = "x86_64")]
-            if AVX2_ONLY {
+            if const { matches!(ONLY, Some(Kind::Avx512)) } {
+                return leaf.run_avx512();
+            } else if const { matches!(ONLY, Some(Kind::Avx2)) } {
                 return leaf.run_avx2();
             }
             match self.0 {
