@@ -9,6 +9,7 @@ mod largest;
 mod panel;
 mod product;
 mod room;
+pub mod secular;
 pub mod simd;
 mod strip;
 mod sums;

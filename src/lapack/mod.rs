@@ -9,6 +9,7 @@ mod lq;
 mod norms;
 mod pivoted_qr;
 mod rfp;
+pub mod secular;
 #[cfg(test)]
 mod tests;
 mod triangular;

@@ -168,6 +168,12 @@ impl<T: Scalar> Simd<T> for Avx2<T> {
     }
 
     #[inline(always)]
+    fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        let less = by_width!(_mm256_cmp_ps::<_CMP_LT_OQ>, _mm256_cmp_pd::<_CMP_LT_OQ>, self, bound);
+        by_width!(_mm256_blendv_ps, _mm256_blendv_pd, otherwise, then, less)
+    }
+
+    #[inline(always)]
     fn equal_bits(self, other: Self) -> u32 {
         let equal = by_width!(_mm256_cmp_ps::<_CMP_EQ_OQ>, _mm256_cmp_pd::<_CMP_EQ_OQ>, self, other).0;
         // SAFETY: `self` exists.

@@ -145,6 +145,16 @@ impl<T: Scalar> Simd<T> for Avx512<T> {
     }
 
     #[inline(always)]
+    fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        vector!(if const { is_single::<T>() } {
+            let less = _mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_castpd_ps(self.0), _mm512_castpd_ps(bound.0));
+            then.select(otherwise, less).0
+        } else {
+            _mm512_mask_blend_pd(_mm512_cmp_pd_mask::<_CMP_LT_OQ>(self.0, bound.0), otherwise.0, then.0)
+        })
+    }
+
+    #[inline(always)]
     fn equal_bits(self, other: Self) -> u32 {
         // SAFETY: `self` exists.
         unsafe {

@@ -141,6 +141,8 @@ pub trait Simd<T: Scalar>: Copy {
     fn swap_parts(self) -> Self;
     /// `self` in the selected lanes and `other` in the rest.
     fn select(self, other: Self, mask: Self::Mask) -> Self;
+    /// `then` in the parts where `self` is less than `bound`, and `otherwise` in the rest, as where either is NaN.
+    fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self;
     /// One bit for each *part*, set where the two are equal.
     fn equal_bits(self, other: Self) -> u32;
     /// Within each 16-byte chunk, interleaves the 4-byte units of the low halves, and of the high halves.

@@ -158,6 +158,16 @@ impl<T: Scalar> Simd<T> for Neon<T> {
     }
 
     #[inline(always)]
+    fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        vector!(if const { is_single::<T>() } {
+            let less = vcltq_f32(vreinterpretq_f32_f64(self.0), vreinterpretq_f32_f64(bound.0));
+            vbslq_f64(vreinterpretq_u64_u32(less), then.0, otherwise.0)
+        } else {
+            vbslq_f64(vcltq_f64(self.0, bound.0), then.0, otherwise.0)
+        })
+    }
+
+    #[inline(always)]
     fn equal_bits(self, other: Self) -> u32 {
         // SAFETY: the arrays are a vector long.
         unsafe {

@@ -181,6 +181,11 @@ impl<T: Scalar> Simd<T> for Portable<T> {
     }
 
     #[inline(always)]
+    fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        each_part!([a = self, b = bound, c = then, d = otherwise] | i | if a[i] < b[i] { c[i] } else { d[i] })
+    }
+
+    #[inline(always)]
     fn equal_bits(self, other: Self) -> u32 {
         (0..Self::PARTS).map(|index| u32::from(self.part(index) == other.part(index)) << index).sum()
     }

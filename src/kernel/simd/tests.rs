@@ -39,6 +39,8 @@ impl<T: Scalar> Leaf<T> for Operations {
             assert_eq!(a.sum(), x.iter().fold(T::ZERO, |sum, &value| sum + value));
             assert_eq!(V::sums([a, b, a.abs(), b.abs()]), [a.sum(), b.sum(), a.abs().sum(), b.abs().sum()]);
             assert_eq!(lanes(a.max(V::splat_real(T::Real::from_f64(f64::NAN)))), x);
+            assert_eq!(lanes(a.if_less(b, b, a)), lanes(a.max(b)));
+            assert_eq!(lanes(a.if_less(V::splat_real(T::Real::from_f64(f64::NAN)), a, b)), y);
 
             let largest = a.abs1().largest();
             assert_eq!(largest, x.iter().fold(T::Real::ZERO, |most, value| most.max(value.abs1())));

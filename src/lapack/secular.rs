@@ -1,0 +1,107 @@
+//! The secular equation on several cores: the merge step of divide and conquer, for eigenvalues and singular values.
+
+pub use crate::kernel::secular::{Equation, Poles, Roots};
+
+use crate::context::Ctx;
+use crate::kernel::simd::MAX_LANES;
+use crate::matrix::{MatMut, Real};
+
+/// The flops of a product that take as long as one term of a sum over the poles, with its division.
+const TERM_FLOPS: f64 = 20.0;
+
+/// Finds all the roots, in ascending order, and the z for which they are exact.
+///
+/// Vectors made from that `fitted` z are orthogonal, however close the roots are. No result depends on the threads.
+pub fn solve<'a, R: Real>(
+    ctx: Ctx,
+    equation: Equation<R>,
+    origins: &'a mut [R],
+    offsets: &'a mut [R],
+    fitted: &mut [R],
+) -> Roots<'a, R> {
+    let (isa, order) = (ctx.isa(), equation.d.len());
+    assert!(origins.len() == order && offsets.len() == order && fitted.len() == order);
+    let (team, len) = share::<R>(ctx, order, 4 * order);
+    team.for_each(origins.chunks_mut(len).zip(offsets.chunks_mut(len)).enumerate(), |(piece, (origins, offsets))| {
+        isa.secular_roots(equation, piece * len, origins, offsets);
+    });
+    let (roots, (team, len)) = (Roots { poles: equation.poles, origins, offsets }, share::<R>(ctx, order, order));
+    team.for_each(fitted.chunks_mut(len).enumerate(), |(piece, fitted)| {
+        isa.secular_fit(equation, roots, piece * len, fitted);
+    });
+    roots
+}
+
+/// Column j of `out`, which is contiguous, becomes the unit vector along `numerators[i]`/(pᵢ - λⱼ).
+///
+/// The rows may come in any order, and `roots` may be any range of the roots. The fitted z gives eigenvectors and right
+/// singular vectors. For left singular vectors the numerators are d·z, and `border` is the row of d = 0, which gets -1.
+pub fn vectors<R: Real>(ctx: Ctx, roots: Roots<R>, d: &[R], numerators: &[R], border: Option<usize>, out: MatMut<R>) {
+    let (team, width) = share::<R>(ctx, out.cols(), out.rows());
+    team.for_each(out.col_chunks(width).enumerate(), |(piece, out)| {
+        ctx.isa().secular_vectors(roots.range(piece * width..piece * width + out.cols()), d, numerators, border, out);
+    });
+}
+
+/// The threads that `count` sums of so many `terms` repay, and how many sums make a piece of work.
+fn share<R: Real>(ctx: Ctx, count: usize, terms: usize) -> (Ctx, usize) {
+    let ctx = ctx.for_flops::<R>(TERM_FLOPS * count as f64 * terms as f64);
+    let pieces = if ctx.threads() == 1 { 1 } else { 4 * ctx.threads() };
+    (ctx, count.div_ceil(pieces).max(1).next_multiple_of(MAX_LANES))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matrix::Matrix;
+    use crate::testing::{Random, assert_close, contexts, identity, product};
+
+    /// A size between the tolerance of deflation and 1, of an ordinary or a wild kind.
+    fn size<R: Real>(random: &mut Random, is_wild: bool) -> f64 {
+        let exponent = if is_wild { random.pick(&[0.0, 0.0, 0.3, 0.5, 0.9, 1.0]) } else { 0.0 };
+        (8.0 * R::EPSILON.to_f64()).powf(exponent) * (1.5 + 0.5 * random.scalar::<f64>())
+    }
+
+    fn check<R: Real>(ctx: Ctx, random: &mut Random, poles: Poles) {
+        let (order, wild_gaps, wild_weights) = (1 + random.below(40), random.flip(), random.flip());
+        let (mut d, mut z) = (vec![R::ZERO], Vec::new());
+        for index in 0..order {
+            let gap = size::<R>(random, wild_gaps);
+            d.push(d[index] + R::from_f64(if gap > 0.5 { gap / order as f64 } else { gap }));
+            z.push(R::from_f64(size::<R>(random, wild_weights) * random.pick(&[-0.2, 0.2])));
+        }
+        let rho = if poles == Poles::Plain { R::from_f64(random.pick(&[1e-3, 0.7, 2.0])) } else { R::ONE };
+        let (d, [mut origins, mut offsets, mut fitted]) = (&d[..order], [(); 3].map(|()| vec![R::ZERO; order]));
+        let roots = solve(ctx, Equation { poles, d, z: &z, rho }, &mut origins, &mut offsets, &mut fitted);
+        assert!((0..order).all(|j| d[j] <= roots.value(j) && d.get(j + 1).is_none_or(|&next| roots.value(j) <= next)));
+
+        let (mut right, mut left) = (Matrix::zeros(order, order), Matrix::zeros(order, order));
+        vectors(ctx, roots, d, &fitted, None, right.as_mut());
+        if poles == Poles::Plain {
+            left = right.clone();
+        } else {
+            let numerators: Vec<R> = d.iter().zip(&fitted).map(|(&d, &z)| d * z).collect();
+            vectors(ctx, roots, d, &numerators, Some(0), left.as_mut());
+        }
+        let a = Matrix::from_fn(order, order, |i, j| {
+            let factor = if poles == Poles::Plain { rho * z[i] } else { R::from_f64(f64::from(i == 0)) };
+            factor * z[j] + if i == j { d[i] } else { R::ZERO }
+        });
+        let scaled = Matrix::from_fn(order, order, |i, j| left.as_ref().get(i, j) * roots.value(j));
+        assert_close(product(a.as_ref(), right.as_ref()).as_ref(), scaled.as_ref(), 8, (poles, order));
+        for basis in [left.as_ref(), right.as_ref()] {
+            assert_close(product(basis.transpose(), basis).as_ref(), identity(order).as_ref(), 4, (poles, order));
+        }
+    }
+
+    #[test]
+    fn roots_and_vectors_decompose_the_matrix() {
+        let mut random = Random(1);
+        for context in contexts() {
+            for poles in [Poles::Plain, Poles::Squared].repeat(150) {
+                check::<f32>(context.ctx(), &mut random, poles);
+                check::<f64>(context.ctx(), &mut random, poles);
+            }
+        }
+    }
+}
