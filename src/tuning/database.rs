@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuModel, Policy, Processor, Route, RoutineName};
+use super::{GpuModel, Policy, Processor, Route, RoutineName, Scaling};
 
 /// The newest format that this version reads, and the one that it writes.
 pub const FORMAT: i64 = 1;
@@ -35,6 +35,9 @@ pub struct Machine {
     pub thresholds: Thresholds,
     #[serde(default)]
     pub entry: Vec<Entry>,
+    /// The fitted times of whole calls.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub model: Vec<Scaling>,
     /// The time models of the tasks route: one for a core, and one for each kind of GPU.
     pub core: Option<Processor>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

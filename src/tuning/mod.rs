@@ -1,6 +1,7 @@
 //! The tuning database, and the pure functions that turn it into decisions.
 
 mod database;
+mod fit;
 mod load;
 mod model;
 mod overrides;
@@ -9,9 +10,11 @@ mod platform;
 mod policy;
 mod profile;
 mod routine;
+mod scaling;
 mod tasks;
 
 pub use database::{Database, DatabaseError, Entry, FORMAT, Machine, Thresholds};
+pub use fit::Sample;
 pub use load::{Source, load};
 pub use model::{Cost, GpuModel, Link, Load, Processor};
 pub use overrides::Overrides;
@@ -20,4 +23,5 @@ pub use platform::{Card, Platform};
 pub use policy::Policy;
 pub use profile::{Limits, Plan, Profile};
 pub use routine::{Route, Routine, RoutineName, Shape};
+pub use scaling::{Scaling, Speedup, Split, Work};
 pub use tasks::{Devices, TaskPlan, TaskSettings};

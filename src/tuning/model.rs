@@ -147,7 +147,7 @@ fn some_positive<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::
     positive(input).map(Some)
 }
 
-fn not_negative<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+pub(super) fn not_negative<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
     number_from(input, 0.0)
 }
 

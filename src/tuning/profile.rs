@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::{Entry, Machine, Route, Routine, RoutineName, Shape, Source, TaskSettings};
+use super::{Entry, Machine, Route, Routine, RoutineName, Scaling, Shape, Source, TaskSettings, Work};
 use crate::machine::Topology;
 use crate::matrix::Precision;
 
@@ -57,6 +57,7 @@ pub struct Profile {
     pub tasks: TaskSettings,
     /// By precision and routine.
     entries: [[Vec<Placed>; Routine::ALL.len()]; 4],
+    models: Vec<Scaling>,
 }
 
 impl Profile {
@@ -77,7 +78,8 @@ impl Profile {
             panel_leaf: or(given.panel_leaf, 12),
         };
         let tasks = TaskSettings::new(machine, limits.tiny_flops);
-        let mut profile = Self { topology, limits, source: Source::CacheSizes, tasks, entries: Default::default() };
+        let (source, models) = (Source::CacheSizes, machine.model.clone());
+        let mut profile = Self { topology, limits, source, tasks, entries: Default::default(), models };
         for entry in &machine.entry {
             let RoutineName(precision, routine) = entry.routine;
             let position = entry.shape.map(|size| log2(size.get() as usize));
@@ -92,6 +94,12 @@ impl Profile {
 
     pub fn entry_count(&self) -> usize {
         self.entries.iter().flatten().map(Vec::len).sum()
+    }
+
+    /// The fitted time model of a routine.
+    #[inline]
+    pub fn scaling(&self, name: RoutineName) -> Option<&Scaling> {
+        self.models.iter().find(|model| model.routine == name)
     }
 
     /// The entry that decides a call: of those for the nearest thread count, the one of the nearest shape.
@@ -152,7 +160,19 @@ impl Profile {
         }
     }
 
-    fn derived_plan(&self, RoutineName(precision, routine): RoutineName, shape: Shape, threads: usize) -> Plan {
+    /// The cores for a call that no entry gives any: by the fitted model, or else by `thread_flops`.
+    fn derived_cores(
+        &self,
+        name @ RoutineName(precision, routine): RoutineName,
+        shape: Shape,
+        threads: usize,
+    ) -> usize {
+        if threads == 1 {
+            return 1;
+        }
+        if let Some(model) = self.scaling(name).filter(|model| threads <= 2 * or(model.threads, threads)) {
+            return model.best_cores(Work::of(name, shape), threads, &[]);
+        }
         // A factorization's panel is a serial chain, so it needs more work to share.
         let shares = match routine {
             Routine::Geqrf => 3.0,
@@ -161,7 +181,11 @@ impl Profile {
             _ => 1.0,
         };
         let share = self.limits.thread_flops as f64 * shares;
-        let threads = ((routine.flops(shape) * precision.cost() / share) as usize).clamp(1, threads);
+        ((routine.flops(shape) * precision.cost() / share) as usize).clamp(1, threads)
+    }
+
+    fn derived_plan(&self, name @ RoutineName(precision, routine): RoutineName, shape: Shape, threads: usize) -> Plan {
+        let threads = self.derived_cores(name, shape, threads);
         // A sliver of B, `kc` deep, stays in L1 while a block of A streams past it from L2.
         let kc = [384, 256, 256, 192][precision as usize];
         let sliver_bytes = kc * precision.bytes();

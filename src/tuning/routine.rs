@@ -62,6 +62,19 @@ impl Routine {
             Self::Geqrf => 2.0 * low * low * (high - low / 3.0),
         }
     }
+
+    /// How many matrix entries it reads or writes.
+    #[inline]
+    pub fn entries(self, shape: Shape) -> f64 {
+        let [m, n, k] = shape.map(|size| size as f64);
+        match self {
+            Self::Gemm => m * n + (m + n) * k,
+            Self::Syrk => m * n / 2.0 + m * k,
+            Self::Trsm | Self::Trmm => m * n + k * k / 2.0,
+            Self::Potrf => m * n / 2.0,
+            Self::Getrf | Self::Geqrf => m * n,
+        }
+    }
 }
 
 /// A routine in one precision, written as BLAS does: `dgemm`.
