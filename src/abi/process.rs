@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use once_cell::race::OnceBox;
 
 use super::declare::{BadArgument, Routine};
+use crate::context::tally::Site;
 use crate::context::{Context, Ctx, journal};
 use crate::machine::{log, warn};
 
@@ -70,7 +71,7 @@ pub fn set_local_threads(threads: usize) -> usize {
 #[inline(always)]
 pub fn enter<R: Routine>(name: &str, routine: &R) -> Result<R::Output, BadArgument> {
     match CONTEXT.get() {
-        Some(context) if !context.is_verbose() && !ANY_LOCAL_THREADS.load(Relaxed) => routine.run(context.ctx()),
+        Some(context) if !context.is_watched() && !ANY_LOCAL_THREADS.load(Relaxed) => routine.run(context.ctx()),
         _ => enter_with_care(name, routine),
     }
 }
@@ -79,14 +80,20 @@ pub fn enter<R: Routine>(name: &str, routine: &R) -> Result<R::Output, BadArgume
 #[inline(never)]
 fn enter_with_care<Output>(name: &str, routine: &dyn Routine<Output = Output>) -> Result<Output, BadArgument> {
     let ctx = ctx();
-    if !context().is_verbose() {
+    if !context().is_watched() {
         return routine.run(ctx);
     }
     let (outcome, record) = journal::record(|| routine.run(ctx));
     if outcome.is_ok() {
         let mut sizes = String::new();
         routine.sizes(&mut |size, value| _ = write!(sizes, " {size}={value}"));
-        log(format_args!("{name}{sizes} {record}"));
+        if context().is_verbose() {
+            log(format_args!("{name}{sizes} {record}"));
+        }
+        if let Some(tally) = context().tally().filter(|_| !record.is_nested) {
+            let site = Site { name: name.into(), sizes: Some(sizes.trim_start().into()), question: record.question };
+            tally.add(site, record.time);
+        }
     }
     outcome
 }

@@ -1,9 +1,10 @@
 //! Builds a context from the machine and the environment variables.
 
 use super::Context;
+use super::tally::{self, Tally};
 use crate::kernel::Isa;
 use crate::machine::Topology;
-use crate::tuning;
+use crate::tuning::{self, Profile};
 
 /// In order of precedence.
 const THREAD_VARIABLES: [&str; 4] = ["TENON_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"];
@@ -21,9 +22,15 @@ impl Context {
         // The standard library's count obeys the CPU mask and the cgroup quota.
         let threads = requested_threads(variable, &mut warnings)
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let mut profile = tuning::load(Topology::detect(), isa.name(), &mut warnings);
+        let (machine, source) = tuning::load(isa.name(), &mut warnings);
+        let mut profile = Profile::new(Topology::detect(), &machine);
+        profile.source = source;
         profile.tasks.set_overrides(tuning::Overrides::read(variable, &mut warnings));
-        let context = Self::new(isa, profile, threads);
+        let tally = std::env::var_os(tally::VARIABLE).and_then(|path| {
+            let opened = Tally::open(path.as_ref());
+            opened.map_err(|cause| warnings.push(format!("not recording calls in {path:?}: {cause}"))).ok()
+        });
+        let context = Self { tally, ..Self::new(isa, profile, threads) };
         let verbose = variable("TENON_VERBOSE").or_else(|| variable("MKL_VERBOSE"));
         let is_off = |value: &str| ["0", "no", "off", "false"].iter().any(|off| value.eq_ignore_ascii_case(off));
         context.set_verbose(verbose.is_some_and(|value| !is_off(&value)));

@@ -1,14 +1,17 @@
-//! What the calling thread's current call really did, for the verbose log.
+//! What the calling thread's current call really did, for the verbose log and the tally.
 
 use std::cell::RefCell;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use crate::tuning::{Plan, Route, Routine};
+use crate::tuning::{Plan, Route, Routine, RoutineName, Shape};
 
 thread_local! {
     static CURRENT: RefCell<Option<Record>> = const { RefCell::new(None) };
 }
+
+/// What the database is asked: a routine, its shape, and the threads that it may use.
+pub type Question = (RoutineName, Shape, usize);
 
 /// Prints as `route=multicore threads=2 mc=96 kc=256 nc=4080 time=1.234ms`.
 #[derive(Debug)]
@@ -19,26 +22,39 @@ pub struct Record {
     /// Those of the outermost plan.
     pub parameters: String,
     pub time: Duration,
+    /// The one with the most flops; `None` for a tiny call, or a routine that has no entries.
+    pub question: Option<Question>,
+    /// Whether this call's time is part of another's.
+    pub is_nested: bool,
 }
 
-/// Runs `call` and reports on it. Only a verbose context keeps notes.
+/// Runs `call` and reports on it. Only a watched context keeps notes.
 pub fn record<R>(call: impl FnOnce() -> R) -> (R, Record) {
-    let blank = || Record { route: Route::Sequential, threads: 1, parameters: String::new(), time: Duration::ZERO };
+    let blank = || Record {
+        route: Route::Sequential,
+        threads: 1,
+        parameters: String::new(),
+        time: Duration::ZERO,
+        question: None,
+        is_nested: false,
+    };
     let swap = |record| CURRENT.try_with(|current| current.replace(record)).ok().flatten();
     let outer = swap(Some(blank()));
     let start = Instant::now();
     let result = call();
     let time = start.elapsed();
-    (result, Record { time, ..swap(outer).unwrap_or_else(blank) })
+    (result, Record { time, is_nested: outer.is_some(), ..swap(outer).unwrap_or_else(blank) })
 }
 
 /// Notes that the call went to the task runtime, with `parameters` as `key=value` words.
-pub fn note_tasks(parameters: fmt::Arguments) {
+pub fn note_tasks(question: Question, parameters: fmt::Arguments) {
+    note_question(question);
     note(|record| (record.route, record.parameters) = (Route::Tasks, parameters.to_string()));
 }
 
 #[cold]
-pub(super) fn note_plan(routine: Routine, plan: &Plan) {
+pub(super) fn note_plan(question @ (RoutineName(_, routine), ..): Question, plan: &Plan) {
+    note_question(question);
     note(|record| {
         if record.parameters.is_empty() {
             record.parameters = match routine {
@@ -59,13 +75,18 @@ pub(super) fn note_threads(threads: usize) {
     });
 }
 
+fn note_question(question: Question) {
+    let flops = |(name, shape, _): Question| name.1.flops(shape);
+    note(|record| record.question = record.question.filter(|&old| flops(old) >= flops(question)).or(Some(question)));
+}
+
 fn note(change: impl FnOnce(&mut Record)) {
     let _ = CURRENT.try_with(|current| current.borrow_mut().as_mut().map(change));
 }
 
 impl fmt::Display for Record {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { route, threads, parameters, time } = self;
+        let Self { route, threads, parameters, time, .. } = self;
         let gap = if parameters.is_empty() { "" } else { " " };
         write!(formatter, "route={route} threads={threads}{gap}{parameters} time={:.4}ms", time.as_secs_f64() * 1e3)
     }

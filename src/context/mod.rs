@@ -3,9 +3,11 @@
 mod environment;
 pub mod journal;
 mod parallel;
+pub mod tally;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use self::tally::Tally;
 use crate::kernel::Isa;
 use crate::machine::team::MAX_THREADS;
 use crate::matrix::Scalar;
@@ -18,11 +20,15 @@ pub struct Context {
     profile: Profile,
     threads: AtomicUsize,
     verbose: AtomicBool,
+    tally: Option<Tally>,
+    /// Verbose or tallied, in the one flag that every call tests.
+    watched: AtomicBool,
 }
 
 impl Context {
     pub fn new(isa: Isa, profile: Profile, threads: usize) -> Self {
-        Self { isa, profile, threads: threads.clamp(1, MAX_THREADS).into(), verbose: false.into() }
+        let threads = threads.clamp(1, MAX_THREADS).into();
+        Self { isa, profile, threads, verbose: false.into(), tally: None, watched: false.into() }
     }
 
     /// The context of one call, with all the threads.
@@ -36,13 +42,23 @@ impl Context {
         self.threads.store(threads.clamp(1, MAX_THREADS), Relaxed);
     }
 
+    /// Whether calls keep notes in the [`journal`].
     #[inline(always)]
+    pub fn is_watched(&self) -> bool {
+        self.watched.load(Relaxed)
+    }
+
+    pub fn tally(&self) -> Option<Tally> {
+        self.tally
+    }
+
     pub fn is_verbose(&self) -> bool {
         self.verbose.load(Relaxed)
     }
 
     pub fn set_verbose(&self, verbose: bool) {
         self.verbose.store(verbose, Relaxed);
+        self.watched.store(verbose || self.tally.is_some(), Relaxed);
     }
 }
 
@@ -109,9 +125,10 @@ impl<'a> Ctx<'a> {
     /// Asks the profile about a call.
     #[inline]
     pub fn plan<T: Scalar>(self, routine: Routine, shape: Shape) -> Plan {
-        let plan = self.profile().plan(RoutineName(T::PRECISION, routine), shape, self.threads);
-        if self.context.is_verbose() {
-            journal::note_plan(routine, &plan);
+        let name = RoutineName(T::PRECISION, routine);
+        let plan = self.profile().plan(name, shape, self.threads);
+        if self.context.is_watched() {
+            journal::note_plan((name, shape, self.threads), &plan);
         }
         plan
     }

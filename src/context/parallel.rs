@@ -10,7 +10,7 @@ impl Ctx<'_> {
     #[inline]
     pub fn together(self, work: impl Fn(usize) + Sync) {
         let invited = team::run(self.threads, &work);
-        if self.context.is_verbose() {
+        if self.context.is_watched() {
             journal::note_threads(invited);
         }
     }

@@ -10,16 +10,13 @@ use crate::machine::warn;
 use crate::runtime::{Accelerator, Graph};
 use crate::tuning::{Devices, GpuModel, Routine};
 
-/// About what it takes to load and start CUDA.
-const START_MICROSECONDS: u64 = 1_000_000;
-
 pub type Opened<'a> = Vec<(Box<dyn Device + 'a>, GpuModel)>;
 
 pub fn open<'a>(ctx: Ctx, call: &Call, wanted: Devices, body: Body<'a>) -> Opened<'a> {
     let settings = &ctx.profile().tasks;
     let most = match wanted {
         Devices::UpTo(count) => count,
-        Devices::IfRepaid if is_start_repaid(settings.cpu_seconds(call.name, call.shape, ctx.threads())) => MAX_DEVICES,
+        Devices::IfRepaid if is_start_repaid(ctx, call) => MAX_DEVICES,
         Devices::IfRepaid => 0,
     };
     let with_solver = matches!(call.name.1, Routine::Getrf | Routine::Geqrf);
@@ -44,10 +41,11 @@ pub fn open<'a>(ctx: Ctx, call: &Call, wanted: Devices, body: Body<'a>) -> Opene
 
 /// CUDA is started once the calls that could have used it add up to the time that starting takes.
 /// So a program with one middling call never pays, and one with many pays at most twice over.
-fn is_start_repaid(cpu_seconds: f64) -> bool {
+fn is_start_repaid(ctx: Ctx, call: &Call) -> bool {
     static FORGONE: AtomicU64 = AtomicU64::new(0);
-    let this_call = START_MICROSECONDS.min((cpu_seconds * 1e6) as u64);
-    FORGONE.fetch_add(this_call, Relaxed) + this_call >= START_MICROSECONDS
+    let start_us = 1000 * u64::from(ctx.limits().gpu_start_ms);
+    let this_call = start_us.min((1e6 * ctx.profile().tasks.cpu_seconds(call.name, call.shape, ctx.threads())) as u64);
+    FORGONE.fetch_add(this_call, Relaxed) + this_call >= start_us
 }
 
 fn open_gpus<'a>(count: usize, memory: usize, with_solver: bool) -> Vec<Result<Box<dyn Device + 'a>, Fault>> {

@@ -77,9 +77,12 @@ impl<'a> Job<'a> {
         let (Tiling { tile, inner, .. }, policy, gpus) = (self.tiling, self.plan.policy, self.accelerators.len());
         let (cpu_tasks, gpu_tasks) = (report.core_tasks, report.device_tasks.iter().sum::<usize>());
         let (evictions, recovered) = (report.evictions, if report.fault.is_some() { " recovered=yes" } else { "" });
-        journal::note_tasks(format_args!(
-            "policy={policy} tile={tile} inner={inner} gpus={gpus} cpu_tasks={cpu_tasks} gpu_tasks={gpu_tasks} \
+        journal::note_tasks(
+            (self.call.name, self.call.shape, self.ctx.threads()),
+            format_args!(
+                "policy={policy} tile={tile} inner={inner} gpus={gpus} cpu_tasks={cpu_tasks} gpu_tasks={gpu_tasks} \
              evictions={evictions}{recovered}"
-        ));
+            ),
+        );
     }
 }

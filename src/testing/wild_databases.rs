@@ -1,15 +1,15 @@
 //! No database, however wrong its numbers, may crash a call or change what it computes.
 
 use super::{Random, assert_close, product};
-use crate::blas::level3::{gemm, rank_k, trsm};
 use crate::context::Context;
-use crate::factor::{cholesky, lu, qr};
+use crate::dispatch::{cholesky, gemm, lu, qr, rank_k, trsm};
 use crate::kernel::Isa;
 use crate::machine::Topology;
-use crate::matrix::{Matrix, Side, Symmetry, Uplo};
-use crate::tuning::{Database, Profile, Routine};
+use crate::matrix::{C32, Matrix, Real, Scalar, Side, Symmetry, Uplo};
+use crate::tuning::{Database, Policy, Profile, Routine, RoutineName};
 
-fn wild_database(random: &mut Random) -> Database {
+fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
+    let mut choices = Random(random.below(1 << 30) as u64);
     let mut number = || random.pick(&[1, 2, 3, 7, 30, 1000, 1 << 20, u32::MAX]);
     let mut text = String::from("format = 1\n[[machine]]\ncpu = 'any'\n");
     let thresholds = [
@@ -20,50 +20,73 @@ fn wild_database(random: &mut Random) -> Database {
         "shared_cache_bytes",
         "triangle_leaf",
         "panel_leaf",
+        "blocks_per_thread",
     ];
     for key in thresholds {
         text += &format!("thresholds.{key} = {}\n", number());
     }
-    for routine in Routine::ALL {
-        text += &format!("[[machine.entry]]\nroutine = 'd{}'\n", routine.name());
-        for key in ["cores", "mc", "kc", "nc", "panel"] {
+    let mut real = || choices.pick(&[1e-6, 0.5, 3.0, 1e4, 1e12]);
+    text += &format!("core.default = {{ gflops = {:e}, latency_us = {:e} }}\n", real(), real());
+    for name in Routine::ALL.map(|routine| RoutineName(T::PRECISION, routine)) {
+        text += &format!("[[machine.model]]\nroutine = '{name}'\nthreads = {}\n", number());
+        for key in ["flop_ps", "byte_ps", "core_us"] {
+            text += &format!("{key} = {:e}\n", real());
+        }
+        let policy = Policy::ALL[number() as usize % Policy::ALL.len()];
+        text += &format!("[[machine.entry]]\nroutine = '{name}'\ngpus = 0\npolicy = '{policy}'\n{route}\n");
+        for key in ["mc", "kc", "nc", "panel", "tile", "inner"] {
             text += &format!("{key} = {}\n", number());
         }
         for key in ["shape", "block_min", "block_max"] {
             text += &format!("{key} = {:?}\n", [number(), number(), number()]);
+        }
+        // These hide other keys, so only some entries have them.
+        let masks = [("cores", number().to_string()), ("blocks", format!("{:?}", [number(), number(), number()]))];
+        for (key, value) in masks.into_iter().chain([("reach", format!("{:e}", real()))]) {
+            if number() <= 3 {
+                text += &format!("{key} = {value}\n");
+            }
         }
     }
     Database::parse(&text).unwrap()
 }
 
 /// The results of each routine on the same seeded input.
-fn results(context: &Context, seed: u64) -> [Matrix<f64>; 6] {
+fn results<T: Scalar>(context: &Context, seed: u64, largest: usize) -> [Matrix<T>; 6] {
     let (ctx, mut random) = (context.ctx(), Random(seed));
-    let (m, n) = (1 + random.below(110), 1 + random.below(110));
-    let (a, square) = (random.matrix::<f64>(m, n), random.dominant::<f64>(m));
+    let (m, n) = (1 + random.below(largest), 1 + random.below(largest));
+    let (a, square) = (random.matrix::<T>(m, n), random.dominant::<T>(m));
     let [mut c, mut x, mut reflectors] = [(); 3].map(|()| a.clone());
     let [mut updated, mut l, mut factors] = [(); 3].map(|()| square.clone());
-    gemm(ctx, c.as_mut(), 1.0, square.as_ref(), a.as_ref(), 0.0);
+    gemm(ctx, c.as_mut(), T::ONE, square.as_ref(), a.as_ref(), T::ZERO);
     assert_close(c.as_ref(), product(square.as_ref(), a.as_ref()).as_ref(), m, seed);
-    rank_k(ctx, updated.as_mut(), Uplo::Upper, Symmetry::Symmetric, 1.0, a.as_ref(), 1.0);
-    trsm(ctx, Side::Left, 1.0, square.as_ref().lower(), x.as_mut());
-    assert_eq!(cholesky(ctx, l.as_mut()), Ok(()));
+    rank_k(ctx, updated.as_mut(), Uplo::Upper, Symmetry::Symmetric, T::ONE, a.as_ref(), T::ONE);
+    trsm(ctx, Side::Left, T::ONE, square.as_ref().lower(), x.as_mut());
+    assert_eq!(cholesky(ctx, l.as_mut(), Uplo::Lower), Ok(()));
     assert_eq!(lu(ctx, factors.as_mut(), &mut vec![0; m]), None);
     // A heavy diagonal keeps the reflectors' signs from hanging on rounding.
-    reflectors.as_mut().update(|i, j, entry| if i == j { entry + 20.0 } else { entry });
-    qr(ctx, reflectors.as_mut(), &mut vec![0.0; m.min(n)]);
+    let heavy = T::from_real(T::Real::from_f64(20.0));
+    reflectors.as_mut().update(|i, j, entry| if i == j { entry + heavy } else { entry });
+    qr(ctx, reflectors.as_mut(), &mut vec![T::ZERO; m.min(n)]);
     [c, updated, x, l, factors, reflectors]
+}
+
+fn check<T: Scalar>(seeds: std::ops::Range<u64>) {
+    let plain = Context::new(Isa::best(), Profile::derived(Topology::MODEST), 1);
+    for seed in seeds {
+        let mut random = Random(seed);
+        // With tiles of 1, a small matrix is already a large graph.
+        let (route, largest) = random.pick(&[("", 110), ("route = 'multicore'", 110), ("route = 'tasks'", 20)]);
+        let profile = Profile::new(Topology::MODEST, &wild_database::<T>(&mut random, route).machine[0]);
+        let wild = Context::new(Isa::best(), profile, random.pick(&[1, 2, 3]));
+        for (got, expected) in results::<T>(&wild, seed, largest).iter().zip(results(&plain, seed, largest)) {
+            assert_close(got.as_ref(), expected.as_ref(), 220, seed);
+        }
+    }
 }
 
 #[test]
 fn wild_numbers_change_no_result() {
-    let plain = Context::new(Isa::best(), Profile::derived(Topology::MODEST), 1);
-    for seed in 0..150 {
-        let mut random = Random(seed);
-        let profile = Profile::new(Topology::MODEST, &wild_database(&mut random).machine[0]);
-        let wild = Context::new(Isa::best(), profile, random.pick(&[1, 2, 3]));
-        for (got, expected) in results(&wild, seed).iter().zip(results(&plain, seed)) {
-            assert_close(got.as_ref(), expected.as_ref(), 220, seed);
-        }
-    }
+    check::<f64>(0..220);
+    check::<C32>(220..300);
 }

@@ -5,14 +5,16 @@ use std::num::NonZeroU32;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::model::some_positive;
 use super::{GpuModel, Policy, Processor, Route, RoutineName, Scaling};
 
 /// The newest format that this version reads, and the one that it writes.
 pub const FORMAT: i64 = 1;
 /// Larger files are refused unread, since parsing delays the first call of every process.
-const MAX_BYTES: u64 = 1 << 20;
+pub const MAX_BYTES: u64 = 1 << 20;
 
 /// A whole file: profiles of any number of machines.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +33,8 @@ pub struct Machine {
     pub cpu: String,
     /// The instruction set; absent for all.
     pub isa: Option<String>,
+    /// How the profile was made. For readers only.
+    pub note: Option<String>,
     #[serde(default)]
     pub thresholds: Thresholds,
     #[serde(default)]
@@ -55,6 +59,9 @@ pub struct Thresholds {
     pub shared_cache_bytes: Option<NonZeroU32>,
     pub triangle_leaf: Option<NonZeroU32>,
     pub panel_leaf: Option<NonZeroU32>,
+    pub blocks_per_thread: Option<NonZeroU32>,
+    pub gpu_least_ms: Option<u32>,
+    pub gpu_start_ms: Option<u32>,
 }
 
 /// The best parameters for one routine, shape and thread count. Absent ones keep their defaults.
@@ -65,6 +72,9 @@ pub struct Entry {
     pub shape: [NonZeroU32; 3],
     /// How many threads the call was allowed; absent for any number.
     pub threads: Option<NonZeroU32>,
+    /// It applies only to calls whose m, n and k are all within this factor of its own; absent for any.
+    #[serde(default, deserialize_with = "some_positive")]
+    pub reach: Option<f64>,
     pub route: Option<Route>,
     /// How many of those threads to use.
     pub cores: Option<NonZeroU32>,
@@ -74,6 +84,8 @@ pub struct Entry {
     pub panel: Option<NonZeroU32>,
     pub block_min: Option<[NonZeroU32; 3]>,
     pub block_max: Option<[NonZeroU32; 3]>,
+    /// How many blocks to cut along each axis, instead of asking the partitioner. For its own thread count only.
+    pub blocks: Option<[NonZeroU32; 3]>,
     /// These four are for the tasks route.
     pub policy: Option<Policy>,
     pub tile: Option<NonZeroU32>,
@@ -81,6 +93,32 @@ pub struct Entry {
     pub gpus: Option<u32>,
     /// The speed that was measured with these parameters.
     pub gflops: Option<f64>,
+}
+
+impl Entry {
+    /// An entry that changes nothing.
+    pub fn blank(routine: RoutineName, shape: [NonZeroU32; 3]) -> Self {
+        Self {
+            routine,
+            shape,
+            threads: None,
+            reach: None,
+            route: None,
+            cores: None,
+            mc: None,
+            kc: None,
+            nc: None,
+            panel: None,
+            block_min: None,
+            block_max: None,
+            blocks: None,
+            policy: None,
+            tile: None,
+            inner: None,
+            gpus: None,
+            gflops: None,
+        }
+    }
 }
 
 /// Why a database cannot be used.
@@ -127,6 +165,12 @@ impl Database {
         };
         find(cpu).or_else(|| find("any")).ok_or_else(|| DatabaseError::Foreign { cpu: cpu.into(), isa: isa.into() })
     }
+}
+
+/// Any TOML file, with the database's limit of size, encodings and messages.
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, DatabaseError> {
+    let text = read_text(path)?;
+    toml::from_str(&text).map_err(|error| damaged(&text, &error))
 }
 
 pub(super) fn read_text(path: &Path) -> Result<String, DatabaseError> {
@@ -179,6 +223,13 @@ mod tests {
         assert_eq!(read(windows.as_bytes()).unwrap(), expected);
         assert_eq!(read(&windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), expected);
         assert_eq!(Database::parse(&toml::to_string(&expected).unwrap()).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_file_with_every_key_of_the_first_release_opens_whole() {
+        let text = include_str!("../../tests/data/format-1.toml");
+        let written = Database::parse(text).unwrap().to_toml();
+        assert_eq!(written.parse::<toml::Table>().unwrap(), text.parse::<toml::Table>().unwrap());
     }
 
     #[test]

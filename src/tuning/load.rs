@@ -3,11 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::{Database, Profile};
-use crate::machine::{Topology, cpu_name, library_path};
+use super::{Database, Machine};
+use crate::machine::{cpu_name, library_path};
 
 /// The profiles of `tuning-db/`, by the processor that each is for, so that only one is ever parsed.
 const BUILT_IN: &[(&str, &str)] = &[("AuthenticAMD-25-1", include_str!("../../tuning-db/amd-zen3.toml"))];
+
+const FILE_NAME: &str = "tenon/tuning.toml";
 
 /// Where a profile came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,36 +30,46 @@ impl fmt::Display for Source {
 }
 
 /// The first usable profile for this machine. Each file that is passed over adds to `warnings`.
-pub fn load(topology: Topology, isa: &str, warnings: &mut Vec<String>) -> Profile {
-    first_usable(candidate_files(), topology, &cpu_name(), isa, warnings)
+pub fn load(isa: &str, warnings: &mut Vec<String>) -> (Machine, Source) {
+    first_usable(candidate_files(), &cpu_name(), isa, warnings)
 }
 
-fn first_usable(files: Vec<PathBuf>, topology: Topology, cpu: &str, isa: &str, warnings: &mut Vec<String>) -> Profile {
-    let profile = |database: Database, source| {
-        database.machine(cpu, isa).map(|machine| Profile::new(topology, machine).with_source(source))
-    };
+fn first_usable(files: Vec<PathBuf>, cpu: &str, isa: &str, warnings: &mut Vec<String>) -> (Machine, Source) {
     for path in files {
-        match Database::read(&path).and_then(|database| profile(database, Source::File(path.clone()))) {
-            Ok(profile) => return profile,
+        match Database::read(&path).and_then(|database| database.machine(cpu, isa).cloned()) {
+            Ok(machine) => return (machine, Source::File(path)),
             Err(cause) => warnings.push(format!("ignoring the tuning database {path:?}: {cause}")),
         }
     }
-    let built_in = BUILT_IN.iter().filter(|&&(name, _)| name == cpu);
-    built_in
-        .filter_map(|(_, text)| profile(Database::parse(text).ok()?, Source::BuiltIn).ok())
-        .next()
-        .unwrap_or_else(|| Profile::derived(topology))
+    built_in(cpu, isa).map_or((Machine::default(), Source::CacheSizes), |machine| (machine, Source::BuiltIn))
+}
+
+/// The shipped profile for a processor, if there is one.
+pub fn built_in(cpu: &str, isa: &str) -> Option<Machine> {
+    let mut texts = BUILT_IN.iter().filter(|&&(name, _)| name == cpu);
+    texts.find_map(|(_, text)| Database::parse(text).ok()?.machine(cpu, isa).ok().cloned())
+}
+
+/// The file that is looked for first, whether or not it exists.
+pub fn own_file() -> Option<PathBuf> {
+    path_in("TENON_TUNING_DB").or_else(|| Some(data_folder()?.join(FILE_NAME)))
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn data_folder() -> Option<PathBuf> {
+    path_in("XDG_DATA_HOME").or_else(|| Some(path_in("HOME")?.join(".local/share")))
 }
 
 /// The file that the user named, then those that exist in the user's data folder and the install prefix.
 fn candidate_files() -> Vec<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let data_folder = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")));
     // The library is in PREFIX/lib, or in a folder just below it.
     let library = library_path().unwrap_or_default();
     let prefixes = library.ancestors().skip(2).take(2).map(|prefix| prefix.join("share"));
-    let mut files = Vec::from_iter(variable("TENON_TUNING_DB"));
-    for file in data_folder.into_iter().chain(prefixes).map(|folder| folder.join("tenon/tuning.toml")) {
+    let mut files = Vec::from_iter(path_in("TENON_TUNING_DB"));
+    for file in data_folder().into_iter().chain(prefixes).map(|folder| folder.join(FILE_NAME)) {
         if file.exists() && !files.contains(&file) {
             files.push(file);
         }
@@ -79,7 +91,7 @@ mod tests {
         let load = |files: &[&PathBuf], cpu| {
             let mut warnings = Vec::new();
             let files = files.iter().copied().cloned().collect();
-            (first_usable(files, Topology::MODEST, cpu, "avx2", &mut warnings).source, warnings)
+            (first_usable(files, cpu, "avx2", &mut warnings).1, warnings)
         };
         let (good, newer) = (file("good", "format = 1\n[[machine]]\ncpu = 'x'"), file("newer", "format = 9"));
         let (source, warnings) = load(&[&newer, &good, &newer], "x");

@@ -12,10 +12,11 @@ mod profile;
 mod routine;
 mod scaling;
 mod tasks;
+mod write;
 
-pub use database::{Database, DatabaseError, Entry, FORMAT, Machine, Thresholds};
+pub use database::{Database, DatabaseError, Entry, FORMAT, MAX_BYTES, Machine, Thresholds, read_toml};
 pub use fit::Sample;
-pub use load::{Source, load};
+pub use load::{Source, built_in, load, own_file};
 pub use model::{Cost, GpuModel, Link, Load, Processor};
 pub use overrides::Overrides;
 pub use partition::{LONG_SUM, Partition, Problem, partition};
@@ -25,3 +26,4 @@ pub use profile::{Limits, Plan, Profile};
 pub use routine::{Route, Routine, RoutineName, Shape};
 pub use scaling::{Scaling, Speedup, Split, Work};
 pub use tasks::{Devices, TaskPlan, TaskSettings};
+pub use write::list_in_toml;

@@ -143,7 +143,7 @@ pub(super) fn positive<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Er
     number_from(input, 1e-6)
 }
 
-fn some_positive<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+pub(super) fn some_positive<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
     positive(input).map(Some)
 }
 

@@ -30,8 +30,6 @@ pub struct Partition {
 
 /// The private copies of C that a split of k needs take at most this much in all.
 const MAX_ACCUMULATOR_BYTES: usize = 16 << 20;
-/// With this many blocks each, threads even out their different speeds by stealing.
-const BLOCKS_PER_THREAD: usize = 12;
 /// A block that is only there to be stolen has this many times the work that repays a thread.
 const BLOCK_IN_THREAD_SHARES: f64 = 4.0;
 /// Bounds the search, and the bookkeeping of a call.
@@ -45,12 +43,22 @@ const MAX_BLOCKS: usize = 1 << 14;
 ///
 /// Splitting n is harmless, splitting m risks sharing cache lines of C, and splitting k needs
 /// private accumulators. If no partition qualifies, smaller blocks are allowed, and then fewer threads.
+/// Numbers of blocks that the plan names are taken as they are, as far as the shape allows.
 pub fn partition(problem: Problem, plan: &Plan, profile: &Profile) -> Partition {
     let Problem { shape, scalar_bytes, tile } = problem;
     let line = (profile.topology.cache_line / scalar_bytes).max(1);
     let whole_lines = (1..=line).map(|tiles| tiles * tile[0]).find(|rows| rows.is_multiple_of(line));
     let granules = [whole_lines.unwrap_or(tile[0]), tile[1], LONG_SUM / 2];
     let accumulators = MAX_ACCUMULATOR_BYTES / scalar_bytes / shape[0].saturating_mul(shape[1]).max(1);
+    if let Some(wanted) = plan.blocks {
+        let (mut counts, mut room) = ([1; 3], MAX_BLOCKS);
+        for axis in [1, 0, 2] {
+            let most = (shape[axis] / granules[axis]).min(if axis == 2 { accumulators.min(room) } else { room });
+            counts[axis] = wanted[axis].min(most).max(1);
+            room /= counts[axis];
+        }
+        return Partition { counts, threads: plan.threads.min(counts.iter().product()), shape, granules };
+    }
     for threads in (2..=plan.threads).rev() {
         let budget = cache_budget(profile, threads) / scalar_bytes;
         for shrink in 0..usize::BITS {
@@ -61,6 +69,7 @@ pub fn partition(problem: Problem, plan: &Plan, profile: &Profile) -> Partition 
             if let Some(counts) = search.best() {
                 let flops = 2.0 * shape.iter().map(|&len| len as f64).product::<f64>();
                 let worthwhile = (flops / (BLOCK_IN_THREAD_SHARES * profile.limits.thread_flops as f64)) as usize;
+                let worthwhile = worthwhile.min(profile.limits.blocks_per_thread * threads);
                 return Partition { counts: search.overloaded(counts, worthwhile), threads, shape, granules };
             }
             if least == granules {
@@ -98,7 +107,7 @@ impl Search<'_> {
     /// More blocks along an axis that is split anyway, up to `worthwhile` in all.
     fn overloaded(&self, mut counts: [usize; 3], worthwhile: usize) -> [usize; 3] {
         let axis = [2, 1, 0].into_iter().find(|&axis| counts[axis] > 1).unwrap_or(1);
-        let wanted = worthwhile.min(BLOCKS_PER_THREAD * self.threads).min(MAX_BLOCKS);
+        let wanted = worthwhile.min(MAX_BLOCKS);
         // Each private accumulator must be added up at the end, by one thread.
         let most =
             if axis == 2 { self.most[2].min(self.shape[2] / (2 * self.plan.block_min[2])) } else { self.most[axis] };
@@ -188,6 +197,17 @@ mod tests {
         let one_socket = Topology { sockets: 1, last_level_cpus: 64, ..TWO_SOCKETS };
         let blocks = |topology| cut(topology, 64, [20000, 20000, 32]).0.block_count();
         assert!(blocks(TWO_SOCKETS) < blocks(one_socket));
+    }
+
+    #[test]
+    fn measured_numbers_of_blocks_are_taken_as_far_as_the_shape_allows() {
+        let counts = |shape, blocks| {
+            let plan = Plan { blocks: Some(blocks), ..cut(DESKTOP, 4, shape).1 };
+            partition(Problem { shape, scalar_bytes: 8, tile: [8, 6] }, &plan, &Profile::derived(DESKTOP)).counts
+        };
+        assert_eq!(counts([800; 3], [3, 5, 2]), [3, 5, 2]);
+        assert_eq!(counts([20, 20, 20], [usize::MAX; 3]), [2, 3, 1]);
+        assert_eq!(counts([1 << 20; 3], [usize::MAX; 3]), [1, MAX_BLOCKS, 1]);
     }
 
     #[test]

@@ -23,6 +23,10 @@ pub struct Limits {
     pub triangle_leaf: usize,
     /// Panels up to this width are one kernel call.
     pub panel_leaf: usize,
+    /// With this many blocks each, threads even out their different speeds by stealing.
+    pub blocks_per_thread: usize,
+    /// About what it takes to load and start CUDA.
+    pub gpu_start_ms: u32,
 }
 
 /// The parameters of one call. Any positive numbers give right results.
@@ -43,6 +47,8 @@ pub struct Plan {
     pub block_min: Shape,
     /// The largest such block.
     pub block_max: Shape,
+    /// The numbers of blocks, if they were measured and are not left to the partitioner.
+    pub blocks: Option<[usize; 3]>,
 }
 
 /// An entry with the logarithms of its shape.
@@ -76,6 +82,8 @@ impl Profile {
             shared_cache_bytes: or(given.shared_cache_bytes, topology.last_level / 4),
             triangle_leaf: or(given.triangle_leaf, 256),
             panel_leaf: or(given.panel_leaf, 12),
+            blocks_per_thread: or(given.blocks_per_thread, 12),
+            gpu_start_ms: given.gpu_start_ms.unwrap_or(1000),
         };
         let tasks = TaskSettings::new(machine, limits.tiny_flops);
         let (source, models) = (Source::CacheSizes, machine.model.clone());
@@ -88,10 +96,6 @@ impl Profile {
         profile
     }
 
-    pub(super) fn with_source(self, source: Source) -> Self {
-        Self { source, ..self }
-    }
-
     pub fn entry_count(&self) -> usize {
         self.entries.iter().flatten().map(Vec::len).sum()
     }
@@ -102,7 +106,7 @@ impl Profile {
         self.models.iter().find(|model| model.routine == name)
     }
 
-    /// The entry that decides a call: of those for the nearest thread count, the one of the nearest shape.
+    /// The entry that decides a call: of those in reach and for the nearest thread count, the one of the nearest shape.
     ///
     /// Distances are ratios. What was measured on one thread says nothing about several, nor the reverse,
     /// and no entry reaches beyond twice or half its thread count.
@@ -119,7 +123,7 @@ impl Profile {
             let measured = or(entry.threads, threads);
             let squares = (0..3).map(|axis| (position[axis] - wanted[axis]).powi(2));
             let distance = ((log2(measured) - log2(threads)).abs(), squares.sum());
-            if (measured == 1) == (threads == 1) && distance.0 <= 1.0 && distance < least {
+            if (measured == 1) == (threads == 1) && distance.0 <= 1.0 && distance < least && reaches(entry, shape) {
                 (nearest, least) = (Some(entry), distance);
             }
         }
@@ -145,9 +149,7 @@ impl Profile {
             Some(_) => or(entry.cores, threads).min(threads),
             None => or(entry.cores, derived.threads).min(threads),
         };
-        let sizes = |given: Option<[NonZeroU32; 3]>, derived| {
-            given.map_or(derived, |sizes| sizes.map(|size| size.get() as usize))
-        };
+        let sizes = |given: Option<[NonZeroU32; 3]>| given.map(|sizes| sizes.map(|size| size.get() as usize));
         Plan {
             route: if entry.route == Some(Route::Tasks) { Route::Tasks } else { cpu_route(cores) },
             threads: cores,
@@ -155,8 +157,9 @@ impl Profile {
             kc: or(entry.kc, derived.kc),
             nc: or(entry.nc, derived.nc),
             panel: or(entry.panel, derived.panel),
-            block_min: sizes(entry.block_min, derived.block_min),
-            block_max: sizes(entry.block_max, derived.block_max),
+            block_min: sizes(entry.block_min).unwrap_or(derived.block_min),
+            block_max: sizes(entry.block_max).unwrap_or(derived.block_max),
+            blocks: sizes(entry.blocks).filter(|_| or(entry.threads, threads) == threads),
         }
     }
 
@@ -170,7 +173,7 @@ impl Profile {
         if threads == 1 {
             return 1;
         }
-        if let Some(model) = self.scaling(name).filter(|model| threads <= 2 * or(model.threads, threads)) {
+        if let Some(model) = self.scaling(name).filter(|model| model.covers(threads)) {
             return model.best_cores(Work::of(name, shape), threads, &[]);
         }
         // A factorization's panel is a serial chain, so it needs more work to share.
@@ -198,6 +201,7 @@ impl Profile {
             panel: derived_panel(precision, routine, shape, threads),
             block_min: [192, 192, 1024],
             block_max: [usize::MAX; 3],
+            blocks: None,
         }
     }
 }
@@ -208,6 +212,12 @@ fn derived_panel(precision: Precision, routine: Routine, [m, n, _]: Shape, threa
     let ideal =
         ((order as f32).sqrt() as usize * if routine == Routine::Geqrf { 3 } else { 5 } / 2).min(order / (2 * threads));
     if ideal < 20 { 16 } else { ((ideal + tiles / 2) / tiles * tiles).clamp(24, 240) }
+}
+
+#[inline]
+fn reaches(entry: &Entry, shape: Shape) -> bool {
+    let mut pairs = entry.shape.iter().zip(shape).map(|(own, size)| (f64::from(own.get()), size as f64));
+    entry.reach.is_none_or(|reach| pairs.all(|(own, size)| own.max(size) <= reach * own.min(size)))
 }
 
 fn cpu_route(threads: usize) -> Route {
@@ -246,6 +256,16 @@ mod tests {
         assert_eq!([depth([250; 3]), depth([400; 3]), depth([900, 900, 12])], [1, 2, 3]);
         assert_eq!(profile().plan(DGEMM, [250; 3], 2).route, Route::Sequential);
         assert_eq!(profile().plan(DGEMM, [400; 3], 2).route, Route::Multicore);
+    }
+
+    #[test]
+    fn an_entry_out_of_reach_gives_way_to_a_farther_one_or_to_the_defaults() {
+        let text = "format = 1\n[[machine]]\ncpu = 'any'\nentry = [
+            { routine = 'dgemm', shape = [600, 600, 600], reach = 1.5, kc = 1 },
+            { routine = 'dgemm', shape = [4000, 4000, 4000], reach = 5, kc = 2 }]";
+        let profile = Profile::new(Topology::MODEST, &Database::parse(text).unwrap().machine[0]);
+        let depth = |shape| profile.nearest(DGEMM, shape, 2).map(|entry| or(entry.kc, 0));
+        assert_eq!([[400; 3], [900; 3], [901; 3], [600, 600, 399]].map(depth), [Some(1), Some(1), Some(2), None]);
     }
 
     #[test]

@@ -49,6 +49,16 @@ impl Routine {
         matches!(self, Self::Getrf | Self::Geqrf)
     }
 
+    /// Whether a call of it can have this shape.
+    pub fn can_have(self, [m, n, k]: Shape) -> bool {
+        match self {
+            Self::Gemm | Self::Syrk => true,
+            Self::Trsm | Self::Trmm => k == m || k == n,
+            Self::Potrf => m == n && n == k,
+            Self::Getrf | Self::Geqrf => k == m.min(n),
+        }
+    }
+
     /// Floating-point operations in real arithmetic.
     #[inline]
     pub fn flops(self, shape: Shape) -> f64 {

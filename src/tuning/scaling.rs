@@ -77,6 +77,12 @@ pub struct Split {
 }
 
 impl Scaling {
+    /// Whether it was measured on enough cores to choose among `threads`.
+    #[inline]
+    pub fn covers(&self, threads: usize) -> bool {
+        self.threads.is_none_or(|measured| threads <= 2 * measured.get() as usize)
+    }
+
     /// k·O(s)
     #[inline]
     fn sequential_seconds(&self, work: Work) -> f64 {

@@ -8,8 +8,6 @@ use crate::device::{Description, KernelKind, MAX_DEVICES, Selection};
 
 /// No call with a smaller m·n·k repays a GPU.
 const LEAST_GPU_VOLUME: usize = 1 << 30;
-/// Nor does one that the cores finish sooner than this.
-const LEAST_GPU_SECONDS: f64 = 0.02;
 /// How many times faster the GPUs must look, transfers included, since the estimates are rough.
 const GPU_MARGIN: f64 = 1.5;
 /// GPUs that are this many times faster than all the cores get large tiles, which are too slow for a core.
@@ -24,6 +22,8 @@ pub struct TaskSettings {
     /// The least m·n·k for which an entry can choose this route.
     listed_volume: usize,
     least_volume: usize,
+    /// A call that the cores finish sooner than this does not ask for a GPU.
+    least_gpu_seconds: f64,
 }
 
 /// Which devices a call on the tasks route asks for.
@@ -49,8 +49,9 @@ impl TaskSettings {
         let is_listed = machine.entry.iter().any(|entry| entry.route == Some(Route::Tasks));
         let listed_volume = if is_listed { tiny_flops / 2 } else { usize::MAX };
         let core = machine.core.clone().unwrap_or_else(Processor::typical_core);
-        let mut settings =
-            Self { core, gpus: machine.gpu.clone(), overrides: Overrides::default(), listed_volume, least_volume: 0 };
+        let least_gpu_seconds = 1e-3 * f64::from(machine.thresholds.gpu_least_ms.unwrap_or(20));
+        let (gpus, overrides) = (machine.gpu.clone(), Overrides::default());
+        let mut settings = Self { core, gpus, overrides, listed_volume, least_volume: 0, least_gpu_seconds };
         settings.set_overrides(Overrides::default());
         settings
     }
@@ -101,7 +102,7 @@ impl TaskSettings {
     /// The same before CUDA is loaded: whether even an infinitely fast GPU would be.
     fn might_repay(&self, name: RoutineName, shape: Shape, cores: usize) -> bool {
         let transfers = Link::TYPICAL.seconds(traffic(name, shape), cores);
-        self.cpu_seconds(name, shape, cores) > LEAST_GPU_SECONDS.max(GPU_MARGIN * transfers)
+        self.cpu_seconds(name, shape, cores) > self.least_gpu_seconds.max(GPU_MARGIN * transfers)
     }
 }
 
