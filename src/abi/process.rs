@@ -69,10 +69,11 @@ pub fn set_local_threads(threads: usize) -> usize {
 
 /// Runs one call of the routine `name`.
 #[inline(always)]
-pub fn enter<R: Routine>(name: &str, routine: &R) -> Result<R::Output, BadArgument> {
+pub fn enter<R: Routine + Copy>(name: &str, routine: &R) -> Result<R::Output, BadArgument> {
     match CONTEXT.get() {
         Some(context) if !context.is_watched() && !ANY_LOCAL_THREADS.load(Relaxed) => routine.run(context.ctx()),
-        _ => enter_with_care(name, routine),
+        // A copy, so that the other arm can keep the arguments in registers.
+        _ => enter_with_care(name, &{ *routine }),
     }
 }
 

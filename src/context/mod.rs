@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use self::tally::Tally;
 use crate::kernel::Isa;
 use crate::machine::team::MAX_THREADS;
-use crate::matrix::Scalar;
+use crate::matrix::{Precision, Scalar};
 use crate::tuning::{Limits, Plan, Profile, Routine, RoutineName, Shape};
 
 /// What all calls of a process share.
@@ -23,12 +23,17 @@ pub struct Context {
     tally: Option<Tally>,
     /// Verbose or tallied, in the one flag that every call tests.
     watched: AtomicBool,
+    /// By precision, the largest m·n·k that is tiny and cannot take the tasks route.
+    immediate_volumes: [usize; 4],
 }
 
 impl Context {
     pub fn new(isa: Isa, profile: Profile, threads: usize) -> Self {
         let threads = threads.clamp(1, MAX_THREADS).into();
-        Self { isa, profile, threads, verbose: false.into(), tally: None, watched: false.into() }
+        let immediate_volumes = Precision::ALL.map(|precision| {
+            (4 * profile.limits.tiny_flops / (8.0 * precision.cost()) as usize).min(profile.tasks.least_volume())
+        });
+        Self { isa, profile, threads, verbose: false.into(), tally: None, watched: false.into(), immediate_volumes }
     }
 
     /// The context of one call, with all the threads.
@@ -120,6 +125,12 @@ impl<'a> Ctx<'a> {
     pub fn is_tiny<T: Scalar>(self, [m, n, k]: Shape) -> bool {
         let quarter_flops = (8.0 * T::PRECISION.cost()) as usize;
         (m | n | k) < 1 << 16 && m * n * k * quarter_flops <= 4 * self.limits().tiny_flops
+    }
+
+    /// Whether a call of `volume` multiply-adds is tiny and stays on the CPU, in one comparison.
+    #[inline(always)]
+    pub fn is_immediate<T: Scalar>(self, volume: usize) -> bool {
+        volume <= self.context.immediate_volumes[T::PRECISION as usize]
     }
 
     /// Asks the profile about a call.

@@ -26,6 +26,14 @@ fn may_be_tasks(ctx: Ctx, shape: Shape) -> bool {
 /// C := alpha·A·B + beta·C
 #[inline(always)]
 pub fn gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+    if !level3::gemm_at_once(ctx, c.reborrow(), alpha, a, b, beta) {
+        // Fresh views, so that the first way need not keep its own in memory.
+        routed_gemm(ctx, c.reborrow(), alpha, a.conj_if(false), b.conj_if(false), beta);
+    }
+}
+
+#[inline(never)]
+fn routed_gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()]) || tasks::gemm(ctx, c.reborrow(), alpha, a, b, beta).is_none()
     {
         level3::gemm(ctx, c, alpha, a, b, beta);

@@ -1,13 +1,25 @@
 //! Copies between layouts.
 
-use super::Isa;
-use super::simd::{Leaf, Simd, chunk_len, opaque, opaque_ptr};
-use crate::matrix::{MatMut, MatRef, Scalar};
+use super::simd::{Leaf, MAX_LANES, Simd, chunk_len, opaque, opaque_ptr, transpose_square};
+use super::{Isa, Room};
+use crate::matrix::{MatMut, MatRef, Scalar, unrolled};
 
 /// Rows and columns of the blocks in which a large matrix is transposed, so that both sides stay in cache.
 const BLOCK: usize = 32;
 
 impl Isa {
+    /// `from`, copied into `room` with each column on a cache line's start, if it fits.
+    #[inline(always)]
+    pub fn with_contiguous_cols<'a, T: Scalar>(self, from: MatRef<T>, room: Room<'a, T>) -> Option<MatRef<'a, T>> {
+        let stride = from.rows().next_multiple_of(64 / size_of::<T>());
+        // SAFETY: there is room for the padded columns, and the view is of what was just written.
+        (stride.checked_mul(from.cols())? <= room.len).then(|| unsafe {
+            self.run(CopyColumns::<T, true> { to: room.start, stride: stride as isize, from });
+            MatRef::from_raw_parts(room.start, from.rows(), from.cols(), 1, stride as isize)
+                .conj_if(from.is_conjugated())
+        })
+    }
+
     /// Copies `from` into `to`, whatever their layouts.
     pub fn copy<T: Scalar>(self, to: MatMut<T>, from: MatRef<T>) {
         assert!(to.rows() == from.rows() && to.cols() == from.cols());
@@ -69,6 +81,9 @@ impl<T: Scalar, const PAD: bool> Leaf<T> for CopyColumns<'_, T, PAD> {
                 }
                 return;
             }
+            if const { V::LANES >= 4 * chunk_len::<T>() } && from.col_stride() == 1 && rows * cols > 2 * V::LANES {
+                return self.by_squares::<V>();
+            }
             if PAD && whole < rows {
                 for col in (0..cols).map(opaque) {
                     V::zero().store(to.offset(col as isize * stride).add(whole));
@@ -100,6 +115,62 @@ impl<T: Scalar, const PAD: bool> Leaf<T> for CopyColumns<'_, T, PAD> {
                 row = opaque(row + 2 * V::LANES);
             }
         }
+    }
+}
+
+impl<T: Scalar, const PAD: bool> CopyColumns<'_, T, PAD> {
+    /// For contiguous rows, where vectors are so long that gathering their chunks would take longer than shuffling.
+    #[inline(always)]
+    unsafe fn by_squares<V: Simd<T>>(self) {
+        let Self { to, stride, from } = self;
+        let (mut row, row_stride) = (0, from.row_stride());
+        while row < from.rows() {
+            let height = V::LANES.min(from.rows() - row);
+            let (mut square, mut cols) =
+                (Square { to: to.wrapping_add(row), stride, from: from.ptr_at(row, 0), row_stride }, from.cols());
+            // SAFETY: the squares cover `from`, and their places in `to`.
+            unsafe {
+                while height == V::LANES && cols >= V::LANES {
+                    square.turn::<V, PAD, false>(V::LANES, V::LANES);
+                    cols -= V::LANES;
+                }
+                while cols > 0 {
+                    square.turn::<V, PAD, true>(height, cols.min(V::LANES));
+                    cols = cols.saturating_sub(V::LANES);
+                }
+            }
+            row = opaque(row + V::LANES);
+        }
+    }
+}
+
+/// Up to a vector's lanes of rows and of columns.
+struct Square<T> {
+    to: *mut T,
+    stride: isize,
+    from: *const T,
+    row_stride: isize,
+}
+
+impl<T: Scalar> Square<T> {
+    /// Turns rows into columns, and moves on to the next square on the right. Only one at an `EDGE` may be smaller.
+    #[inline(always)]
+    unsafe fn turn<V: Simd<T>, const PAD: bool, const EDGE: bool>(&mut self, height: usize, width: usize) {
+        // SAFETY: the caller vouches for these rows and columns.
+        unsafe {
+            let (mut rows, mut from, along, down) =
+                ([V::zero(); MAX_LANES], self.from, V::mask(width), V::mask(height));
+            unrolled!(row in 0..V::LANES, while row < height, {
+                rows[row] = V::load_if::<EDGE>(from, along);
+                from = opaque_ptr(from.wrapping_offset(self.row_stride));
+            });
+            let columns = transpose_square(rows);
+            unrolled!(col in 0..V::LANES, while col < width, {
+                if PAD { columns[col].store(self.to) } else { columns[col].store_if::<EDGE>(self.to, down) };
+                self.to = opaque_ptr(self.to.wrapping_offset(self.stride)).cast_mut();
+            });
+        }
+        self.from = self.from.wrapping_add(V::LANES);
     }
 }
 

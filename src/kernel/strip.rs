@@ -1,12 +1,13 @@
 //! A few rows of a matrix on the stack, and what an upper triangle on their right does to them.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use crate::kernel::Room;
 use crate::kernel::copy::CopyColumns;
 use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, twist};
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{MatMut, MatRef, Scalar, unrolled};
 
 /// `cols` columns of two vectors.
 ///
@@ -152,35 +153,53 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
         unsafe { V::call(Act::<T, true> { start: self.start, stride: self.stride, upper, factors: reciprocals }) }
     }
 
+    /// The tile that is not full comes first, where it has nothing to subtract.
     #[inline(always)]
     unsafe fn solve_in_tiles<const N: usize>(self, upper: MatRef<T>, reciprocals: Factors<T>) {
-        let (head, twist) = (self.cols % N, twist(upper.is_conjugated()));
+        let (mut first, mut end) = (0, 1 + (self.cols - 1) % N);
+        while end <= self.cols {
+            // SAFETY: the strip's conditions.
+            unsafe { self.act_on_tile::<N, true>(first..end, upper, reciprocals) };
+            (first, end) = (opaque(end), end + N);
+        }
+    }
+
+    /// Solves for `cols` given the columns before them, or multiplies them. Only the first tile may be narrower than `N`.
+    #[inline(always)]
+    unsafe fn act_on_tile<const N: usize, const SOLVE: bool>(
+        self,
+        cols: Range<usize>,
+        upper: MatRef<T>,
+        factors: Factors<T>,
+    ) {
+        let (first, is_conjugated) = (cols.start, upper.is_conjugated());
         // SAFETY: the strip's conditions.
         unsafe {
-            for col in 0..head {
-                let mut x = self.get(col);
+            let sums = self.product::<N>(first, upper.ptr_at(0, first), (upper.row_stride(), upper.col_stride()));
+            let mut tile = [[V::zero(); 2]; N];
+            for col in 0..N {
+                tile[col] = [sums.total(0, col, twist(is_conjugated)), sums.total(1, col, twist(is_conjugated))];
+            }
+            let (mut column, rows) =
+                (upper.ptr_at(first, first), RowOffsets::<N>::new::<T>(opaque(upper.row_stride() as usize) as isize));
+            let mut rest = self.split_at(first).1;
+            unrolled!(col in 0..N, while col < cols.end - first, {
+                let (old, [top, bottom]) = (rest.get(0), tile[col]);
+                let own = if SOLVE { old } else { finished(old, factors, first + col) };
+                let mut x = match SOLVE {
+                    true => [own[0].sub(top), own[1].sub(bottom)],
+                    false => [own[0].add(top), own[1].add(bottom)],
+                };
                 for earlier in 0..col {
-                    x = minus_times(x, self.get(earlier), entry(upper, earlier, col));
+                    let entry = (*rows.of(column, earlier)).conj_if(is_conjugated);
+                    x = if SOLVE { minus_times(x, tile[earlier], entry) } else { plus_times(x, tile[earlier], entry) };
                 }
-                self.set(col, finished(x, reciprocals, col));
-            }
-            for first in (head..self.cols).step_by(N).map(opaque) {
-                let sums = self.product::<N>(first, upper.ptr_at(0, first), (upper.row_stride(), upper.col_stride()));
-                let mut tile = [[V::zero(); 2]; N];
-                for col in 0..N {
-                    let [top, bottom] = self.get(first + col);
-                    tile[col] = [top.sub(sums.total(0, col, twist)), bottom.sub(sums.total(1, col, twist))];
-                }
-                for col in 0..N {
-                    tile[col] = finished(tile[col], reciprocals, first + col);
-                    self.set(first + col, tile[col]);
-                    for later in 0..N {
-                        if later > col {
-                            tile[later] = minus_times(tile[later], tile[col], entry(upper, first + col, first + later));
-                        }
-                    }
-                }
-            }
+                let new = if SOLVE { finished(x, factors, first + col) } else { x };
+                rest.set(0, new);
+                tile[col] = if SOLVE { new } else { old };
+                rest.start = opaque_ptr(rest.at(1)).cast_mut();
+                column = opaque_ptr(column.wrapping_offset(upper.col_stride()));
+            });
         }
     }
 
@@ -205,29 +224,12 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     /// From the last column to the first, so that each reads only columns that are still unchanged.
     #[inline(always)]
     unsafe fn multiply_in_tiles<const N: usize>(self, upper: MatRef<T>, diagonal: Factors<T>) {
-        let (head, twist) = (self.cols % N, twist(upper.is_conjugated()));
-        // SAFETY: the strip's conditions.
-        unsafe {
-            for first in (head..self.cols).step_by(N).rev().map(opaque) {
-                let sums = self.product::<N>(first, upper.ptr_at(0, first), (upper.row_stride(), upper.col_stride()));
-                for col in (0..N).rev() {
-                    let [top, bottom] = finished(self.get(first + col), diagonal, first + col);
-                    let mut x = [top.add(sums.total(0, col, twist)), bottom.add(sums.total(1, col, twist))];
-                    for earlier in 0..N {
-                        if earlier < col {
-                            x = plus_times(x, self.get(first + earlier), entry(upper, first + earlier, first + col));
-                        }
-                    }
-                    self.set(first + col, x);
-                }
-            }
-            for col in (0..head).rev() {
-                let mut x = finished(self.get(col), diagonal, col);
-                for earlier in 0..col {
-                    x = plus_times(x, self.get(earlier), entry(upper, earlier, col));
-                }
-                self.set(col, x);
-            }
+        let mut end = self.cols;
+        while end > 0 {
+            let first = opaque(end.saturating_sub(N));
+            // SAFETY: the strip's conditions.
+            unsafe { self.act_on_tile::<N, false>(first..end, upper, diagonal) };
+            end = first;
         }
     }
 }
@@ -256,12 +258,6 @@ impl<T: Scalar, const SOLVE: bool> Leaf<T> for Act<'_, T, SOLVE> {
             }
         }
     }
-}
-
-#[inline(always)]
-unsafe fn entry<T: Scalar>(upper: MatRef<T>, row: usize, col: usize) -> T {
-    // SAFETY: the caller names an element of the triangle.
-    unsafe { *upper.ptr_at(row, col) }.conj_if(upper.is_conjugated())
 }
 
 #[inline(always)]

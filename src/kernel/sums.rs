@@ -29,6 +29,12 @@ impl<const N: usize> RowOffsets<N> {
         Self(offsets)
     }
 
+    /// The address of element `index` of the row at `start`.
+    #[inline(always)]
+    pub fn of<T>(&self, start: *const T, index: usize) -> *const T {
+        start.wrapping_byte_offset(self.0[index])
+    }
+
     #[inline(always)]
     pub fn adjacent<T>() -> Self {
         Self(std::array::from_fn(|col| (col * size_of::<T>()) as isize))
@@ -69,7 +75,7 @@ impl<V, const M: usize, const N: usize> Sums<V, M, N> {
         for col in 0..N {
             // SAFETY: the caller's promise; a complex scalar is two parts.
             unsafe {
-                let parts = b.byte_offset(offsets.0[col]).cast::<T::Real>();
+                let parts = offsets.of(b, col).cast::<T::Real>();
                 let re = V::splat_real(*parts);
                 for row in 0..M {
                     self.by_re[col][row] = self.by_re[col][row].add_product(a[row], re);

@@ -4,6 +4,7 @@ mod owned;
 mod part;
 mod scalar;
 mod structure;
+mod tiny;
 mod vector;
 mod view;
 
@@ -11,5 +12,7 @@ pub use owned::Matrix;
 pub use part::Part;
 pub use scalar::{C32, C64, Plain, Precision, Real, Scalar};
 pub use structure::{Diag, Side, Symmetry, Triangular, Uplo};
+pub(crate) use tiny::unrolled;
+pub use tiny::{TINY_ORDER, with_constant_order};
 pub use vector::{VecMut, VecRef};
 pub use view::{MatMut, MatRef};

@@ -197,7 +197,8 @@ impl Profile {
             threads,
             mc: (self.limits.core_cache_bytes / sliver_bytes).max(1),
             kc,
-            nc: (self.limits.shared_cache_bytes / sliver_bytes).max(1),
+            // A wider panel saves next to no packing, and loses more of itself to other users of the cache.
+            nc: (self.limits.shared_cache_bytes.min(2 << 20) / sliver_bytes).max(1),
             panel: derived_panel(precision, routine, shape, threads),
             block_min: [192, 192, 1024],
             block_max: [usize::MAX; 3],

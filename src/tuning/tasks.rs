@@ -76,6 +76,11 @@ impl TaskSettings {
         m.saturating_mul(n).saturating_mul(k) > self.least_volume
     }
 
+    /// No call of this m·n·k or less takes this route.
+    pub fn least_volume(&self) -> usize {
+        self.least_volume
+    }
+
     /// The measured model of a device, or else a guess.
     pub fn gpu_model(&self, device: &Description) -> GpuModel {
         let guess = if matches!(self.overrides.devices, Selection::Emulated(_)) {

@@ -5,8 +5,10 @@ use std::ffi::{c_char, c_int, c_void};
 use crate::matrix::{Diag, MatRef, Scalar, Side, Triangular, Uplo};
 
 /// An argument's position in the Fortran list, from one.
+///
+/// It is a whole word: a byte would make the compiler split every integer that shares a `Result` with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BadArgument(pub u8);
+pub struct BadArgument(pub usize);
 
 impl BadArgument {
     /// CBLAS puts the layout before Fortran's arguments.
@@ -16,7 +18,13 @@ impl BadArgument {
 /// Blames `argument` unless `condition` holds.
 #[inline(always)]
 pub fn require(condition: bool, argument: impl Into<BadArgument>) -> Result<(), BadArgument> {
-    if condition { Ok(()) } else { Err(argument.into()) }
+    if condition { Ok(()) } else { Err(rarely(argument.into())) }
+}
+
+#[cold]
+#[inline]
+fn rarely(argument: BadArgument) -> BadArgument {
+    argument
 }
 
 /// Takes an argument from an entry point.
@@ -95,7 +103,7 @@ impl Int {
 
     #[inline(always)]
     pub fn at_least(self, least: usize) -> Result<usize, BadArgument> {
-        usize::try_from(self.value).ok().filter(|&value| value >= least).ok_or(self.at)
+        require(self.value >= 0 && self.value as usize >= least, self.at).map(|()| self.value as usize)
     }
 }
 
@@ -125,7 +133,8 @@ impl Lead {
     pub fn strides(self, rows: usize, cols: usize) -> Result<(isize, isize), BadArgument> {
         let by_columns = self.layout == Layout::ColumnMajor;
         let (stride, line) = (self.stride.value, if by_columns { rows } else { cols });
-        require(stride > 0 && stride as usize >= line, self.stride.at)?;
+        require(stride > 0, self.stride.at)?;
+        require(stride as usize >= line, self.stride.at)?;
         Ok(if by_columns { (1, stride) } else { (stride, 1) })
     }
 }
@@ -203,7 +212,7 @@ macro_rules! flags {
             #[inline(always)]
             fn check(self, at: BadArgument, _: Layout) -> Result<$checked, BadArgument> {
                 const LOWER_CASE: u8 = b'a' - b'A';
-                match self.0 & !LOWER_CASE { $($letter => Ok($value),)+ _ => Err(at) }
+                match self.0 & !LOWER_CASE { $($letter => Ok($value),)+ _ => Err(rarely(at)) }
             }
         }
     )+};

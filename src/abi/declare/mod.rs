@@ -13,7 +13,8 @@
 //! ```
 //!
 //! The arguments are Fortran's, in order. Flags and sizes are checked before the body runs, and `?` in the
-//! body reports an argument to `xerbla_`. The body is compiled once per scalar. `call` is a [`Call`].
+//! body reports an argument to `xerbla_`. `call` is a [`Call`]. The body is compiled once per scalar, unless
+//! `#[inline(always)]` follows the exports: that is for short bodies of calls that may take only nanoseconds.
 //!
 //! | Interface | Entry points |
 //! |---|---|
@@ -91,20 +92,21 @@ macro_rules! routines {
     ($(
         $(#[doc = $doc:literal])*
         $(#[export $line:tt])+
+        $(#[inline $inlining:tt])?
         fn $routine:ident<T: $bound:ident> $arguments:tt $(-> $result:tt)? $body:block
     )+) => {$(
         pub mod $routine {
             #[allow(unused_imports)]
             use super::*;
 
-            routine_body!($bound $arguments ($($result)?) $body);
+            routine_body!([$($inlining)? (never)] $bound $arguments ($($result)?) $body);
             export_lines!([$($line)+] { [$($doc)*] $arguments ($($result)?) });
         }
     )+};
 }
 
 macro_rules! routine_body {
-    ($bound:ident ($call:tt $(, $name:ident: $kind:tt)* $(,)?) $result:tt $body:block) => {
+    ([$inlining:tt $($default:tt)?] $bound:ident ($call:tt $(, $name:ident: $kind:tt)* $(,)?) $result:tt $body:block) => {
         use $crate::abi::declare as abi;
 
         /// The arguments' positions, from zero.
@@ -114,7 +116,7 @@ macro_rules! routine_body {
         impl From<At> for abi::BadArgument {
             #[inline(always)]
             fn from(at: At) -> Self {
-                Self(at as u8 + 1)
+                Self(at as usize + 1)
             }
         }
 
@@ -123,10 +125,19 @@ macro_rules! routine_body {
             $($name: held_type!($kind),)*
         }
 
+        // `derive` cannot see through the macros in the fields' types.
+        impl<T: $crate::matrix::Scalar> Copy for Arguments<T> {}
+
+        impl<T: $crate::matrix::Scalar> Clone for Arguments<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
         impl<T: $bound> abi::Routine for Arguments<T> {
             type Output = output_type!($result);
 
-            #[inline(never)]
+            #[inline $inlining]
             #[allow(improper_ctypes_definitions)]
             extern "C" fn run(&self, ctx: $crate::context::Ctx<'static>) -> Result<Self::Output, abi::BadArgument> {
                 let layout = self.style.0.ok_or(abi::BadArgument::LAYOUT)?;

@@ -64,7 +64,7 @@ pub fn for_fortran<I: Integer, R: IntoC<C>, C: Default>(outcome: Result<R, BadAr
     match outcome {
         Ok(result) => result.into_c(),
         Err(bad) => {
-            xerbla::report(name, bad.0, I::WIDTH);
+            xerbla::report(name, bad.0 as u8, I::WIDTH);
             C::default()
         }
     }
@@ -76,7 +76,7 @@ pub fn for_cblas<I: Integer, R: IntoC<C>, C: Default>(outcome: Result<R, BadArgu
     match outcome {
         Ok(result) => result.into_c(),
         Err(bad) => {
-            xerbla::report_cblas(name, bad.0, extra, I::WIDTH);
+            xerbla::report_cblas(name, bad.0 as u8, extra, I::WIDTH);
             C::default()
         }
     }
@@ -88,10 +88,10 @@ pub fn for_cblas<I: Integer, R: IntoC<C>, C: Default>(outcome: Result<R, BadArgu
 /// `info` must be valid for a write.
 #[inline(always)]
 pub unsafe fn store_info<I: Integer>(outcome: Result<usize, BadArgument>, name: &str, info: *mut I) {
-    let code = outcome.map_or_else(|bad| -isize::from(bad.0), |code| code as isize);
+    let code = outcome.map_or_else(|bad| -(bad.0 as isize), |code| code as isize);
     // SAFETY: the caller's promise.
     unsafe { info.write(I::from_isize(code)) };
     if let Err(bad) = outcome {
-        xerbla::report(name, bad.0, I::WIDTH);
+        xerbla::report(name, bad.0 as u8, I::WIDTH);
     }
 }

@@ -9,6 +9,7 @@ routines! {
     #[export(fortran, cblas: sdot = f32, ddot = f64)]
     #[export(fortran, cblas_sub: cdotu = C32, zdotu = C64)]
     #[export(fortran, cblas_sub: cdotc = C32, zdotc = C64; conjugated)]
+    #[inline(always)]
     fn dot<T: Scalar>(call, n: Length, x: [T], incx: Int, y: [T], incy: Int) -> T {
         level1::dot(call.ctx, x.vector(n, incx).conj_if(call.conjugated), y.vector(n, incy))
     }
@@ -27,18 +28,21 @@ routines! {
 
     /// The Euclidean norm of x.
     #[export(fortran, cblas: snrm2 = f32, dnrm2 = f64, scnrm2 = C32, dznrm2 = C64)]
+    #[inline(always)]
     fn nrm2<T: Scalar>(call, n: Length, x: [T], incx: Int) -> Real {
         level1::nrm2(call.ctx, x.vector(n, incx))
     }
 
     /// The sum of |re| + |im| over x.
     #[export(fortran, cblas: sasum = f32, dasum = f64, scasum = C32, dzasum = C64)]
+    #[inline(always)]
     fn asum<T: Scalar>(call, n: Length, x: [T], incx: Int) -> Real {
         level1::asum(call.ctx, x.vector(forward_len(n, incx), incx))
     }
 
     /// The index of the first element of x with the largest |re| + |im|.
     #[export(fortran, cblas: isamax = f32, idamax = f64, icamax = C32, izamax = C64)]
+    #[inline(always)]
     fn iamax<T: Scalar>(call, n: Length, x: [T], incx: Int) -> Index {
         if forward_len(n, incx) == 0 { None } else { Some(level1::iamax(call.ctx, x.vector(n, incx))) }
     }

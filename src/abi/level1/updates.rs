@@ -7,6 +7,7 @@ use crate::matrix::Scalar;
 routines! {
     /// y += alpha x
     #[export(fortran, cblas: saxpy = f32, daxpy = f64, caxpy = C32, zaxpy = C64)]
+    #[inline(always)]
     fn axpy<T: Scalar>(call, n: Length, alpha: T, x: [T], incx: Int, y: [mut T], incy: Int) {
         let (ctx, x) = (call.ctx, x.vector(n, incx));
         if incy.value == 0 {
@@ -29,6 +30,7 @@ routines! {
 
     /// x = alpha x
     #[export(fortran, cblas: sscal = f32, dscal = f64, cscal = C32, zscal = C64)]
+    #[inline(always)]
     fn scal<T: Scalar>(call, n: Length, alpha: T, x: [mut T], incx: Int) {
         level1::scal(call.ctx, x.vector(forward_len(n, incx), incx), alpha)
     }
@@ -41,6 +43,7 @@ routines! {
 
     /// y = x
     #[export(fortran, cblas: scopy = f32, dcopy = f64, ccopy = C32, zcopy = C64)]
+    #[inline(always)]
     fn copy<T: Scalar>(call, n: Length, x: [T], incx: Int, y: [mut T], incy: Int) {
         // Old programs shift an array by copying it onto itself, which threads would garble.
         let reach = n.wrapping_mul(incx.value.unsigned_abs()).wrapping_mul(size_of::<T>());

@@ -10,6 +10,7 @@ routines! {
     /// C = alpha op(A) op(B) + beta C.
     #[export(fortran, cblas_layout: sgemm = f32, dgemm = f64, cgemm = C32, zgemm = C64)]
     #[export(fortran, cblas_layout: cgemm3m = C32, zgemm3m = C64)]
+    #[inline(always)]
     fn gemm<T: Scalar>(
         call, transa: Trans, transb: Trans, m: Size, n: Size, k: Size,
         alpha: T, a: [T], lda: Lead, b: [T], ldb: Lead, beta: T, c: [mut T], ldc: Lead,

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::compact::column_alignment;
 use crate::context::Ctx;
-use crate::kernel::{Isa, Panels, Product, StackRoom, Tile, Update};
+use crate::kernel::{Isa, Panels, Product, Room, StackRoom, Tile, Update};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{MatMut, MatRef, Part, Scalar};
 use crate::tuning::{LONG_SUM, Plan};
 
 /// Each packed operand stays under this, whatever the plan says.
@@ -14,31 +14,48 @@ const MAX_PACKED_BYTES: usize = 12 << 20;
 /// The columns of A that are read side by side when it streams from memory unpacked.
 const STREAMS: usize = 16;
 
-const FEW: usize = 16;
+/// Up to this depth, one tile's rows of A fit L1. It is a power of two.
+const SMALL: usize = 128;
 
 /// A product too small to repay a plan or scratch memory.
 #[inline(always)]
 pub fn multiply_tiny<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if a.row_stride() == 1 && stays_in_l1(a) {
-        ctx.isa().multiply(Product::new(c, update, Panels::in_place(a), Panels::in_place(b.transpose())));
-    } else if a.rows() * a.cols() <= FEW {
-        multiply_by_copy(ctx.isa(), c, update, a, b);
+    if a.row_stride() == 1 && (is_small(c.as_ref(), a) || stays_in_l1(a)) {
+        multiply_unpacked(ctx.isa(), c, update, a, b);
     } else {
-        multiply_on_stack(ctx.isa(), c, update, a, b);
+        multiply_by_copy(ctx.isa(), c, update, a, b);
     }
 }
 
-/// For an A so small that the plainest copy is the quickest way to contiguous columns.
+/// For an A with contiguous columns that stays in cache.
+#[inline(always)]
+fn multiply_unpacked<T: Scalar>(isa: Isa, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    if update.part == Part::ALL && is_small(c.as_ref(), a) {
+        isa.multiply_in_place(c, update, a, b);
+    } else {
+        isa.multiply(Product::new(c, update, Panels::in_place(a), Panels::in_place(b.transpose())));
+    }
+}
+
+/// Whether a product is not empty, and so small that its operands are best read where they are.
+#[inline(always)]
+pub fn is_small<T: Scalar>(c: MatRef<T>, a: MatRef<T>) -> bool {
+    let lasts = c.rows().wrapping_sub(1) | c.cols().wrapping_sub(1) | a.cols().wrapping_sub(1);
+    let has_columns = a.row_stride() == 1 && c.row_stride() == 1;
+    // Most calls are too small for their columns to collide in L1, whatever the stride.
+    has_columns && (lasts < 8 || (lasts < SMALL && column_alignment(a) * a.cols() <= 32 << 10))
+}
+
+/// For an A that needs other columns, and may fit the stack whole.
 #[inline(never)]
 fn multiply_by_copy<T: Scalar>(isa: Isa, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let (mut copy, rows) = ([T::ZERO; FEW], a.rows());
-    for row in 0..rows {
-        for col in 0..a.cols() {
-            copy[row + col * rows] = a.get(row, col);
-        }
+    let mut stack = StackRoom::uninit();
+    if (a.cols() < LONG_SUM || !suits_dots(isa.tile::<T>(), a, b))
+        && let Some(copy) = isa.with_contiguous_cols(a, stack.room())
+    {
+        return multiply_unpacked(isa, c, update, copy, b);
     }
-    let left = Panels::in_place(MatRef::from_columns(&copy, rows, a.cols(), rows));
-    isa.multiply(Product::new(c, update, left, Panels::in_place(b.transpose())));
+    multiply_on_stack(isa, c, update, a, b, stack.room());
 }
 
 /// Whether `a`, with contiguous columns, is small enough to be read again and again where it is.
@@ -58,14 +75,17 @@ fn suits_dots<T: Scalar>(tile: Tile, a: MatRef<T>, b: MatRef<T>) -> bool {
 
 /// Packs A on the stack, piece by piece. This is also the way when there is no scratch memory.
 #[inline(never)]
-fn multiply_on_stack<T: Scalar>(isa: Isa, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let (tile, mut stack) = (isa.tile::<T>(), StackRoom::uninit());
+fn multiply_on_stack<T: Scalar>(
+    isa: Isa,
+    mut c: MatMut<T>,
+    update: Update<T>,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    mut room: Room<T>,
+) {
+    let tile = isa.tile::<T>();
     if suits_dots(tile, a, b) {
         return isa.multiply_by_dots(c, update, a, b);
-    }
-    let mut room = stack.room::<T>();
-    if isa.packed_left_len::<T>(a.rows(), a.cols()) <= room.capacity() {
-        return isa.multiply(Product::packing(isa, c, update, a, Panels::in_place(b.transpose()), room));
     }
     let depth = a.cols().min(room.capacity() / tile.rows);
     let height = room.capacity() / (depth * tile.rows) * tile.rows;
@@ -103,8 +123,7 @@ impl Blocking {
         let depth = even_size(k, deepest.min(most / 64), 1);
         // A shallower block may be taller.
         let height = even_size(m, area / depth, tile.rows);
-        // Rows left over at the edge go through the columns again, which must then be in cache.
-        let widest = if m <= 8 * tile.rows && k <= 64 { area / (m + k) } else { plan.nc.min(most / depth) };
+        let widest = plan.nc.min(most / depth);
         let packs_a = !is_seldom_used && !is_cached;
         Self { height, width: even_size(n, widest, tile.cols), depth, packs_a }
     }
@@ -130,6 +149,8 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatMut<T>, update: Update<T
     let tile = ctx.isa().tile::<T>();
     if suits_dots(tile, a, b) {
         ctx.isa().multiply_by_dots(c, update, a, b);
+    } else if update.part == Part::ALL && is_small(c.as_ref(), a) && a.cols() <= plan.kc {
+        ctx.isa().multiply_in_place(c, update, a, b);
     } else if a.row_stride() != 1
         && c.cols() <= 4 * tile.rows
         && c.rows() > 2 * c.cols()
@@ -153,7 +174,7 @@ fn multiply_in_blocks<T: Scalar>(
     let Blocking { height, width, depth, packs_a } = Blocking::new(isa.tile::<T>(), plan, a, c.cols());
     let a_len = usize::from(packs_a) * height * depth;
     let b_len = room_for_right(isa, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
-    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_on_stack(isa, c, update, a, b) };
+    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_by_copy(isa, c, update, a, b) };
     let (room_a, room_b) = buffer.split_at_mut(a_len);
     for cols in chunks(0..c.cols(), width) {
         let wanted = update.part.rows_in_any(cols.clone(), c.rows());
@@ -174,7 +195,7 @@ fn multiply_in_blocks<T: Scalar>(
                 } else {
                     Product::new(c, update, Panels::in_place(a), right)
                 };
-                isa.multiply(product.streamed(Some(upcoming)));
+                isa.multiply(product.streamed(b.cols(), Some(upcoming)));
             }
         }
     }
@@ -209,6 +230,6 @@ pub fn multiply_packed<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>,
     for rows in chunks(wanted.clone(), even_size(wanted.len(), fitting, tile_rows)) {
         let product =
             Product::new(c.row_range(rows.clone()), update.seen_from(rows.start, 0), a.row_range(rows), right);
-        isa.multiply(product.streamed(None));
+        isa.multiply(product.streamed(b.cols(), None));
     }
 }

@@ -26,6 +26,18 @@ pub fn gemm<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef
     multiply(ctx, c, Update::new(alpha, beta), a, b);
 }
 
+/// Does a `gemm` that is so small that choosing a route would take longer, and gives false for any other.
+#[inline(always)]
+pub fn gemm_at_once<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) -> bool {
+    let (c, a, b) =
+        if c.as_ref().row_stride() == 1 { (c, a, b) } else { (c.transpose(), b.transpose(), a.transpose()) };
+    if !blocked::is_small(c.as_ref(), a) || !ctx.is_immediate::<T>(c.rows() * c.cols() * a.cols()) || alpha == T::ZERO {
+        return false;
+    }
+    ctx.isa().multiply_in_place(c, Update::new(alpha, beta), a, b);
+    true
+}
+
 /// As `gemm`, in one triangle of C, which need not be square.
 #[inline]
 pub fn gemm_triangle<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Uplo, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {

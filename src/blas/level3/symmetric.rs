@@ -89,8 +89,10 @@ pub fn symm<T: Scalar>(
     }
 }
 
-/// The order of the diagonal blocks that are written out element by element.
-const CORNER: usize = 8;
+/// Diagonal blocks up to this order are written out element by element.
+const FEW: usize = 6;
+/// Larger ones, up to this order, are transposed whole, and then get their stored triangle back.
+const CORNER: usize = 32;
 
 struct SymmetricProduct<T> {
     symmetry: Symmetry,
@@ -102,7 +104,7 @@ impl<T: Scalar> SymmetricProduct<T> {
     fn apply(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
         let order = lower.rows();
         if order <= ctx.limits().triangle_leaf.min(256) {
-            let mut small = [T::ZERO; 36];
+            let mut small = [T::ZERO; FEW * FEW];
             let mut buffer =
                 if order * order > small.len() { scratch::<T>(order * compact_stride::<T>(order)) } else { None };
             if let Some(room) = buffer.as_deref_mut().or(small.get_mut(..order * order)) {
@@ -125,13 +127,30 @@ impl<T: Scalar> SymmetricProduct<T> {
 
     fn write_out(&self, ctx: Ctx, mut whole: MatMut<T>, lower: MatRef<T>) {
         let (order, is_hermitian) = (lower.rows(), self.symmetry == Symmetry::Hermitian);
-        if order > 2 * CORNER {
+        if order > CORNER {
             for first in (0..order).step_by(CORNER) {
                 let end = order.min(first + CORNER);
                 let below = lower.block(end..order, first..end);
                 ctx.isa().copy(whole.block(end..order, first..end), below);
                 ctx.isa().copy(whole.block(first..end, end..order), self.symmetry.mirror(below));
                 self.write_out(ctx, whole.block(first..end, first..end), lower.block(first..end, first..end));
+            }
+            return;
+        }
+        if order > FEW {
+            let (mut whole, lower, uplo) = match whole.as_ref().row_stride() {
+                1 => (whole, lower, Uplo::Lower),
+                _ => (whole.transpose(), lower.transpose(), Uplo::Upper),
+            };
+            let (stored, uplo) =
+                if lower.row_stride() == 1 { (lower, uplo) } else { (self.symmetry.mirror(lower), uplo.flipped()) };
+            ctx.isa().copy(whole.reborrow(), self.symmetry.mirror(stored));
+            for col in 0..order {
+                let rows = Part::triangle(uplo).rows_in_any(col..col + 1, order);
+                ctx.isa().copy_vector(whole.col(col).range(rows.clone()), stored.col(col).range(rows));
+                if T::IS_COMPLEX && is_hermitian {
+                    whole[(col, col)] = T::from_real(stored.get(col, col).re());
+                }
             }
             return;
         }

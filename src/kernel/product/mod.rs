@@ -2,18 +2,21 @@
 
 mod dots;
 mod panels;
+mod row;
+mod slivers;
 mod sweep;
-mod tiles;
+mod tile;
 mod upcoming;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
 pub use panels::Panels;
+use tile::{Alpha, Target, Walk};
 use upcoming::Upcoming;
 
 use super::simd::{Leaf, Simd};
-use super::sums::{tile_cols, tile_vectors, twist};
+use super::sums::{tile_cols, tile_vectors};
 use super::{Isa, Room};
 use crate::matrix::{MatMut, MatRef, Part, Scalar};
 
@@ -29,6 +32,13 @@ pub struct Tile {
 impl Tile {
     const fn of<T: Scalar, V: Simd<T>>() -> Self {
         Self { rows: tile_vectors::<T, V>() * V::LANES, cols: tile_cols::<T, V>(), lanes: V::LANES }
+    }
+
+    /// How many of `rows` rows the next tile takes. A last one of a single vector would spend its time on loading B.
+    #[inline(always)]
+    fn next_height(self, rows: usize) -> usize {
+        let is_halved = self.rows > 2 * self.lanes && rows > self.rows && rows <= self.rows + self.lanes;
+        if is_halved { 2 * self.lanes } else { rows.min(self.rows) }
     }
 }
 
@@ -55,10 +65,15 @@ impl<T: Scalar> Update<T> {
     /// Updates one element with its element of the product.
     #[inline(always)]
     pub fn apply(self, product: T, c: &mut T) {
-        *c = match self.alpha * product {
-            new if self.beta == T::ONE => new + *c,
-            new if self.beta == T::ZERO => new,
-            new => new + self.beta * *c,
+        self.add(self.alpha * product, c);
+    }
+
+    #[inline(always)]
+    fn add(self, scaled: T, c: &mut T) {
+        *c = match self.beta {
+            beta if beta == T::ONE => scaled + *c,
+            beta if beta == T::ZERO => scaled,
+            beta => scaled + beta * *c,
         };
     }
 
@@ -94,26 +109,7 @@ impl Isa {
     #[inline(always)]
     pub fn multiply<T: Scalar>(self, product: Product<T>) {
         // SAFETY: a product's constructors check its sizes.
-        unsafe { if product.is_direct() { self.run(sweep::Direct(&product)) } else { self.run(&product) } }
-    }
-}
-
-/// Alpha and both conjugations, as factors for the parts of a tile's total and for its swapped parts.
-#[derive(Clone, Copy)]
-struct Alpha<T> {
-    twist: T,
-    straight: T,
-    swapped: T,
-}
-
-impl<T: Scalar> Alpha<T> {
-    /// conj(A)·B is the conjugate of A·conj(B).
-    #[inline(always)]
-    fn new(alpha: T, conj_a: bool, conj_b: bool) -> Self {
-        let (re, im) = (alpha.re(), alpha.im());
-        let (straight, swapped) =
-            (T::from_parts(re, re).conj_if(conj_a), T::from_parts(if conj_a { im } else { -im }, im));
-        Self { twist: twist(conj_a != conj_b), straight, swapped }
+        unsafe { self.run(&product) }
     }
 }
 
@@ -121,9 +117,7 @@ impl<T: Scalar> Alpha<T> {
 pub struct Product<'a, T> {
     c: *mut T,
     c_row_stride: isize,
-    c_col_stride: isize,
-    alpha: Alpha<T>,
-    beta: T,
+    target: Target<T>,
     part: Part,
     a: Panels<'a, T>,
     b: Panels<'a, T>,
@@ -143,9 +137,11 @@ impl<'a, T: Scalar> Product<'a, T> {
         Self {
             c: c.as_mut_ptr(),
             c_row_stride: c.as_ref().row_stride(),
-            c_col_stride: c.as_ref().col_stride(),
-            alpha: Alpha::new(update.alpha, a.conjugated, b.conjugated),
-            beta: update.beta,
+            target: Target {
+                alpha: Alpha::new(update.alpha, a.conjugated, b.conjugated),
+                beta: update.beta,
+                stride: c.as_ref().col_stride(),
+            },
             part: update.part,
             a,
             b,
@@ -173,13 +169,19 @@ impl<'a, T: Scalar> Product<'a, T> {
         Self { packed_a: room.start, ..Self::new(c, update, Panels::in_place(a), b) }
     }
 
-    /// The same product as a part of a larger one: it prefetches B and C, and the `upcoming` block of A.
+    /// The same product as a part of one with `cols` columns: it prefetches B and C, and the `upcoming` block of A.
     #[inline(always)]
-    pub fn streamed(self, upcoming: Option<MatRef<T>>) -> Self {
-        let stride = self.c_col_stride.unsigned_abs().max(self.b.row_stride.unsigned_abs()) * size_of::<T>();
+    pub fn streamed(self, cols: usize, upcoming: Option<MatRef<T>>) -> Self {
+        let stride = self.target.stride.unsigned_abs().max(self.b.row_stride.unsigned_abs()) * size_of::<T>();
         // The processor's own prefetcher follows columns that are close together, and a small matrix is in cache.
-        let is_streamed = stride > 256 && stride.saturating_mul(self.b.rows().max(stride / size_of::<T>())) > 1 << 20;
+        let is_streamed = stride > 256 && stride.saturating_mul(cols.max(stride / size_of::<T>())) > 1 << 20;
         Self { is_streamed, upcoming: upcoming.map_or(Upcoming::NOTHING, Upcoming::new), ..self }
+    }
+
+    #[inline(always)]
+    fn walk(&self) -> Walk {
+        let Self { a, b, .. } = self;
+        Walk { steps: a.depth(), a_step: a.depth_stride, b_step: b.depth_stride, b_stride: b.row_stride }
     }
 
     /// The product for a block of C whose corner starts a panel of each operand.

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::panels::Pack;
-use super::tiles::Grid;
-use super::{Product, Tile};
-use crate::kernel::simd::{Leaf, Simd, opaque};
+use super::slivers::Grid;
+use super::tile::Target;
+use super::{Product, Tile, Update};
+use crate::kernel::simd::{Leaf, Simd, opaque, part_count};
+use crate::kernel::sums::tile_vectors;
 use crate::matrix::{Part, Scalar};
 
 impl<T: Scalar> Leaf<T> for &Product<'_, T> {
@@ -29,41 +31,11 @@ impl<T: Scalar> Leaf<T> for &Product<'_, T> {
     }
 }
 
-/// The shortest way, for a product that `is_direct`.
-pub struct Direct<'a, T>(pub &'a Product<'a, T>);
-
-impl<T: Scalar> Leaf<T> for Direct<'_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run<V: Simd<T>>(self) {
-        let product = self.0;
-        let mut grid =
-            Grid { product, a: product.a.start, b: product.b.start, c: product.c, rows: product.a.rows(), slivers: 0 };
-        let mut cols = product.b.rows();
-        while cols > 0 {
-            let (slivers, width) = next_slivers(cols, Tile::of::<T, V>().cols, true);
-            // SAFETY: these slivers lie in C.
-            unsafe { Grid { slivers, ..grid }.run::<V>(width) };
-            let done = slivers * width;
-            grid.b = grid.b.wrapping_offset(done as isize * product.b.row_stride);
-            (grid.c, cols) = (grid.c.wrapping_offset(done as isize * product.c_col_stride), cols - done);
-        }
-    }
-}
-
 impl<T: Scalar> Product<'_, T> {
     /// Whether tiles can go straight to C.
     #[inline(always)]
     fn is_plain(&self) -> bool {
         self.c_row_stride == 1 && self.part.covers(self.a.rows(), self.b.rows())
-    }
-
-    /// Whether all of C is wanted and everything is read in place. Where a product is made, most of this is constant.
-    #[inline(always)]
-    pub(super) fn is_direct(&self) -> bool {
-        let is_in_place = self.packed_a.is_null() && self.a.packed_height == 0 && self.b.packed_height == 0;
-        is_in_place && self.a.row_stride == 1 && self.c_row_stride == 1 && self.part == Part::ALL
     }
 
     /// Whether the operands suit the unrolled tile.
@@ -74,7 +46,7 @@ impl<T: Scalar> Product<'_, T> {
 
     #[inline(always)]
     pub(super) fn c_at(&self, row: usize, col: usize) -> *mut T {
-        self.c.wrapping_offset(row as isize * self.c_row_stride + col as isize * self.c_col_stride)
+        self.c.wrapping_offset(row as isize * self.c_row_stride + col as isize * self.target.stride)
     }
 
     /// One sliver of `rows` rows at (`row`, `col`), both of which start a panel.
@@ -86,7 +58,6 @@ impl<T: Scalar> Product<'_, T> {
             b: self.b.panel_at(col),
             c: self.c_at(row, col),
             rows,
-
             slivers: 1,
         }
     }
@@ -98,14 +69,13 @@ impl<T: Scalar> Product<'_, T> {
         let mut col = cols.start;
         while col < cols.end {
             let (slivers, width) = next_slivers(cols.end - col, tile.cols, is_even);
-            let whole = if self.is_packed() && width == tile.cols { rows.len() - rows.len() % tile.rows } else { 0 };
+            let grid = Grid { slivers, ..self.sliver_at(rows.start, col, rows.len()) };
             // SAFETY: these slivers lie in the rectangle.
             unsafe {
-                if whole > 0 {
-                    Grid { slivers, ..self.sliver_at(rows.start, col, whole) }.run_packed::<V>();
-                }
-                if whole < rows.len() {
-                    Grid { slivers, ..self.sliver_at(rows.start + whole, col, rows.len() - whole) }.run::<V>(width);
+                if self.is_packed() && width == tile.cols && rows.len() >= tile.rows {
+                    grid.run_packed::<V>();
+                } else if !rows.is_empty() {
+                    grid.run::<V>(width);
                 }
             }
             col = opaque(col + slivers * width);
@@ -177,8 +147,7 @@ impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
         let mut storage = std::mem::MaybeUninit::<[[V; 3]; 8]>::uninit();
         let stage = storage.as_mut_ptr().cast::<T>();
         let staged = Product {
-            c_col_stride: tile.rows as isize,
-            beta: T::ZERO,
+            target: Target { beta: T::ZERO, stride: tile.rows as isize, ..product.target },
             is_streamed: false,
             upcoming: super::Upcoming::NOTHING,
             ..*product
@@ -192,16 +161,19 @@ impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
             let cols = col..if is_whole { run } else { n.min(col + tile.cols) };
             let (wanted, whole) = (part.rows_in_any(cols.clone(), m), part.rows_in_all(cols.clone(), m));
             let whole_end = if whole.end == m { m } else { whole.end - whole.end % tile.rows };
-            let mut row = wanted.start - wanted.start % V::LANES;
+            // Tiles of an A that is in place may start at any row.
+            let is_in_place = product.a.packed_height == 0;
+            let mut row = wanted.start - if is_in_place { 0 } else { wanted.start % V::LANES };
             while row < wanted.end {
-                let within = row % tile.rows;
+                let within = if is_in_place { 0 } else { row % tile.rows };
                 // SAFETY: the rows and columns lie in C; a staged tile stays within one panel of A, and fits the stage.
                 unsafe {
                     if product.c_row_stride == 1 && within == 0 && (whole.start..whole_end).contains(&row) {
                         product.rectangle::<V>(row..whole_end, cols.clone());
                         row = whole_end;
                     } else {
-                        let rows = row..wanted.end.min(row - within + tile.rows);
+                        let height = if is_in_place { tile.next_height(wanted.end - row) } else { tile.rows - within };
+                        let rows = row..wanted.end.min(row + height);
                         let grid = staged.sliver_at(row - within, col, rows.len());
                         let grid = Grid { a: grid.a.add(within), c: stage, ..grid };
                         if product.is_packed() && (rows.len(), cols.len()) == (tile.rows, tile.cols) {
@@ -223,40 +195,59 @@ impl<T: Scalar> Irregular<'_, T> {
     /// Updates the wanted elements of one tile of C from the `stage`.
     #[inline(always)]
     unsafe fn merge<V: Simd<T>>(&self, mut stage: *const T, rows: Range<usize>, cols: Range<usize>) {
-        let product @ &Product { beta, part, .. } = self.0;
-        let (is_added, is_replaced) = (beta == T::ONE, beta == T::ZERO);
-        for col in cols {
-            let Range { start: mut row, end } = part.seen_from(rows.start, 0).rows_in_any(col..col + 1, rows.len());
-            let column = product.c_at(rows.start, opaque(col));
-            while row < end {
-                // SAFETY: these are elements of the tile, in C and on the stage.
+        let &Product { target: Target { beta, stride, .. }, c_row_stride, part, .. } = self.0;
+        let (part, mut column) = (part.seen_from(rows.start, cols.start), self.0.c_at(rows.start, cols.start));
+        // SAFETY: these are elements of the tile, in C and on the stage.
+        unsafe {
+            if c_row_stride != 1 {
+                for col in (0..cols.len()).map(opaque) {
+                    for row in part.rows_in_any(col..col + 1, rows.len()).map(opaque) {
+                        Update::new(T::ONE, beta)
+                            .add(*stage.add(row), &mut *column.offset(row as isize * c_row_stride));
+                    }
+                    (stage, column) = (stage.add(Tile::of::<T, V>().rows), column.wrapping_offset(stride));
+                }
+            } else if beta == T::ONE {
+                self.merge_runs::<V, true, false>(stage, column, part, [rows.len(), cols.len()]);
+            } else if beta == T::ZERO {
+                self.merge_runs::<V, false, false>(stage, column, part, [rows.len(), cols.len()]);
+            } else {
+                self.merge_runs::<V, true, true>(stage, column, part, [rows.len(), cols.len()]);
+            }
+        }
+    }
+
+    /// As `merge`, for contiguous columns of C, which is `READ` at all and needs to be `SCALED`.
+    #[inline(always)]
+    unsafe fn merge_runs<V: Simd<T>, const READ: bool, const SCALED: bool>(
+        &self,
+        mut stage: *const T,
+        mut column: *mut T,
+        part: Part,
+        [rows, cols]: [usize; 2],
+    ) {
+        let (Target { beta, stride, .. }, tile, parts) = (self.0.target, Tile::of::<T, V>(), part_count::<T>());
+        let below = |row: usize| (1u64 << (row * parts)) - 1;
+        // A bit for each part of a column, from `tile.cols` rows above the tile on: the next column's are one row lower.
+        let first = part.seen_from(0, tile.cols).rows_in_any(0..1, tile.cols + rows);
+        let mut band = below(first.end) ^ below(first.start);
+        for _ in 0..cols {
+            let wanted = (band >> (tile.cols * parts)) & below(rows);
+            for row in (0..tile_vectors::<T, V>()).map(|vector| vector * V::LANES) {
+                let run = ((wanted >> (row * parts)) & below(V::LANES)) as u32;
+                // SAFETY: the bits stand for elements of the tile.
                 unsafe {
-                    let (from, to) = (stage.add(row), column.offset(row as isize * product.c_row_stride));
-                    if product.c_row_stride == 1 && row + V::LANES <= end {
-                        let new = V::load(from);
-                        (if is_added {
-                            new.add(V::load(to))
-                        } else if is_replaced {
-                            new
-                        } else {
-                            new.add(V::load(to).times(beta))
-                        })
-                        .store(to);
-                        row += V::LANES;
-                    } else {
-                        *to = if is_added {
-                            *from + *to
-                        } else if is_replaced {
-                            *from
-                        } else {
-                            *from + beta * *to
-                        };
-                        row += 1;
+                    if run != 0 {
+                        let mut new = V::load_run(stage.add(row), run);
+                        if READ {
+                            let old = V::load_run(column.add(row), run);
+                            new = new.add(if SCALED { old.times(beta) } else { old });
+                        }
+                        new.store_run(column.add(row), run);
                     }
                 }
-                row = opaque(row);
             }
-            stage = stage.wrapping_add(Tile::of::<T, V>().rows);
+            (band, stage, column) = (band << parts, stage.wrapping_add(tile.rows), column.wrapping_offset(stride));
         }
     }
 }

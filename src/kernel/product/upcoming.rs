@@ -1,5 +1,6 @@
 //! Prefetching of the next block of A, spread over the last tiles of this one.
 
+use crate::kernel::simd::{opaque_ptr, prefetch};
 use crate::matrix::{MatRef, Scalar};
 
 const LINE: usize = 64;
@@ -62,5 +63,25 @@ impl Cursor {
             self.rest.start = self.rest.start.wrapping_offset(self.rest.stride);
         }
         (start, self.step)
+    }
+}
+
+/// Columns of C that are asked for one at a time: in a burst, the processor drops prefetches.
+pub struct Columns {
+    pub next: *const u8,
+    pub stride: isize,
+    pub count: usize,
+}
+
+impl Columns {
+    pub const NONE: Self = Self { next: std::ptr::null(), stride: 0, count: 0 };
+
+    #[inline(always)]
+    pub fn prefetch_next<T>(&mut self, rows: usize) {
+        for line in 0..(rows * size_of::<T>()).div_ceil(LINE) {
+            prefetch(self.next.wrapping_add(line * LINE));
+        }
+        prefetch(self.next.wrapping_add(rows * size_of::<T>() - 1));
+        self.next = opaque_ptr(self.next.wrapping_offset(self.stride));
     }
 }

@@ -198,6 +198,14 @@ impl<T: Scalar> Simd<T> for Avx2<T> {
     }
 
     #[inline(always)]
+    fn unzip_chunks(self, other: Self) -> (Self, Self) {
+        (
+            vector!(_mm256_permute2f128_pd::<0x20>(self.0, other.0)),
+            vector!(_mm256_permute2f128_pd::<0x31>(self.0, other.0)),
+        )
+    }
+
+    #[inline(always)]
     fn sum(self) -> T {
         sum_of_chunk(self.add(self.swap_chunks()))
     }

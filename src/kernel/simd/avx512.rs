@@ -76,6 +76,27 @@ impl<T: Scalar> Simd<T> for Avx512<T> {
     }
 
     #[inline(always)]
+    unsafe fn load_run(from: *const T, parts: u32) -> Self {
+        vector!(if const { is_single::<T>() } {
+            _mm512_castps_pd(_mm512_maskz_loadu_ps(parts as __mmask16, from.cast()))
+        } else {
+            _mm512_maskz_loadu_pd(parts as __mmask8, from.cast())
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn store_run(self, to: *mut T, parts: u32) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { is_single::<T>() } {
+                _mm512_mask_storeu_ps(to.cast(), parts as __mmask16, _mm512_castpd_ps(self.0));
+            } else {
+                _mm512_mask_storeu_pd(to.cast(), parts as __mmask8, self.0);
+            }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn load_chunks(from: *const T, stride: isize) -> Self {
         vector!({
             let low = _mm256_loadu2_m128d(from.offset(stride).cast(), from.cast());
@@ -175,6 +196,12 @@ impl<T: Scalar> Simd<T> for Avx512<T> {
     #[inline(always)]
     fn zip64(self, other: Self) -> (Self, Self) {
         (vector!(_mm512_unpacklo_pd(self.0, other.0)), vector!(_mm512_unpackhi_pd(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn unzip_chunks(self, other: Self) -> (Self, Self) {
+        let even = vector!(_mm512_shuffle_f64x2::<0b1000_1000>(self.0, other.0));
+        (even, vector!(_mm512_shuffle_f64x2::<0b1101_1101>(self.0, other.0)))
     }
 
     #[inline(always)]

@@ -156,6 +156,47 @@ pub trait Simd<T: Scalar>: Copy {
     /// The first lane.
     fn first(self) -> T;
 
+    /// Reads the *parts* that have a bit in `parts`, which is one run of whole lanes. The others are zero.
+    #[inline(always)]
+    unsafe fn load_run(from: *const T, parts: u32) -> Self {
+        let (run, mut lanes) = (lanes_of_run::<T>(parts), [T::ZERO; MAX_LANES]);
+        // SAFETY: the caller vouches for the run.
+        unsafe {
+            if run.start == 0 {
+                return Self::load_masked(from, Self::mask(run.end));
+            } else if run.end == Self::LANES {
+                return Self::load_except(from, Self::mask(run.start));
+            }
+            for lane in run.map(opaque) {
+                *lanes.as_mut_ptr().add(lane) = *from.wrapping_add(lane);
+            }
+            Self::load(lanes.as_ptr())
+        }
+    }
+
+    /// The inverse of `load_run`.
+    #[inline(always)]
+    unsafe fn store_run(self, to: *mut T, parts: u32) {
+        let (run, mut lanes) = (lanes_of_run::<T>(parts), std::mem::MaybeUninit::<[T; MAX_LANES]>::uninit());
+        // SAFETY: the caller vouches for the run.
+        unsafe {
+            if run.start == 0 {
+                return self.store_masked(to, Self::mask(run.end));
+            }
+            self.store(lanes.as_mut_ptr().cast());
+            for lane in run.map(opaque) {
+                *to.wrapping_add(lane) = *lanes.as_ptr().cast::<T>().add(lane);
+            }
+        }
+    }
+
+    /// The even 16-byte chunks of both vectors, and the odd ones.
+    #[inline(always)]
+    fn unzip_chunks(self, other: Self) -> (Self, Self) {
+        const { assert!(Self::LANES == chunk_len::<T>(), "this is the form for vectors of one chunk") };
+        (self, other)
+    }
+
     /// The `sum` of each vector.
     #[inline(always)]
     fn sums([a, b, c, d]: [Self; 4]) -> [T; 4] {
@@ -263,6 +304,17 @@ pub const fn chunk_len<T>() -> usize {
     16 / size_of::<T>()
 }
 
+/// How many real numbers make a scalar.
+pub const fn part_count<T: Scalar>() -> usize {
+    if T::IS_COMPLEX { 2 } else { 1 }
+}
+
+#[inline(always)]
+fn lanes_of_run<T: Scalar>(parts: u32) -> std::ops::Range<usize> {
+    parts.trailing_zeros() as usize / part_count::<T>()
+        ..(u32::BITS - parts.leading_zeros()) as usize / part_count::<T>()
+}
+
 /// Transposes the square that each chunk of the first `chunk_len` vectors forms.
 #[inline(always)]
 fn transpose_chunks<T: Scalar, V: Simd<T>>([a, b, c, d]: [V; 4]) -> [V; 4] {
@@ -278,6 +330,29 @@ fn transpose_chunks<T: Scalar, V: Simd<T>>([a, b, c, d]: [V; 4]) -> [V; 4] {
             [first, second, third, fourth]
         }
     }
+}
+
+/// Transposes the square that the first `LANES` vectors form.
+#[inline(always)]
+pub fn transpose_square<T: Scalar, V: Simd<T>>(rows: [V; MAX_LANES]) -> [V; MAX_LANES] {
+    let (len, mut turned, mut columns) = (chunk_len::<T>(), [[rows[0]; 4]; 4], rows);
+    for group in 0..V::LANES / len {
+        turned[group] =
+            transpose_chunks([rows[group * len], rows[group * len + 1], rows[group * len + 2], rows[group * len + 3]]);
+    }
+    for col in 0..len {
+        let [a, b, c, d] = [turned[0][col], turned[1][col], turned[2][col], turned[3][col]];
+        match V::LANES / len {
+            1 => columns[col] = a,
+            2 => (columns[col], columns[len + col]) = a.unzip_chunks(b),
+            _ => {
+                let ((ab_even, ab_odd), (cd_even, cd_odd)) = (a.unzip_chunks(b), c.unzip_chunks(d));
+                (columns[col], columns[2 * len + col]) = ab_even.unzip_chunks(cd_even);
+                (columns[len + col], columns[3 * len + col]) = ab_odd.unzip_chunks(cd_odd);
+            }
+        }
+    }
+    columns
 }
 
 /// The sum of the lanes in the first chunk.

@@ -1,6 +1,6 @@
 //! Each instruction set's operations against scalar arithmetic.
 
-use super::{Leaf, MAX_LANES, Simd, chunk_len};
+use super::{Leaf, MAX_LANES, Simd, chunk_len, part_count};
 use crate::kernel::Isa;
 use crate::matrix::{Real, Scalar};
 use crate::testing::for_each_scalar;
@@ -56,6 +56,14 @@ impl<T: Scalar> Leaf<T> for Operations {
                 let mut stored = y.to_vec();
                 a.store_masked(stored.as_mut_ptr(), mask);
                 assert_eq!(stored, mixed);
+                for first in 0..=count {
+                    let run = (1 << (count * part_count::<T>())) - (1 << (first * part_count::<T>()));
+                    let pick = |other: &[T]| each(&|i| if (first..count).contains(&i) { x[i] } else { other[i] });
+                    assert_eq!(lanes(V::load_run(x.as_ptr(), run)), pick(&[T::ZERO; MAX_LANES]));
+                    let mut stored = y.to_vec();
+                    a.store_run(stored.as_mut_ptr(), run);
+                    assert_eq!(stored, pick(y));
+                }
             }
 
             let columns = V::load_transposed(data.as_ptr(), 5);

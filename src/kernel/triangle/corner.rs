@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 
 use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque};
 use crate::kernel::strip::{Strip, first_lanes, minus_times};
-use crate::matrix::{MatRef, Real, Scalar};
+use crate::matrix::{MatRef, Real, Scalar, unrolled};
 
 /// The largest block that is factored in scalars.
 pub const SCALAR_ORDER: usize = 8;
@@ -36,16 +36,9 @@ impl<T: Scalar> Leaf<T> for InScalars<'_, T> {
         let (from, to, order) = (*self.from, *self.to, self.from.rows());
         let mut unit = [[T::ZERO; SCALAR_ORDER]; SCALAR_ORDER];
         let (mut roots, mut inverses) = ([T::Real::ONE; SCALAR_ORDER], [T::Real::ONE; SCALAR_ORDER]);
-        // With its row a constant, every loop below unrolls and the arrays become registers.
-        macro_rules! each_row {
-            (|$row:ident| $body:block) => { each_row!(@ $row $body 0 1 2 3 4 5 6 7) };
-            (@ $row:ident $body:block $($value:literal)*) => {
-                'rows: { $({ let $row: usize = $value; if $row == order { break 'rows; } $body })* }
-            };
-        }
         // SAFETY: only the lower triangles and `order` reciprocals are touched.
         unsafe {
-            each_row!(|row| {
+            unrolled!(row in 0..SCALAR_ORDER, while row != order, {
                 let (mut scaled, mut pivot) = ([T::ZERO; SCALAR_ORDER], (*from.ptr_at(row, row)).re());
                 for col in 0..row {
                     scaled[col] = *from.ptr_at(row, col);
@@ -60,7 +53,7 @@ impl<T: Scalar> Leaf<T> for InScalars<'_, T> {
                 }
                 (roots[row], inverses[row]) = (pivot, T::Real::ONE / pivot);
             });
-            each_row!(|row| {
+            unrolled!(row in 0..SCALAR_ORDER, while row != order, {
                 roots[row] = roots[row].sqrt();
                 for col in 0..row {
                     *to.ptr_at(row, col).cast_mut() = unit[row][col].scale(roots[col]);

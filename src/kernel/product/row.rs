@@ -1,0 +1,159 @@
+//! Rows of register tiles: small products with everything in place, and the bottom edge of large ones.
+
+use super::sweep::next_slivers;
+use super::tile::{Alpha, CACHED, RegisterTile, Target, Walk};
+use super::{Tile, Update};
+use crate::kernel::Isa;
+use crate::kernel::simd::{Leaf, Simd, opaque_ptr};
+use crate::kernel::sums::{tile_cols, tile_vectors};
+use crate::matrix::{MatMut, MatRef, Part, Scalar};
+
+impl Isa {
+    /// Updates all of `c` with A·B, the shortest way. Nothing may be empty, and A and C need contiguous columns.
+    ///
+    /// It is fast if one tile's rows of A stay in L1, and B in L2.
+    #[inline(always)]
+    pub fn multiply_in_place<T: Scalar>(self, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+        assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows() && update.part == Part::ALL);
+        assert!(a.rows() > 0 && a.cols() > 0 && b.cols() > 0 && a.row_stride() == 1 && c.as_ref().row_stride() == 1);
+        let alpha = Alpha::new(update.alpha, a.is_conjugated(), b.is_conjugated());
+        let whole = Row {
+            a: a.as_ptr(),
+            b: b.as_ptr(),
+            c: c.as_mut_ptr(),
+            rows: a.rows(),
+            cols: b.cols(),
+            b_panel_stride: b.col_stride(),
+            walk: Walk { steps: a.cols(), a_step: a.col_stride(), b_step: b.row_stride(), b_stride: b.col_stride() },
+            target: Target { alpha, beta: update.beta, stride: c.as_ref().col_stride() },
+        };
+        // SAFETY: the sizes and layouts were checked.
+        unsafe { self.run(InPlace(&whole)) }
+    }
+}
+
+/// A block of C with contiguous columns that is not empty, and the corners of its operands.
+#[derive(Clone, Copy)]
+pub struct Row<T> {
+    pub a: *const T,
+    pub b: *const T,
+    pub c: *mut T,
+    pub rows: usize,
+    pub cols: usize,
+    /// What each column of the tiles before adds to a tile's address in B.
+    pub b_panel_stride: isize,
+    pub walk: Walk,
+    pub target: Target<T>,
+}
+
+// Conditions that are `const` keep the impossible sizes from being compiled.
+impl<T: Scalar> Row<T> {
+    /// # Safety
+    /// The block must lie in its operands, be one tile high, and consist of tiles of `width` columns.
+    #[inline(always)]
+    pub unsafe fn run<V: Simd<T>>(&self, width: usize) {
+        macro_rules! widths {
+            ($($width:literal)*) => {
+                match width {
+                    $($width => if const { $width <= tile_cols::<T, V>() } { self.run_with_width::<V, $width>() })*
+                    _ => std::hint::unreachable_unchecked(),
+                }
+            };
+        }
+        // SAFETY: the caller's promise.
+        unsafe { widths!(1 2 3 4 5 6 7 8) }
+    }
+
+    /// # Safety
+    /// As `run`.
+    #[inline(always)]
+    pub unsafe fn run_with_width<V: Simd<T>, const N: usize>(&self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.rows <= V::LANES {
+                V::call(Tiles::<T, 1, N>(self));
+            } else if const { tile_vectors::<T, V>() == 2 } || self.rows <= 2 * V::LANES {
+                V::call(Tiles::<T, 2, N>(self));
+            } else if const { tile_vectors::<T, V>() == 3 } {
+                V::call(Tiles::<T, 3, N>(self));
+            }
+        }
+    }
+}
+
+/// A row of tiles that each have `N` columns of `M` vectors.
+struct Tiles<'a, T, const M: usize, const N: usize>(&'a Row<T>);
+
+impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for Tiles<'_, T, M, N> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        let (mut row, &Row { mut b, mut c, mut cols, .. }) = (self.0, self.0);
+        // SAFETY: the row's conditions.
+        unsafe {
+            loop {
+                let tile = RegisterTile::<T, M, N> { a: row.a, b, c, rows: row.rows };
+                let sums = tile.sum::<V, CACHED>(row.walk, &mut std::ptr::null_mut());
+                // Read afresh, the row's fields take no registers from the inner loop.
+                row = &*opaque_ptr(row);
+                tile.finish(&sums, &row.target);
+                cols -= N;
+                if cols == 0 {
+                    return;
+                }
+                b = b.wrapping_offset(N as isize * row.b_panel_stride);
+                c = c.wrapping_offset(N as isize * row.target.stride);
+            }
+        }
+    }
+}
+
+/// A block of any size, whose operands are not packed.
+struct InPlace<'a, T>(&'a Row<T>);
+
+impl<T: Scalar> Leaf<T> for InPlace<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        let (tile, &Row { rows, cols, .. }) = (Tile::of::<T, V>(), self.0);
+        let width = cols.min(tile.cols);
+        // SAFETY: the block lies in its operands.
+        unsafe {
+            if rows <= tile.rows && (cols <= tile.cols || cols.is_multiple_of(tile.cols)) {
+                self.0.run::<V>(width);
+            } else {
+                V::call(Cover(self.0));
+            }
+        }
+    }
+}
+
+/// Cuts a block into rows of tiles, as equal in height and in width as can be.
+struct Cover<'a, T>(&'a Row<T>);
+
+impl<T: Scalar> Leaf<T> for Cover<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        let (tile, whole) = (Tile::of::<T, V>(), self.0);
+        let (count, width) = next_slivers(whole.cols, tile.cols, true);
+        let (wide_cols, mut row, mut first) = (count * width, *whole, 0);
+        while first < whole.rows {
+            row.rows = tile.next_height(whole.rows - first);
+            (row.a, row.b, row.c) = (whole.a.wrapping_add(first), whole.b, whole.c.wrapping_add(first));
+            for (cols, width) in [(wide_cols, width), (whole.cols - wide_cols, width - 1)] {
+                if cols > 0 {
+                    row.cols = cols;
+                    // SAFETY: these tiles lie in the block.
+                    unsafe { row.run::<V>(width) };
+                    row.b = row.b.wrapping_offset(cols as isize * row.b_panel_stride);
+                    row.c = row.c.wrapping_offset(cols as isize * row.target.stride);
+                }
+            }
+            first += row.rows;
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Slivers of register tiles: the loops around the innermost one.
+
+use super::Product;
+use super::row::Row;
+use super::tile::{PACKED_A, PACKED_BOTH, PACKING, RegisterTile, STRIDED};
+use super::upcoming::{Columns, Cursor};
+use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr, prefetch};
+use crate::kernel::sums::{RowOffsets, Sums, tile_cols, tile_vectors};
+use crate::matrix::Scalar;
+
+/// Slivers of one width and `rows` rows, from the corners `a`, `b` and `c` of a product's operands on.
+///
+/// They must lie within the operands, and C must have contiguous columns. There is at least one.
+#[derive(Clone, Copy)]
+pub struct Grid<'a, T> {
+    pub product: &'a Product<'a, T>,
+    pub a: *const T,
+    pub b: *const T,
+    pub c: *mut T,
+    pub rows: usize,
+    pub slivers: usize,
+}
+
+/// Steps of the sum in one turn of the loop, where the strides are known.
+const UNROLL: usize = 4;
+
+// Conditions that are `const` keep the impossible sizes from being compiled.
+impl<T: Scalar> Grid<'_, T> {
+    /// Runs slivers of `width` columns, with operands in any layout.
+    ///
+    /// # Safety
+    /// The grid's conditions, and the width must be positive and within the register tile.
+    #[inline(always)]
+    pub unsafe fn run<V: Simd<T>>(self, width: usize) {
+        macro_rules! widths {
+            ($($width:literal)*) => {
+                match width {
+                    $($width => if const { $width <= tile_cols::<T, V>() } {
+                        V::call(Slivers::<T, $width, STRIDED>(self))
+                    })*
+                    _ => unreachable!(),
+                }
+            };
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.rows < tile_vectors::<T, V>() * V::LANES {
+                return self.product.row(self.a, self.b, self.c, self.rows, self.slivers * width).run::<V>(width);
+            }
+            widths!(1 2 3 4 5 6 7 8)
+        }
+    }
+
+    /// Runs slivers of the full width, for a packed A and a B that is packed or has contiguous columns.
+    ///
+    /// # Safety
+    /// The grid's conditions, and those just named.
+    #[inline(always)]
+    pub unsafe fn run_packed<V: Simd<T>>(self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { !V::IS_NATIVE } {
+                self.full_width::<V, STRIDED>();
+            } else if self.product.b.packed_height != 0 {
+                self.full_width::<V, PACKED_BOTH>();
+            } else {
+                self.full_width::<V, PACKED_A>();
+            }
+        }
+    }
+
+    /// Runs whole tiles of the full size down the first sliver, and leaves their part of A packed.
+    ///
+    /// # Safety
+    /// The grid's conditions, and the product must have room for A.
+    #[inline(always)]
+    pub unsafe fn run_packing<V: Simd<T>>(self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.full_width::<V, PACKING>() }
+    }
+
+    #[inline(always)]
+    unsafe fn full_width<V: Simd<T>, const MODE: u8>(self) {
+        macro_rules! widths {
+            ($($width:literal)*) => {$(
+                if const { tile_cols::<T, V>() == $width } {
+                    // SAFETY: the caller's promise.
+                    unsafe { V::call(Slivers::<T, $width, MODE>(self)) }
+                }
+            )*};
+        }
+        widths!(3 4 6 8);
+    }
+}
+
+/// A grid whose slivers have `N` columns.
+struct Slivers<'a, T, const N: usize, const MODE: u8>(Grid<'a, T>);
+
+impl<T: Scalar, const N: usize, const MODE: u8> Leaf<T> for Slivers<'_, T, N, MODE> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        // SAFETY: the grid's conditions.
+        unsafe { if const { tile_vectors::<T, V>() == 2 } { self.run_with::<V, 2>() } else { self.run_with::<V, 3>() } }
+    }
+}
+
+impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
+    #[inline(always)]
+    unsafe fn run_with<V: Simd<T>, const M: usize>(self) {
+        let Grid { mut product, a: top, mut b, c: mut column, rows, mut slivers } = self.0;
+        let (height, mut packed) = (M * V::LANES, product.packed_a);
+        let turns = if MODE >= PACKED_A { product.a.depth() / UNROLL } else { 0 };
+        let mut upcoming = Cursor::new(&product.upcoming, turns, rows / height * slivers);
+        let bottom = top.wrapping_offset((rows - rows % height) as isize * product.a.panel_stride);
+        let mut edge = product.row(bottom, b, column, rows % height, N);
+        // SAFETY: the grid's conditions.
+        unsafe {
+            loop {
+                let (mut a, mut c, mut rows_left, mut fetched) = (top, column, rows, 0);
+                while rows_left >= height {
+                    // Read afresh, the product's fields take no registers from the inner loop.
+                    product = &*opaque_ptr(product);
+                    let tile = RegisterTile::<T, M, N> { a, b, c, rows: height };
+                    let mut wanted_c = Columns::NONE;
+                    if product.is_streamed {
+                        wanted_c = tile.wanted_c::<V>(product, rows);
+                        if MODE < PACKED_A || turns < N {
+                            (0..std::mem::take(&mut wanted_c.count)).for_each(|_| wanted_c.prefetch_next::<T>(height));
+                        }
+                        if MODE == PACKED_BOTH || product.b.depth_stride == 1 {
+                            tile.prefetch_b::<MODE>(product, &mut fetched, rows_left / height - 1);
+                        }
+                    }
+                    let sums = match MODE {
+                        PACKED_A => tile.sum_packed::<V, false>(product, &mut upcoming, wanted_c),
+                        PACKED_BOTH => tile.sum_packed::<V, true>(product, &mut upcoming, wanted_c),
+                        _ => tile.sum::<V, MODE>(product.walk(), &mut packed),
+                    };
+                    tile.finish(&sums, &product.target);
+                    // Otherwise the optimiser keeps a pointer to each column up to date, on the stack.
+                    a = opaque_ptr(a.wrapping_offset(height as isize * product.a.panel_stride));
+                    (c, rows_left) = (opaque_ptr(c.wrapping_add(height)).cast_mut(), rows_left - height);
+                }
+                if MODE != PACKING && rows_left > 0 {
+                    (edge.b, edge.c) = (b, c);
+                    edge.run_with_width::<V, N>();
+                }
+                slivers -= 1;
+                if slivers == 0 {
+                    return;
+                }
+                b = opaque_ptr(b.wrapping_offset(N as isize * product.b.panel_stride));
+                column = opaque_ptr(column.wrapping_offset(N as isize * product.target.stride)).cast_mut();
+            }
+        }
+    }
+}
+
+impl<T: Scalar> Product<'_, T> {
+    #[inline(always)]
+    fn row(&self, a: *const T, b: *const T, c: *mut T, rows: usize, cols: usize) -> Row<T> {
+        Row { a, b, c, rows, cols, b_panel_stride: self.b.panel_stride, walk: self.walk(), target: self.target }
+    }
+}
+
+/// What only whole tiles do.
+impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
+    /// A deep tile outlasts a trip to memory, so it fetches its own C. Others fetch that of a later tile.
+    #[inline(always)]
+    fn wanted_c<V: Simd<T>>(&self, product: &Product<T>, sliver_rows: usize) -> Columns {
+        let (height, stride) = (M * V::LANES, product.target.stride);
+        let column = self.c.wrapping_offset(match product.a.depth() {
+            128.. => 0,
+            _ if sliver_rows <= 32 * height => N as isize * stride,
+            _ => 4 * height as isize,
+        });
+        Columns { next: column.cast(), stride: stride * size_of::<T>() as isize, count: N }
+    }
+
+    /// Asks for more of the next sliver of a B that is packed or has contiguous columns, at a pace that ends with the last tile of this one.
+    #[inline(always)]
+    fn prefetch_b<const MODE: u8>(&self, product: &Product<T>, fetched: &mut usize, tiles_left: usize) {
+        let (right, depth) = (&product.b, product.b.depth());
+        while *fetched < depth {
+            let next = self.b.wrapping_offset(N as isize * right.panel_stride);
+            for col in 0..N {
+                prefetch(match MODE {
+                    PACKED_BOTH => next.wrapping_add(*fetched * N + col * Self::LINE),
+                    _ => next.wrapping_add(*fetched).wrapping_offset(col as isize * right.row_stride),
+                });
+            }
+            *fetched = opaque(*fetched + Self::LINE);
+            if *fetched + 2 * Self::LINE * tiles_left >= depth {
+                return;
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn sum_packed<V: Simd<T>, const PACKED_B: bool>(
+        &self,
+        product: &Product<T>,
+        upcoming: &mut Cursor,
+        mut wanted_c: Columns,
+    ) -> Sums<V, M, N> {
+        let (mut a, mut b, height) = (self.a, self.b, M * V::LANES);
+        let (offsets, b_step) =
+            if PACKED_B { (RowOffsets::adjacent::<T>(), N) } else { (RowOffsets::new::<T>(product.b.row_stride), 1) };
+        let (mut wanted, wanted_step) = upcoming.next_run(a.cast());
+        // SAFETY: the tile's conditions.
+        unsafe {
+            let mut sums = Sums::zero();
+            // Written out, since the optimiser will not unroll so large a body.
+            macro_rules! turn {
+                ($($step:literal)*) => {
+                    $(
+                        Self::prefetch_a::<V>(a.add($step * height), 8);
+                        sums.add_outer(self.load(a.add($step * height)), b.add($step * b_step), offsets);
+                    )*
+                    prefetch(wanted);
+                    wanted = wanted.wrapping_add(wanted_step);
+                    (a, b) = (opaque_ptr(a.add(UNROLL * height)), opaque_ptr(b.wrapping_add(UNROLL * b_step)));
+                };
+            }
+            let later_turns = product.a.depth() / UNROLL - wanted_c.count;
+            for _ in 0..opaque(wanted_c.count) {
+                wanted_c.prefetch_next::<T>(height);
+                turn!(0 1 2 3);
+            }
+            for _ in 0..opaque(later_turns) {
+                turn!(0 1 2 3);
+            }
+            for _ in 0..opaque(product.a.depth() % UNROLL) {
+                sums.add_outer(self.load(a), b, offsets);
+                (a, b) = (opaque_ptr(a.add(height)), opaque_ptr(b.wrapping_add(b_step)));
+            }
+            sums
+        }
+    }
+}

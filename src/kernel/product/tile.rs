@@ -1,0 +1,174 @@
+//! One register tile: its sum over k, and its update of C.
+
+use crate::kernel::simd::{Simd, opaque_ptr, prefetch};
+use crate::kernel::sums::{RowOffsets, Sums, twist};
+use crate::matrix::Scalar;
+
+// How tiles read their operands. All but the first are for whole tiles of the full size.
+/// Any strides, and nothing is prefetched.
+pub const CACHED: u8 = 0;
+pub const STRIDED: u8 = 1;
+/// As `STRIDED`, and A is stored packed as it is read.
+pub const PACKING: u8 = 2;
+/// A is packed, and B has contiguous columns.
+pub const PACKED_A: u8 = 3;
+pub const PACKED_BOTH: u8 = 4;
+
+/// The way along k: at least one step.
+#[derive(Clone, Copy)]
+pub struct Walk {
+    pub steps: usize,
+    pub a_step: isize,
+    pub b_step: isize,
+    /// From one of the tile's columns of B to the next.
+    pub b_stride: isize,
+}
+
+/// What becomes of the sums, in a C whose columns are `stride` apart.
+#[derive(Clone, Copy)]
+pub struct Target<T> {
+    pub alpha: Alpha<T>,
+    pub beta: T,
+    pub stride: isize,
+}
+
+/// Alpha and both conjugations, as factors for the parts of a tile's total and for its swapped parts.
+#[derive(Clone, Copy)]
+pub struct Alpha<T> {
+    twist: T,
+    straight: T,
+    swapped: T,
+}
+
+impl<T: Scalar> Alpha<T> {
+    /// conj(A)·B is the conjugate of A·conj(B).
+    #[inline(always)]
+    pub fn new(alpha: T, conj_a: bool, conj_b: bool) -> Self {
+        let (re, im) = (alpha.re(), alpha.im());
+        let (straight, swapped) =
+            (T::from_parts(re, re).conj_if(conj_a), T::from_parts(if conj_a { im } else { -im }, im));
+        Self { twist: twist(conj_a != conj_b), straight, swapped }
+    }
+}
+
+/// `N` columns of `M` vectors. Its methods need it to lie in the operands.
+///
+/// If the rows do not fill the vectors, the last overlaps the one before, and both get the same values
+/// there. That keeps masks, which would take a register from the sums, to tiles of one vector.
+pub struct RegisterTile<T, const M: usize, const N: usize> {
+    pub a: *const T,
+    pub b: *const T,
+    pub c: *mut T,
+    pub rows: usize,
+}
+
+impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
+    pub const LINE: usize = 64 / size_of::<T>();
+
+    /// The row at which a vector starts.
+    #[inline(always)]
+    fn start<V: Simd<T>>(&self, vector: usize) -> usize {
+        if M > 1 && vector + 1 == M { self.rows - V::LANES } else { vector * V::LANES }
+    }
+
+    #[inline(always)]
+    pub unsafe fn load<V: Simd<T>>(&self, from: *const T) -> [V; M] {
+        // SAFETY: the caller vouches for the column.
+        unsafe {
+            let mut column = [V::zero(); M];
+            for row in 0..M {
+                column[row] = if M > 1 {
+                    V::load(from.add(self.start::<V>(row)))
+                } else {
+                    V::load_masked(from, V::mask(self.rows))
+                };
+            }
+            column
+        }
+    }
+
+    /// Asks for what follows a column of A by `columns` of its own length.
+    #[inline(always)]
+    pub fn prefetch_a<V: Simd<T>>(a: *const T, columns: usize) {
+        for line in 0..(M * V::LANES).div_ceil(Self::LINE) {
+            prefetch(a.wrapping_add(columns * M * V::LANES + line * Self::LINE));
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn sum<V: Simd<T>, const MODE: u8>(&self, walk: Walk, packed: &mut *mut T) -> Sums<V, M, N> {
+        let Walk { mut steps, a_step, b_step, b_stride } = walk;
+        let (offsets, mut a, mut b) = (RowOffsets::new::<T>(b_stride), self.a, self.b);
+        // SAFETY: the tile's conditions; a product has at least one step.
+        unsafe {
+            let mut sums = Sums::zero();
+            loop {
+                let column = self.load::<V>(a);
+                for row in 0..M * usize::from(MODE == PACKING) {
+                    column[row].store(*packed);
+                    *packed = packed.add(V::LANES);
+                }
+                if MODE != CACHED {
+                    Self::prefetch_a::<V>(a, 3);
+                }
+                sums.add_outer(column, b, offsets);
+                (a, b) = (opaque_ptr(a.wrapping_offset(a_step)), opaque_ptr(b.wrapping_offset(b_step)));
+                steps -= 1;
+                if steps == 0 {
+                    return sums;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn finish<V: Simd<T>>(&self, sums: &Sums<V, M, N>, target: &Target<T>) {
+        let Target { beta, stride, .. } = *target;
+        // SAFETY: the tile's conditions.
+        unsafe {
+            // All loads come first, since the vectors may overlap.
+            let mut results = [[V::zero(); M]; N];
+            for col in 0..N {
+                for row in 0..M {
+                    results[col][row] = sums.total(row, col, target.alpha.twist);
+                }
+            }
+            if beta == T::ONE {
+                self.combine::<V, true, false>(&mut results, target);
+            } else if beta == T::ZERO {
+                self.combine::<V, false, false>(&mut results, target);
+            } else {
+                self.combine::<V, true, true>(&mut results, target);
+            }
+            for col in 0..N {
+                for row in 0..M {
+                    let (result, to) =
+                        (results[col][row], self.c.offset(col as isize * stride).add(self.start::<V>(row)));
+                    if M > 1 { result.store(to) } else { result.store_masked(to, V::mask(self.rows)) }
+                }
+            }
+        }
+    }
+
+    /// Turns totals into alpha·total + beta·C, where C is `READ` at all and needs to be `SCALED`.
+    #[inline(always)]
+    unsafe fn combine<V: Simd<T>, const READ: bool, const SCALED: bool>(
+        &self,
+        totals: &mut [[V; M]; N],
+        target: &Target<T>,
+    ) {
+        let Target { alpha, beta, stride } = *target;
+        // SAFETY: the tile's conditions.
+        unsafe {
+            let (straight, swapped) = (V::splat(alpha.straight), V::splat(alpha.swapped));
+            for col in 0..N {
+                let old = if READ { self.load(self.c.offset(col as isize * stride)) } else { [V::zero(); M] };
+                for row in 0..M {
+                    let (total, old) = (totals[col][row], if SCALED { old[row].times(beta) } else { old[row] });
+                    let new = if READ { old.add_product(total, straight) } else { total.mul(straight) };
+                    totals[col][row] = if T::IS_COMPLEX { new.add_product(total.swap_parts(), swapped) } else { new };
+                }
+            }
+        }
+    }
+}
