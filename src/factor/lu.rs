@@ -8,7 +8,7 @@ use super::tall::with_crew;
 use crate::blas::level3::{gemm, multiply_packed, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
-use crate::matrix::{MatMut, Scalar, Side};
+use crate::matrix::{MatMut, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
 use crate::tuning::Routine;
 
 /// Overwrites `a`, which has contiguous columns, with L and U. Row i was exchanged with row `pivots[i]`.
@@ -17,6 +17,13 @@ use crate::tuning::Routine;
 pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
     let (m, n, rank) = (a.rows(), a.cols(), pivots.len());
     assert!(rank == m.min(n) && u32::try_from(m).is_ok());
+    if m == n && (1..=TINY_ORDER).contains(&n) {
+        return with_constant_order(
+            a,
+            #[inline(always)]
+            |a| by_entries(a, pivots),
+        );
+    }
     if ctx.is_tiny::<T>([m, n, rank.div_ceil(3)]) {
         return recursive(ctx.sequential(), a, pivots);
     }
@@ -31,6 +38,41 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
         return blocked(ctx, a, pivots, width, buffers);
     }
     recursive(ctx, a, pivots)
+}
+
+/// The textbook loop, for a square matrix.
+#[inline(always)]
+fn by_entries<T: Scalar>(mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
+    let (n, mut first_zero) = (a.rows(), None);
+    unrolled!(col in 0..TINY_ORDER, while col < n, {
+            let (mut best, mut largest) = (col, a[(col, col)].abs1());
+            for row in col + 1..n {
+                if a[(row, col)].abs1() > largest {
+                    (best, largest) = (row, a[(row, col)].abs1());
+                }
+            }
+            pivots[col] = best as u32;
+            // With constant indices, the matrix stays in registers.
+            for row in col + 1..n {
+                if row == best {
+                    for other in 0..n {
+     a.swap((col, other), (row, other));
+    }
+                }
+            }
+            let pivot = a[(col, col)];
+            if pivot == T::ZERO {
+                first_zero = first_zero.or(Some(col));
+            }
+            for row in col + 1..n {
+                let multiplier = if pivot == T::ZERO { a[(row, col)] } else { a[(row, col)].divide(pivot) };
+                a[(row, col)] = multiplier;
+                for later in col + 1..n {
+                    a[(row, later)] = a[(row, later)] - multiplier * a[(col, later)];
+                }
+            }
+        });
+    first_zero
 }
 
 fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {

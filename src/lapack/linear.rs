@@ -1,11 +1,14 @@
 //! Solutions and inverses from LU and Cholesky factors.
 
 use super::exchange::{Indices, exchange_columns, exchange_rows};
-use super::triangular::{Singular, invert_triangle, scalar_order, solve_triangle, triangle_times_adjoint};
+use super::triangular::{
+    SCALAR_ORDER, Singular, check_diagonal, invert_small_upper, invert_triangle, scalar_order, solve_triangle,
+    triangle_times_adjoint,
+};
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trsm};
 use crate::machine::scratch;
-use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, Uplo};
+use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, TINY_ORDER, Uplo, unrolled, with_constant_order};
 
 /// B := A⁻¹·B, where P·A = L·U.
 pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Indices, mut b: MatMut<T>) {
@@ -32,11 +35,23 @@ pub fn lu_inverse<T: Scalar>(
     if n == 0 {
         return Ok(());
     }
-    invert_triangle(ctx, a.reborrow(), Uplo::Upper, Diag::NonUnit)?;
     if n <= scalar_order(ctx) {
-        finish_small_inverse(a, pivots, spare);
+        check_diagonal(a.as_ref().upper())?;
+        if n <= TINY_ORDER {
+            with_constant_order(
+                a.reborrow(),
+                #[inline(always)]
+                |a| divide_small_factors(a),
+            );
+        } else {
+            divide_small_factors(a.reborrow());
+        }
+        for (col, other) in (0..n).rev().map(|col| (col, pivots.index(col))).filter(|(col, other)| col != other) {
+            (0..n).for_each(|row| a.swap((row, col), (row, other)));
+        }
         return Ok(());
     }
+    invert_triangle(ctx, a.reborrow(), Uplo::Upper, Diag::NonUnit)?;
     let mut buffer = scratch::<T>(n * n.min(ctx.limits().triangle_leaf));
     divide_upper_by_lower(ctx, a.reborrow(), buffer.as_deref_mut().unwrap_or(spare));
     let ctx = ctx.for_bytes(n * n * size_of::<T>());
@@ -46,20 +61,25 @@ pub fn lu_inverse<T: Scalar>(
     Ok(())
 }
 
-/// The steps after inverting U, entry by entry.
-fn finish_small_inverse<T: Scalar>(mut a: MatMut<T>, pivots: impl Indices, spare: &mut [T]) {
-    let n = a.rows();
-    let l = &mut spare[..n];
+/// Overwrites L and U, of order `SCALAR_ORDER` at most, with U⁻¹·L⁻¹, entry by entry.
+#[inline(always)]
+fn divide_small_factors<T: Scalar>(mut a: MatMut<T>) {
+    invert_small_upper(a.reborrow(), Diag::NonUnit);
+    // Backwards, the columns that a step needs are the first few, and their number is a constant.
+    let (n, mut a, mut l) = (a.rows(), a.reverse(), [T::ZERO; SCALAR_ORDER]);
     assert!(a.cols() == n);
-    for col in (0..n).rev() {
-        (col + 1..n).for_each(|row| l[row] = std::mem::replace(&mut a[(row, col)], T::ZERO));
-        for row in 0..n {
-            a[(row, col)] = (col + 1..n).fold(a[(row, col)], |rest, later| rest - a[(row, later)] * l[later]);
+    unrolled!(col in 0..SCALAR_ORDER, while col < n, {
+        for row in 0..col {
+            l[row] = std::mem::replace(&mut a[(row, col)], T::ZERO);
         }
-    }
-    for (col, other) in (0..n).rev().map(|col| (col, pivots.index(col))) {
-        (0..n).for_each(|row| a.swap((row, col), (row, other)));
-    }
+        for row in 0..n {
+            let mut rest = a[(row, col)];
+            for done in (0..col).rev() {
+                rest -= a[(row, done)] * l[done];
+            }
+            a[(row, col)] = rest;
+        }
+    });
 }
 
 /// Overwrites `a`, which holds an upper U and a unit lower L, with U·L⁻¹. Each panel of L in turn makes way into `room`.

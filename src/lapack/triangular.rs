@@ -4,7 +4,7 @@ use crate::blas::level2::trsv;
 use crate::blas::level3::tile_aligned_half;
 use crate::context::Ctx;
 use crate::dispatch::{rank_k, trmm, trsm};
-use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, Symmetry, Triangular, Uplo};
+use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, Symmetry, Triangular, Uplo, unrolled};
 
 /// The diagonal entry in this column, counting from zero, is exactly zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,8 +14,8 @@ pub struct Singular {
 
 /// Finds the first zero on the diagonal.
 pub fn check_diagonal<T: Scalar>(a: Triangular<T>) -> Result<(), Singular> {
-    let stored = a.matrix.diagonal().iter().take(if a.diag == Diag::Unit { 0 } else { a.order() });
-    stored.enumerate().try_for_each(|(col, entry)| if entry == T::ZERO { Err(Singular { col }) } else { Ok(()) })
+    let mut stored = 0..if a.diag == Diag::Unit { 0 } else { a.order() };
+    stored.find(|&col| a.matrix.get(col, col) == T::ZERO).map_or(Ok(()), |col| Err(Singular { col }))
 }
 
 /// B := A⁻¹·B
@@ -51,10 +51,12 @@ pub fn invert_triangle<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo, diag: Diag
     Ok(())
 }
 
+pub(super) const SCALAR_ORDER: usize = 8;
+
 /// Triangles up to this order are worked on entry by entry.
 #[inline(always)]
 pub(super) fn scalar_order(ctx: Ctx) -> usize {
-    ctx.limits().panel_leaf.min(8)
+    ctx.limits().panel_leaf.min(SCALAR_ORDER)
 }
 
 /// Solves X·A = I, which keeps that residual small, as LAPACK does and as the inverse from LU needs.
@@ -72,10 +74,11 @@ pub(super) fn invert<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo, diag: Diag) 
     invert(ctx, same_cols, uplo, diag);
 }
 
-fn invert_small_upper<T: Scalar>(mut a: MatMut<T>, diag: Diag) {
+#[inline(always)]
+pub(super) fn invert_small_upper<T: Scalar>(mut a: MatMut<T>, diag: Diag) {
     let (order, is_unit) = (a.rows(), diag == Diag::Unit);
     assert!(a.cols() == order);
-    for col in 0..order {
+    unrolled!(col in 0..SCALAR_ORDER, while col < order, {
         if !is_unit {
             // The diagonals of Cholesky's and QR's factors are real, which spares the complex division.
             let entry = a[(col, col)];
@@ -89,7 +92,7 @@ fn invert_small_upper<T: Scalar>(mut a: MatMut<T>, diag: Diag) {
             }
             a[(row, col)] = if is_unit { -sum } else { -sum * a[(col, col)] };
         }
-    }
+    });
 }
 
 /// Overwrites one triangle of `a`, which holds U or L, with that of U·Uᴴ or Lᴴ·L.

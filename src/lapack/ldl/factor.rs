@@ -65,6 +65,9 @@ pub fn factor_in<T: Scalar>(
     outcome
 }
 
+/// The orders of trailing matrix for which a step in place goes by way of the stack and a kernel.
+const IN_VECTORS: std::ops::Range<usize> = 10..40;
+
 /// The matrix, by its lower triangle.
 struct Lower<'a, T> {
     a: MatMut<'a, T>,
@@ -132,6 +135,16 @@ impl<T: Scalar> Lower<'_, T> {
     fn update_in_place<const ORDER: usize>(&mut self, col: usize, divide: impl Fn([T; ORDER]) -> [T; ORDER]) {
         let n = self.a.rows();
         let (mut w, mut trailing) = self.a.block(col + ORDER..n, col..n).split_at_col(ORDER);
+        if IN_VECTORS.contains(&trailing.cols()) {
+            let mut l = [[T::ZERO; IN_VECTORS.end]; ORDER];
+            let mut l = self.blas.matrix_with_stride(l.as_flattened_mut(), w.rows(), ORDER, IN_VECTORS.end);
+            for row in 0..w.rows() {
+                let row_of_l = divide(std::array::from_fn(|source| w[(row, source)]));
+                (0..ORDER).for_each(|source| l[(row, source)] = row_of_l[source]);
+            }
+            self.blas.subtract_outer::<T, ORDER>(trailing, w.as_ref(), l.as_ref().conj_if(self.is_hermitian));
+            return (0..ORDER).for_each(|source| self.blas.copy(w.col(source), l.as_ref().col(source)));
+        }
         for later in 0..trailing.cols() {
             let row_of_l = divide(std::array::from_fn(|source| w[(later, source)]));
             let weights = row_of_l.map(|entry| entry.conj_if(self.is_hermitian));

@@ -6,6 +6,7 @@
 use crate::blas::{level1, level2};
 use crate::context::Ctx;
 use crate::dispatch;
+use crate::kernel::vector::{BandMut, Outer};
 use crate::matrix::{MatMut, MatRef, Scalar, Side, Triangular, Uplo, VecMut, VecRef};
 
 /// Vectors up to this length are searched without a kernel.
@@ -27,7 +28,18 @@ macro_rules! turn {
 impl Oriented<'_> {
     /// `room` as a matrix that runs the same way as the others.
     pub fn matrix<T: Scalar>(self, room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
-        let matrix = MatMut::from_columns(room, rows, cols, padded::<T>(rows));
+        self.matrix_with_stride(room, rows, cols, padded::<T>(rows))
+    }
+
+    #[inline(always)]
+    pub fn matrix_with_stride<T: Scalar>(
+        self,
+        room: &mut [T],
+        rows: usize,
+        cols: usize,
+        stride: usize,
+    ) -> MatMut<'_, T> {
+        let matrix = MatMut::from_columns(room, rows, cols, stride);
         turn!(self: matrix);
         matrix
     }
@@ -108,8 +120,20 @@ impl Oriented<'_> {
     /// C -= A·B, in the lower triangle of a square C.
     pub fn subtract_lower<T: Scalar>(self, c: MatMut<T>, a: MatRef<T>, b: MatRef<T>) {
         turn!(self: c, a, b);
-        let uplo = if self.is_reversed { Uplo::Upper } else { Uplo::Lower };
-        dispatch::gemm_triangle(self.ctx, c, uplo, -T::ONE, a, b, T::ONE);
+        dispatch::gemm_triangle(self.ctx, c, self.lower(), -T::ONE, a, b, T::ONE);
+    }
+
+    /// C -= X·Yᵀ, in the lower triangle of a small square C, where X and Y have `RANK` columns.
+    #[inline]
+    pub fn subtract_outer<T: Scalar, const RANK: usize>(self, c: MatMut<T>, x: MatRef<T>, y: MatRef<T>) {
+        turn!(self: c, x, y);
+        let terms = std::array::from_fn(|col| Outer { alpha: -T::ONE, x: x.col(col), y: y.col(col) });
+        self.ctx.isa().add_outer::<T, RANK>(BandMut::triangle(c, self.lower()), terms, false);
+    }
+
+    /// Where the lower triangle is, once a view has been turned.
+    fn lower(self) -> Uplo {
+        if self.is_reversed { Uplo::Upper } else { Uplo::Lower }
     }
 
     /// B := A⁻¹·B
