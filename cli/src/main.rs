@@ -2,6 +2,7 @@
 
 mod bench;
 mod info;
+mod inspect;
 mod library;
 mod run;
 mod simulate;
@@ -10,6 +11,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tenon_cli::solve;
 
 /// Tenon: a BLAS and LAPACK that drops into unmodified programs
 #[derive(Parser)]
@@ -23,6 +25,10 @@ enum Command {
     Bench(bench::Arguments),
     /// Predict the time of a task program on a described machine
     Simulate(simulate::Arguments),
+    /// Show the size, entries and norm of a Matrix Market file
+    Inspect(inspect::Arguments),
+    /// Solve a sparse linear system
+    Solve(solve::Arguments),
     #[command(hide = true)]
     BenchWorker(bench::worker::Arguments),
 }
@@ -33,6 +39,8 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Solve(arguments) => solve::run(&arguments),
         Command::BenchWorker(arguments) => bench::worker::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {

@@ -4,6 +4,7 @@
 //! Safe methods of [`Isa`] check the arguments and enter the leaf.
 
 mod copy;
+mod elementwise;
 mod isa;
 mod largest;
 mod panel;
@@ -12,6 +13,7 @@ mod room;
 mod rotations;
 pub mod secular;
 pub mod simd;
+mod sliced;
 mod strip;
 mod sums;
 mod triangle;
@@ -22,4 +24,5 @@ pub use panel::{Crew, MAX_REFLECTORS, make_reflector};
 pub use product::{Panels, Product, Tile, Update};
 pub use room::{Room, StackRoom};
 pub use rotations::{PlaneRotation, RotationQueue};
+pub use sliced::{SLICE, Slices, SparseRows};
 pub use triangle::Action;

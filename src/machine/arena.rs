@@ -8,7 +8,7 @@ use std::ptr::{NonNull, null_mut};
 
 use crate::matrix::Plain;
 
-const HUGE_PAGE: usize = 2 << 20;
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 /// Smaller requests share one size of mapping, on ordinary pages.
 const SMALL_MAPPING: usize = 128 << 10;
 /// What an idle thread keeps for its next call.

@@ -1,9 +1,11 @@
 //! The host: its topology, our threads and our scratch memory.
 
 mod arena;
+mod buffer;
 mod float_mode;
 #[cfg(feature = "hwloc")]
 mod hwloc;
+mod pinning;
 mod process;
 mod share;
 mod shared_file;
@@ -12,6 +14,8 @@ pub mod team;
 mod topology;
 
 pub use arena::{Scratch, release_scratch, scratch};
+pub use buffer::{Buffer, OutOfMemory, zeroed};
+pub use pinning::Pinning;
 pub use process::{library_path, log, warn};
 pub use share::Shares;
 pub use shared_file::shared_words;

@@ -22,7 +22,7 @@ macro_rules! plain {
         unsafe impl Plain for $type {}
     )*};
 }
-plain!(u8, u32, i32, i64, usize, f32, f64, C32, C64);
+plain!(u8, u16, u32, i32, i64, usize, f32, f64, C32, C64);
 
 /// An element type as a run-time value, named by its BLAS prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -62,6 +62,8 @@ pub struct Thresholds {
     pub blocks_per_thread: Option<NonZeroU32>,
     pub gpu_least_ms: Option<u32>,
     pub gpu_start_ms: Option<u32>,
+    pub sliced_padding: Option<u32>,
+    pub jagged_row: Option<u32>,
 }
 
 /// The best parameters for one routine, shape and thread count. Absent ones keep their defaults.

@@ -27,6 +27,10 @@ pub struct Limits {
     pub blocks_per_thread: usize,
     /// About what it takes to load and start CUDA.
     pub gpu_start_ms: u32,
+    /// A sparse matrix is stored in slices if that pads it by less than this percentage.
+    pub sliced_padding: usize,
+    /// Failing that, it is stored in jagged diagonals if its rows have fewer entries than this on average.
+    pub jagged_row: usize,
 }
 
 /// The parameters of one call. Any positive numbers give right results.
@@ -84,6 +88,8 @@ impl Profile {
             panel_leaf: or(given.panel_leaf, 12),
             blocks_per_thread: or(given.blocks_per_thread, 12),
             gpu_start_ms: given.gpu_start_ms.unwrap_or(1000),
+            sliced_padding: given.sliced_padding.map_or(60, |percent| percent as usize),
+            jagged_row: given.jagged_row.map_or(16, |entries| entries as usize),
         };
         let tasks = TaskSettings::new(machine, limits.tiny_flops);
         let (source, models) = (Source::CacheSizes, machine.model.clone());

@@ -1,0 +1,3 @@
+//! The parts of the `tenon` command that other programs share.
+
+pub mod solve;

@@ -1,0 +1,72 @@
+//! Every way in which a call can fail.
+
+use std::collections::TryReserveError;
+
+use super::Method;
+use crate::machine::OutOfMemory;
+
+/// Rows count from zero in the fields, and from one in the messages.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("the limit of {0} iterations was reached")]
+    IterationLimit(usize),
+    #[error("the true residual has stopped falling: the tolerance is out of reach for this method and precision")]
+    Stagnation,
+    #[error("{0} broke down: the matrix may be singular, or need another method")]
+    Breakdown(Method),
+    #[error("the {0} is indefinite or singular, which CG cannot handle: use GMRES")]
+    Indefinite(&'static str),
+    #[error("the matrix is not symmetric, and CG failed on it: use GMRES or BiCGStab")]
+    NotSymmetric,
+    #[error("zero diagonal entry in row {} (counting from 1), which the preconditioner divides by", .0 + 1)]
+    ZeroDiagonal(usize),
+    #[error("the preconditioner's factorization met a zero pivot in row {} (counting from 1)", .0 + 1)]
+    ZeroPivot(usize),
+    #[error("row {} (counting from 1) of the matrix holds a NaN or an infinity", .0 + 1)]
+    NotFiniteRow(usize),
+    #[error("the {0} holds a NaN or an infinity")]
+    NotFinite(&'static str),
+    #[error("a callback stopped the solver")]
+    Stopped,
+    #[error("{0}")]
+    BadIndex(String),
+    #[error("{0}")]
+    BadArgument(String),
+    /// The file's contents are at fault.
+    #[error("{0}")]
+    BadFile(String),
+    #[error("{0}")]
+    Io(String),
+    #[error("there is not enough memory")]
+    OutOfMemory,
+}
+
+impl Error {
+    /// The row at fault.
+    pub fn row(&self) -> Option<usize> {
+        match *self {
+            Self::ZeroDiagonal(row) | Self::ZeroPivot(row) | Self::NotFiniteRow(row) => Some(row),
+            _ => None,
+        }
+    }
+
+    /// The same error for a block whose first row is `first` in the whole matrix.
+    pub fn shifted(mut self, first: usize) -> Self {
+        if let Self::ZeroDiagonal(row) | Self::ZeroPivot(row) | Self::NotFiniteRow(row) = &mut self {
+            *row += first;
+        }
+        self
+    }
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
+}
+
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        Self::OutOfMemory
+    }
+}

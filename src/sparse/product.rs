@@ -1,0 +1,124 @@
+//! Products of sparse matrices, row by row (Gustavson's method).
+
+use std::sync::Mutex;
+
+use super::csr::shares;
+use super::{Csr, Error};
+use crate::context::Ctx;
+use crate::machine::zeroed;
+use crate::matrix::Real;
+
+/// A sparse row under construction. It takes memory only around the columns that are touched.
+pub(super) struct RowSum<T> {
+    sums: Vec<T>,
+    is_listed: Vec<u8>,
+    listed: Vec<u32>,
+    len: usize,
+}
+
+impl<T: Real> RowSum<T> {
+    pub fn new(cols: usize) -> Result<Self, Error> {
+        Ok(Self { sums: zeroed(cols)?, is_listed: zeroed(cols)?, listed: zeroed(cols + 1)?, len: 0 })
+    }
+
+    /// Adds `factor` times a row. No branch asks whether a column is new, since none would be predicted.
+    #[inline(always)]
+    pub fn add(&mut self, factor: T, (columns, values): (&[u32], &[T])) {
+        let (sums, listed, mut len) = (&mut self.sums[..], &mut self.listed[..], self.len);
+        let is_listed = &mut self.is_listed[..sums.len()];
+        for (&col, &value) in columns.iter().zip(values) {
+            sums[col as usize] += factor * value;
+            listed[len] = col;
+            len += usize::from(1 - is_listed[col as usize]);
+            is_listed[col as usize] = 1;
+        }
+        self.len = len;
+    }
+
+    /// Gives away each column and sum, which leaves the row empty.
+    #[inline(always)]
+    pub fn drain(&mut self, mut take: impl FnMut(u32, T)) {
+        for &col in &self.listed[..std::mem::take(&mut self.len)] {
+            self.is_listed[col as usize] = 0;
+            take(col, std::mem::replace(&mut self.sums[col as usize], T::ZERO));
+        }
+    }
+}
+
+/// Consecutive rows, before their place in the whole is known.
+struct Part<T> {
+    lengths: Vec<u32>,
+    columns: Vec<u32>,
+    values: Vec<T>,
+}
+
+impl<T: Real> Part<T> {
+    fn push(&mut self, row: &mut RowSum<T>) -> Result<(), Error> {
+        self.columns.try_reserve(row.len)?;
+        self.values.try_reserve(row.len)?;
+        self.lengths.push(row.len as u32);
+        row.listed[..row.len].sort_unstable();
+        row.drain(|col, value| {
+            self.columns.push(col);
+            self.values.push(value);
+        });
+        Ok(())
+    }
+}
+
+impl<T: Real> Csr<T> {
+    /// The matrix whose rows `build(row, sum, spare)` adds up, with the help of a spare row of `spare_cols` columns.
+    pub(super) fn from_sums(
+        ctx: Ctx,
+        [rows, cols]: [usize; 2],
+        spare_cols: usize,
+        build: impl Fn(usize, &mut RowSum<T>, &mut RowSum<T>) + Sync,
+    ) -> Result<Self, Error> {
+        let idle = Mutex::new(Vec::new());
+        let build_part = |rows: std::ops::Range<usize>| {
+            let recycled = idle.lock().unwrap().pop();
+            let (mut sum, mut spare) = match recycled {
+                Some(pair) => pair,
+                None => (RowSum::new(cols)?, RowSum::new(spare_cols)?),
+            };
+            let mut part = Part { lengths: Vec::new(), columns: Vec::new(), values: Vec::new() };
+            part.lengths.try_reserve_exact(rows.len())?;
+            for row in rows {
+                build(row, &mut sum, &mut spare);
+                part.push(&mut sum)?;
+            }
+            idle.lock().unwrap().push((sum, spare));
+            Ok(part)
+        };
+        let mut parts: Vec<_> = shares(ctx, rows).map(|rows| (rows, Err(Error::OutOfMemory))).collect();
+        ctx.for_each(&mut parts, |(rows, part)| *part = build_part(rows.clone()));
+        let parts = parts.into_iter().map(|(_, part)| part).collect::<Result<Vec<_>, _>>()?;
+
+        let mut lengths = parts.iter().flat_map(|part| &part.lengths);
+        let mut matrix = Self::with_lengths(rows, cols, |_| *lengths.next().unwrap() as usize)?;
+        matrix.fill_shares(ctx, |rows, _, columns, values| {
+            let part = &parts[rows.start / parts[0].lengths.len()];
+            columns.copy_from_slice(&part.columns);
+            values.copy_from_slice(&part.values);
+            Ok(())
+        })?;
+        Ok(matrix)
+    }
+
+    /// `self` · `right`
+    pub fn product(&self, ctx: Ctx, right: &Self) -> Result<Self, Error> {
+        assert_eq!(self.cols, right.rows());
+        Self::from_sums(ctx.for_bytes(4 * self.bytes()), [self.rows(), right.cols], 0, |row, sum, _| {
+            self.iter_row(row).for_each(|(inner, factor)| sum.add(factor, right.row(inner)));
+        })
+    }
+
+    /// `left` · `self` · `right`, with no more of the inner product in memory than one row.
+    pub fn galerkin(&self, ctx: Ctx, left: &Self, right: &Self) -> Result<Self, Error> {
+        assert!(left.cols == self.rows() && self.cols == right.rows());
+        Self::from_sums(ctx.for_bytes(8 * self.bytes()), [left.rows(), right.cols], self.cols, |row, sum, inner| {
+            left.iter_row(row).for_each(|(middle, factor)| inner.add(factor, self.row(middle)));
+            inner.drain(|middle, factor| sum.add(factor, right.row(middle as usize)));
+        })
+    }
+}
