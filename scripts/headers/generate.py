@@ -3,6 +3,7 @@
 import argparse
 
 import c_headers
+import cel_files
 import exports
 import fortran_module
 import lapack_lists
@@ -17,6 +18,7 @@ def contents() -> dict[str, str]:
         c_headers.generate(native, lapack)
         | lapack_lists.generate(prototypes)
         | fortran_module.generate(native, lapack)
+        | cel_files.generate(native)
         | routines_page.generate(native, symbols)
     )
 

@@ -14,6 +14,7 @@ mod reference;
 mod services;
 mod xerbla;
 
+pub mod cel;
 mod lapack;
 mod level1;
 mod level2;

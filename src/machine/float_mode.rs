@@ -10,11 +10,20 @@ pub struct FloatMode(u64);
 #[cfg(target_arch = "x86_64")]
 impl FloatMode {
     pub fn current() -> Self {
-        const STICKY_FLAGS: u32 = 0x3f;
+        const STICKY_FLAGS: u64 = 0x3f;
+        Self(Self::with_flags().0 & !STICKY_FLAGS)
+    }
+
+    fn untrapped(self) -> Self {
+        const MASKS: u64 = 0x1f80;
+        Self(self.0 | MASKS)
+    }
+
+    fn with_flags() -> Self {
         let mut word = 0u32;
         // SAFETY: stores MXCSR in a local.
         unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack, preserves_flags)) };
-        Self((word & !STICKY_FLAGS).into())
+        Self(word.into())
     }
 
     fn install(self) {
@@ -25,6 +34,16 @@ impl FloatMode {
 
 #[cfg(target_arch = "aarch64")]
 impl FloatMode {
+    /// The flags are in another register.
+    fn with_flags() -> Self {
+        Self::current()
+    }
+
+    fn untrapped(self) -> Self {
+        const TRAPS: u64 = 0x9f00;
+        Self(self.0 & !TRAPS)
+    }
+
     pub fn current() -> Self {
         let word: u64;
         // SAFETY: reads FPCR.
@@ -45,4 +64,13 @@ impl FloatMode {
             self.install();
         }
     }
+}
+
+/// Runs code that overflows or divides by zero on purpose, in a program that may trap on either.
+pub fn without_traps<R>(work: impl FnOnce() -> R) -> R {
+    let before = FloatMode::with_flags();
+    before.untrapped().install();
+    let result = std::hint::black_box(std::hint::black_box(work)());
+    before.install();
+    result
 }

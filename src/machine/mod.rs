@@ -15,6 +15,7 @@ mod topology;
 
 pub use arena::{Scratch, release_scratch, scratch};
 pub use buffer::{Buffer, OutOfMemory, zeroed};
+pub use float_mode::without_traps;
 pub use pinning::Pinning;
 pub use process::{library_path, log, warn};
 pub use share::Shares;

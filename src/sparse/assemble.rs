@@ -19,7 +19,7 @@ pub struct Triplets<T> {
 pub struct Placement(Option<Vec<usize>>);
 
 /// `index` counted from zero, if it names one of `count` rows or columns that count from `base`.
-fn checked(what: &str, index: i64, base: i64, count: usize, entry: usize) -> Result<u32, Error> {
+pub(super) fn checked(what: &str, index: i64, base: i64, count: usize, entry: usize) -> Result<u32, Error> {
     match index.checked_sub(base).and_then(|index| usize::try_from(index).ok()) {
         Some(index) if index < count => Ok(index as u32),
         _ => {
@@ -44,10 +44,15 @@ impl<T: Real> Triplets<T> {
     }
 
     /// Adds all of `entries`, whose indices count from `base`, or none.
-    pub fn extend(&mut self, base: i64, entries: impl IntoIterator<Item = (i64, i64, T)>) -> Result<(), Error> {
+    pub fn extend<I: Into<i64>>(
+        &mut self,
+        base: i64,
+        entries: impl IntoIterator<Item = (I, I, T)>,
+    ) -> Result<(), Error> {
         let ([rows, cols], before) = (self.shape, self.values.len());
         let added = entries.into_iter().enumerate().try_for_each(|(entry, (row, col, value))| {
-            let place = [checked("row", row, base, rows, entry)?, checked("column", col, base, cols, entry)?];
+            let place =
+                [checked("row", row.into(), base, rows, entry)?, checked("column", col.into(), base, cols, entry)?];
             self.places.try_reserve(1)?;
             self.values.try_reserve(1)?;
             self.places.push(place);

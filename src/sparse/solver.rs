@@ -148,6 +148,12 @@ impl<T: Real> Solver<T> {
         Ok(())
     }
 
+    /// Replaces these two options, and keeps the set-up.
+    pub fn set_goal(&mut self, tolerance: Option<f64>, max_iterations: Option<usize>) -> Result<(), Error> {
+        let options = Options { tolerance, max_iterations, ..self.options };
+        options.check().map(|()| self.options = options)
+    }
+
     /// Gives AMG its near-null vectors, one after the other, and makes it the default preconditioner.
     pub fn set_near_null(&mut self, vectors: &[T]) -> Result<(), Error> {
         let rows = self.rows();
@@ -205,7 +211,9 @@ impl<T: Real> Solver<T> {
         }
         let (attempts, mut whole) = (self.attempts(), Outcome::default());
         for (index, &attempt) in attempts.iter().enumerate() {
-            if attempt.method.needs_symmetry() && matches!(whole.error, Some(Error::Indefinite(_))) {
+            if attempt.method.needs_symmetry()
+                && matches!(whole.error, Some(Error::Indefinite(_) | Error::ZeroDiagonal(_)))
+            {
                 continue;
             }
             let (done, is_last) = (whole.iterations(), index + 1 == attempts.len());
@@ -226,7 +234,11 @@ impl<T: Real> Solver<T> {
             }
             whole.history.truncate(if outcome.history.is_empty() { usize::MAX } else { done });
             whole.history.extend(outcome.history);
-            (whole.error, self.attempt) = (outcome.error, Some(attempt));
+            // An attempt that could not even start says nothing about the matrix.
+            if !matches!(outcome.error, Some(Error::NotFinite(place)) if place != "iteration") {
+                self.attempt = Some(attempt);
+            }
+            whole.error = outcome.error;
             match &mut whole.error {
                 Some(Error::IterationLimit(reached)) if done + *reached == limit => *reached = limit,
                 None | Some(Error::Stopped | Error::OutOfMemory) => {}

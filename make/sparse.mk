@@ -1,0 +1,12 @@
+# The sparse solvers beside their peers. This measures speed, so it is no part of `make test`.
+
+PEERS_VENV := target/sparse-peers
+
+.PHONY: compare-sparse
+
+compare-sparse: all ## time tenon solve beside PETSc and PyAMG (COMPARE="64 --variable")
+	@$(NEED) python3-petsc4py-real python3-scipy python3-venv openmpi-bin
+	test -d $(PEERS_VENV) || $(DEBIAN_PYTHON) -m venv --system-site-packages $(PEERS_VENV)
+	@# Debian's petsc4py is built for NumPy 1.
+	$(PEERS_VENV)/bin/pip install --quiet --disable-pip-version-check pyamg==5.4.1 'numpy<2'
+	$(PEERS_VENV)/bin/python -B scripts/sparse-peers/compare.py $(COMPARE)
