@@ -22,6 +22,7 @@ pub mod flow;
 pub mod dispatch;
 
 pub mod lapack;
+pub mod matfun;
 pub mod sparse;
 
 pub mod abi;

@@ -30,6 +30,13 @@ program client
   call dpotrf('L', 2, a, 1, info)
   if (info /= -4 .or. position /= 4 .or. culprit /= 'DPOTRF') error stop 'xerbla'
 
+  a = reshape([0, 1, -1, 0], [2, 2])
+  if (tenon_dexpm(2_8, a, 2_8, c, 2_8) /= 0) error stop 'tenon_dexpm'
+  if (maxval(abs(c(:, 1) - [cos(1d0), sin(1d0)])) > 1d-15) error stop 'tenon_dexpm'
+  if (tenon_zpolyval(1_8, 1_8, w, z(1:1), 1_8, z(2:2), 1_8) /= 0) error stop 'tenon_zpolyval'
+  if (abs(z(2) - (-1, 4)) > 0) error stop 'tenon_zpolyval'
+  if (tenon_dexpm(1_8, [1d3], 1_8, c, 1_8) /= tenon_overflow) error stop 'tenon_overflow'
+
   call mkl_set_num_threads(3)
   if (mkl_get_max_threads() /= 3) error stop 'mkl_get_max_threads'
   call tenon_set_num_threads(2)

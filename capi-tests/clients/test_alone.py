@@ -48,7 +48,7 @@ def test_each_header_compiles_alone_and_with_the_others(shop, compiler):
 
 
 @WIDTHS
-@pytest.mark.parametrize("source", ["routines.c", "errors.c", "exceptions.cpp"])
+@pytest.mark.parametrize("source", ["routines.c", "errors.c", "exceptions.cpp", "functions.c"])
 def test_client(shop, source, width):
     assert shop.run(shop.build(f"clients/{source}", *width, *shop.tenon)).stderr == ""
 

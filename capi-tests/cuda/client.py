@@ -1,5 +1,6 @@
 """A NumPy program for test_cuda.py: each argument is a step, and every result is checked."""
 
+import ctypes
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +28,17 @@ def solve(order: int = 100) -> None:
     np.testing.assert_allclose(logarithm, np.log(np.abs(np.diag(a))).sum(), rtol=1e-10)
 
 
+def polynomial(order: int = 50) -> None:
+    x, p = np.random.default_rng(3).standard_normal((2, order, order)) / order**0.5
+    coefficients, size = np.linspace(1, 2, 12), ctypes.c_int64(order)
+    arrays = (coefficients.ctypes, x.ctypes, size, p.ctypes, size)
+    assert ctypes.CDLL(None).tenon_dpolyval(size, ctypes.c_int64(11), *arrays) == 0
+    wanted = np.zeros_like(x)
+    for coefficient in coefficients[::-1]:
+        wanted = np.einsum("ij,jk", x, wanted) + coefficient * np.eye(order)
+    np.testing.assert_allclose(p, wanted, atol=1e-11)
+
+
 def fork() -> None:
     if (child := os.fork()) == 0:
         product()
@@ -48,6 +60,7 @@ def unloaded() -> None:
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (product, solve, fork, threads, large, unloaded)}
+    known = (product, solve, polynomial, fork, threads, large, unloaded)
+    steps = {step.__name__: step for step in known}
     for name in sys.argv[1:]:
         steps[name]()

@@ -48,7 +48,7 @@ class Run:
         assert done.returncode == status, done.stderr
         lines = done.stderr.splitlines()
         self.messages = [line for line in lines if " route=" not in line]
-        ours = [line for line in lines if re.match(r"tenon: \S*(gemm|getrf|geqrf)", line)]
+        ours = [line for line in lines if re.match(r"tenon: \S*(gemm|getrf|geqrf|polyval)", line)]
         self.calls = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in ours]
         self.gpus = [int(call.get("gpus", 0)) for call in self.calls]
 
@@ -62,6 +62,11 @@ def test_two_gpus_do_the_work_in_silence(run):
     result = run("product", "solve")
     assert result.gpus == [2, 2, 2] and result.messages == []
     assert all(int(call["gpu_tasks"]) > 10 for call in result.calls)
+
+
+def test_two_gpus_share_the_columns_of_a_polynomial(run):
+    result = run("polynomial")
+    assert len(result.calls[0]["gpu_columns"].split(",")) == 2 and result.messages == []
 
 
 def test_a_matrix_may_be_larger_than_the_gpu(run):

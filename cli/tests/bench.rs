@@ -82,8 +82,10 @@ fn no_routine_passes_by_doing_nothing() {
     let (status, table, results) = bench(&installation, "all -s 5 -m 7 -k 3 -t 1");
     assert_eq!(status, Some(0), "{table}");
     let names: BTreeSet<_> = results.iter().map(|row| row["routine"].as_str().unwrap()).collect();
-    let idle =
-        |name: &&str| format!("{} {name}_() {{ return 0; }}\n", if name.starts_with('i') { "int" } else { "double" });
+    let idle = |name: &&str| {
+        let result = if name.starts_with('i') { "int" } else { "double" };
+        format!("{result} {name}_() {{ return 0; }}\nint tenon_{name}() {{ return 0; }}\n")
+    };
     installation.compile("idle.so", &names.iter().map(idle).collect::<String>());
     let (_, _, results) = bench(&installation, "all -s 5 -m 7 -k 3 -t 1 -a idle.so");
     assert_eq!(statuses(&results, 1), vec!["wrong"; names.len()]);

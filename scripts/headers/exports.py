@@ -61,6 +61,12 @@ def plain(type_: str) -> str:
     return " ".join(re.sub(r"\w+::", "", type_).split())
 
 
+def statuses() -> list[tuple[str, str, str]]:
+    """The meaning, name and value of each status that the matrix functions return."""
+    source = (ROOT / "src/abi/matfun.rs").read_text()
+    return re.findall(r"/// (.*)\npub const (TENON_\w+): c_int = (\d+);", source)
+
+
 def read() -> list[Export]:
     exports = []
     for module in re.split(r"^(?=(?:pub )?mod )", expanded_source(), flags=re.MULTILINE)[1:]:

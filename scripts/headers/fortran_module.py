@@ -3,11 +3,13 @@
 import textwrap
 
 from c_headers import NOTICE, blas_routines
-from exports import Export, Parameter
+from exports import Export, Parameter, statuses
 
 TYPES = {
     "c_char": "character",
     "i32": "integer",
+    "c_int": "integer(c_int)",
+    "i64": "integer(c_int64_t)",
     "f32": "real(c_float)",
     "f64": "real(c_double)",
     "C32": "complex(c_float)",
@@ -15,13 +17,19 @@ TYPES = {
 }
 FACTORIZATIONS = ("potrf", "getrf", "geqrf")
 
+STATUSES = "".join(
+    f"  ! {doc}\n  integer(c_int), parameter :: {name.lower()} = {value}\n"
+    for doc, name, value in statuses()
+)
+
 OPENING = f"""\
-! Interfaces to Tenon's BLAS, its factorizations and its own controls.
+! Interfaces to Tenon's BLAS, its factorizations, its matrix functions and its own controls.
 ! {NOTICE}
 module tenon
-  use, intrinsic :: iso_c_binding, only: c_double, c_float, c_int
+  use, intrinsic :: iso_c_binding, only: c_double, c_float, c_int, c_int64_t
   implicit none
 
+{STATUSES}
   interface
     integer(c_int) function tenon_get_num_threads() bind(c)
       import
@@ -46,17 +54,23 @@ def variable(routine: str, parameter: Parameter) -> str:
 
 
 def interface(name: str, export: Export) -> str:
+    """A routine of Tenon's own is a C function: it takes sizes by value."""
+    is_own = name.startswith("tenon_")
     groups: dict[str, list[str]] = {}
     for parameter in export.parameters:
-        access, type_ = parameter.type.split()
-        declaration = TYPES[type_] + ", intent(in)" * (access == "*const")
-        groups.setdefault(declaration, []).append(variable(name, parameter))
+        access, _, type_ = parameter.type.rpartition(" ")
+        declaration = TYPES[type_] + {"*const": ", intent(in)", "*mut": "", "": ", value"}[access]
+        own_variable = parameter.name + "(*)" * bool(access)
+        groups.setdefault(declaration, []).append(
+            own_variable if is_own else variable(name, parameter)
+        )
     kind = "function" if export.result else "subroutine"
     prefix = f"{TYPES[export.result]} " if export.result else ""
     names = ", ".join(parameter.name for parameter in export.parameters)
+    binding = " bind(c)" * is_own
     lines = [
         *textwrap.wrap(export.doc, 120, initial_indent="! ", subsequent_indent="! "),
-        " &\n        ".join(textwrap.wrap(f"{prefix}{kind} {name}({names})", 110)),
+        " &\n        ".join(textwrap.wrap(f"{prefix}{kind} {name}({names}){binding}", 110)),
         "  import",
         *(f"  {declaration} :: {', '.join(group)}" for declaration, group in groups.items()),
         f"end {kind}",
@@ -67,6 +81,7 @@ def interface(name: str, export: Export) -> str:
 def generate(exports: list[Export], lapack: set[str]) -> dict[str, str]:
     routines = blas_routines(exports, lapack)
     routines |= {n: e for e in exports if (n := e.fortran_name) and n[1:] in FACTORIZATIONS}
+    routines |= {e.symbol: e for e in exports if e.module == "matfun"}
     # Fortran has no arrays of addresses to give to a batch.
     interfaces = [interface(name, e) for name, e in routines.items() if not name.endswith("_batch")]
     return {

@@ -20,3 +20,4 @@ mod level1;
 mod level2;
 mod level3;
 mod matcopy;
+mod matfun;

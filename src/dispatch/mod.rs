@@ -4,6 +4,7 @@
 
 mod devices;
 mod job;
+pub mod sharing;
 pub mod specimen;
 pub mod tasks;
 #[cfg(test)]

@@ -87,6 +87,18 @@ pub trait Scalar:
         Self::from_parts(re, Self::Real::ZERO)
     }
 
+    /// The same number in the widest type.
+    #[inline(always)]
+    fn widened(self) -> C64 {
+        C64::new(self.re().to_f64(), self.im().to_f64())
+    }
+
+    /// The nearest number of this type. Real types drop the imaginary part.
+    #[inline(always)]
+    fn narrowed(value: C64) -> Self {
+        Self::from_parts(Self::Real::from_f64(value.re), Self::Real::from_f64(value.im))
+    }
+
     #[inline(always)]
     fn conj(self) -> Self {
         Self::from_parts(self.re(), -self.im())

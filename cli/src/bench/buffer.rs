@@ -25,6 +25,10 @@ impl Precision {
         matches!(self, Self::Single | Self::Complex)
     }
 
+    pub fn real(self) -> Self {
+        if self.is_single() { Self::Single } else { Self::Double }
+    }
+
     pub fn bytes(self) -> usize {
         [4, 8, 8, 16][self as usize]
     }

@@ -8,17 +8,17 @@ use std::ptr;
 
 use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_NOW};
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, Precision};
 use super::identity::Evidence;
 use super::problem::{Answer, Argument, Problem};
 
-/// A pointer, or the hidden length of a flag.
+/// A pointer, an integer that is passed by value, or the hidden length of a flag.
 type Word = *mut u8;
-/// Enough for gemm and trsm with their hidden lengths.
-const WORDS: usize = 15;
+/// Enough for geev and gesdd with their hidden lengths.
+const WORDS: usize = 16;
 #[rustfmt::skip]
 type Function<Returned> = unsafe extern "C" fn(
-    Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+    Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
 ) -> Returned;
 
 /// A library that stays loaded until the process ends, as its threads may.
@@ -34,9 +34,9 @@ impl Library {
         Ok(Self(Box::leak(Box::new(library))))
     }
 
-    pub fn routine(&self, name: &str) -> Option<Symbol> {
+    pub fn routine(&self, symbol: &str) -> Option<Symbol> {
         // SAFETY: only the address is taken.
-        let symbol = unsafe { self.0.get::<*mut c_void>(format!("{name}_").as_bytes()) };
+        let symbol = unsafe { self.0.get::<*mut c_void>(symbol.as_bytes()) };
         symbol.ok().map(|found| Symbol(found.into_raw()))
     }
 }
@@ -50,7 +50,8 @@ pub struct Call {
     pristine: Vec<Buffer>,
     live: Vec<Buffer>,
     live_addresses: Vec<*mut u8>,
-    scalars: Vec<Buffer>,
+    /// Scalars and spare room.
+    extras: Vec<Buffer>,
     integers: Vec<i32>,
     pivots: Vec<i32>,
     workspace: Buffer,
@@ -67,7 +68,7 @@ impl Call {
             pristine,
             live_addresses: live.iter_mut().map(Buffer::address).collect(),
             live,
-            scalars: Vec::new(),
+            extras: Vec::new(),
             integers: vec![0; WORDS],
             pivots: Vec::new(),
             workspace: Buffer::zeroed(precision, 1),
@@ -91,17 +92,24 @@ impl Call {
         }
         use Piece::{Address, Integer};
         let mut pieces = Vec::new();
+        self.extras.clear();
         for &argument in &self.problem.arguments {
             let array = |index: usize| Address(self.live_addresses[index]);
             match argument {
                 // The character must be the first byte.
                 Argument::Flag(flag) => pieces.push(Integer(i32::from_ne_bytes([flag as u8, 0, 0, 0]))),
                 Argument::Int(value) => pieces.push(Integer(value as i32)),
+                Argument::Value(value) => pieces.push(Address(ptr::without_provenance_mut(value))),
+                Argument::Spare(count) => {
+                    let mut room = Buffer::zeroed(Precision::Double, count);
+                    pieces.push(Address(room.address()));
+                    self.extras.push(room);
+                }
                 Argument::Scalar(value) => {
                     let mut scalar = Buffer::zeroed(self.problem.precision, 1);
                     scalar.set(0, value);
                     pieces.push(Address(scalar.address()));
-                    self.scalars.push(scalar);
+                    self.extras.push(scalar);
                 }
                 Argument::Matrix(a) => pieces.extend([array(a.index), Integer(a.ld as i32)]),
                 Argument::Vector(x) => pieces.extend([array(x.index), Integer(1)]),
@@ -134,13 +142,13 @@ impl Call {
     }
 
     fn invoke<Returned>(&mut self) -> Returned {
-        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o] = self.words;
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = self.words;
         // SAFETY: `routines` gives each routine its documented arguments and sizes, in memory that
         // `self` owns. The C conventions of Linux let a callee ignore surplus words and a caller
         // ignore a result in registers. A library that breaks the rules ends only its own worker.
         unsafe {
             let function = transmute::<*mut c_void, Function<Returned>>(self.symbol.0);
-            function(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
+            function(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)
         }
     }
 

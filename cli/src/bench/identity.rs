@@ -144,6 +144,14 @@ pub enum Expression {
     Permutation,
     /// The Q of A = Q R, from the factored matrix and `tau`.
     Reflectors(Operand, Operand),
+    /// The diagonal matrix of the values that the call left in a vector.
+    Diagonal(Operand),
+    /// The rest of a real matrix's eigenvalues, from their imaginary parts: ±b beside the diagonal for each pair.
+    Pairs(Operand),
+    /// A polynomial of a matrix, with these coefficients from the constant term up.
+    Polynomial(View, Operand),
+    /// So many terms of a Taylor series, for a function whose derivatives at 0 repeat these four.
+    Series(View, [f64; 4], usize),
 }
 
 impl Expression {
@@ -158,8 +166,35 @@ impl Expression {
             Self::Product(factors) => factors[0].apply(evidence, &factors[1].apply(evidence, x)),
             Self::Permutation => permute(evidence.pivots, x.to_vec()),
             Self::Reflectors(a, tau) => reflect(evidence, *a, *tau, x.to_vec()),
+            Self::Diagonal(d) => (0..d.rows).map(|i| x[i].times(after(*d).entry(evidence, i, 0))).collect(),
+            Self::Pairs(parts) => (0..parts.rows)
+                .map(|i| {
+                    let part = after(*parts).entry(evidence, i, 0);
+                    let partner = if part.re > 0.0 { i + 1 } else { i.wrapping_sub(1) };
+                    x.get(partner).unwrap_or(&x[i]).times(part)
+                })
+                .collect(),
+            Self::Polynomial(a, coefficients) => {
+                horner(evidence, a, x, coefficients.rows, |k| (before(*coefficients).entry(evidence, k, 0), 1.0))
+            }
+            Self::Series(a, derivatives, terms) => {
+                horner(evidence, a, x, *terms, |k| (derivatives[k % 4].into(), 1.0 / (k + 1) as f64))
+            }
         }
     }
+}
+
+/// c₀·x + r₀·A·(c₁·x + r₁·A·(...)), where `term` gives c and r.
+fn horner(
+    evidence: &Evidence,
+    a: &View,
+    x: &[Estimate],
+    terms: usize,
+    term: impl Fn(usize) -> (Complex64, f64),
+) -> Vec<Estimate> {
+    (0..terms).rev().map(term).fold(vec![Estimate::default(); a.operand.rows], |inner, (coefficient, ratio)| {
+        a.apply(evidence, &inner).iter().zip(x).map(|(y, x)| y.times(ratio.into()) + x.times(coefficient)).collect()
+    })
 }
 
 fn permute(pivots: &[i32], mut x: Vec<Estimate>) -> Vec<Estimate> {

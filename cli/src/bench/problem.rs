@@ -13,22 +13,36 @@ pub struct Operand {
     pub rows: usize,
     pub columns: usize,
     pub ld: usize,
+    pub entries: Entries,
+}
+
+/// What an operand holds before the call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entries {
+    Uniform,
+    /// Real numbers, even for a complex routine.
+    Real,
     /// With a real, dominant diagonal, every triangle is well conditioned and positive definite.
-    pub dominant: bool,
+    Dominant,
+    /// With a spectral radius a little under 1, high powers neither overflow nor underflow.
+    Contracting,
 }
 
 impl Operand {
     /// The same entries in every process.
     pub fn generate(self, precision: Precision) -> Buffer {
         let mut random = fastrand::Rng::with_seed(self.index as u64);
+        let variance = if precision.is_complex() { 1.0 / 6.0 } else { 1.0 / 12.0 };
+        let precision = if self.entries == Entries::Real { precision.real() } else { precision };
         let mut buffer = Buffer::zeroed(precision, self.ld * self.columns);
         for j in 0..self.columns {
             for i in 0..self.rows {
                 let entry = Complex64::new(random.f64() - 0.5, random.f64() - 0.5);
-                let entry = match self.dominant {
-                    true if i == j => (1.5 + entry.re).into(),
-                    true => entry / self.rows as f64,
-                    false => entry,
+                let entry = match self.entries {
+                    Entries::Dominant if i == j => (1.5 + entry.re).into(),
+                    Entries::Dominant => entry / self.rows as f64,
+                    Entries::Contracting => entry * 0.8 / (variance * self.rows as f64).sqrt(),
+                    Entries::Uniform | Entries::Real => entry,
                 };
                 buffer.set(i + j * self.ld, entry);
             }
@@ -37,11 +51,13 @@ impl Operand {
     }
 }
 
-/// A piece of a Fortran argument list.
+/// A piece of an argument list: Fortran's, but for `Value`.
 #[derive(Clone, Copy)]
 pub enum Argument {
     Flag(char),
     Int(usize),
+    /// An integer as C passes it.
+    Value(usize),
     /// Real routines and real parameters read the real part alone.
     Scalar(Complex64),
     /// The array and its leading dimension.
@@ -52,6 +68,8 @@ pub enum Argument {
     Pivots(usize),
     /// `work` and `lwork`, as large as the library asks for.
     Workspace,
+    /// Room for this many integers or real numbers.
+    Spare(usize),
     Info,
 }
 

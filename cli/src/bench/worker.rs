@@ -63,8 +63,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         reply(match serde_json::from_str(&line?)? {
             Request::Check(case) => {
                 drop(call.take());
-                let problem = Routine::named(&case.routine)?.problem(&case);
-                call = library.routine(&case.routine).map(|symbol| Call::new(problem, symbol));
+                let routine = Routine::named(&case.routine)?;
+                call = library.routine(&routine.symbol()).map(|symbol| Call::new(routine.problem(&case), symbol));
                 // JSON has no infinity.
                 call.as_mut().map_or(Reply::Missing, |call| Reply::Residual(call.residual().min(f64::MAX)))
             }

@@ -5,7 +5,7 @@ use num_complex::Complex64;
 use super::{Builder, equal, product};
 use crate::bench::identity::{Expression, Form, after, before};
 use crate::bench::plan::Case;
-use crate::bench::problem::Argument::{Array, Flag, Info, Int, Matrix, Pivots, Workspace};
+use crate::bench::problem::Argument::{self, Array, Flag, Info, Int, Matrix, Pivots, Scalar, Spare, Workspace};
 use crate::bench::problem::Problem;
 
 const UPPER: Form = Form::Triangular('U', 'N');
@@ -77,11 +77,28 @@ pub fn sysv(mut p: Builder) -> Problem {
     p.destroying(&[a, b]).finish(&call, cholesky_flops(n) + product([2, n, n, k]), answer)
 }
 
+pub fn gels(p: Builder) -> Problem {
+    let &Case { m, n, k, .. } = p.case;
+    least_squares(p, |_, a, b| vec![Flag('N'), Int(m), Int(n), Int(k), a, b, Workspace, Info])
+}
+
+/// Counted as gels is, so that the two compare.
+pub fn gelsd(p: Builder) -> Problem {
+    let &Case { m, n, k, .. } = p.case;
+    least_squares(p, |p, a, b| {
+        let (values, default_cutoff, rank) = (Array(p.real_vector(m.min(n))), Scalar(-Complex64::ONE), Int(0));
+        // Ample for a tree of 32 levels with leaves of 128, in either list.
+        let spare = Spare((m.max(n) + 128) * (1024 + 3 * k));
+        let spares = vec![spare; if p.precision.is_complex() { 2 } else { 1 }];
+        [vec![Int(m), Int(n), Int(k), a, b, values, default_cutoff, rank, Workspace], spares, vec![Info]].concat()
+    })
+}
+
 /// Checked by the normal equations, which hold for tall and wide systems alike.
-pub fn gels(mut p: Builder) -> Problem {
+fn least_squares(mut p: Builder, call: impl FnOnce(&mut Builder, Argument, Argument) -> Vec<Argument>) -> Problem {
     let &Case { m, n, k, .. } = p.case;
     let (a, b) = (p.matrix(m, n), p.matrix(m.max(n), k));
-    let call = [Flag('N'), Int(m), Int(n), Int(k), Matrix(a), Matrix(b), Workspace, Info];
+    let call = call(&mut p, Matrix(a), Matrix(b));
     let (adjoint, x) = (before(a).op('C'), after(b).corner(n, k));
     let answer = equal(adjoint * before(a) * x, adjoint * before(b).corner(m, k));
     let flops = 2.0 * lu_flops(m, n) + product([4, m, n, k]) - product([m.min(n), m.min(n), k]);

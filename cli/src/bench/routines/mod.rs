@@ -1,7 +1,9 @@
 //! The routines that can be timed.
 
 mod blas;
+mod functions;
 mod lapack;
+mod spectra;
 
 use anyhow::{Context, Result, ensure};
 use num_complex::Complex64;
@@ -9,7 +11,7 @@ use num_complex::Complex64;
 use super::buffer::Precision;
 use super::identity::{Expression, Form};
 use super::plan::Case;
-use super::problem::{Answer, Argument, Operand, Problem};
+use super::problem::{Answer, Argument, Entries, Operand, Problem};
 
 struct Family {
     /// `?` stands for s, d, c and z; otherwise the four names, with `-` for one that is absent.
@@ -64,6 +66,18 @@ const FAMILIES: &[Family] = &[
     family("?posv", &[UPLO], "nk", lapack::posv),
     family("ssysv dsysv chesv zhesv", &[UPLO], "nk", lapack::sysv),
     family("?gels", &[], "mnk", lapack::gels),
+    family("?gelsd", &[], "mnk", lapack::gelsd),
+    family("ssyevd dsyevd cheevd zheevd", &[UPLO], "n", spectra::syevd),
+    family("?gesdd", &[], "mn", spectra::gesdd),
+    family("?geev", &[], "n", spectra::geev),
+];
+
+/// Those of `tenon.h`, which no other library has.
+const OWN_FAMILIES: &[Family] = &[
+    family("?polyval", &[], "nk", functions::polyval),
+    family("?expm", &[], "n", functions::expm),
+    family("?cosm", &[], "n", functions::cosm),
+    family("?sinm", &[], "n", functions::sinm),
 ];
 
 #[derive(Clone)]
@@ -82,7 +96,7 @@ impl Routine {
                 Self { name, precision, family }
             })
         };
-        FAMILIES.iter().flat_map(in_family).filter(|routine| routine.name != "-")
+        FAMILIES.iter().chain(OWN_FAMILIES).flat_map(in_family).filter(|routine| routine.name != "-")
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -90,6 +104,11 @@ impl Routine {
         Self::all()
             .find(|routine| routine.name == wanted)
             .with_context(|| format!("cannot time `{name}`; `tenon bench --help` lists the routines"))
+    }
+
+    pub fn symbol(&self) -> String {
+        let is_own = OWN_FAMILIES.iter().any(|family| family.names == self.family.names);
+        if is_own { format!("tenon_{}", self.name) } else { format!("{}_", self.name) }
     }
 
     pub fn has_dimension(&self, name: char) -> bool {
@@ -133,10 +152,10 @@ pub fn help() -> String {
         let names = family.names.replace("- ", "").replace(" -", "");
         format!("  {names:27} {:4} {flags}", family.dimensions).trim_end().to_owned() + "\n"
     };
-    let lines: String = FAMILIES.iter().map(line).collect();
+    let lines: String = FAMILIES.iter().chain(OWN_FAMILIES).map(line).collect();
     format!(
         "Routines (? is s, d, c or z), their dimensions and the letters of their variants.\n\
-         For the solvers, k is the number of right-hand sides.\n{lines}\n\
+         For the solvers, k is the number of right-hand sides; for polyval, the degree.\n{lines}\n\
          Example:\n  tenon bench dgemm:NN,TN dpotrf -s 1..300 -t 1 -a libopenblas.so.0 --svg small.svg"
     )
 }
@@ -168,18 +187,22 @@ impl Builder<'_> {
         if self.is_hermitian() { Form::Hermitian(uplo) } else { Form::Symmetric(uplo) }
     }
 
-    fn add(&mut self, rows: usize, columns: usize, ld: usize, dominant: bool) -> Operand {
-        let operand = Operand { index: self.operands.len(), rows, columns, ld, dominant };
+    fn add(&mut self, rows: usize, columns: usize, ld: usize, entries: Entries) -> Operand {
+        let operand = Operand { index: self.operands.len(), rows, columns, ld, entries };
         self.operands.push(operand);
         operand
     }
 
     fn vector(&mut self, length: usize) -> Operand {
-        self.add(length, 1, length, false)
+        self.add(length, 1, length, Entries::Uniform)
+    }
+
+    fn real_vector(&mut self, length: usize) -> Operand {
+        self.add(length, 1, length, Entries::Real)
     }
 
     fn matrix(&mut self, rows: usize, columns: usize) -> Operand {
-        self.add(rows, columns, self.case.ld.for_rows(rows), false)
+        self.add(rows, columns, self.case.ld.for_rows(rows), Entries::Uniform)
     }
 
     /// A matrix that has this shape once `trans` is applied.
@@ -188,7 +211,7 @@ impl Builder<'_> {
     }
 
     fn dominant(&mut self, order: usize) -> Operand {
-        self.add(order, order, self.case.ld.for_rows(order), true)
+        self.add(order, order, self.case.ld.for_rows(order), Entries::Dominant)
     }
 
     fn destroying(mut self, operands: &[Operand]) -> Self {

@@ -1,0 +1,85 @@
+"""Prints the errors and the times of Tenon's matrix functions beside SciPy's.
+
+usage: PYTHONPATH=examples compare.py errors | times [ORDER]
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+import matrix_functions
+import numpy as np
+import scipy.linalg
+from reference import Array, exact, hard_matrices
+
+FUNCTIONS = ("expm", "cosm", "sinm")
+ROUNDS = 2
+
+
+def errors(function: str, is_single: bool) -> Iterator[tuple[str, float, float]]:
+    """Tenon's and SciPy's relative errors in the 1-norm, in units of epsilon and at least 1."""
+    for name, a in hard_matrices().items():
+        if is_single:
+            a = a.astype(np.complex64 if np.iscomplexobj(a) else np.float32)
+        wanted, limits = exact(function, a), np.finfo(a.dtype)
+        size = np.linalg.norm(wanted, 1)
+        if float(limits.tiny) ** 0.75 < size < float(limits.max) ** 0.75:
+            ours, theirs = (
+                max(
+                    1.0,
+                    np.linalg.norm(getattr(module, function)(a) - wanted, 1) / size / limits.eps,
+                )
+                for module in (matrix_functions, scipy.linalg)
+            )
+            yield name, float(ours), float(theirs)
+
+
+def print_errors() -> None:
+    print("function precision  cases  geometric mean worst ratio to SciPy's error")
+    for function in FUNCTIONS:
+        for is_single, label in (False, "double"), (True, "single"):
+            ratios = {name: ours / theirs for name, ours, theirs in errors(function, is_single)}
+            worst, mean = (
+                max(ratios, key=ratios.__getitem__),
+                statistics.geometric_mean(ratios.values()),
+            )
+            print(
+                f"{function:8} {label:9} {len(ratios):6} {mean:15.2f} {ratios[worst]:.1f} ({worst})"
+            )
+
+
+def seconds(function: Callable[[Array], Array], a: Array) -> float:
+    # The other library's threads spin for a while after a call.
+    time.sleep(0.15)
+    times = []
+    for _ in range(ROUNDS):
+        start = time.perf_counter()
+        function(a)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def print_times(n: int) -> None:
+    random = np.random.default_rng(1)
+    normal, uniform = random.standard_normal((n, n)), random.random((n, n))
+    matrices = {"normal": normal, "normal / sqrt(n)": normal / n**0.5, "uniform / n": uniform / n}
+    print("function entries           Tenon ms  SciPy ms  ratio")
+    for function in FUNCTIONS:
+        for name, a in matrices.items():
+            ours, theirs = (
+                seconds(getattr(m, function), a) for m in (matrix_functions, scipy.linalg)
+            )
+            print(
+                f"{function:8} {name:17} {1e3 * ours:8.0f} {1e3 * theirs:9.0f} {theirs / ours:6.2f}"
+            )
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["errors"]:
+            print_errors()
+        case ["times", *order]:
+            print_times(int(order[0]) if order else 1000)
+        case _:
+            sys.exit(__doc__)
