@@ -17,7 +17,7 @@ impl Isa {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows() && update.part == Part::ALL);
         assert!(a.rows() > 0 && a.cols() > 0 && b.cols() > 0 && a.row_stride() == 1 && c.as_ref().row_stride() == 1);
         let alpha = Alpha::new(update.alpha, a.is_conjugated(), b.is_conjugated());
-        let whole = Row {
+        let mut whole = Row {
             a: a.as_ptr(),
             b: b.as_ptr(),
             c: c.as_mut_ptr(),
@@ -28,7 +28,7 @@ impl Isa {
             target: Target { alpha, beta: update.beta, stride: c.as_ref().col_stride() },
         };
         // SAFETY: the sizes and layouts were checked.
-        unsafe { self.run(InPlace(&whole)) }
+        unsafe { self.run(InPlace(&mut whole)) }
     }
 }
 
@@ -70,7 +70,9 @@ impl<T: Scalar> Row<T> {
     pub unsafe fn run_with_width<V: Simd<T>, const N: usize>(&self) {
         // SAFETY: the caller's promise.
         unsafe {
-            if self.rows <= V::LANES {
+            if const { V::LANES > 1 } && self.rows < V::LANES {
+                V::call(Tiles::<T, 1, N, true>(self));
+            } else if self.rows == V::LANES {
                 V::call(Tiles::<T, 1, N>(self));
             } else if const { tile_vectors::<T, V>() == 2 } || self.rows <= 2 * V::LANES {
                 V::call(Tiles::<T, 2, N>(self));
@@ -82,9 +84,9 @@ impl<T: Scalar> Row<T> {
 }
 
 /// A row of tiles that each have `N` columns of `M` vectors.
-struct Tiles<'a, T, const M: usize, const N: usize>(&'a Row<T>);
+struct Tiles<'a, T, const M: usize, const N: usize, const MASKED: bool = false>(&'a Row<T>);
 
-impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for Tiles<'_, T, M, N> {
+impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> Leaf<T> for Tiles<'_, T, M, N, MASKED> {
     type Output = ();
 
     #[inline(always)]
@@ -93,7 +95,7 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for Tiles<'_, T, M, N> {
         // SAFETY: the row's conditions.
         unsafe {
             loop {
-                let tile = RegisterTile::<T, M, N> { a: row.a, b, c, rows: row.rows };
+                let tile = RegisterTile::<T, M, N, MASKED> { a: row.a, b, c, rows: row.rows };
                 let sums = tile.sum::<V, CACHED>(row.walk, &mut std::ptr::null_mut());
                 // Read afresh, the row's fields take no registers from the inner loop.
                 row = &*opaque_ptr(row);
@@ -110,14 +112,14 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for Tiles<'_, T, M, N> {
 }
 
 /// A block of any size, whose operands are not packed.
-struct InPlace<'a, T>(&'a Row<T>);
+struct InPlace<'a, T>(&'a mut Row<T>);
 
 impl<T: Scalar> Leaf<T> for InPlace<'_, T> {
     type Output = ();
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        let (tile, &Row { rows, cols, .. }) = (Tile::of::<T, V>(), self.0);
+        let (tile, Row { rows, cols, .. }) = (Tile::of::<T, V>(), *self.0);
         let width = cols.min(tile.cols);
         // SAFETY: the block lies in its operands.
         unsafe {
@@ -131,29 +133,36 @@ impl<T: Scalar> Leaf<T> for InPlace<'_, T> {
 }
 
 /// Cuts a block into rows of tiles, as equal in height and in width as can be.
-struct Cover<'a, T>(&'a Row<T>);
+///
+/// It moves the block's own fields along: a copy would have to wait for the stores that made them.
+struct Cover<'a, T>(&'a mut Row<T>);
 
 impl<T: Scalar> Leaf<T> for Cover<'_, T> {
     type Output = ();
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        let (tile, whole) = (Tile::of::<T, V>(), self.0);
-        let (count, width) = next_slivers(whole.cols, tile.cols, true);
-        let (wide_cols, mut row, mut first) = (count * width, *whole, 0);
-        while first < whole.rows {
-            row.rows = tile.next_height(whole.rows - first);
-            (row.a, row.b, row.c) = (whole.a.wrapping_add(first), whole.b, whole.c.wrapping_add(first));
-            for (cols, width) in [(wide_cols, width), (whole.cols - wide_cols, width - 1)] {
-                if cols > 0 {
-                    row.cols = cols;
-                    // SAFETY: these tiles lie in the block.
-                    unsafe { row.run::<V>(width) };
-                    row.b = row.b.wrapping_offset(cols as isize * row.b_panel_stride);
-                    row.c = row.c.wrapping_offset(cols as isize * row.target.stride);
+        let (tile, row) = (Tile::of::<T, V>(), self.0);
+        let Row { b, mut c, mut rows, cols, .. } = *row;
+        let (count, width) = next_slivers(cols, tile.cols, true);
+        let wide_cols = count * width;
+        loop {
+            (row.rows, row.cols) = (tile.next_height(rows), wide_cols);
+            // SAFETY: these tiles lie in the block.
+            unsafe {
+                row.run::<V>(width);
+                if wide_cols < cols {
+                    row.b = b.wrapping_offset(wide_cols as isize * row.b_panel_stride);
+                    (row.c, row.cols) = (c.wrapping_offset(wide_cols as isize * row.target.stride), cols - wide_cols);
+                    row.run::<V>(width - 1);
                 }
             }
-            first += row.rows;
+            rows -= row.rows;
+            if rows == 0 {
+                return;
+            }
+            c = c.wrapping_add(row.rows);
+            (row.a, row.b, row.c) = (row.a.wrapping_add(row.rows), b, c);
         }
     }
 }

@@ -54,15 +54,15 @@ impl<T: Scalar> Alpha<T> {
 /// `N` columns of `M` vectors. Its methods need it to lie in the operands.
 ///
 /// If the rows do not fill the vectors, the last overlaps the one before, and both get the same values
-/// there. That keeps masks, which would take a register from the sums, to tiles of one vector.
-pub struct RegisterTile<T, const M: usize, const N: usize> {
+/// there. So only a tile of less than one vector is `MASKED`, which is slower.
+pub struct RegisterTile<T, const M: usize, const N: usize, const MASKED: bool = false> {
     pub a: *const T,
     pub b: *const T,
     pub c: *mut T,
     pub rows: usize,
 }
 
-impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
+impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile<T, M, N, MASKED> {
     pub const LINE: usize = 64 / size_of::<T>();
 
     /// The row at which a vector starts.
@@ -72,16 +72,18 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
     }
 
     #[inline(always)]
+    unsafe fn mask<V: Simd<T>>(&self) -> V::Mask {
+        // SAFETY: a masked tile has fewer rows than a vector.
+        unsafe { V::mask(if MASKED { self.rows } else { 0 }) }
+    }
+
+    #[inline(always)]
     pub unsafe fn load<V: Simd<T>>(&self, from: *const T) -> [V; M] {
         // SAFETY: the caller vouches for the column.
         unsafe {
             let mut column = [V::zero(); M];
             for row in 0..M {
-                column[row] = if M > 1 {
-                    V::load(from.add(self.start::<V>(row)))
-                } else {
-                    V::load_masked(from, V::mask(self.rows))
-                };
+                column[row] = V::load_if::<MASKED>(from.add(self.start::<V>(row)), self.mask::<V>());
             }
             column
         }
@@ -144,7 +146,7 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
                 for row in 0..M {
                     let (result, to) =
                         (results[col][row], self.c.offset(col as isize * stride).add(self.start::<V>(row)));
-                    if M > 1 { result.store(to) } else { result.store_masked(to, V::mask(self.rows)) }
+                    result.store_if::<MASKED>(to, self.mask::<V>());
                 }
             }
         }
