@@ -51,7 +51,7 @@ pub fn invert_triangle<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo, diag: Diag
     Ok(())
 }
 
-pub(super) const SCALAR_ORDER: usize = 8;
+pub(super) const SCALAR_ORDER: usize = 11;
 
 /// Triangles up to this order are worked on entry by entry.
 #[inline(always)]

@@ -3,6 +3,7 @@
 use super::compact::compact_stride;
 use super::{gemm, gemm_triangle, scale, tile_aligned_half};
 use crate::context::Ctx;
+use crate::kernel::Update;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Symmetry, Uplo};
 
@@ -25,10 +26,34 @@ pub fn rank_2k<T: Scalar>(
     b: MatRef<T>,
     beta: T,
 ) {
-    keeping_symmetry(c, symmetry, a.cols() == 0 || alpha == T::ZERO, beta, |mut c| {
+    let (order, is_zero) = (c.rows(), a.cols() == 0 || alpha == T::ZERO);
+    keeping_symmetry(c, symmetry, is_zero, beta, |mut c| {
+        // One square has the arithmetic of two triangles, without their tiles that the diagonal crosses.
+        let suits_square = order <= 16 || (order <= ctx.limits().triangle_leaf.min(256) && order <= 2 * a.cols());
+        if suits_square
+            && order > 0
+            && !is_zero
+            && let Some(mut room) = scratch::<T>(order * order)
+        {
+            let mut square = MatMut::from_columns(&mut room, order, order, order);
+            gemm(ctx, square.reborrow(), alpha, a, symmetry.mirror(b), T::ZERO);
+            return add_with_mirror(c, uplo, symmetry, &room, beta);
+        }
         gemm_triangle(ctx, c.reborrow(), uplo, alpha, a, symmetry.mirror(b), beta);
         gemm_triangle(ctx, c, uplo, alpha.conj_if(symmetry == Symmetry::Hermitian), b, symmetry.mirror(a), T::ONE);
     });
+}
+
+/// C := P + Pᵀ + beta·C, or with Pᴴ, in one triangle, where `square` holds the columns of P.
+#[inline]
+fn add_with_mirror<T: Scalar>(mut c: MatMut<T>, uplo: Uplo, symmetry: Symmetry, square: &[T], beta: T) {
+    let (order, update) = (c.rows(), Update::new(T::ONE, beta));
+    for col in 0..order {
+        for row in Part::triangle(uplo).rows_in_any(col..col + 1, order) {
+            let mirrored = square[row * order + col].conj_if(symmetry == Symmetry::Hermitian);
+            update.add(square[col * order + row] + mirrored, &mut c[(row, col)]);
+        }
+    }
 }
 
 /// A Hermitian diagonal's imaginary parts are ignored on entry and zero on exit, unless nothing is to be done.
@@ -89,8 +114,10 @@ pub fn symm<T: Scalar>(
     }
 }
 
-/// Diagonal blocks up to this order are written out element by element.
-const FEW: usize = 6;
+/// Diagonal blocks up to this order go on the stack, which must be zeroed first.
+const ON_STACK: usize = 6;
+/// Those up to this order are written out element by element.
+const FEW: usize = 12;
 /// Larger ones, up to this order, are transposed whole, and then get their stored triangle back.
 const CORNER: usize = 32;
 
@@ -104,7 +131,7 @@ impl<T: Scalar> SymmetricProduct<T> {
     fn apply(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
         let order = lower.rows();
         if order <= ctx.limits().triangle_leaf.min(256) {
-            let mut small = [T::ZERO; FEW * FEW];
+            let mut small = [T::ZERO; ON_STACK * ON_STACK];
             let mut buffer =
                 if order * order > small.len() { scratch::<T>(order * compact_stride::<T>(order)) } else { None };
             if let Some(room) = buffer.as_deref_mut().or(small.get_mut(..order * order)) {

@@ -68,8 +68,9 @@ impl<T: Scalar> Update<T> {
         self.add(self.alpha * product, c);
     }
 
+    /// As `apply`, for an element that has been multiplied by alpha already.
     #[inline(always)]
-    fn add(self, scaled: T, c: &mut T) {
+    pub fn add(self, scaled: T, c: &mut T) {
         *c = match self.beta {
             beta if beta == T::ONE => scaled + *c,
             beta if beta == T::ZERO => scaled,
