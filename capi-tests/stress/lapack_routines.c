@@ -166,6 +166,41 @@ static void lange(Call *c) {
     returns(c, type);
 }
 
+/* ---- Eigenvalues. Vectors have free signs, and a tridiagonal form hangs on rounding. ---- */
+
+static void syev(Call *c) {
+    char type = real_type(c->routine->type), jobz = flag(c, "NV"), uplo = flag(c, "UL");
+    bool has_rwork = is_complex(c->routine->type);
+    int n = dimension(c);
+    Operand *a = jobz == 'V' ? matrix(c, UPDATED, n, n) : triangle(c, UPDATED, FULL, uplo, n, n);
+    a->real_diagonal = a->is_arbitrary = true;
+    array(c, OUTPUT, type, n);
+    workspace(c, (has_rwork ? 2 : 3) * n - 1);
+    if (has_rwork) array(c, WORKSPACE, type, MAX(1, 3 * n - 2));
+    info(c);
+}
+
+static void ormtr(Call *c) {
+    char side = flag(c, "LR");
+    flag(c, "UL");
+    flag(c, adjoint_flags(c));
+    int m = dimension(c), n = dimension(c), order = side == 'L' ? m : n;
+    dominant(matrix(c, UPDATED, order, order));
+    tau(c, INPUT, MAX(0, order - 1));
+    matrix(c, UPDATED, m, n);
+    workspace(c, side == 'L' ? n : m);
+    info(c);
+}
+
+static void orgtr(Call *c) {
+    flag(c, "UL");
+    int n = dimension(c);
+    dominant(matrix(c, UPDATED, n, n));
+    tau(c, INPUT, MAX(0, n - 1));
+    workspace(c, n - 1);
+    info(c);
+}
+
 const Family lapack_families[] = {
     {"?getrf", LAPACK, getrf, NULL},
     {"?getrs", LAPACK, getrs, NULL},
@@ -189,5 +224,8 @@ const Family lapack_families[] = {
     {"sormqr dormqr cunmqr zunmqr", LAPACK, ormqr, NULL},
     {"?gels", LAPACK, gels, NULL},
     {"?lange", LAPACK, lange, NULL},
+    {"ssyev dsyev cheev zheev", LAPACK, syev, NULL},
+    {"sormtr dormtr cunmtr zunmtr", LAPACK, ormtr, NULL},
+    {"sorgtr dorgtr cungtr zungtr", LAPACK, orgtr, NULL},
     {0},
 };

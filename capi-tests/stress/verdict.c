@@ -56,6 +56,7 @@ static bool is_close(const Call *call, Number got, Number wanted, double allowed
 
 static bool entries_agree(const Call *tested, const Call *expected, int index) {
     const Operand *ours = &tested->operands[index], *theirs = &expected->operands[index];
+    if (ours->is_arbitrary) return true;
     double allowed = tolerance(expected, theirs);
     FOR_EACH_ENTRY (ours, i, j) {
         Number got = get(ours, i, j), wanted = get(theirs, i, j);

@@ -20,7 +20,7 @@ mod triangle;
 pub mod vector;
 
 pub use isa::Isa;
-pub use panel::{Crew, MAX_REFLECTORS, make_reflector};
+pub use panel::{Crew, FusedReduction, GROUP, MAX_REFLECTORS, groups_len, make_reflector};
 pub use product::{Panels, Product, Tile, Update};
 pub use room::{Room, StackRoom};
 pub use rotations::{PlaneRotation, RotationQueue};

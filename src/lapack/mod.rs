@@ -1,6 +1,7 @@
 //! Solvers, inverses, least squares and norms, written over the BLAS and the three basic factorizations.
 
 mod exchange;
+pub mod hermitian;
 pub mod householder;
 pub mod ldl;
 mod least_squares;

@@ -65,6 +65,10 @@ pub struct Scratch<T> {
 
 /// Borrows `len` elements, or gives `None` if the system has no room: every caller needs a way without.
 pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
+    #[cfg(test)]
+    if IS_REFUSED.get() {
+        return None;
+    }
     let bytes = len.checked_mul(size_of::<T>())?;
     let recycled = IDLE.try_with(|idle| idle.borrow_mut().take(bytes)).ok().flatten();
     let mapping = recycled.or_else(|| Mapping::new(bytes)).or_else(|| {
@@ -72,6 +76,19 @@ pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
         Mapping::new(bytes)
     })?;
     Some(Scratch { mapping: ManuallyDrop::new(mapping), len, element: PhantomData })
+}
+
+#[cfg(test)]
+thread_local! {
+    static IS_REFUSED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Runs `test` on a thread that gets no scratch memory.
+#[cfg(test)]
+pub fn without_scratch(test: impl FnOnce()) {
+    IS_REFUSED.set(true);
+    test();
+    IS_REFUSED.set(false);
 }
 
 /// Returns the calling thread's idle scratch memory to the system.

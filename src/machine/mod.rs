@@ -13,6 +13,8 @@ mod sysfs;
 pub mod team;
 mod topology;
 
+#[cfg(test)]
+pub use arena::without_scratch;
 pub use arena::{Scratch, release_scratch, scratch};
 pub use buffer::{Buffer, OutOfMemory, zeroed};
 pub use float_mode::without_traps;

@@ -359,6 +359,15 @@ impl<'a, T: Scalar> MatMut<'a, T> {
         self.reborrow().transpose().into_col(row)
     }
 
+    /// Contiguous columns as real numbers: each complex row is a row of real parts and one of imaginary parts.
+    #[inline]
+    pub fn parts(&mut self) -> MatMut<'_, T::Real> {
+        assert!(self.view.has_contiguous_cols());
+        let (count, MatRef { rows, cols, col_stride, .. }) = (size_of::<T>() / size_of::<T::Real>(), self.view);
+        // SAFETY: a scalar is `count` adjacent parts, so these are the view's own elements.
+        unsafe { MatMut::from_raw_parts(self.as_mut_ptr().cast(), count * rows, cols, 1, count as isize * col_stride) }
+    }
+
     /// Exchanges two elements, each given as (row, column).
     #[inline(always)]
     pub fn swap(&mut self, first: (usize, usize), second: (usize, usize)) {

@@ -21,6 +21,7 @@ fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
         "triangle_leaf",
         "panel_leaf",
         "blocks_per_thread",
+        "fused_bytes",
     ];
     for key in thresholds {
         text += &format!("thresholds.{key} = {}\n", number());

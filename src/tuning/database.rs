@@ -64,6 +64,7 @@ pub struct Thresholds {
     pub gpu_start_ms: Option<u32>,
     pub sliced_padding: Option<u32>,
     pub jagged_row: Option<u32>,
+    pub fused_bytes: Option<NonZeroU32>,
 }
 
 /// The best parameters for one routine, shape and thread count. Absent ones keep their defaults.

@@ -31,6 +31,8 @@ pub struct Limits {
     pub sliced_padding: usize,
     /// Failing that, it is stored in jagged diagonals if its rows have fewer entries than this on average.
     pub jagged_row: usize,
+    /// A reduction to tridiagonal form updates a triangle up to this size after every column.
+    pub fused_bytes: usize,
 }
 
 /// The parameters of one call. Any positive numbers give right results.
@@ -90,6 +92,7 @@ impl Profile {
             gpu_start_ms: given.gpu_start_ms.unwrap_or(1000),
             sliced_padding: given.sliced_padding.map_or(60, |percent| percent as usize),
             jagged_row: given.jagged_row.map_or(16, |entries| entries as usize),
+            fused_bytes: or(given.fused_bytes, topology.last_level / 2),
         };
         let tasks = TaskSettings::new(machine, limits.tiny_flops);
         let (source, models) = (Source::CacheSizes, machine.model.clone());

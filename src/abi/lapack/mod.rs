@@ -3,6 +3,7 @@
 mod auxiliary;
 mod factorizations;
 mod general;
+mod hermitian;
 mod indefinite;
 mod least_squares;
 mod orthogonal;
@@ -10,4 +11,5 @@ mod positive;
 mod rfp;
 mod shared;
 mod triangular;
+mod tridiagonal;
 mod workspace;

@@ -11,7 +11,7 @@ mod tests;
 mod triangular;
 
 pub use blocked::multiply_packed;
-pub use compact::{CompactTriangle, copy_triangle};
+pub use compact::{CompactTriangle, compact_stride, copy_triangle};
 pub use symmetric::{rank_2k, rank_k, symm};
 pub use triangular::{tile_aligned_half, trmm, trsm};
 

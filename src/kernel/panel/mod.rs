@@ -1,12 +1,16 @@
 //! Leaves for narrow panels of any height: LU with partial pivoting, and Householder QR.
 
+mod groups;
 mod lu;
 mod pass;
 mod qr;
 mod reflector;
 mod short;
 mod swap;
+mod tridiagonal;
 
+pub use groups::{GROUP, groups_len};
 pub use pass::Crew;
 pub use qr::MAX_REFLECTORS;
 pub use reflector::make_reflector;
+pub use tridiagonal::FusedReduction;

@@ -6,7 +6,7 @@
 mod band;
 mod band_product;
 mod gemv;
-mod lanes;
+pub(super) mod lanes;
 mod map;
 mod panel;
 mod rank_update;

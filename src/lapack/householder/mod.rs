@@ -5,7 +5,9 @@
 mod block;
 mod generate;
 mod sequence;
+mod strips;
 
 pub use block::{BlockReflector, Direction, form_factor};
 pub use generate::generate_q;
 pub use sequence::Reflectors;
+pub use strips::apply_in_strips;

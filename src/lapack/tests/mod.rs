@@ -12,6 +12,7 @@ macro_rules! for_all {
     };
 }
 
+mod hermitian;
 mod indefinite;
 mod norms;
 mod orthogonal;

@@ -1,0 +1,382 @@
+//! Reduction to tridiagonal form of a Hermitian matrix that fits in the caches.
+//!
+//! One pass over the matrix applies the last reflector, A -= v·wᴴ + w·vᴴ, and multiplies by the next, y = A·x.
+//!
+//! The lower triangle is packed into strips that are one vector wide, so that a pass is a single aligned stream. A
+//! strip is a vector of its diagonal entries, and then square tiles from the diagonal down; the first tile is zero on
+//! and above the diagonal. Zero rows and columns in front make the order a multiple of the vector length.
+
+use std::marker::PhantomData;
+
+use super::reflector::{Reflector, make_reflector};
+use crate::kernel::Isa;
+use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, opaque_ptr, prefetch};
+use crate::kernel::vector::lanes::{Sums, sum_each};
+use crate::matrix::{MatRef, Real, Scalar, VecMut};
+
+/// How far ahead of a pass its stream is requested.
+const PREFETCH_BYTES: usize = 2048;
+
+/// Where everything lies. `v`, `w`, `x` and each part of `y` have an entry for every padded row.
+///
+/// The strips are dealt in turn to a power of two of regions, so that no thread prefetches what another is writing.
+#[derive(Clone, Copy)]
+struct Layout<T> {
+    strips: *mut T,
+    /// How many strips there are, and how many vectors in a column.
+    count: usize,
+    regions: usize,
+    region_len: usize,
+    v: *mut T,
+    w: *mut T,
+    x: *mut T,
+    y: *mut T,
+}
+
+/// The length of `taken` strips, of which the first has `tiles` tiles and each next one `regions` fewer.
+#[inline(always)]
+fn strips_len(taken: usize, tiles: usize, regions: usize, lanes: usize) -> usize {
+    lanes * (taken + lanes * (taken * tiles - regions * (taken * taken.saturating_sub(1) / 2)))
+}
+
+fn region_len(count: usize, regions: usize, lanes: usize) -> usize {
+    strips_len(count.div_ceil(regions), count, regions, lanes)
+}
+
+impl<T> Layout<T> {
+    #[inline(always)]
+    fn diagonal(self, strip: usize, lanes: usize) -> *mut T {
+        let (region, earlier) = (strip & (self.regions - 1), strip >> self.regions.trailing_zeros());
+        self.strips
+            .wrapping_add(region * self.region_len + strips_len(earlier, self.count - region, self.regions, lanes))
+    }
+
+    /// The tile of `strip` that holds the rows of the vector number `vector`.
+    #[inline(always)]
+    fn tile(self, strip: usize, vector: usize, lanes: usize) -> *mut T {
+        self.diagonal(strip, lanes).wrapping_add(lanes + (vector - strip) * lanes * lanes)
+    }
+}
+
+/// A reduction under way. Alternate `reflect` with running all the `passes`.
+pub struct FusedReduction<'a, T> {
+    isa: Isa,
+    layout: Layout<T>,
+    lanes: usize,
+    /// The padded number of the column that `reflect` takes next.
+    col: usize,
+    tau: T,
+    /// How many parts of y the last passes filled.
+    parts: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+/// What one column gives.
+pub struct ReducedColumn<'a, T: Scalar> {
+    pub diagonal: T::Real,
+    pub below: T::Real,
+    pub tau: T,
+    /// The reflector's vector, which starts with a one. It is empty for the last column.
+    pub vector: &'a [T],
+}
+
+impl<'a, T: Scalar> FusedReduction<'a, T> {
+    pub fn room(isa: Isa, order: usize, max_parts: usize) -> usize {
+        let lanes = isa.tile::<T>().lanes;
+        let count = order.div_ceil(lanes);
+        max_parts * region_len(count, max_parts, lanes) + (3 + max_parts) * count * lanes
+    }
+
+    /// Starts on a copy of the lower triangle of `a`. The diagonal's imaginary parts are ignored.
+    pub fn new(isa: Isa, a: MatRef<T>, max_parts: usize, room: &'a mut [T]) -> Self {
+        assert!(a.rows() == a.cols() && !a.is_conjugated() && max_parts.is_power_of_two());
+        assert!(room.len() >= Self::room(isa, a.rows(), max_parts));
+        let lanes = isa.tile::<T>().lanes;
+        let count = a.rows().div_ceil(lanes);
+        let region_len = region_len(count, max_parts, lanes);
+        let (strips, vectors) = room.split_at_mut(max_parts * region_len);
+        vectors[..4 * count * lanes].fill(T::ZERO);
+        let start = vectors.as_mut_ptr();
+        let [v, w, x, y] = [0, 1, 2, 3].map(|index| start.wrapping_add(index * count * lanes));
+        let layout = Layout { strips: strips.as_mut_ptr(), count, regions: max_parts, region_len, v, w, x, y };
+        // SAFETY: the layout lies in `room`, and was made for `a` and this instruction set.
+        unsafe { isa.run(Pack { layout, a }) };
+        let col = count * lanes - a.rows();
+        Self { isa, layout, lanes, col, tau: T::ZERO, parts: 1, borrow: PhantomData }
+    }
+
+    /// Finishes the last reflector's w, brings the next column up to date, and makes its reflector.
+    #[inline]
+    pub fn reflect(&mut self) -> ReducedColumn<'_, T> {
+        let Self { col, tau, parts, .. } = *self;
+        let padded = self.layout.count * self.lanes;
+        assert!(col < padded);
+        (self.layout.v, self.layout.x) = (self.layout.x, self.layout.v);
+        // SAFETY: the column exists, no pass is running, and the slice is the end of x.
+        unsafe {
+            let (diagonal, below, tau) = self.isa.run(Turn { layout: &self.layout, col, tau, parts });
+            (self.col, self.tau) = (col + 1, tau);
+            let vector = std::slice::from_raw_parts(self.layout.x.add(col + 1), padded - col - 1);
+            ReducedColumn { diagonal, below, tau, vector }
+        }
+    }
+
+    /// The pass in a power of two of parts, for as many threads. A part keeps its strips from one column to the next.
+    #[inline]
+    pub fn passes(&mut self, parts: usize) -> impl Iterator<Item = Pass<'_, T>> {
+        assert!(parts.is_power_of_two() && parts <= self.layout.regions);
+        self.parts = parts;
+        let Self { isa, ref layout, col, .. } = *self;
+        (0..parts).map(move |part| Pass { isa, layout, col, part, parts })
+    }
+}
+
+/// `layout` has room for `a`.
+struct Pack<'a, T> {
+    layout: Layout<T>,
+    a: MatRef<'a, T>,
+}
+
+impl<T: Scalar> Leaf<T> for Pack<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        let (Self { layout, a }, lanes) = (self, V::LANES);
+        let padding = layout.count * lanes - a.rows();
+        for padded_col in 0..layout.count * lanes {
+            let (strip, lane) = (padded_col / lanes, padded_col % lanes);
+            // SAFETY: only rows below the diagonal are read, of `a`, of the zero y, or of v, which becomes the first x.
+            unsafe {
+                let (mut diagonal, mut source) = (T::Real::ZERO, layout.y.cast_const());
+                if let Some(col) = padded_col.checked_sub(padding) {
+                    diagonal = a.get(col, col).re();
+                    if a.row_stride() == 1 {
+                        source = a.ptr_at(0, col).wrapping_sub(padding);
+                    } else {
+                        (col + 1..a.rows()).for_each(|row| *layout.v.add(padding + row) = *a.ptr_at(row, col));
+                        source = layout.v;
+                    }
+                }
+                *layout.diagonal(strip, lanes).add(lane) = T::from_parts(diagonal, diagonal);
+                let mut to = layout.tile(strip, strip, lanes).add(lane * lanes);
+                V::load_except(source.wrapping_add(strip * lanes), V::mask(lane + 1)).store(to);
+                for vector in strip + 1..layout.count {
+                    to = to.add(lanes * lanes);
+                    V::load(source.wrapping_add(vector * lanes)).store(to);
+                }
+            }
+        }
+    }
+}
+
+/// The serial step between two passes. v is the vector of the reflector with `tau`, and the parts of y add up to A·v.
+struct Turn<'a, T> {
+    layout: &'a Layout<T>,
+    col: usize,
+    tau: T,
+    parts: usize,
+}
+
+impl<T: Scalar> Leaf<T> for Turn<'_, T> {
+    type Output = (T::Real, T::Real, T);
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) -> Self::Output {
+        let (Self { layout: &layout, col, tau, parts }, lanes) = (self, V::LANES);
+        let (Layout { v, w, x, y, count, .. }, strip, below) = (layout, col / lanes, col + 1);
+        // SAFETY: every access is to a whole vector of the layout, or to an entry from `col` on.
+        unsafe {
+            // w = tau·y - |tau|²·(vᴴ·y)/2·v, where vᴴ·y is real.
+            let (zero, mut products) = (V::zero(), V::zero());
+            for row in (strip..count).map(|vector| vector * lanes) {
+                let mut sum = V::load(y.add(row));
+                for part in 1..parts {
+                    sum = sum.add(V::load(y.add(part * count * lanes + row)));
+                }
+                sum.times(tau).store(w.add(row));
+                products = products.add_product(sum, V::load(v.add(row)));
+            }
+            let correction = sum_of_parts(products) * (tau.abs2() * T::Real::from_f64(0.5));
+            let w_first = *w.add(col) - T::from_real(correction);
+            let diagonal = (*layout.diagonal(strip, lanes).add(col % lanes)).re() - (w_first.re() + w_first.re());
+            if below == count * lanes {
+                return (diagonal, T::Real::ZERO, T::ZERO);
+            }
+
+            // Rows that are done get zeros, which keep them out of the next pass.
+            let (first, mut squares) = (below / lanes, zero);
+            let (mut done, mut head) = (V::mask(below % lanes), V::mask(below % lanes + 1));
+            for vector in first..count {
+                let (row, stored) = (vector * lanes, layout.tile(strip, vector, lanes).add(col % lanes * lanes));
+                let v = V::load(v.add(row));
+                let finished = zero.select(V::load(w.add(row)).sub_product(v, V::splat_real(correction)), done);
+                finished.store(w.add(row));
+                let entries = V::load(stored).sub_times(v, w_first.conj()).sub(finished);
+                zero.select(entries, done).store(x.add(row));
+                let tail = zero.select(entries, head);
+                (squares, done, head) = (squares.add_product(tail, tail), V::mask(0), V::mask(0));
+            }
+            let Some(Reflector { beta, tau, factor }) = Reflector::from_squares(*x.add(below), sum_of_parts(squares))
+            else {
+                let tau = make_reflector(VecMut::from_raw_parts(x.add(below), count * lanes - below, 1));
+                return (diagonal, x.add(below).replace(T::ONE).re(), tau);
+            };
+            let start = x.add(first * lanes);
+            let unit = zero.select(V::splat(T::ONE), V::mask(below % lanes));
+            unit.select(V::load(start).times(factor), V::mask(below % lanes + 1)).store(start);
+            for vector in first + 1..count {
+                V::load(x.add(vector * lanes)).times(factor).store(x.add(vector * lanes));
+            }
+            (diagonal, beta.re(), tau)
+        }
+    }
+}
+
+#[inline(always)]
+fn sum_of_parts<T: Scalar, V: Simd<T>>(vector: V) -> T::Real {
+    let sum = vector.sum();
+    if T::IS_COMPLEX { sum.re() + sum.im() } else { sum.re() }
+}
+
+/// The strips whose number is `part` modulo `parts`, from the one with column `col` on, and that part of y.
+pub struct Pass<'a, T> {
+    isa: Isa,
+    layout: &'a Layout<T>,
+    col: usize,
+    part: usize,
+    parts: usize,
+}
+
+// SAFETY: the passes of one column write to different strips and parts of y, and only read the rest.
+unsafe impl<T: Scalar> Send for Pass<'_, T> {}
+
+impl<T: Scalar> Pass<'_, T> {
+    #[inline]
+    pub fn apply(self) {
+        // SAFETY: `passes` made this for a layout that it still borrows.
+        unsafe { self.isa.run(self) }
+    }
+}
+
+impl<T: Scalar> Leaf<T> for Pass<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        let (Self { layout: &layout, col, part, parts, .. }, lanes) = (self, V::LANES);
+        let (first, count) = (col / lanes, layout.count);
+        let own = first + (part.wrapping_sub(first) & (parts - 1));
+        let len = (count + parts - 1 - own) >> parts.trailing_zeros();
+        // SAFETY: the strips and this part of y are ours alone.
+        unsafe {
+            let layout = Layout { y: layout.y.add(part * count * lanes), ..layout };
+            for vector in first..count {
+                V::zero().store(layout.y.add(opaque(vector) * lanes));
+            }
+            for step in 0..len {
+                // Going back and forth, each pass starts on what the last one left in the nearest cache.
+                update_strip::<T, V>(layout, own + parts * if col % 2 == 0 { step } else { len - 1 - step });
+            }
+        }
+    }
+}
+
+/// # Safety
+/// The processor must have `V`'s instructions, and the strip must exist.
+#[inline(always)]
+unsafe fn update_strip<T: Scalar, V: Simd<T>>(layout: Layout<T>, strip: usize) {
+    let (lanes, col) = (V::LANES, strip * V::LANES);
+    // SAFETY: the caller's promise; the tiles end with the strip.
+    unsafe {
+        let mut dots = [Sums::<V>::zero::<T>(); MAX_LANES];
+        // Hidden from the optimiser, which would keep an address for every lane.
+        let [v, w, x] = [layout.v, layout.w, layout.x].map(|vector| opaque_ptr(vector.add(col)));
+        let own = Strip { tiles: layout.tile(strip, strip, lanes).wrapping_sub(col * lanes), v, w, x };
+        update_tiles::<T, V, 1, true>(layout, own, strip, &mut dots);
+        let mut vector = strip + 1;
+        while !T::IS_COMPLEX && V::REGISTERS >= 32 && vector + 2 <= layout.count {
+            update_tiles::<T, V, 2, false>(layout, own, vector, &mut dots);
+            vector += 2;
+        }
+        for vector in vector..layout.count {
+            update_tiles::<T, V, 1, false>(layout, own, vector, &mut dots);
+        }
+
+        // Both parts of a diagonal entry hold its real value.
+        let products = V::load(layout.v.add(col)).mul(V::load(layout.w.add(col)));
+        let change = if T::IS_COMPLEX { products.add(products.swap_parts()) } else { products };
+        let diagonal = V::load(layout.diagonal(strip, lanes)).sub(change.add(change));
+        diagonal.store(layout.diagonal(strip, lanes));
+        let mut totals = [V::zero(); MAX_LANES];
+        for lane in 0..lanes {
+            totals[lane] = dots[lane].by_lane([true, false]);
+        }
+        let y = V::load(layout.y.add(col)).add_product(diagonal, V::load(layout.x.add(col)));
+        y.add(sum_each(&totals[..lanes])).store(layout.y.add(col));
+    }
+}
+
+/// Where a strip's tile for the first rows would be, and the entries of v, w and x for its columns.
+#[derive(Clone, Copy)]
+struct Strip<T> {
+    tiles: *mut T,
+    v: *const T,
+    w: *const T,
+    x: *const T,
+}
+
+/// Updates `TILES` tiles, adds their product with x to y, and their adjoint's to `dots`.
+#[inline(always)]
+unsafe fn update_tiles<T: Scalar, V: Simd<T>, const TILES: usize, const ON_DIAGONAL: bool>(
+    layout: Layout<T>,
+    strip: Strip<T>,
+    vector: usize,
+    dots: &mut [Sums<V>; MAX_LANES],
+) {
+    let (lanes, tiles) = (V::LANES, strip.tiles.wrapping_add(vector * V::LANES * V::LANES));
+    // SAFETY: the caller vouches for the tiles, and the vectors have their rows and columns.
+    unsafe {
+        let zero = V::zero();
+        let [mut v, mut w, mut x, mut y, mut y_by_im] = [[zero; TILES]; 5];
+        for tile in 0..TILES {
+            let row = (vector + tile) * lanes;
+            (v[tile], w[tile]) = (V::load(layout.v.add(row)), V::load(layout.w.add(row)));
+            (x[tile], y[tile]) = (V::load(layout.x.add(row)), V::load(layout.y.add(row)));
+        }
+        for lane in 0..lanes {
+            let (v_col, w_col, x_col) = (*strip.v.add(lane), *strip.w.add(lane), *strip.x.add(lane));
+            for tile in 0..TILES {
+                let address = tiles.add((tile * lanes + lane) * lanes);
+                if address_starts_line::<V>(lane) {
+                    prefetch(address.wrapping_byte_add(PREFETCH_BYTES));
+                }
+                let mut a = V::load(address).sub_product(v[tile], V::splat_real(w_col.re()));
+                a = a.sub_product(w[tile], V::splat_real(v_col.re()));
+                if T::IS_COMPLEX {
+                    a = a.add_product(v[tile].times_i(), V::splat_real(w_col.im()));
+                    a = a.add_product(w[tile].times_i(), V::splat_real(v_col.im()));
+                }
+                if ON_DIAGONAL {
+                    a = zero.select(a, V::mask(lane + 1));
+                }
+                a.store(address);
+                y[tile] = y[tile].add_product(a, V::splat_real(x_col.re()));
+                if T::IS_COMPLEX {
+                    y_by_im[tile] = y_by_im[tile].add_product(a, V::splat_real(x_col.im()));
+                }
+                dots[lane] = dots[lane].add_product(a, x[tile]);
+            }
+        }
+        for tile in 0..TILES {
+            let total = if T::IS_COMPLEX { y[tile].add(y_by_im[tile].times_i()) } else { y[tile] };
+            total.store(layout.y.add((vector + tile) * lanes));
+        }
+    }
+}
+
+/// Whether the vector of this lane is the first of as many as fill a cache line.
+#[inline(always)]
+fn address_starts_line<V>(lane: usize) -> bool {
+    (lane * size_of::<V>()).is_multiple_of(64)
+}

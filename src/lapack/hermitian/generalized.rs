@@ -1,0 +1,86 @@
+//! Problems with a positive definite B = L·Lᴴ or Uᴴ·U beside A, by way of a standard problem.
+
+use crate::blas::level3::tile_aligned_half;
+use crate::context::Ctx;
+use crate::dispatch::{rank_2k, symm, trmm, trsm};
+use crate::matrix::{Diag, MatMut, MatRef, Real, Scalar, Side, Symmetry::Hermitian, Uplo};
+
+/// The largest diagonal block that is written out whole.
+const MAX_LEAF: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pencil {
+    /// A·x = λ·B·x
+    Quotient,
+    /// A·B·x = λ·x
+    ABProduct,
+    /// B·A·x = λ·x
+    BAProduct,
+}
+
+/// Overwrites one triangle of A with L⁻¹·A·L⁻ᴴ for a quotient, or with Lᴴ·A·L for a product, where L is `factor` or Uᴴ.
+pub fn to_standard_form<T: Scalar>(ctx: Ctx, pencil: Pencil, a: MatMut<T>, uplo: Uplo, factor: MatRef<T>) {
+    // Transposing both conjugates the whole problem.
+    let (a, l) = if uplo == Uplo::Lower { (a, factor) } else { (a.transpose(), factor.transpose()) };
+    transform(ctx, pencil == Pencil::Quotient, a, l);
+}
+
+/// Turns eigenvectors of the standard problem into those of the pencil.
+pub fn recover_vectors<T: Scalar>(ctx: Ctx, pencil: Pencil, vectors: MatMut<T>, uplo: Uplo, factor: MatRef<T>) {
+    let stored = factor.triangle(uplo, Diag::NonUnit);
+    let l = if uplo == Uplo::Lower { stored } else { stored.adjoint() };
+    match pencil {
+        Pencil::BAProduct => trmm(ctx, Side::Left, T::ONE, l, vectors),
+        _ => trsm(ctx, Side::Left, T::ONE, l.adjoint(), vectors),
+    }
+}
+
+/// Adding half of the A₁₁ or A₂₂ term before the rank-2k update, and half after, spares a third product there.
+fn transform<T: Scalar>(ctx: Ctx, divides: bool, a: MatMut<T>, l: MatRef<T>) {
+    if a.rows() <= ctx.limits().triangle_leaf.min(MAX_LEAF) {
+        return transform_whole(ctx, divides, a, l);
+    }
+    let (at, one, half) = (tile_aligned_half::<T>(ctx, a.rows()), T::ONE, T::from_real(T::Real::from_f64(0.5)));
+    let ((mut a11, _, mut a21, mut a22), (l11, _, l21, l22)) = (a.split_at(at, at), l.split_at(at, at));
+    transform(ctx, divides, a11.reborrow(), l11);
+    if divides {
+        let add_half =
+            |a21: MatMut<T>| symm(ctx, a21, Side::Right, Hermitian, -half, a11.as_ref(), Uplo::Lower, l21, one);
+        trsm(ctx, Side::Right, one, l11.lower().adjoint(), a21.reborrow());
+        add_half(a21.reborrow());
+        rank_2k(ctx, a22.reborrow(), Uplo::Lower, Hermitian, -one, a21.as_ref(), l21, one);
+        add_half(a21.reborrow());
+        trsm(ctx, Side::Left, one, l22.lower(), a21);
+    } else {
+        let add_half =
+            |a21: MatMut<T>| symm(ctx, a21, Side::Left, Hermitian, half, a22.as_ref(), Uplo::Lower, l21, one);
+        trmm(ctx, Side::Right, one, l11.lower(), a21.reborrow());
+        add_half(a21.reborrow());
+        rank_2k(ctx, a11, Uplo::Lower, Hermitian, one, a21.as_ref().adjoint(), l21.adjoint(), one);
+        add_half(a21.reborrow());
+        trmm(ctx, Side::Left, one, l22.lower().adjoint(), a21);
+    }
+    transform(ctx, divides, a22, l22);
+}
+
+/// Out of line, so that the recursion does not stack up its room.
+#[inline(never)]
+fn transform_whole<T: Scalar>(ctx: Ctx, divides: bool, mut a: MatMut<T>, l: MatRef<T>) {
+    let (order, mut room) = (a.rows(), [T::ZERO; MAX_LEAF * MAX_LEAF]);
+    let mut whole = MatMut::from_columns(&mut room, order, order, order);
+    for col in 0..order {
+        whole[(col, col)] = T::from_real(a[(col, col)].re());
+        (col + 1..order).for_each(|row| (whole[(row, col)], whole[(col, row)]) = (a[(row, col)], a[(row, col)].conj()));
+    }
+    if divides {
+        trsm(ctx, Side::Left, T::ONE, l.lower(), whole.reborrow());
+        trsm(ctx, Side::Right, T::ONE, l.lower().adjoint(), whole.reborrow());
+    } else {
+        trmm(ctx, Side::Left, T::ONE, l.lower().adjoint(), whole.reborrow());
+        trmm(ctx, Side::Right, T::ONE, l.lower(), whole.reborrow());
+    }
+    for col in 0..order {
+        a[(col, col)] = T::from_real(whole[(col, col)].re());
+        (col + 1..order).for_each(|row| a[(row, col)] = whole[(row, col)]);
+    }
+}

@@ -1,0 +1,120 @@
+//! The implicit QR iteration on a tridiagonal matrix: for the leaves of divide and conquer, and when memory is short.
+
+use super::{NotConverged, normalize};
+use crate::kernel::{Isa, RotationQueue};
+use crate::matrix::{MatMut, Real, Scalar};
+
+/// After this many sweeps for one eigenvalue, entries count as zero if they are negligible beside the whole matrix.
+const PATIENT_SWEEPS: usize = 20;
+const MAX_SWEEPS: usize = 100;
+
+/// Whether `coupling` can be dropped without harm to even a tiny eigenvalue. The matrix has a norm near 1.
+#[inline(always)]
+fn is_negligible<R: Real>(coupling: R, before: R, after: R, floor: R) -> bool {
+    let roundoff = R::EPSILON * R::from_f64(0.5);
+    coupling * coupling <= roundoff * roundoff * (before * after).abs() + floor
+}
+
+/// Overwrites the diagonal `d` with the eigenvalues, in no order, and multiplies `z` by the eigenvectors.
+pub fn iterate<T: Scalar>(isa: Isa, d: &mut [T::Real], e: &mut [T::Real], z: MatMut<T>) -> Result<(), NotConverged> {
+    let (unit, mut queue, mut first) = (normalize(d, e), RotationQueue::new(isa, z), 0);
+    while first < e.len() {
+        let is_split = |&index: &usize| is_negligible(e[index], d[index], d[index + 1], T::Real::MIN_POSITIVE);
+        let last = (first..e.len()).find(is_split).unwrap_or(e.len());
+        // Sweeps start at the larger end, which keeps the small eigenvalues of a graded matrix accurate.
+        let (d, e) = (&mut d[first..=last], &mut e[first..last]);
+        let is_reversed = d[0].abs() < d[e.len()].abs();
+        if is_reversed {
+            d.reverse();
+            e.reverse();
+        }
+        let col = |index: usize| if is_reversed { last - index } else { first + index };
+        converge(d, e, |index, c, s| queue.push(col(index), col(index + 1), c, s))?;
+        if is_reversed {
+            d.reverse();
+        }
+        first = last + 1;
+    }
+    queue.flush();
+    d.iter_mut().for_each(|value| *value *= unit);
+    Ok(())
+}
+
+/// As [`iterate`], with the eigenvalues in ascending order.
+pub fn diagonalize<T: Scalar>(
+    isa: Isa,
+    d: &mut [T::Real],
+    e: &mut [T::Real],
+    mut z: MatMut<T>,
+) -> Result<(), NotConverged> {
+    iterate(isa, d, e, z.reborrow())?;
+    for rank in 0..d.len() {
+        let least = (rank..d.len()).fold(rank, |least, index| if d[index] < d[least] { index } else { least });
+        if least != rank {
+            d.swap(rank, least);
+            let (left, right) = z.reborrow().split_at_col(least);
+            isa.swap_vectors(left.into_col(rank), right.into_col(0));
+        }
+    }
+    Ok(())
+}
+
+/// Splits off one eigenvalue after another at the end. `rotate` gets each rotation of the columns i and i + 1.
+#[inline(always)]
+fn converge<R: Real>(d: &mut [R], e: &mut [R], mut rotate: impl FnMut(usize, R, R)) -> Result<(), NotConverged> {
+    let (mut last, mut sweeps) = (e.len(), 0);
+    while last > 0 {
+        let floor = if sweeps < PATIENT_SWEEPS { R::MIN_POSITIVE } else { R::EPSILON * R::EPSILON };
+        let split = (0..last).rev().find(|&index| is_negligible(e[index], d[index], d[index + 1], floor));
+        let first = split.map_or(0, |index| {
+            e[index] = R::ZERO;
+            index + 1
+        });
+        if first == last {
+            (last, sweeps) = (last - 1, 0);
+        } else if sweeps == MAX_SWEEPS {
+            return Err(NotConverged);
+        } else {
+            sweep(&mut d[first..=last], &mut e[first..last], |index, c, s| rotate(first + index, c, s));
+            sweeps += 1;
+        }
+    }
+    Ok(())
+}
+
+/// One step with Wilkinson's shift: a bulge is chased from the first row to the last. An order of 2 is finished by it.
+#[inline(always)]
+fn sweep<R: Real>(d: &mut [R], e: &mut [R], mut rotate: impl FnMut(usize, R, R)) {
+    let last = e.len();
+    let (half_gap, square) = ((d[last - 1] - d[last]) * R::from_f64(0.5), e[last - 1] * e[last - 1]);
+    let distance = half_gap + (half_gap * half_gap + square).sqrt().copysign(half_gap);
+    let (mut c, mut s, mut moved) = (R::ONE, R::ONE, R::ZERO);
+    let mut pivot = if last == 1 { distance } else { d[0] - d[last] + square / distance };
+    for index in 0..last {
+        let (bulge, coupling) = (s * e[index], c * e[index]);
+        let length;
+        (c, s, length) = rotation(pivot, bulge);
+        if index > 0 {
+            e[index - 1] = length;
+        }
+        let diagonal = d[index] - moved;
+        let turn = (d[index + 1] - diagonal) * s + c * (coupling + coupling);
+        (moved, pivot) = (s * turn, c * turn - coupling);
+        d[index] = diagonal + moved;
+        rotate(index, c, s);
+    }
+    (d[last], e[last - 1]) = (d[last] - moved, if last == 1 { R::ZERO } else { pivot });
+}
+
+/// The cosine, sine and length of (x, y), neither of which is large.
+#[inline(always)]
+fn rotation<R: Real>(x: R, y: R) -> (R, R, R) {
+    let (squares, least) = (x * x + y * y, R::MIN_POSITIVE / R::EPSILON);
+    if squares >= least {
+        let length = squares.sqrt();
+        return (x / length, y / length, length);
+    }
+    let (x, y) = (x / least, y / least);
+    let length = x.hypot(y);
+    if length == R::ZERO { (R::ONE, R::ZERO, R::ZERO) } else { (x / length, y / length, length * least) }
+}
