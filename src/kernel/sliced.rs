@@ -5,6 +5,7 @@
 //! and no gather. A slice that repeats an earlier one further right, as in a stencil, stores nothing.
 
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::Isa;
@@ -27,6 +28,8 @@ pub struct SparseRows<'a, T> {
 enum Indexing {
     /// One index in `wide` for each step; lane l reads l places further.
     Diagonals,
+    /// As `Diagonals`, and all lanes of a step have one value.
+    Uniform,
     /// 16 indices in `narrow` for each step.
     Narrow,
     /// 16 indices in `wide` for each step.
@@ -71,6 +74,10 @@ impl<'a, T: Real> SparseRows<'a, T> {
         &self.columns[self.starts[row]..self.starts[row + 1]]
     }
 
+    fn values_of(self, row: usize) -> &'a [T] {
+        &self.values[self.starts[row]..self.starts[row + 1]]
+    }
+
     fn longest_row(self) -> usize {
         (0..self.len()).max_by_key(|&row| self.starts[row + 1] - self.starts[row]).unwrap_or(0)
     }
@@ -111,6 +118,11 @@ impl<'a, T: Real> SparseRows<'a, T> {
         (reach.end <= cols && (0..self.len()).all(follows_model)).then_some(reach)
     }
 
+    /// Whether all 16 rows have the same values.
+    fn is_uniform(self) -> bool {
+        self.len() == SLICE && (1..SLICE).all(|row| self.values_of(row) == self.values_of(0))
+    }
+
     fn reach(self) -> Range<usize> {
         let rows = || (0..self.len()).map(|row| self.columns_of(row));
         let first = rows().filter_map(|row| row.first()).min().map_or(0, |&col| col as usize);
@@ -140,6 +152,7 @@ impl<T: Real> Slices<T> {
             *earlier = index;
             let steps = ours.columns_of(ours.longest_row()).len();
             let (indexing, reach, indices, per_step) = match (ours.diagonal_reach(cols), ours.reach()) {
+                (Some(reach), _) if ours.is_uniform() => (Indexing::Uniform, reach, &mut wide, 1),
                 (Some(reach), _) => (Indexing::Diagonals, reach, &mut wide, 1),
                 (None, reach) if reach.len() <= 1 << 16 => (Indexing::Narrow, reach, &mut narrow, SLICE),
                 (None, reach) => (Indexing::Wide, reach, &mut wide, SLICE),
@@ -168,8 +181,7 @@ impl<T: Real> Slices<T> {
     fn fill(&mut self, slice: Slice, rows: SparseRows<T>) {
         let steps = slice.steps as usize;
         let values = self.values[slice.first_value..][..steps * SLICE].as_chunks_mut::<SLICE>().0;
-        let row_values = |row: usize| &rows.values[rows.starts[row]..rows.starts[row + 1]];
-        if slice.indexing == Indexing::Diagonals {
+        if matches!(slice.indexing, Indexing::Diagonals | Indexing::Uniform) {
             let (longest, diagonals) = (rows.longest_row(), &mut self.wide[slice.first_index..][..steps]);
             for (diagonal, &col) in diagonals.iter_mut().zip(rows.columns_of(longest)) {
                 *diagonal = col - longest as u32 - slice.base;
@@ -177,7 +189,7 @@ impl<T: Real> Slices<T> {
             }
             for row in 0..rows.len() {
                 let mut step = 0;
-                for (&col, &value) in rows.columns_of(row).iter().zip(row_values(row)) {
+                for (&col, &value) in rows.columns_of(row).iter().zip(rows.values_of(row)) {
                     while diagonals[step] + slice.base + row as u32 != col {
                         step += 1;
                     }
@@ -188,7 +200,7 @@ impl<T: Real> Slices<T> {
             return;
         }
         for row in 0..rows.len() {
-            for (step, (&col, &value)) in rows.columns_of(row).iter().zip(row_values(row)).enumerate() {
+            for (step, (&col, &value)) in rows.columns_of(row).iter().zip(rows.values_of(row)).enumerate() {
                 let (index, at) = (col.wrapping_sub(slice.base), slice.first_index + step * SLICE + row);
                 assert!(index < slice.span);
                 values[step][row] = value;
@@ -214,16 +226,50 @@ struct Multiply<'a, T> {
 }
 
 /// The sums of a slice's rows, in as many vectors as it takes.
-struct Sums<V>([V; SLICE / 2]);
+struct Sums<T, V>([V; SLICE / 2], PhantomData<T>);
 
-impl<V> Sums<V> {
+impl<T: Real, V: Simd<T>> Sums<T, V> {
+    /// # Safety
+    /// The processor must have the instructions.
+    #[inline(always)]
+    unsafe fn zero() -> Self {
+        // SAFETY: the caller's promise.
+        Self([unsafe { V::zero() }; SLICE / 2], PhantomData)
+    }
+
+    #[inline(always)]
+    fn plus(mut self, other: Self) -> Self {
+        for vector in 0..SLICE / V::LANES {
+            self.0[vector] = self.0[vector].add(other.0[vector]);
+        }
+        self
+    }
+
+    /// # Safety
+    /// `to` must hold 16 scalars.
+    #[inline(always)]
+    unsafe fn store(self, to: *mut T) {
+        for vector in 0..SLICE / V::LANES {
+            // SAFETY: the caller's promise.
+            unsafe { self.0[vector].store(to.add(vector * V::LANES)) };
+        }
+    }
+
+    /// # Safety
+    /// `x` must hold 16 scalars.
+    #[inline(always)]
+    unsafe fn add_multiple(&mut self, factor: T, x: *const T) {
+        for vector in 0..SLICE / V::LANES {
+            // SAFETY: the caller's promise.
+            let (a, b) = unsafe { (V::splat_real(factor), V::load(x.add(vector * V::LANES))) };
+            self.0[vector] = self.0[vector].add_product(a, b);
+        }
+    }
+
     /// # Safety
     /// Both addresses must hold 16 scalars.
     #[inline(always)]
-    unsafe fn add_products<T: Real>(&mut self, values: *const T, x: *const T)
-    where
-        V: Simd<T>,
-    {
+    unsafe fn add_products(&mut self, values: *const T, x: *const T) {
         for vector in 0..SLICE / V::LANES {
             // SAFETY: the caller's promise.
             let (a, b) = unsafe { (V::load(values.add(vector * V::LANES)), V::load(x.add(vector * V::LANES))) };
@@ -236,15 +282,13 @@ impl<V> Sums<V> {
     /// # Safety
     /// `values` and `indices` must hold 16 entries for each step, and the indices must lie in `x`.
     #[inline(always)]
-    unsafe fn add_gathered<T: Real, Index: Copy + Into<u32>>(
+    unsafe fn add_gathered<Index: Copy + Into<u32>>(
         &mut self,
         steps: usize,
         values: *const T,
         indices: *const Index,
         x: *const T,
-    ) where
-        V: Simd<T>,
-    {
+    ) {
         for step in 0..steps {
             let mut gathered = [T::ZERO; SLICE];
             // SAFETY: the caller's promise.
@@ -270,22 +314,33 @@ impl<T: Real> Leaf<T> for Multiply<'_, T> {
             // SAFETY: `Slices::new` made room for each step, and kept its indices among the columns, which `x` covers.
             unsafe {
                 let (values, x) = (values.add(slice.first_value), x.as_ptr().add(slice.base as usize));
-                let mut sums = Sums([V::zero(); SLICE / 2]);
+                let mut sums = Sums::<T, V>::zero();
                 match slice.indexing {
                     Indexing::Diagonals => {
                         for step in 0..steps {
                             sums.add_products(values.add(step * SLICE), x.add(*wide.add(first + step) as usize));
                         }
                     }
+                    Indexing::Uniform => {
+                        // With so few loads, one chain of sums would wait for itself.
+                        let (mut others, index) = (Sums::zero(), wide.add(first));
+                        for step in (1..steps).step_by(2) {
+                            sums.add_multiple(*values.add((step - 1) * SLICE), x.add(*index.add(step - 1) as usize));
+                            others.add_multiple(*values.add(step * SLICE), x.add(*index.add(step) as usize));
+                        }
+                        if steps % 2 == 1 {
+                            sums.add_multiple(*values.add((steps - 1) * SLICE), x.add(*index.add(steps - 1) as usize));
+                        }
+                        sums = sums.plus(others);
+                    }
                     Indexing::Narrow => sums.add_gathered(steps, values, narrow.add(first), x),
                     Indexing::Wide => sums.add_gathered(steps, values, wide.add(first), x),
                 }
-                let mut ragged = [T::ZERO; SLICE];
-                let to = if y.len() == SLICE { y.as_mut_ptr() } else { ragged.as_mut_ptr() };
-                for vector in 0..SLICE / V::LANES {
-                    sums.0[vector].store(to.add(vector * V::LANES));
-                }
-                if y.len() < SLICE {
+                if y.len() == SLICE {
+                    sums.store(y.as_mut_ptr());
+                } else {
+                    let mut ragged = [T::ZERO; SLICE];
+                    sums.store(ragged.as_mut_ptr());
                     y.copy_from_slice(&ragged[..y.len()]);
                 }
             }

@@ -117,7 +117,7 @@ impl<T: Real> Csr<T> {
 
     /// Each column and value of a row.
     #[inline]
-    pub fn iter_row(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, T)> + Clone {
+    pub fn iter_row(&self, row: usize) -> impl DoubleEndedIterator<Item = (usize, T)> + ExactSizeIterator + Clone {
         let (columns, values) = self.row(row);
         columns.iter().zip(values).map(|(&col, &value)| (col as usize, value))
     }

@@ -50,6 +50,11 @@ pub trait Preconditioner<T: Real> {
         None
     }
 
+    /// The one value of all `weights`, if they have one: CG then neither reads them nor stores z.
+    fn common_weight(&self) -> Option<T> {
+        None
+    }
+
     /// Whether it may differ from call to call, which makes GMRES flexible at the price of a second basis.
     fn varies(&self) -> bool {
         false

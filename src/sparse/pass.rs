@@ -28,6 +28,18 @@ pub fn sweep<T: Real, const N: usize>(
     sums: &mut [f64],
     work: Work<T, N>,
 ) {
+    sweep_by(PIECE, ctx, len, outputs, sums, work);
+}
+
+/// As `sweep`, with up to `step` rows at a time, which are whole pieces.
+pub(super) fn sweep_by<T: Real, const N: usize>(
+    step: usize,
+    ctx: Ctx,
+    len: usize,
+    outputs: [&mut [T]; N],
+    sums: &mut [f64],
+    work: Work<T, N>,
+) {
     assert!(outputs.iter().all(|output| output.len() == len));
     let (rows, count) = (task_len(len), sums.len());
     let mut partial_sums = vec![0.0; len.div_ceil(rows) * count.max(1)];
@@ -35,8 +47,9 @@ pub fn sweep<T: Real, const N: usize>(
     let tasks = partial_sums.chunks_mut(count.max(1)).enumerate();
     let tasks = tasks.map(|(task, sums)| (task * rows, outputs.each_mut().map(|rest| rest.next().unwrap()), sums));
     ctx.for_each(tasks, |(first, mut outputs, sums)| {
-        for start in (first..len.min(first + rows)).step_by(PIECE) {
-            let end = len.min(start + PIECE);
+        let last = len.min(first + rows);
+        for start in (first..last).step_by(step) {
+            let end = last.min(start + step);
             work(start..end, outputs.each_mut().map(|output| &mut output[start - first..end - first]), sums);
         }
     });

@@ -20,7 +20,8 @@ pub fn svg(title: &str, history: &[f64], tolerance: f64) -> Result<String> {
     let power = |y: &f64| if y.fract() == 0.0 { format!("1e{}", *y as i32) } else { String::new() };
     let mut mesh = chart.configure_mesh();
     mesh.x_desc("iteration").y_desc("relative residual").y_label_formatter(&power).label_style((FONT, 14));
-    mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.1)).draw()?;
+    // Asked for no light lines at all, plotters searches an integer axis for ever.
+    mesh.max_light_lines(1).light_line_style(TRANSPARENT).bold_line_style(BLACK.mix(0.1)).draw()?;
     chart.draw_series(LineSeries::new([(0, goal), (last, goal)], BLACK.mix(0.5)))?;
     chart.draw_series([Text::new(" tolerance", (0, goal - 0.1), (FONT, 14))])?;
     chart.draw_series(LineSeries::new(points, RGBColor(0, 114, 178).stroke_width(2)))?;

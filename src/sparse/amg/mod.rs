@@ -33,7 +33,7 @@ pub struct Parameters {
 
 impl Default for Parameters {
     fn default() -> Self {
-        Self { threshold: 0.1, degree: 3 }
+        Self { threshold: 0.1, degree: 4 }
     }
 }
 

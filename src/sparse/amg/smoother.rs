@@ -11,7 +11,7 @@ const LANCZOS_STEPS: usize = 10;
 /// Lanczos's estimate is from below, and a polynomial grows fast beyond its interval.
 const SAFETY: f64 = 1.1;
 /// The polynomial is small from the radius over this up to the radius.
-const DAMPED_RATIO: f64 = 10.0;
+const DAMPED_RATIO: f64 = 13.0;
 
 /// Three vectors that take turns as the next, the current and the previous iterate, so that none is ever copied.
 pub struct Iterates<'a, T>([&'a mut [T]; 3]);

@@ -28,6 +28,7 @@ const PRECONDITIONED: &str = "matrix or its preconditioner";
 /// Three passes over memory for each iteration. `q` holds A p, and then the preconditioned residual.
 pub fn cycle<T: Real>(run: &mut Run<T>, x: &mut [T], [r, p, q]: [&mut [T]; 3]) -> Result<(), Error> {
     let (isa, weights) = (run.ctx.isa(), run.system.preconditioner.weights());
+    let common_weight = run.system.preconditioner.common_weight();
     let (mut matrix, mut preconditioner) = (Sign::of("matrix"), Sign::of(PRECONDITIONED));
     run.precondition(p, r);
     let mut rho = preconditioner.check(run.dot(r, p))?;
@@ -35,11 +36,14 @@ pub fn cycle<T: Real>(run: &mut Run<T>, x: &mut [T], [r, p, q]: [&mut [T]; 3]) -
         let [curvature] = run.multiply_and_dot(q, p, p);
         let length = rho / matrix.check(curvature)?;
         let (alpha, step) = (T::from_f64(length), run.step_for_x(length));
-        let cost = if weights.is_some() { [5, 7] } else { [3, 4] };
+        let cost = if weights.is_some() && common_weight.is_none() { [5, 7] } else { [3, 4] };
         let [squares, mut next_rho] = run.pass(cost, [r, q], &|rows, [r, q], sums| {
             isa.elementwise(r, [q], move |r, [q]| r - alpha * q);
-            sums[0] += dot(isa, r, r);
-            if let Some(weights) = weights {
+            let squares = dot(isa, r, r);
+            sums[0] += squares;
+            if let Some(weight) = common_weight {
+                sums[1] += weight.to_f64() * squares;
+            } else if let Some(weights) = weights {
                 isa.elementwise(q, [r, &weights[rows]], |_, [r, weight]| weight * r);
                 sums[1] += dot(isa, r, q);
             }
@@ -52,9 +56,10 @@ pub fn cycle<T: Real>(run: &mut Run<T>, x: &mut [T], [r, p, q]: [&mut [T]; 3]) -
             goes_on.then(|| preconditioner.check(next_rho)).transpose()
         });
         let beta = T::from_f64(next_rho / rho);
+        let (z, weight) = common_weight.map_or((&*q, T::ONE), |weight| (&*r, weight));
         let [] = run.pass([5, 4], [x, p], &|rows, [x, p], _| {
             isa.elementwise(x, [p], move |x, [p]| x + step * p);
-            isa.elementwise(p, [&q[rows]], move |p, [z]| z + beta * p);
+            isa.elementwise(p, [&z[rows]], move |p, [z]| weight * z + beta * p);
         });
         let Some(next_rho) = next? else { return Ok(()) };
         rho = next_rho;

@@ -69,7 +69,7 @@ pub fn read_columns<T: Real>(reader: Reader, len: usize, most: usize, rows: Rang
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Summary {
     pub header: Header,
-    /// Listed zeros included.
+    /// Listed zeros included. An array stores every place.
     pub stored: usize,
     pub nonzeros: usize,
     pub frobenius: f64,
@@ -91,7 +91,7 @@ pub fn summarise(ctx: Ctx, reader: Reader) -> Result<Summary, Error> {
         kept.value += if is_duplicate { later.value } else { C64::ZERO };
         is_duplicate
     });
-    let stored = entries.len();
+    let stored = if header.is_array { header.rows * header.cols } else { entries.len() };
     entries.retain(|entry| entry.value != C64::ZERO);
     let zero_diagonal = header.rows.min(header.cols) - entries.iter().filter(|entry| entry.row == entry.col).count();
     let mut sizes = zeroed(entries.len())?;

@@ -10,7 +10,10 @@ use crate::sparse::{Cost, Error, Preconditioner};
 
 /// Divides by the diagonal.
 #[derive(Debug)]
-pub struct Jacobi<T>(Buffer<T>);
+pub struct Jacobi<T> {
+    weights: Buffer<T>,
+    common_weight: Option<T>,
+}
 
 impl<T: Real> Jacobi<T> {
     pub fn new(ctx: Ctx, diagonal: &[T]) -> Result<Self, Error> {
@@ -19,28 +22,33 @@ impl<T: Real> Jacobi<T> {
         }
         let mut weights = Buffer::zeroed(diagonal.len())?;
         update(ctx, &mut weights, [diagonal], |_, [entry]| T::ONE / entry);
-        Ok(Self(weights))
+        let common_weight = weights.first().copied().filter(|first| weights.iter().all(|weight| weight == first));
+        Ok(Self { weights, common_weight })
     }
 
     /// No preconditioner.
     pub fn identity(rows: usize) -> Result<Self, Error> {
         let mut weights = Buffer::zeroed(rows)?;
         weights.fill(T::ONE);
-        Ok(Self(weights))
+        Ok(Self { weights, common_weight: Some(T::ONE) })
     }
 }
 
 impl<T: Real> Preconditioner<T> for Jacobi<T> {
     fn apply(&self, ctx: Ctx, z: &mut [T], r: &[T]) {
-        update(ctx, z, [r, &self.0], |_, [r, weight]| weight * r);
+        update(ctx, z, [r, &self.weights], |_, [r, weight]| weight * r);
     }
 
     fn weights(&self) -> Option<&[T]> {
-        Some(&self.0)
+        Some(&self.weights)
+    }
+
+    fn common_weight(&self) -> Option<T> {
+        self.common_weight
     }
 
     fn cost(&self) -> Cost {
-        Cost::of_pass::<T>(self.0.len(), 3, 1)
+        Cost::of_pass::<T>(self.weights.len(), 3, 1)
     }
 }
 

@@ -1,11 +1,13 @@
 //! A matrix in the format that multiplies vectors fastest.
 
 mod jagged;
+mod mirrored;
 
 use std::sync::Arc;
 
 use self::jagged::Jagged;
-use super::pass::{PIECE, sweep};
+use self::mirrored::Mirrored;
+use super::pass::{PIECE, sweep, sweep_by};
 use super::{Cost, Csr, Error, Finish, Operator};
 use crate::context::Ctx;
 use crate::kernel::{Isa, SLICE, Slices, SparseRows};
@@ -61,6 +63,8 @@ enum Layout<T> {
     Coo(Vec<u32>),
     /// One for each band.
     Sliced(Vec<Slices<T>>),
+    /// What the sliced format comes to for a symmetric matrix on a few diagonals.
+    Mirrored(Mirrored<T>),
 }
 
 /// A matrix, of any shape, ready to multiply vectors.
@@ -100,6 +104,9 @@ impl<T: Real> Stored<T> {
                 (Layout::Coo(rows), csr.entries() * (8 + size_of::<T>()))
             }
             Format::Sliced => {
+                if let Some(mirrored) = Mirrored::new(ctx, &csr)? {
+                    return Ok(Self { csr, bytes: mirrored.bytes(), layout: Layout::Mirrored(mirrored) });
+                }
                 let bands = convert(ctx, &csr, BAND, |rows| Ok(Slices::new(rows, csr.cols())?))?;
                 let bytes = bands.iter().map(Slices::bytes).sum();
                 (Layout::Sliced(bands), bytes)
@@ -117,7 +124,7 @@ impl<T: Real> Stored<T> {
             Layout::Crs => Format::Crs,
             Layout::Jad(_) => Format::Jad,
             Layout::Coo(_) => Format::Coo,
-            Layout::Sliced(_) => Format::Sliced,
+            Layout::Sliced(_) | Layout::Mirrored(_) => Format::Sliced,
         }
     }
 
@@ -135,6 +142,7 @@ impl<T: Real> Stored<T> {
                 }
             }
             Layout::Sliced(bands) => isa.multiply_slices(&bands[first_row / BAND], first_row % BAND, y, x),
+            Layout::Mirrored(matrix) => matrix.multiply(isa, first_row, y, x),
         }
     }
 }
@@ -163,6 +171,15 @@ impl<T: Real> Operator<T> for Stored<T> {
     fn apply_then(&self, ctx: Ctx, y: &mut [T], x: &[T], sums: &mut [f64], finish: Finish<T>) {
         // Repeated slices take no memory, but they do take time.
         let ctx = ctx.for_bytes(self.csr.bytes());
+        if let Layout::Mirrored(matrix) = &self.layout {
+            assert_eq!(x.len(), self.rows());
+            return sweep_by(8 * PIECE, ctx, x.len(), [y], sums, &|rows, [y], sums| {
+                matrix.multiply(ctx.isa(), rows.start, y, x);
+                for (piece, first) in y.chunks_mut(PIECE).zip(rows.step_by(PIECE)) {
+                    finish(first..first + piece.len(), piece, sums);
+                }
+            });
+        }
         sweep(ctx, self.rows(), [y], sums, &|rows, [y], sums| {
             self.multiply_piece(ctx.isa(), rows.start, y, x);
             finish(rows, y, sums);

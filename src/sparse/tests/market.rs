@@ -84,6 +84,7 @@ fn a_summary_takes_any_field_and_any_emptiness() {
     };
     assert_eq!(facts("matrix coordinate complex hermitian", "3 3 3/1 1 8 0/2 1 3 3/3 3 0 0").1, 3);
     assert_eq!(facts("matrix array complex general", "1 2/3 4/0 12"), (2, 2, 13.0, 0));
+    assert_eq!(facts("matrix array real skew-symmetric", "3 3/0/0/0"), (9, 0, 0.0, 3));
     let vast = "2000000000 2000000000 4/1 1 1e300/7 7 1/9 9 0/7 7 -1";
     assert_eq!(facts("matrix coordinate real general", vast), (3, 1, 1e300, 1_999_999_999));
 }

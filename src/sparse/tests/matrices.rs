@@ -16,6 +16,28 @@ fn scattered<T: Real>(random: &mut Random, [rows, cols]: [usize; 2], longest: us
     assembled([rows, cols], entries)
 }
 
+/// Symmetric diagonals with varying values, some spoilt by one more entry, and whether each is still such a matrix.
+fn almost_symmetric<T: Real>() -> impl Iterator<Item = (Csr<T>, bool)> {
+    const ORDER: usize = 17_003;
+    let upper = || (0..ORDER).flat_map(|row| [0, 1, 30, 700, 2100, 4500].map(|offset| (row, row + offset)));
+    let pairs = move || upper().filter(|&(row, col)| col < ORDER && (row, col) != (5, 35));
+    let entries =
+        move || pairs().flat_map(|(row, col)| [(row, col), (col, row)].map(|(i, j)| (i, j, (row as f64).cos())));
+    let spoilers =
+        [(5, 35, 0.0, true), (5, 35, 1.0, false), (35, 5, 1.0, false), (9, 8, 1e-3, false), (0, 2, 1.0, false)];
+    spoilers
+        .into_iter()
+        .map(move |(row, col, value, is_kept)| (assembled([ORDER; 2], entries().chain([(row, col, value)])), is_kept))
+}
+
+#[test]
+fn only_an_exactly_symmetric_matrix_is_stored_by_half() {
+    for (matrix, is_symmetric) in almost_symmetric::<f64>() {
+        let (rows, bytes) = (matrix.rows(), Stored::new(ctx(), matrix, None).unwrap().cost().bytes);
+        assert_eq!(bytes == ((6 + 2) * 8 * rows) as f64, is_symmetric);
+    }
+}
+
 fn formats_multiply_alike<T: Real>() {
     let mut random = Random(1);
     // The same values on a pattern that moves, and a pattern that stays while one value changes.
@@ -24,6 +46,7 @@ fn formats_multiply_alike<T: Real>() {
     let mut matrices = vec![blocks, dented, assembled([0, 0], []), assembled([20, 0], [])];
     matrices.extend([cube(9, Coefficients::Constant), cube(8, Coefficients::Variable)]);
     matrices.extend([square(32, [1.0, 2.0, 3.0, 4.0], true), square(183, [1.0; 4], false)]);
+    matrices.extend(almost_symmetric().map(|(matrix, _)| matrix));
     for (shape, longest) in [([1, 1], 1), ([17, 5], 9), ([530, 70_000], 6), ([40, 65_536], 40), ([1100, 900], 1)] {
         matrices.push(scattered(&mut random, shape, longest));
     }
@@ -56,7 +79,7 @@ fn a_stencil_is_stored_in_a_fraction_of_its_size() {
         stored.cost().bytes / stored.csr().bytes() as f64
     };
     let shares = [Coefficients::Constant, Coefficients::Variable].map(share);
-    assert!(shares[0] < 0.1 && shares[1] < 0.8, "{shares:?}");
+    assert!(shares[0] < 0.1 && shares[1] < 0.42, "{shares:?}");
 }
 
 #[test]
