@@ -11,6 +11,8 @@ mod declarations;
 mod exports;
 #[path = "build/names.rs"]
 mod names;
+#[path = "build/rounding.rs"]
+mod rounding;
 #[path = "build/tools.rs"]
 mod tools;
 

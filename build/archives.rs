@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::names::{Routine, WIDTHS};
+use crate::rounding;
 use crate::tools::{self, Result, link_arg, run, tool};
 
 /// What the host may override. The archives call `tenon_NAME_WIDTH` for these, which finds the one to use.
@@ -75,10 +76,14 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path) -> Result<()> {
         for Symbol { name, member, .. } in symbols.into_iter().filter(|symbol| symbol.is_defined) {
             defined += &format!("{name}\n");
             // Only calls go through the hook: the routine itself keeps a proper name. Our xerbla is native.
-            if let Some(routine) = overridable(name).filter(|&routine| routine != "xerbla") {
+            let hooked = overridable(name).filter(|&routine| routine != "xerbla");
+            let kept = name.strip_suffix('_').filter(|routine| rounding::is_wrapped(routine));
+            let renaming = hooked.map(|routine| format!("tenon_{routine}_{width}={routine}_{width}_"));
+            if let Some(renaming) =
+                renaming.or(kept.map(|routine| format!("{routine}_{width}_=tenon_archive_{routine}_{width}")))
+            {
                 run(tool("AR", "ar").args(["x", &copy, member]).current_dir(folder))?;
-                let renaming = format!("--redefine-sym=tenon_{routine}_{width}={routine}_{width}_");
-                run(tool("OBJCOPY", "objcopy").arg(renaming).arg(folder.join(member)))?;
+                run(tool("OBJCOPY", "objcopy").arg(format!("--redefine-sym={renaming}")).arg(folder.join(member)))?;
                 inputs += &format!("{member}\n");
             }
         }
@@ -87,7 +92,10 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path) -> Result<()> {
     if !defined.lines().any(|name| name == "dgesv_") {
         return Err(format!("none of {archives:?} defines dgesv_: the archives must be LAPACK's, with plain names"));
     }
-    tools::write(&folder.join("inputs"), &inputs)?;
+    let wrappers = rounding::wrappers(width, |routine| defined.contains(&format!("\n{routine}_\n")));
+    tools::write(&folder.join("wrappers.c"), &wrappers)?;
+    // They come first, so that nothing fetches their namesakes from the archives.
+    tools::write(&folder.join("inputs"), &format!("wrappers.c\n{inputs}"))?;
     tools::write(&folder.join("defined"), &defined)
 }
 

@@ -54,6 +54,11 @@ def test_client(shop, source, width):
 
 
 @WIDTHS
+def test_no_workspace_answer_is_rounded_down(shop, width):
+    assert shop.run(shop.build("clients/workspace.c", *width, *shop.tenon)).stderr == ""
+
+
+@WIDTHS
 def test_batches_are_right_and_threaded(shop, width):
     log = shop.run(shop.build("clients/batches.c", *width, *shop.tenon), TENON_VERBOSE="1").stderr
     assert "dgemm_batch group_count=5 route=multicore" in log

@@ -12,6 +12,8 @@ use crate::matrix::{MatMut, Scalar};
 pub const GROUP: usize = 4;
 /// How far ahead of a pass the strip is requested.
 const ROWS_AHEAD: usize = 8;
+/// Products are summed over so many rows at a time. One long sum would lose orthogonality with the root of its length.
+const SUM_ROWS: usize = 128;
 
 /// A group is I - V·T·Vᴴ: its T, and then its V from the first row that is not zero, both by columns.
 ///
@@ -107,7 +109,17 @@ impl<T: Scalar> Strip<T> {
                 let both = last.first.max(next.first);
                 self.pass::<V, M, R, true, false>(last.first..both, last, &weights, next, &mut products);
                 self.pass::<V, M, R, false, true>(next.first..both, last, &weights, next, &mut products);
-                self.pass::<V, M, R, true, true>(both..self.rows, last, &weights, next, &mut products);
+                let mut row = both;
+                while row < self.rows {
+                    let (end, mut partial) = (self.rows.min(row + SUM_ROWS), [[V::zero(); M]; R]);
+                    self.pass::<V, M, R, true, true>(row..end, last, &weights, next, &mut partial);
+                    for j in 0..R {
+                        for vector in 0..M {
+                            products[j][vector] = products[j][vector].add(partial[j][vector]);
+                        }
+                    }
+                    row = end;
+                }
                 if step == steps {
                     break;
                 }

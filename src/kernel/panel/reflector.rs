@@ -2,6 +2,9 @@
 
 use crate::matrix::{Real, Scalar, VecMut};
 
+/// A norm is summed in runs of this length, because a reflector is only as orthogonal as its norm is accurate.
+pub(super) const SQUARES_AT_ONCE: usize = 32;
+
 /// The scalars of the reflector for a vector that starts with `alpha`.
 pub(super) struct Reflector<T> {
     pub beta: T,
@@ -42,7 +45,9 @@ pub fn make_reflector<T: Scalar>(mut x: VecMut<T>) -> T {
     let exponent_bits = largest.max(T::Real::MIN_POSITIVE).to_f64().to_bits() & f64::INFINITY.to_bits();
     let unit = T::Real::from_f64(f64::from_bits(exponent_bits));
     let scaled = |value: T| value.scale(T::Real::ONE / unit);
-    let squares: f64 = x.as_ref().iter().map(|value| scaled(value).abs2().to_f64()).sum();
+    let run_from = |first: usize| x.as_ref().range(first..x.len().min(first + SQUARES_AT_ONCE)).iter();
+    let run_squares = |first: usize| run_from(first).map(|value| scaled(value).abs2().to_f64()).sum::<f64>();
+    let squares: f64 = (0..x.len()).step_by(SQUARES_AT_ONCE).map(run_squares).sum();
     let Reflector { beta, tau, factor } = Reflector::new(scaled(alpha), T::Real::from_f64(squares.sqrt()));
     x.update(|index, value| if index == 0 { beta.scale(unit) } else { scaled(value) * factor });
     tau

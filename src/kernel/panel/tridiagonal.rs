@@ -8,7 +8,7 @@
 
 use std::marker::PhantomData;
 
-use super::reflector::{Reflector, make_reflector};
+use super::reflector::{Reflector, SQUARES_AT_ONCE, make_reflector};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, opaque_ptr, prefetch};
 use crate::kernel::vector::lanes::{Sums, sum_each};
@@ -205,7 +205,7 @@ impl<T: Scalar> Leaf<T> for Turn<'_, T> {
             }
 
             // Rows that are done get zeros, which keep them out of the next pass.
-            let (first, mut squares) = (below / lanes, zero);
+            let (first, mut squares, mut earlier_squares) = (below / lanes, zero, zero);
             let (mut done, mut head) = (V::mask(below % lanes), V::mask(below % lanes + 1));
             for vector in first..count {
                 let (row, stored) = (vector * lanes, layout.tile(strip, vector, lanes).add(col % lanes * lanes));
@@ -216,9 +216,12 @@ impl<T: Scalar> Leaf<T> for Turn<'_, T> {
                 zero.select(entries, done).store(x.add(row));
                 let tail = zero.select(entries, head);
                 (squares, done, head) = (squares.add_product(tail, tail), V::mask(0), V::mask(0));
+                if vector % SQUARES_AT_ONCE == SQUARES_AT_ONCE - 1 {
+                    (earlier_squares, squares) = (earlier_squares.add(squares), zero);
+                }
             }
-            let Some(Reflector { beta, tau, factor }) = Reflector::from_squares(*x.add(below), sum_of_parts(squares))
-            else {
+            let squares = sum_of_parts(earlier_squares.add(squares));
+            let Some(Reflector { beta, tau, factor }) = Reflector::from_squares(*x.add(below), squares) else {
                 let tau = make_reflector(VecMut::from_raw_parts(x.add(below), count * lanes - below, 1));
                 return (diagonal, x.add(below).replace(T::ONE).re(), tau);
             };
@@ -295,7 +298,8 @@ unsafe fn update_strip<T: Scalar, V: Simd<T>>(layout: Layout<T>, strip: usize) {
         let own = Strip { tiles: layout.tile(strip, strip, lanes).wrapping_sub(col * lanes), v, w, x };
         update_tiles::<T, V, 1, true>(layout, own, strip, &mut dots);
         let mut vector = strip + 1;
-        while !T::IS_COMPLEX && V::REGISTERS >= 32 && vector + 2 <= layout.count {
+        // Two tiles share the loads of their columns' scalars, if twelve registers are left beside the sums.
+        while !T::IS_COMPLEX && V::REGISTERS >= lanes + 12 && vector + 2 <= layout.count {
             update_tiles::<T, V, 2, false>(layout, own, vector, &mut dots);
             vector += 2;
         }
@@ -348,7 +352,8 @@ unsafe fn update_tiles<T: Scalar, V: Simd<T>, const TILES: usize, const ON_DIAGO
             let (v_col, w_col, x_col) = (*strip.v.add(lane), *strip.w.add(lane), *strip.x.add(lane));
             for tile in 0..TILES {
                 let address = tiles.add((tile * lanes + lane) * lanes);
-                if address_starts_line::<V>(lane) {
+                // A pair of short vectors has no loads to spare.
+                if address_starts_line::<V>(lane) && (TILES == 1 || V::REGISTERS >= 32) {
                     prefetch(address.wrapping_byte_add(PREFETCH_BYTES));
                 }
                 let mut a = V::load(address).sub_product(v[tile], V::splat_real(w_col.re()));

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::divide::Solver;
 use super::iteration::diagonalize;
+use super::small::{self, Small};
 use super::{Basis, NotConverged, Selection, generate_basis, no_rows, set_identity, tridiagonalize, unit_of};
 use crate::blas::level1::scal_real;
 use crate::blas::level3::{compact_stride, copy_triangle};
@@ -49,8 +50,17 @@ pub fn eigen<T: Scalar>(
         return Err(NotConverged);
     };
     let (e, spare) = reals.split_at_mut(order - 1);
-    let mut problem = Problem { uplo, selected: selected.in_units_of(unit), d: values, e, tau, spare };
+    let selected = selected.in_units_of(unit);
+    let mut problem = Problem { uplo, selected, d: values, e, tau, spare };
     let ranks = match vectors {
+        _ if order <= small::MAX_ORDER.min(ctx.limits().panel_leaf / 2) => {
+            let small = Small::new(a.as_ref(), uplo);
+            match vectors {
+                Vectors::None => small.solve(selected, values, None),
+                Vectors::InPlace => small.solve(selected, values, Some(a)),
+                Vectors::Into(z) => small.solve(selected, values, Some(z)),
+            }
+        }
         Vectors::None => problem.solve(ctx, a, None),
         Vectors::Into(z) => problem.solve(ctx, a, Some(z)),
         Vectors::InPlace => match scratch::<T>(order * compact_stride::<T>(order)) {

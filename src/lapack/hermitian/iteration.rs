@@ -17,9 +17,22 @@ fn is_negligible<R: Real>(coupling: R, before: R, after: R, floor: R) -> bool {
 
 /// Overwrites the diagonal `d` with the eigenvalues, in no order, and multiplies `z` by the eigenvectors.
 pub fn iterate<T: Scalar>(isa: Isa, d: &mut [T::Real], e: &mut [T::Real], z: MatMut<T>) -> Result<(), NotConverged> {
-    let (unit, mut queue, mut first) = (normalize(d, e), RotationQueue::new(isa, z), 0);
+    let mut queue = RotationQueue::new(isa, z);
+    iterate_with(d, e, |from, to, c, s| queue.push(from, to, c, s))?;
+    queue.flush();
+    Ok(())
+}
+
+/// As [`iterate`], where `rotate` gets each [`PlaneRotation`](crate::kernel::PlaneRotation) of the vectors.
+#[inline(always)]
+pub fn iterate_with<R: Real>(
+    d: &mut [R],
+    e: &mut [R],
+    mut rotate: impl FnMut(usize, usize, R, R),
+) -> Result<(), NotConverged> {
+    let (unit, mut first) = (normalize(d, e), 0);
     while first < e.len() {
-        let is_split = |&index: &usize| is_negligible(e[index], d[index], d[index + 1], T::Real::MIN_POSITIVE);
+        let is_split = |&index: &usize| is_negligible(e[index], d[index], d[index + 1], R::MIN_POSITIVE);
         let last = (first..e.len()).find(is_split).unwrap_or(e.len());
         // Sweeps start at the larger end, which keeps the small eigenvalues of a graded matrix accurate.
         let (d, e) = (&mut d[first..=last], &mut e[first..last]);
@@ -29,13 +42,12 @@ pub fn iterate<T: Scalar>(isa: Isa, d: &mut [T::Real], e: &mut [T::Real], z: Mat
             e.reverse();
         }
         let col = |index: usize| if is_reversed { last - index } else { first + index };
-        converge(d, e, |index, c, s| queue.push(col(index), col(index + 1), c, s))?;
+        converge(d, e, |index, c, s| rotate(col(index), col(index + 1), c, s))?;
         if is_reversed {
             d.reverse();
         }
         first = last + 1;
     }
-    queue.flush();
     d.iter_mut().for_each(|value| *value *= unit);
     Ok(())
 }

@@ -8,6 +8,7 @@ mod iteration;
 mod merge;
 mod reduce;
 mod selection;
+mod small;
 mod tridiagonal;
 
 pub use basis::{Basis, generate_basis};
