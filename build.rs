@@ -11,8 +11,6 @@ mod declarations;
 mod exports;
 #[path = "build/names.rs"]
 mod names;
-#[path = "build/rounding.rs"]
-mod rounding;
 #[path = "build/tools.rs"]
 mod tools;
 

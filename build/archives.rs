@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::names::{Routine, WIDTHS};
-use crate::rounding;
 use crate::tools::{self, Result, link_arg, run, tool};
 
 /// What the host may override. The archives call `tenon_NAME_WIDTH` for these, which finds the one to use.
 const OVERRIDABLE: [&str; 4] = ["xerbla", "ilaenv", "ilaenv2stage", "iparmq"];
+/// Native routines that pass a rare case on. The archives' own stay, as `tenon_archive_NAME_WIDTH`.
+const KEPT: [&str; 2] = ["sbdsdc", "dbdsdc"];
 /// What the archives need of libgfortran. Ours go by other names, so as not to shadow the host's.
 const RUNTIME: [&str; 3] = ["_gfortran_concat_string", "_gfortran_pow_r4_i8", "_gfortran_pow_r8_i8"];
 
@@ -77,7 +78,7 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path) -> Result<()> {
             defined += &format!("{name}\n");
             // Only calls go through the hook: the routine itself keeps a proper name. Our xerbla is native.
             let hooked = overridable(name).filter(|&routine| routine != "xerbla");
-            let kept = name.strip_suffix('_').filter(|routine| rounding::is_wrapped(routine));
+            let kept = name.strip_suffix('_').filter(|routine| KEPT.contains(routine));
             let renaming = hooked.map(|routine| format!("tenon_{routine}_{width}={routine}_{width}_"));
             if let Some(renaming) =
                 renaming.or(kept.map(|routine| format!("{routine}_{width}_=tenon_archive_{routine}_{width}")))
@@ -92,10 +93,7 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path) -> Result<()> {
     if !defined.lines().any(|name| name == "dgesv_") {
         return Err(format!("none of {archives:?} defines dgesv_: the archives must be LAPACK's, with plain names"));
     }
-    let wrappers = rounding::wrappers(width, |routine| defined.contains(&format!("\n{routine}_\n")));
-    tools::write(&folder.join("wrappers.c"), &wrappers)?;
-    // They come first, so that nothing fetches their namesakes from the archives.
-    tools::write(&folder.join("inputs"), &format!("wrappers.c\n{inputs}"))?;
+    tools::write(&folder.join("inputs"), &inputs)?;
     tools::write(&folder.join("defined"), &defined)
 }
 

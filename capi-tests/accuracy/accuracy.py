@@ -9,17 +9,15 @@ import argparse
 import itertools
 import sys
 import sysconfig
-from collections.abc import Callable
 from pathlib import Path
 
 import eigen_rows
 import hard_matrices
-from error_measures import Errors
-from fortran_calls import TYPES, Array, LapackError, Library
+import svd_rows
+from error_measures import Row
+from fortran_calls import TYPES, LapackError, Library
 
-Row = Callable[[Library, str, Array], Errors]
-
-ROWS: dict[str, Row] = {row.__name__: row for row in [*eigen_rows.ROWS]}
+ROWS: dict[str, Row] = {row.__name__: row for row in [*eigen_rows.ROWS, *svd_rows.ROWS]}
 ALLOWED_RATIO = 3
 SMALL_ORDERS = [10, 31, 64, 150]
 LARGE_ORDERS = [500, 1000, 2000]

@@ -1,14 +1,19 @@
 """Errors of a decomposition, worked out in double precision and counted in roundoffs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from fortran_calls import Array
+from fortran_calls import Array, Library
 
 
 class Errors(NamedTuple):
     residual: float
     orthogonality: float
+
+
+# Decomposes a matrix with one library, in the precision of a letter.
+Row = Callable[[Library, str, Array], Errors]
 
 
 def widened(a: Array) -> Array:

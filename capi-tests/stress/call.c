@@ -163,6 +163,11 @@ void workspace(Call *call, int least) {
     checked_integer(call, length, least - 1);
 }
 
+void ample_workspace(Call *call, int enough) {
+    workspace(call, enough);
+    call->arguments[call->argument_count - 1].wrong_value = 0;
+}
+
 /* ---- Making the call ---- */
 
 void announce(const Call *call) {

@@ -65,7 +65,7 @@ typedef struct {
     int wrong_value;
 } Argument;
 
-enum { MOST_ARGUMENTS = 16, MOST_OPERANDS = 6 };
+enum { MOST_ARGUMENTS = 16, MOST_OPERANDS = 8 };
 
 /* Holds pointers into itself, so it must not be copied. */
 struct Call {
@@ -113,3 +113,5 @@ Operand *band(Call *call, Role role, int rows, int columns, int below, int above
 Operand *triangle(Call *call, Role role, Storage storage, char uplo, int order, int width);
 /* `work` and `lwork`: the least that the routine must accept, or much more. */
 void workspace(Call *call, int least);
+/* The same for a routine that may need less than the reference, to which this is `enough`. */
+void ample_workspace(Call *call, int enough);

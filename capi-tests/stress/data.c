@@ -32,8 +32,9 @@ static bool holds_data(const Operand *operand) {
 /* What is updated and one factor of a product are scaled, so that the result is scaled too. */
 static double operand_scale(const Call *call, const Operand *operand) {
     bool is_first = operand == call->operands;
-    bool is_reflectors = is_first && (is_named(call, "gqr") || is_named(call, "mqr") ||
-                                      is_named(call, "gtr") || is_named(call, "mtr"));
+    bool is_reflectors =
+        is_first && (is_named(call, "gqr") || is_named(call, "mqr") || is_named(call, "gtr") ||
+                     is_named(call, "mtr") || is_named(call, "gbr") || is_named(call, "mbr"));
     bool is_scaled = call->scenario->data == SUBNORMAL_PIVOTS || operand->role == UPDATED ||
                      (is_first && operand->content == RANDOM);
     return holds_data(operand) && is_scaled && !is_reflectors ? data_scale(call) : 1;

@@ -168,12 +168,15 @@ static void lange(Call *c) {
 
 /* ---- Eigenvalues. Vectors have free signs, and a tridiagonal form hangs on rounding. ---- */
 
+static void undetermined(Operand *result) { result->free_rows = result->rows; }
+
 static void syev(Call *c) {
     char type = real_type(c->routine->type), jobz = flag(c, "NV"), uplo = flag(c, "UL");
     bool has_rwork = is_complex(c->routine->type);
     int n = dimension(c);
     Operand *a = jobz == 'V' ? matrix(c, UPDATED, n, n) : triangle(c, UPDATED, FULL, uplo, n, n);
-    a->real_diagonal = a->is_arbitrary = true;
+    a->real_diagonal = true;
+    undetermined(a);
     array(c, OUTPUT, type, n);
     workspace(c, (has_rwork ? 2 : 3) * n - 1);
     if (has_rwork) array(c, WORKSPACE, type, MAX(1, 3 * n - 2));
@@ -198,6 +201,74 @@ static void orgtr(Call *c) {
     dominant(matrix(c, UPDATED, n, n));
     tau(c, INPUT, MAX(0, n - 1));
     workspace(c, n - 1);
+    info(c);
+}
+
+/* ---- Singular values ---- */
+
+static void orgbr(Call *c) {
+    bool is_q = flag(c, "QP") == 'Q';
+    /* Q may be taller than wide. P is square, as its first size is drawn before its second. */
+    int m = dimension(c), n = is_q ? dimension_up_to(c, m) : m;
+    if (!is_q) integer(c, n);
+    int k = n == m ? dimension(c) : dimension_up_to(c, n);
+    dominant(matrix(c, UPDATED, m, n));
+    tau(c, INPUT, MIN(m, k));
+    workspace(c, n);
+    info(c);
+}
+
+static void ormbr(Call *c) {
+    char vect = flag(c, "QP"), side = flag(c, "LR");
+    flag(c, adjoint_flags(c));
+    int m = dimension(c), n = dimension(c), order = side == 'L' ? m : n;
+    int k = dimension(c), count = MIN(order, k);
+    dominant(transposed(c, UPDATED, vect == 'Q' ? 'N' : 'T', order, count));
+    tau(c, INPUT, count);
+    matrix(c, UPDATED, m, n);
+    workspace(c, side == 'L' ? n : m);
+    info(c);
+}
+
+/* U or its counterpart, whose vectors have no one right sign. */
+static void singular_vectors(Call *c, char job, int order, int count, char trans) {
+    if (job == 'N' || job == 'O') order = count = 0;
+    undetermined(transposed(c, OUTPUT, trans, order, job == 'A' ? order : count));
+}
+
+static void gesvd(Call *c) {
+    bool divides = is_named(c, "sdd");
+    char type = c->routine->type, left = flag(c, "ASON");
+    char right = divides ? left : flag(c, left == 'O' ? "ASN" : "ASON");
+    int m = dimension(c), n = dimension(c), low = MIN(m, n), high = MAX(m, n);
+    if (divides && left == 'O') *(m >= n ? &right : &left) = 'S';
+    undetermined(dominant(matrix(c, UPDATED, m, n)));
+    array(c, OUTPUT, real_type(type), low);
+    singular_vectors(c, left, m, low, 'N');
+    singular_vectors(c, right, n, low, 'T');
+    ample_workspace(c, (divides ? 5 * low + 8 : 5) * low + high);
+    if (is_complex(type))
+        array(c, WORKSPACE, real_type(type), (divides ? 3 * low + 2 * high + 7 : 5) * low);
+    if (divides) array(c, WORKSPACE, 'i', 8 * low);
+    info(c);
+}
+
+static void gelsd(Call *c) {
+    char type = c->routine->type, real = real_type(type);
+    int m = dimension(c), n = dimension(c), count = dimension(c), low = MIN(m, n);
+    undetermined(dominant(matrix(c, UPDATED, m, n)));
+    /* Only the norm of what lies below X is defined. */
+    matrix(c, UPDATED, MAX(m, n), count)->free_rows = low && count ? m - low : MAX(m, n);
+    /* Without a right-hand side, the reference finds neither the values nor the rank. */
+    array(c, OUTPUT, real, low)->free_rows = count ? 0 : low;
+    /* Any other cutoff could fall between two close singular values. */
+    scalar(c, real);
+    store(real, &c->arguments[c->argument_count - 1].value, -1);
+    array(c, OUTPUT, 'i', 1)->free_rows = !count;
+    int enough = (MAX(m, n) + 80) * (count + 130);
+    ample_workspace(c, enough);
+    if (is_complex(type)) array(c, WORKSPACE, real, enough);
+    array(c, WORKSPACE, 'i', 40 * low + 1);
     info(c);
 }
 
@@ -227,5 +298,10 @@ const Family lapack_families[] = {
     {"ssyev dsyev cheev zheev", LAPACK, syev, NULL},
     {"sormtr dormtr cunmtr zunmtr", LAPACK, ormtr, NULL},
     {"sorgtr dorgtr cungtr zungtr", LAPACK, orgtr, NULL},
+    {"sorgbr dorgbr cungbr zungbr", LAPACK, orgbr, NULL},
+    {"sormbr dormbr cunmbr zunmbr", LAPACK, ormbr, NULL},
+    {"?gesdd", LAPACK, gesvd, NULL},
+    {"?gesvd", LAPACK, gesvd, NULL},
+    {"?gelsd", LAPACK, gelsd, NULL},
     {0},
 };

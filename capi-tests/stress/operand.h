@@ -38,7 +38,7 @@ typedef struct {
     int rows, columns;
     int below, above; /* how many diagonals are in use on either side of the main one */
     bool unit_diagonal, real_diagonal;
-    bool is_arbitrary; /* as a result, it need not be the reference's */
+    int free_rows; /* how many of the last rows of a result have more than one right value */
     int pivot_rows;
     int stride;
     bool has_stride_argument;

@@ -87,13 +87,15 @@ bool trial(const Routine *routine, const Scenario *scenario, int attempt) {
     feclearexcept(FE_ALL_EXCEPT);
     make_call(&tested, function);
     int flags = alarming_flags();
+    bool is_hopeless = must_be_refused(&expected);
     if (routine->family->imitate)
         routine->family->imitate(&expected);
-    else
+    else if (!is_hopeless)
         invoke(&expected, find_routine(reference_library(), routine->name));
 
-    bool is_right =
-        is_arithmetic_undisturbed() && agrees(&tested, &expected) && left_the_rest_alone(&tested);
+    bool is_right = is_arithmetic_undisturbed() &&
+                    (is_hopeless ? was_refused(&tested) : agrees(&tested, &expected)) &&
+                    left_the_rest_alone(&tested);
     if (is_right && flags && scenario->data <= ZERO_BETA) {
         fault("raised the floating-point flag %s on harmless data", flags & FE_INVALID ? "invalid"
                                                                     : flags & FE_OVERFLOW

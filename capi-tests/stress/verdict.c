@@ -56,11 +56,10 @@ static bool is_close(const Call *call, Number got, Number wanted, double allowed
 
 static bool entries_agree(const Call *tested, const Call *expected, int index) {
     const Operand *ours = &tested->operands[index], *theirs = &expected->operands[index];
-    if (ours->is_arbitrary) return true;
     double allowed = tolerance(expected, theirs);
     FOR_EACH_ENTRY (ours, i, j) {
         Number got = get(ours, i, j), wanted = get(theirs, i, j);
-        if (is_close(tested, got, wanted, allowed)) continue;
+        if (i >= ours->rows - ours->free_rows || is_close(tested, got, wanted, allowed)) continue;
         fault("[%d](%d,%d) is %.9g%+.9gi, not %.9g%+.9gi within %.1e", index, i, j, creal(got),
               cimag(got), creal(wanted), cimag(wanted), allowed);
         return false;
@@ -94,6 +93,19 @@ static bool keeps_its_promises(const Call *tested, const Call *expected) {
         return false;
     }
     return true;
+}
+
+bool must_be_refused(const Call *call) {
+    if (!is_named(call, "sdd") && !is_named(call, "svd") && !is_named(call, "lsd")) return false;
+    FOR_EACH_ENTRY (call->operands, i, j)
+        if (!is_finite(get(call->operands, i, j))) return true;
+    return false;
+}
+
+bool was_refused(const Call *tested) {
+    bool is_refused = get(tested->info, 0, 0) != 0;
+    if (!is_refused) fault("info is 0 for a matrix that is not finite");
+    return is_refused;
 }
 
 bool agrees(const Call *tested, const Call *expected) {

@@ -5,6 +5,7 @@
 
 mod copy;
 mod elementwise;
+mod inertia;
 mod isa;
 mod largest;
 mod panel;
@@ -19,6 +20,7 @@ mod sums;
 mod triangle;
 pub mod vector;
 
+pub use inertia::SquaredBidiagonal;
 pub use isa::Isa;
 pub use panel::{Crew, FusedReduction, GROUP, MAX_REFLECTORS, groups_len, make_reflector};
 pub use product::{Panels, Product, Tile, Update};

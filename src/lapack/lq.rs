@@ -55,7 +55,7 @@ fn qr_above_underflow<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) {
     a.update(|row, col, entry| if row <= col { entry.scale(shrink) } else { entry });
 }
 
-fn copy_shared<T: Scalar>(ctx: Ctx, to: MatMut<T>, from: MatRef<T>) {
+pub(super) fn copy_shared<T: Scalar>(ctx: Ctx, to: MatMut<T>, from: MatRef<T>) {
     let ctx = ctx.for_bytes(to.rows() * to.cols() * size_of::<T>());
     let height = to.rows().div_ceil(ctx.threads());
     ctx.for_each(to.row_chunks(height).enumerate(), |(index, to)| {

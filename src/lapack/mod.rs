@@ -10,10 +10,13 @@ mod lq;
 mod norms;
 mod pivoted_qr;
 mod rfp;
+mod scaling;
 pub mod secular;
+pub mod svd;
 #[cfg(test)]
 mod tests;
 mod triangular;
+mod vectors;
 
 pub use exchange::{Indices, exchange_rows};
 pub use least_squares::least_squares;

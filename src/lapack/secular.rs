@@ -3,8 +3,9 @@
 pub use crate::kernel::secular::{Equation, Poles, Roots};
 
 use crate::context::Ctx;
+use crate::dispatch::gemm;
 use crate::kernel::simd::MAX_LANES;
-use crate::matrix::{MatMut, Real};
+use crate::matrix::{MatMut, MatRef, Real};
 
 /// The flops of a product that take as long as one term of a sum over the poles, with its division.
 const TERM_FLOPS: f64 = 20.0;
@@ -32,15 +33,58 @@ pub fn solve<'a, R: Real>(
     roots
 }
 
-/// Column j of `out`, which is contiguous, becomes the unit vector along `numerators[i]`/(pᵢ - λⱼ).
+/// The most vectors of the secular equation that a thread makes at once: enough to repay packing the halves' vectors, if any.
+pub fn batch_width(has_vectors: bool) -> usize {
+    if has_vectors { 256 } else { 32 }
+}
+
+/// The blocks that are not zero in the columns that a merge keeps, and each such column's d and z.
 ///
-/// The rows may come in any order, and `roots` may be any range of the roots. The fitted z gives eigenvectors and right
-/// singular vectors. For left singular vectors the numerators are d·z, and `border` is the row of d = 0, which gets -1.
-pub fn vectors<R: Real>(ctx: Ctx, roots: Roots<R>, d: &[R], numerators: &[R], border: Option<usize>, out: MatMut<R>) {
-    let (team, width) = share::<R>(ctx, out.cols(), out.rows());
-    team.for_each(out.col_chunks(width).enumerate(), |(piece, out)| {
-        ctx.isa().secular_vectors(roots.range(piece * width..piece * width + out.cols()), d, numerators, border, out);
-    });
+/// The fitted z gives eigenvectors and right singular vectors. For left singular vectors it is multiplied by d, and
+/// `border` is the column of d = 0.
+pub struct Factors<'a, R> {
+    pub top: MatRef<'a, R>,
+    pub bottom: MatRef<'a, R>,
+    pub d: &'a [R],
+    pub z: &'a [R],
+    pub border: Option<usize>,
+}
+
+impl<R: Real> Factors<'_, R> {
+    /// Each thread makes a batch of the secular equation's vectors, and multiplies by it while it is in cache.
+    pub fn multiply(&self, ctx: Ctx, roots: Roots<R>, out: MatMut<R>, room: &mut [R]) {
+        let (count, rows) = (self.d.len(), out.rows());
+        if out.cols() == 0 {
+            return;
+        }
+        let ctx = ctx.for_flops::<R>((rows + 40) as f64 * count as f64 * out.cols() as f64);
+        let share = out.cols().div_ceil(ctx.threads().min(room.len() / count));
+        let widest = batch_width(rows > 2).min(room.len() / count / out.cols().div_ceil(share));
+        let width = share.div_ceil(share.div_ceil(widest));
+        ctx.for_each(out.col_chunks(share).zip(room.chunks_mut(count * width)).enumerate(), |(piece, (out, room))| {
+            for (batch, out) in out.col_chunks(width).enumerate() {
+                let (first, cols) = (piece * share + batch * width, out.cols());
+                let mut vectors = MatMut::from_columns(room, count, cols, count);
+                ctx.isa().secular_vectors(
+                    roots.range(first..first + cols),
+                    self.d,
+                    self.z,
+                    self.border,
+                    vectors.reborrow(),
+                );
+                let ((upper, lower), vectors) = (out.split_at_row(self.top.rows()), vectors.as_ref());
+                gemm(ctx.sequential(), upper, R::ONE, self.top, vectors.row_range(0..self.top.cols()), R::ZERO);
+                gemm(
+                    ctx.sequential(),
+                    lower,
+                    R::ONE,
+                    self.bottom,
+                    vectors.row_range(count - self.bottom.cols()..count),
+                    R::ZERO,
+                );
+            }
+        });
+    }
 }
 
 /// The threads that `count` sums of so many `terms` repay, and how many sums make a piece of work.
@@ -76,12 +120,12 @@ mod tests {
         assert!((0..order).all(|j| d[j] <= roots.value(j) && d.get(j + 1).is_none_or(|&next| roots.value(j) <= next)));
 
         let (mut right, mut left) = (Matrix::zeros(order, order), Matrix::zeros(order, order));
-        vectors(ctx, roots, d, &fitted, None, right.as_mut());
+        ctx.isa().secular_vectors(roots, d, &fitted, None, right.as_mut());
         if poles == Poles::Plain {
             left = right.clone();
         } else {
             let numerators: Vec<R> = d.iter().zip(&fitted).map(|(&d, &z)| d * z).collect();
-            vectors(ctx, roots, d, &numerators, Some(0), left.as_mut());
+            ctx.isa().secular_vectors(roots, d, &numerators, Some(0), left.as_mut());
         }
         let a = Matrix::from_fn(order, order, |i, j| {
             let factor = if poles == Poles::Plain { rho * z[i] } else { R::from_f64(f64::from(i == 0)) };

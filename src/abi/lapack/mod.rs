@@ -1,6 +1,7 @@
 //! The native LAPACK routines. Each replaces its namesake in the reference archives.
 
 mod auxiliary;
+mod bidiagonal;
 mod factorizations;
 mod general;
 mod hermitian;
@@ -10,6 +11,7 @@ mod orthogonal;
 mod positive;
 mod rfp;
 mod shared;
+mod svd;
 mod triangular;
 mod tridiagonal;
 mod workspace;

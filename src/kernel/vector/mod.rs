@@ -17,8 +17,10 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod triangular;
+mod two_sided;
 
 pub use band::{Band, BandMut};
 pub use rank_update::Outer;
 pub use search::Extreme;
 pub use staging::Staging;
+pub use two_sided::{COLUMN_GROUP, TwoSided};

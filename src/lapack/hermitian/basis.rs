@@ -1,7 +1,7 @@
 //! The Q of a reduction to tridiagonal form.
 
 use crate::context::Ctx;
-use crate::lapack::householder::{Reflectors, apply_in_strips, generate_q};
+use crate::lapack::householder::{Reflectors, apply_in_strips, generate_past_first};
 use crate::matrix::{MatMut, MatRef, Scalar, Side, Uplo, VecRef};
 
 /// How many taus of an upper triangle are put in reverse order at once.
@@ -64,21 +64,14 @@ fn move_rows_round<T: Scalar>(mut a: MatMut<T>) -> MatMut<T> {
 
 /// Overwrites all of `a` with the Q whose reflectors it holds. `tau` is in the order in which they were made.
 pub fn generate_basis<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo, tau: &[T]) {
-    let order = a.rows();
-    if order == 0 {
+    if a.is_empty() {
         return;
     }
     // With its rows moved round, an upper triangle is a lower one with contiguous columns.
     if uplo == Uplo::Upper {
         a = move_rows_round(a.reverse());
     }
-    for col in (1..order).rev() {
-        let (before, here) = a.row_range(col + 1..order).split_at_col(col);
-        ctx.isa().copy_vector(here.into_col(0), before.as_ref().col(col - 1));
-        a[(0, col)] = T::ZERO;
-    }
-    a.col(0).update(|row, _| if row == 0 { T::ONE } else { T::ZERO });
-    generate_q(ctx, a.block(1..order, 1..order), tau);
+    generate_past_first(ctx, a.reborrow(), tau);
     if uplo == Uplo::Upper {
         move_rows_round(a);
     }

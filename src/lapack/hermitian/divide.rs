@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::iteration::iterate;
 use super::merge::{self, Halves, Room};
-use super::{NotConverged, Selection, normalize};
+use super::{NotConverged, Selection};
 use crate::context::Ctx;
 use crate::kernel::simd::MAX_LANES;
+use crate::lapack::scaling::normalize;
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, Real, Scalar};
 

@@ -5,10 +5,12 @@ use std::ops::Range;
 use super::divide::Solver;
 use super::iteration::diagonalize;
 use super::small::{self, Small};
-use super::{Basis, NotConverged, Selection, generate_basis, no_rows, set_identity, tridiagonalize, unit_of};
+use super::{Basis, NotConverged, Selection, generate_basis, tridiagonalize};
 use crate::blas::level1::scal_real;
 use crate::blas::level3::{compact_stride, copy_triangle};
 use crate::context::Ctx;
+use crate::lapack::scaling::unit_of;
+use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Real, Scalar, Side, Uplo};
 

@@ -1,7 +1,9 @@
 //! The implicit QR iteration on a tridiagonal matrix: for the leaves of divide and conquer, and when memory is short.
 
-use super::{NotConverged, normalize};
+use super::NotConverged;
 use crate::kernel::{Isa, RotationQueue};
+use crate::lapack::scaling::{normalize, scale_all};
+use crate::lapack::vectors::{rotation, sort_with_columns};
 use crate::matrix::{MatMut, Real, Scalar};
 
 /// After this many sweeps for one eigenvalue, entries count as zero if they are negligible beside the whole matrix.
@@ -48,7 +50,8 @@ pub fn iterate_with<R: Real>(
         }
         first = last + 1;
     }
-    d.iter_mut().for_each(|value| *value *= unit);
+    queue.flush();
+    scale_all(d, unit);
     Ok(())
 }
 
@@ -60,14 +63,7 @@ pub fn diagonalize<T: Scalar>(
     mut z: MatMut<T>,
 ) -> Result<(), NotConverged> {
     iterate(isa, d, e, z.reborrow())?;
-    for rank in 0..d.len() {
-        let least = (rank..d.len()).fold(rank, |least, index| if d[index] < d[least] { index } else { least });
-        if least != rank {
-            d.swap(rank, least);
-            let (left, right) = z.reborrow().split_at_col(least);
-            isa.swap_vectors(left.into_col(rank), right.into_col(0));
-        }
-    }
+    sort_with_columns(isa, d, &mut [z], |first, second| first < second);
     Ok(())
 }
 
@@ -116,17 +112,4 @@ fn sweep<R: Real>(d: &mut [R], e: &mut [R], mut rotate: impl FnMut(usize, R, R))
         rotate(index, c, s);
     }
     (d[last], e[last - 1]) = (d[last] - moved, if last == 1 { R::ZERO } else { pivot });
-}
-
-/// The cosine, sine and length of (x, y), neither of which is large.
-#[inline(always)]
-fn rotation<R: Real>(x: R, y: R) -> (R, R, R) {
-    let (squares, least) = (x * x + y * y, R::MIN_POSITIVE / R::EPSILON);
-    if squares >= least {
-        let length = squares.sqrt();
-        return (x / length, y / length, length);
-    }
-    let (x, y) = (x / least, y / least);
-    let length = x.hypot(y);
-    if length == R::ZERO { (R::ONE, R::ZERO, R::ZERO) } else { (x / length, y / length, length * least) }
 }

@@ -2,21 +2,17 @@
 
 use std::ops::Range;
 
-use super::{Selection, unit_of};
+use super::Selection;
 use crate::context::Ctx;
-use crate::dispatch::gemm;
 use crate::kernel::Isa;
 use crate::kernel::simd::MAX_LANES;
-use crate::lapack::secular::{self, Equation, Poles, Roots};
-use crate::matrix::{MatMut, MatRef, Real};
+use crate::lapack::scaling::unit_of;
+use crate::lapack::secular::{self, Equation, Factors, Poles, batch_width};
+use crate::lapack::vectors::rotate;
+use crate::matrix::{MatMut, Real};
 
 pub const INDICES_PER_COLUMN: usize = 4;
 const VECTORS: usize = 6;
-
-/// The most vectors of the secular equation that a thread makes at once: enough to repay packing Z, if there is one.
-fn batch_width(has_vectors: bool) -> usize {
-    if has_vectors { 256 } else { 32 }
-}
 
 /// The room of a merge within a matrix of this order, for each of the merge's columns.
 pub fn numbers_per_column(ctx: Ctx, order: usize, has_vectors: bool) -> usize {
@@ -127,7 +123,7 @@ impl<R: Real> Halves<'_, R> {
         let ranks = wanted.ranks(order, |rank| self.d[self.cols[rank] as usize]);
         let roots_before = |rank: usize| self.cols[..rank].iter().filter(|&&col| (col as usize) < count).count();
         let needed = roots_before(ranks.start)..roots_before(ranks.end);
-        let factors = Factors { top: top.as_ref(), bottom: bottom.as_ref(), d: grouped_d, z: grouped_z };
+        let factors = Factors { top: top.as_ref(), bottom: bottom.as_ref(), d: grouped_d, z: grouped_z, border: None };
         factors.multiply(ctx, roots.range(needed.clone()), self.z.col_range(needed), numbers);
     }
 
@@ -186,10 +182,7 @@ impl<R: Real> Halves<'_, R> {
         (self.d[from], self.d[to]) = (self.d[from] + shift, (self.d[to] - shift).max(self.d[from]));
         weights[to] = length;
         let rows = self.rows(kinds[to]);
-        let (left, right) = self.z.row_range(rows).split_at_col(from.max(to));
-        let (left, right) = (left.into_col(from.min(to)), right.into_col(0));
-        let (x, y) = if from < to { (left, right) } else { (right, left) };
-        isa.mix(x, y, [[c, -s], [s, c]]);
+        rotate(isa, self.z.row_range(rows), [to, from], c, s);
     }
 
     /// Moves deflated columns out of the first places, which the new vectors take, into later places of kept ones.
@@ -202,45 +195,6 @@ impl<R: Real> Halves<'_, R> {
             (self.d[place as usize], *col) = (self.d[*col as usize], place);
         }
         deflation
-    }
-}
-
-/// The blocks of the kept columns that are not zero, and each such column's d and fitted z.
-struct Factors<'a, R> {
-    top: MatRef<'a, R>,
-    bottom: MatRef<'a, R>,
-    d: &'a [R],
-    z: &'a [R],
-}
-
-impl<R: Real> Factors<'_, R> {
-    /// Each thread makes a batch of the secular equation's vectors, and multiplies by it while it is in cache.
-    fn multiply(&self, ctx: Ctx, roots: Roots<R>, out: MatMut<R>, room: &mut [R]) {
-        let (count, rows) = (self.d.len(), out.rows());
-        if out.cols() == 0 {
-            return;
-        }
-        let ctx = ctx.for_flops::<R>((rows + 40) as f64 * count as f64 * out.cols() as f64);
-        let share = out.cols().div_ceil(ctx.threads().min(room.len() / count));
-        let widest = batch_width(rows > 2).min(room.len() / count / out.cols().div_ceil(share));
-        let width = share.div_ceil(share.div_ceil(widest));
-        ctx.for_each(out.col_chunks(share).zip(room.chunks_mut(count * width)).enumerate(), |(piece, (out, room))| {
-            for (batch, out) in out.col_chunks(width).enumerate() {
-                let (first, cols) = (piece * share + batch * width, out.cols());
-                let mut vectors = MatMut::from_columns(room, count, cols, count);
-                ctx.isa().secular_vectors(roots.range(first..first + cols), self.d, self.z, None, vectors.reborrow());
-                let ((upper, lower), vectors) = (out.split_at_row(self.top.rows()), vectors.as_ref());
-                gemm(ctx.sequential(), upper, R::ONE, self.top, vectors.row_range(0..self.top.cols()), R::ZERO);
-                gemm(
-                    ctx.sequential(),
-                    lower,
-                    R::ONE,
-                    self.bottom,
-                    vectors.row_range(count - self.bottom.cols()..count),
-                    R::ZERO,
-                );
-            }
-        });
     }
 }
 

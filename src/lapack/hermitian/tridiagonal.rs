@@ -2,9 +2,10 @@
 
 use super::divide::Solver;
 use super::iteration::diagonalize;
-use super::{NotConverged, Selection, no_rows, set_identity};
+use super::{NotConverged, Selection};
 use crate::context::Ctx;
 use crate::dispatch::gemm;
+use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Real, Scalar};
 

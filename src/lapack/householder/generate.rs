@@ -35,6 +35,18 @@ pub fn generate_q<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
     }
 }
 
+/// Overwrites a square matrix with the product of reflectors whose vectors start below the diagonal.
+pub fn generate_past_first<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
+    let order = a.rows();
+    for col in (1..order).rev() {
+        let (left, mut right) = a.block(col + 1..order, col - 1..col + 1).split_at_col(1);
+        ctx.isa().copy_vector(right.col(0), left.as_ref().col(0));
+    }
+    (1..order).for_each(|index| (a[(0, index)], a[(index, 0)]) = (T::ZERO, T::ZERO));
+    a[(0, 0)] = T::ONE;
+    generate_q(ctx, a.into_block(1..order, 1..order), &tau[..order - 1]);
+}
+
 /// Overwrites V with the first columns of I - V·T·Vᴴ.
 fn generate_block<T: Scalar>(ctx: Ctx, v: MatMut<T>, t: MatRef<T>, mut work: MatMut<T>) {
     let (mut v1, v2) = v.split_at_row(t.rows());

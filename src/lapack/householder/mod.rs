@@ -8,6 +8,7 @@ mod sequence;
 mod strips;
 
 pub use block::{BlockReflector, Direction, form_factor};
-pub use generate::generate_q;
+pub use generate::{generate_past_first, generate_q};
 pub use sequence::Reflectors;
+pub(super) use sequence::reflect;
 pub use strips::apply_in_strips;

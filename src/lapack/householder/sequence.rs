@@ -100,7 +100,7 @@ pub(super) fn block_width<T: Scalar>(ctx: Ctx, v: MatRef<T>, cols: usize) -> usi
 }
 
 /// C := (I - tau·v·vᴴ)·C, where v is a one followed by `tail`.
-pub(super) fn reflect<T: Scalar>(ctx: Ctx, c: MatMut<T>, tau: T, tail: VecRef<T>) {
+pub fn reflect<T: Scalar>(ctx: Ctx, c: MatMut<T>, tau: T, tail: VecRef<T>) {
     if tau == T::ZERO {
         return;
     }

@@ -1,0 +1,94 @@
+//! The two unitary factors of a reduction to bidiagonal form.
+
+use crate::context::Ctx;
+use crate::dispatch::{gemm, trmm};
+use crate::lapack::householder::{Direction, Reflectors, apply_in_strips, form_factor};
+use crate::lapack::vectors::set_identity;
+use crate::machine::scratch;
+use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
+
+/// The reflectors of a square `v` whose vectors start below the diagonal. They act on all rows but the first.
+pub fn past_first<'a, T: Scalar>(v: MatRef<'a, T>, tau: &'a [T]) -> Reflectors<'a, T> {
+    let count = v.rows() - 1;
+    Reflectors { v: v.block(1..count + 1, 0..count), tau: &tau[..count] }
+}
+
+/// The product of the `outer` reflectors of a QR factorization, if there was one, and those of the reduction.
+#[derive(Clone, Copy)]
+pub struct Basis<'a, T> {
+    pub outer: Option<Reflectors<'a, T>>,
+    pub inner: Reflectors<'a, T>,
+    /// The rows above those that `inner` acts on.
+    pub skipped: usize,
+}
+
+impl<T: Scalar> Basis<'_, T> {
+    fn inner_rows(self) -> std::ops::Range<usize> {
+        self.skipped..self.skipped + self.inner.v.rows()
+    }
+
+    /// C := Qᴴ·C
+    pub fn project(self, ctx: Ctx, mut c: MatMut<T>) {
+        if let Some(outer) = self.outer {
+            outer.apply(ctx, Side::Left, true, c.reborrow());
+        }
+        self.inner.apply(ctx, Side::Left, true, c.row_range(self.inner_rows()));
+    }
+
+    /// C := conj(Q)·C
+    pub fn combine_conjugated(self, ctx: Ctx, mut c: MatMut<T>) {
+        self.inner.apply(ctx, Side::Right, true, c.row_range(self.inner_rows()).transpose());
+        if let Some(outer) = self.outer {
+            outer.apply(ctx, Side::Right, true, c.transpose());
+        }
+    }
+
+    /// C := Q·diag(C₁, I), where C starts with the square C₁ of this `order`.
+    pub fn expand(self, ctx: Ctx, mut c: MatMut<T>, order: usize) {
+        let Some(outer) = self.outer else {
+            extend_by_identity(c.reborrow(), order);
+            return multiply(ctx, self.inner, c.row_range(self.inner_rows()));
+        };
+        multiply(ctx, self.inner, c.block(0..order, 0..order));
+        // One block of all the reflectors never reads C's zeros, which outweighs its large T if they are many.
+        match (c.rows() >= 3 * order).then(|| scratch::<T>(order * (order + c.cols()))).flatten() {
+            Some(mut room) => expand_at_once(ctx, outer, c, &mut room),
+            None => {
+                extend_by_identity(c.reborrow(), order);
+                outer.apply(ctx, Side::Left, false, c);
+            }
+        }
+    }
+}
+
+/// C := Q·C, for a C with many columns.
+fn multiply<T: Scalar>(ctx: Ctx, q: Reflectors<T>, mut c: MatMut<T>) {
+    // Every strip reads all the reflectors, so blocks are quicker once those are far larger than a core's cache.
+    let is_small = q.v.rows() * q.v.cols() * size_of::<T>() <= 4 * ctx.limits().core_cache_bytes;
+    if !is_small || apply_in_strips(ctx, q.v, VecRef::from_slice(q.tau), false, c.reborrow()).is_none() {
+        q.apply(ctx, Side::Left, false, c);
+    }
+}
+
+/// Makes all but the leading square of this `order` that of the identity.
+fn extend_by_identity<T: Scalar>(c: MatMut<T>, order: usize) {
+    let (_, right, below, corner) = c.split_at(order, order);
+    [right, below].iter_mut().for_each(|block| block.fill(T::ZERO));
+    set_identity(corner, 0);
+}
+
+/// C := (I - V·T·Vᴴ)·diag(C₁, I)
+fn expand_at_once<T: Scalar>(ctx: Ctx, q: Reflectors<T>, c: MatMut<T>, room: &mut [T]) {
+    let (order, cols, isa) = (q.tau.len(), c.cols(), ctx.isa());
+    let (mut t, mut w) = MatMut::from_columns(room, order, order + cols, order).split_at_col(order);
+    let ((v1, v2), (mut top, mut bottom)) = (q.v.split_at_row(order), c.split_at_row(order));
+    form_factor(ctx, t.reborrow(), q.v, q.tau, Direction::Forward);
+    isa.copy(w.col_range(0..order), top.as_ref().col_range(0..order));
+    trmm(ctx, Side::Left, T::ONE, v1.unit_lower().adjoint(), w.col_range(0..order));
+    isa.copy(w.col_range(order..cols), v2.row_range(0..cols - order).adjoint());
+    trmm(ctx, Side::Left, -T::ONE, t.as_ref().upper(), w.reborrow());
+    gemm(ctx, bottom.reborrow(), T::ONE, v2, w.as_ref(), T::ZERO);
+    (order..cols).for_each(|col| bottom[(col - order, col)] += T::ONE);
+    trmm(ctx, Side::Left, T::ONE, v1.unit_lower(), w.reborrow());
+    top.update(|row, col, entry| w[(row, col)] + if col < order { entry } else { T::ZERO });
+}

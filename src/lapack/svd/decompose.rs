@@ -1,0 +1,135 @@
+//! A = U·Σ·Vᴴ
+
+use super::Failure;
+use super::bisection::singular_values;
+use super::divide::Divider;
+use super::iteration::diagonalize_and_sort;
+use super::range::{finite_size, into_range, scale};
+use super::reduce::{Bidiagonal, Reduced, Reduction, is_tiny, reduce_in_place};
+use crate::context::Ctx;
+use crate::lapack::householder::{generate_past_first, generate_q};
+use crate::lapack::scaling::scale_all;
+use crate::lapack::vectors::no_rows;
+use crate::matrix::{MatMut, Real, Scalar};
+
+/// How much taller than wide a matrix must be for a QR factorization to save time, without and with vectors.
+pub const TALL_FOR_VALUES: f64 = 1.4;
+const TALL_FOR_VECTORS: f64 = 1.8;
+
+/// Where U or Vᴴ goes.
+pub enum Vectors<'a, T> {
+    Unwanted,
+    /// There is room for as many vectors as there are singular values, or for a whole basis.
+    Into(MatMut<'a, T>),
+    /// As many as there are singular values take the first columns or rows of A. Only one of the two may ask this.
+    OverA,
+}
+
+impl<'a, T: Scalar> Vectors<'a, T> {
+    fn transpose(self) -> Self {
+        if let Self::Into(vectors) = self { Self::Into(vectors.transpose()) } else { self }
+    }
+
+    /// `a` gives the part of A that would be overwritten.
+    fn place(self, a: impl FnOnce() -> Option<MatMut<'a, T>>) -> Option<MatMut<'a, T>> {
+        match self {
+            Self::Unwanted => None,
+            Self::Into(vectors) => Some(vectors),
+            Self::OverA => a(),
+        }
+    }
+}
+
+/// Puts the singular values into `work.d` in descending order, and destroys `a`.
+///
+/// If it fails because `a` is not finite, the values are NaN and nothing else has changed.
+pub fn svd<'a, T: Scalar>(
+    ctx: Ctx,
+    mut a: MatMut<T>,
+    u: Vectors<'a, T>,
+    v_adjoint: Vectors<'a, T>,
+    mut work: Bidiagonal<T>,
+) -> Result<(), Failure> {
+    if a.is_empty() {
+        return Ok(());
+    }
+    let factor = into_range(finite_size(ctx, a.as_ref()).inspect_err(|_| work.d.fill(T::Real::from_f64(f64::NAN)))?);
+    scale(ctx, a.reborrow(), factor);
+    // The transpose of Vᴴ is conj(V), which is also the U of Aᵀ.
+    let outcome = if a.rows() >= a.cols() {
+        of_tall(ctx, a, [u, v_adjoint.transpose()], &mut work)
+    } else {
+        of_tall(ctx, a.transpose(), [v_adjoint.transpose(), u], &mut work)
+    };
+    scale_all(work.d, T::Real::ONE / factor);
+    scale_all(work.e, T::Real::ONE / factor);
+    outcome
+}
+
+/// `sides` are U and conj(V).
+fn of_tall<T: Scalar>(ctx: Ctx, a: MatMut<T>, sides: [Vectors<T>; 2], work: &mut Bidiagonal<T>) -> Result<(), Failure> {
+    let (m, n) = (a.rows(), a.cols());
+    let has_vectors = sides.iter().any(|side| !matches!(side, Vectors::Unwanted));
+    let memory = || {
+        let frees_a = sides.iter().any(|side| matches!(side, Vectors::OverA));
+        let tall_enough = if has_vectors { TALL_FOR_VECTORS } else { TALL_FOR_VALUES };
+        let divider = if has_vectors { Some(Divider::new(ctx, n)?) } else { None };
+        Some((Reduction::new(ctx, a.as_ref(), tall_enough, frees_a)?, divider))
+    };
+    let Some((mut reduction, divider)) = (!is_tiny(ctx, a.as_ref())).then(memory).flatten() else {
+        return in_place(ctx, a, sides, work);
+    };
+    let (Reduced { d, e, left, right }, mut freed) = reduction.reduce(ctx, a, work);
+    let Some(mut divider) = divider else { return singular_values(ctx, d, e) };
+    let ([small_u, small_v], [u, v]) = (divider.solve(ctx, d, e)?, sides);
+    let u = u.place(|| freed.take());
+    let v = v.place(|| freed.map(|a| a.into_block(0..n, 0..n).transpose()));
+
+    // Two threads take a side each if that is fair, and never wait for each other.
+    let is_fair = ctx.threads() == 2 && u.is_some() && v.is_some() && 8 * m <= 9 * n;
+    let flops = 4.0 * (n as f64).powi(3);
+    let (outer, inner) = if is_fair { (ctx.for_flops::<T>(flops), ctx.sequential()) } else { (ctx.sequential(), ctx) };
+    outer.for_each([(u, small_u, left), (v, small_v, right)], |(place, small, basis)| {
+        if let Some(mut place) = place {
+            small.write(inner, place.block(0..n, 0..n));
+            basis.expand(inner, place, n);
+        }
+    });
+    Ok(())
+}
+
+/// The way for tiny matrices, and for any matrix when there is no scratch memory.
+fn in_place<T: Scalar>(
+    ctx: Ctx,
+    mut a: MatMut<T>,
+    [mut u, mut v]: [Vectors<T>; 2],
+    work: &mut Bidiagonal<T>,
+) -> Result<(), Failure> {
+    let n = a.cols();
+    reduce_in_place(ctx, a.reborrow(), work);
+    if let (Vectors::Unwanted, Vectors::Unwanted) = (&u, &v) {
+        return singular_values(ctx, work.d, work.e);
+    }
+    if let Vectors::Into(u) = &mut u {
+        ctx.isa().copy(u.col_range(0..n), a.as_ref());
+    }
+    if let Vectors::Into(v) = &mut v {
+        ctx.isa().copy(v.reborrow(), a.as_ref().row_range(0..n).transpose());
+    }
+    let mut a = Some(a);
+    let u = u.place(|| a.take()).map_or_else(
+        || no_rows(n),
+        |mut u| {
+            generate_q(ctx, u.reborrow(), work.left);
+            u
+        },
+    );
+    let v = v.place(|| a.map(|a| a.into_block(0..n, 0..n).transpose())).map_or_else(
+        || no_rows(n),
+        |mut v| {
+            generate_past_first(ctx, v.reborrow(), work.right);
+            v
+        },
+    );
+    diagonalize_and_sort(ctx.isa(), work.d, work.e, u, v)
+}

@@ -1,0 +1,171 @@
+//! The singular vectors of an upper bidiagonal matrix, by Gu and Eisenstat's divide and conquer.
+
+use std::sync::OnceLock;
+
+use super::Failure;
+use super::bisection::singular_values;
+use super::iteration::{diagonalize, split};
+use super::merge::{self, Node};
+use crate::blas::level3::compact_stride;
+use crate::context::Ctx;
+use crate::kernel::RotationQueue;
+use crate::lapack::scaling::{normalize, scale_all};
+use crate::lapack::vectors::{rotation, set_identity};
+use crate::machine::{Scratch, scratch};
+use crate::matrix::{MatMut, MatRef, Real, Scalar};
+
+/// Divide and conquer finds singular values to within rounding errors of the largest. If the smallest is less than
+/// this much of that, they are all found again by bisection.
+const WIDE_SPREAD: f64 = 1.0 / 16384.0;
+
+/// The flops of a product that take as long as the subtrees of a small matrix do, for one entry of U.
+const FLOPS_PER_ENTRY: f64 = 250.0;
+
+/// The memory for one decomposition.
+pub struct Divider<R> {
+    room: Scratch<R>,
+    indices: Scratch<u32>,
+    order: usize,
+}
+
+/// Singular vectors, and the column of each in descending order of the values.
+#[derive(Clone, Copy)]
+pub struct Unsorted<'a, R> {
+    vectors: MatRef<'a, R>,
+    columns: &'a [u32],
+}
+
+impl<R: Real> Divider<R> {
+    pub fn new(ctx: Ctx, order: usize) -> Option<Self> {
+        let len = order.checked_mul(2 * compact_stride::<R>(order) + merge::room_per_column::<R>(ctx, order) + 2)?;
+        Some(Self { room: scratch(len)?, indices: scratch(merge::INDICES_PER_COLUMN * order)?, order })
+    }
+
+    /// Overwrites `d` with the singular values in descending order, and gives U and V. `e` is destroyed.
+    pub fn solve(&mut self, ctx: Ctx, d: &mut [R], e: &mut [R]) -> Result<[Unsorted<'_, R>; 2], Failure> {
+        let (n, stride) = (self.order, compact_stride::<R>(self.order));
+        let (vectors, room) = self.room.split_at_mut(2 * n * stride);
+        let (room, original) = room.split_at_mut(room.len() - 2 * n);
+        let (mut u, mut v) = MatMut::from_columns(vectors, n, 2 * n, stride).split_at_col(n);
+        let team = ctx.for_bytes(2 * n * n * size_of::<R>());
+        team.for_each([u.reborrow(), v.reborrow()], |vectors| set_identity(vectors, 0));
+        let (original_d, original_e) = original[..2 * n - 1].split_at_mut(n);
+        original_d.copy_from_slice(d);
+        original_e.copy_from_slice(e);
+
+        split(d, e, R::EPSILON / R::from_f64(2.0));
+        let (mut start, per_column) = (0, room.len() / n);
+        while start < n {
+            let end = e[start..].iter().position(|&entry| entry == R::ZERO).map_or(n, |last| start + last + 1);
+            let (d, e) = (&mut d[start..end], &mut e[start..end - 1]);
+            let (u, v) = (u.block(start..end, start..end), v.block(start..end, start..end));
+            let (room, indices) =
+                (&mut room[..per_column * d.len()], &mut self.indices[..merge::INDICES_PER_COLUMN * d.len()]);
+            solve_block(ctx, Node { d, e, u, v, room, indices })?;
+            start = end;
+        }
+
+        let (columns, values) = (&mut self.indices[..n], &mut room[..n]);
+        merge::sort_indices(columns, d);
+        columns.reverse();
+        values.copy_from_slice(d);
+        d.iter_mut().zip(&*columns).for_each(|(value, &col)| *value = values[col as usize]);
+        if !is_leaf(ctx, n) && d[n - 1] < d[0] * R::from_f64(WIDE_SPREAD) {
+            singular_values(ctx, original_d, original_e)?;
+            d.copy_from_slice(original_d);
+        }
+        let columns = &*columns;
+        Ok([u, v].map(|vectors| Unsorted { vectors: vectors.into_ref(), columns }))
+    }
+}
+
+impl<R: Real> Unsorted<'_, R> {
+    /// Fills `to`, of any layout, with the first vectors.
+    pub fn write<T: Scalar<Real = R>>(self, ctx: Ctx, to: MatMut<T>) {
+        // Rows of `to` are written this many entries at a time.
+        const GROUP: usize = 16;
+        let column = |col: usize| self.vectors.col(self.columns[col] as usize).stored_slice().unwrap_or_default();
+        let team = ctx.for_bytes(to.rows() * to.cols() * size_of::<T>());
+        let width = to.cols().div_ceil(team.threads()).max(1).next_multiple_of(GROUP);
+        team.for_each(to.col_chunks(width).enumerate(), |(piece, to)| {
+            for (group, mut to) in to.col_chunks(GROUP).enumerate() {
+                let first = piece * width + group * GROUP;
+                let sources: [_; GROUP] = std::array::from_fn(|col| column(first + col.min(to.cols() - 1)));
+                if to.as_ref().has_contiguous_cols() {
+                    for (col, source) in sources[..to.cols()].iter().enumerate() {
+                        to.col(col).update(|row, _| T::from_real(source[row]));
+                    }
+                } else {
+                    to.update(|row, col, _| T::from_real(sources[col % GROUP][row]));
+                }
+            }
+        });
+    }
+}
+
+fn is_leaf(ctx: Ctx, order: usize) -> bool {
+    order <= ctx.limits().panel_leaf.clamp(2, 32)
+}
+
+/// Solves a square block that does not split. The threads share its subtrees first, and then each merge above them.
+fn solve_block<R: Real>(ctx: Ctx, mut node: Node<R>) -> Result<(), Failure> {
+    let unit = normalize(node.d, node.e);
+    let team = ctx.for_flops::<f64>(FLOPS_PER_ENTRY * (node.d.len() as f64).powi(2));
+    // Unless the threads divide the subtrees evenly, there are twice as many.
+    let depth = team.threads().next_power_of_two().ilog2() + u32::from(!team.threads().is_power_of_two());
+    if depth == 0 {
+        conquer(team, node.reborrow(), u32::MAX)?;
+    } else {
+        let (mut subtrees, failure) = (Vec::new(), OnceLock::new());
+        collect(ctx, node.reborrow(), depth, &mut subtrees);
+        team.for_each(subtrees, |node| {
+            if let Err(cause) = conquer(ctx.sequential(), node, u32::MAX) {
+                failure.get_or_init(|| cause);
+            }
+        });
+        failure.into_inner().map_or(Ok(()), Err)?;
+        conquer(ctx, node.reborrow(), depth)?;
+    }
+    scale_all(node.d, unit);
+    Ok(())
+}
+
+/// The nodes that are `depth` levels below this one.
+fn collect<'a, R: Real>(ctx: Ctx, node: Node<'a, R>, depth: u32, found: &mut Vec<Node<'a, R>>) {
+    if depth == 0 {
+        found.push(node);
+    } else if !is_leaf(ctx, node.d.len()) {
+        node.halves().into_iter().for_each(|half| collect(ctx, half, depth - 1, found));
+    }
+}
+
+/// Solves the top `levels` of a tree, given all that is below them.
+fn conquer<R: Real>(ctx: Ctx, mut node: Node<R>, levels: u32) -> Result<(), Failure> {
+    if levels == 0 {
+        return Ok(());
+    }
+    if is_leaf(ctx, node.d.len()) {
+        return solve_leaf(ctx, node);
+    }
+    node.reborrow().halves().into_iter().try_for_each(|half| conquer(ctx, half, levels - 1))?;
+    node.merge(ctx);
+    Ok(())
+}
+
+fn solve_leaf<R: Real>(ctx: Ctx, Node { d, e, u, mut v, .. }: Node<R>) -> Result<(), Failure> {
+    let order = d.len();
+    if let Some(&(mut stray)) = e.get(order - 1) {
+        // The extra column is chased up and out, which leaves the null vector in V's last.
+        let mut queue = RotationQueue::new(ctx.isa(), v.reborrow());
+        for row in (0..order).rev() {
+            let (c, s, r) = rotation(d[row], stray);
+            queue.push(row, order, c, s);
+            d[row] = r;
+            if row > 0 {
+                (stray, e[row - 1]) = (-s * e[row - 1], c * e[row - 1]);
+            }
+        }
+        queue.flush();
+    }
+    diagonalize(ctx.isa(), d, &mut e[..order - 1], u, v)
+}

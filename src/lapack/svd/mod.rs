@@ -1,0 +1,36 @@
+//! The singular value decomposition, and least squares by way of it.
+//!
+//! A wide matrix is the transpose of a tall one. That is reduced to an upper bidiagonal B, after a QR factorization if
+//! it is tall enough. B's singular vectors come from divide and conquer, and its values alone from bisection. Tiny
+//! matrices, and any for which there is no scratch memory, are reduced where they are and finished by QR iteration.
+
+mod basis;
+mod bidiagonal;
+mod bisection;
+mod decompose;
+mod divide;
+mod fused;
+mod iteration;
+mod merge;
+mod minimum_norm;
+mod range;
+mod reduce;
+#[cfg(test)]
+mod tests;
+
+pub use basis::past_first;
+pub use bidiagonal::{bidiagonal_svd, multiply_by_vectors};
+pub use decompose::{Vectors, svd};
+pub use minimum_norm::minimum_norm;
+pub use reduce::{Bidiagonal, bidiagonalize};
+
+/// Why there is no decomposition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// The matrix holds a NaN.
+    NotANumber,
+    /// The matrix holds an infinity.
+    Infinite,
+    /// QR iteration left this many entries above the diagonal.
+    Unconverged(usize),
+}

@@ -1,0 +1,134 @@
+//! A = Q·B·Pᴴ with a real bidiagonal B, as LAPACK's `gebrd` stores it.
+
+use super::basis::{Basis, past_first};
+use super::fused::Padded;
+use super::range::{finite_size, into_range, scale};
+use crate::context::Ctx;
+use crate::dispatch::qr;
+use crate::kernel::make_reflector;
+use crate::lapack::householder::{Reflectors, reflect};
+use crate::lapack::lq::copy_shared;
+use crate::lapack::scaling::scale_all;
+use crate::machine::{Scratch, scratch};
+use crate::matrix::{MatMut, MatRef, Scalar};
+
+/// B's diagonal, the entries beside it, and the taus of the reflectors. All but `e` have B's order.
+///
+/// Inside this module, `right` belongs to the vectors as the rows store them, whose reflectors multiply to conj(P).
+pub struct Bidiagonal<'a, T: Scalar> {
+    pub d: &'a mut [T::Real],
+    pub e: &'a mut [T::Real],
+    pub left: &'a mut [T],
+    pub right: &'a mut [T],
+}
+
+/// Overwrites `a` with B and the reflectors. B is upper bidiagonal unless `a` is wide.
+pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
+    if a.is_empty() {
+        return;
+    }
+    let (mut a, mut b, is_wide) = match a.rows() < a.cols() {
+        false => (a, b, false),
+        true => (a.transpose(), Bidiagonal { left: b.right, right: b.left, ..b }, true),
+    };
+    if let Some(mut copy) = (!is_tiny(ctx, a.as_ref())).then(|| Padded::new(ctx, a.rows(), a.cols())).flatten() {
+        let factor = finite_size(ctx, a.as_ref()).map_or(T::Real::ONE, into_range);
+        copy_shared(ctx, copy.matrix(), a.as_ref());
+        scale(ctx, copy.matrix(), factor);
+        copy.reduce(ctx, &mut b);
+        copy_shared(ctx, a.reborrow(), copy.matrix().as_ref());
+        scale_all(b.d, T::Real::ONE / factor);
+        scale_all(b.e, T::Real::ONE / factor);
+        b.d.iter().enumerate().for_each(|(k, &entry)| a[(k, k)] = T::from_real(entry));
+        b.e.iter().enumerate().for_each(|(k, &entry)| a[(k, k + 1)] = T::from_real(entry));
+    } else {
+        reduce_in_place(ctx, a, &mut b);
+    }
+    if is_wide { b.left } else { b.right }.iter_mut().for_each(|tau| *tau = tau.conj());
+}
+
+/// Whether a matrix is too small to repay scratch memory and kernels.
+pub fn is_tiny<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
+    a.rows() * a.cols() <= ctx.limits().panel_leaf.min(16).pow(2) / 2
+}
+
+/// Reduces a tall matrix of any layout and scale, one reflector at a time.
+pub fn reduce_in_place<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagonal<T>) {
+    let clear_first_column = |a: &mut MatMut<T>| {
+        let mut column = a.take_cols(1).into_col(0);
+        let tau = make_reflector(column.reborrow());
+        reflect(ctx, a.reborrow(), tau.conj(), column.as_ref().split_at(1).1);
+        (column[0].re(), tau)
+    };
+    for k in 0..b.d.len() {
+        (b.d[k], b.left[k]) = clear_first_column(&mut a);
+        b.right[k] = T::ZERO;
+        if k < b.e.len() {
+            a = a.transpose();
+            (b.e[k], b.right[k]) = clear_first_column(&mut a);
+            a = a.transpose();
+        }
+    }
+}
+
+/// Q and conj(P), from a tall matrix that has been reduced.
+pub fn bases<'a, T: Scalar>(a: MatRef<'a, T>, left: &'a [T], right: &'a [T]) -> [Basis<'a, T>; 2] {
+    let (left, right) = (Reflectors { v: a, tau: left }, past_first(a.row_range(0..a.cols()).transpose(), right));
+    [Basis { outer: None, inner: left, skipped: 0 }, Basis { outer: None, inner: right, skipped: 1 }]
+}
+
+/// The memory for the fast reduction of a tall matrix.
+pub struct Reduction<T> {
+    padded: Padded<T>,
+    /// With a QR factorization first: its taus, and then the matrix unless that is factored where it is.
+    factored: Option<Scratch<T>>,
+}
+
+impl<T: Scalar> Reduction<T> {
+    /// QR goes first if `a` is `tall_enough` times as tall as wide. With `frees_a`, no reflector will be left in `a`.
+    pub fn new(ctx: Ctx, a: MatRef<T>, tall_enough: f64, frees_a: bool) -> Option<Self> {
+        let (m, n) = (a.rows(), a.cols());
+        if (m as f64) < tall_enough * n as f64 || m * n <= ctx.limits().panel_leaf.min(16).pow(3) {
+            return Some(Self { padded: Padded::new(ctx, m, n)?, factored: None });
+        }
+        let copied = if frees_a || a.row_stride() != 1 { m * n } else { 0 };
+        Some(Self { padded: Padded::new(ctx, n, n)?, factored: Some(scratch(copied + n)?) })
+    }
+
+    /// Gives the bases Q and conj(P), and gives `a` back if they do not need it.
+    pub fn reduce<'a>(
+        &'a mut self,
+        ctx: Ctx,
+        a: MatMut<'a, T>,
+        b: &'a mut Bidiagonal<T>,
+    ) -> (Reduced<'a, T>, Option<MatMut<'a, T>>) {
+        let (m, n) = (a.rows(), a.cols());
+        let (outer, freed) = if let Some(room) = self.factored.as_deref_mut() {
+            let (copy, tau) = room.split_at_mut(room.len() - n);
+            let (mut tall, freed) =
+                if copy.is_empty() { (a, None) } else { (MatMut::from_columns(copy, m, n, m), Some(a)) };
+            if let Some(a) = &freed {
+                copy_shared(ctx, tall.reborrow(), a.as_ref());
+            }
+            qr(ctx, tall.reborrow(), tau);
+            let mut r = self.padded.matrix();
+            ctx.isa().copy(r.reborrow(), tall.as_ref().row_range(0..n));
+            (0..n).for_each(|col| r.block(col + 1..n, col..col + 1).fill(T::ZERO));
+            (Some(Reflectors { v: tall.into_ref(), tau }), freed)
+        } else {
+            copy_shared(ctx, self.padded.matrix(), a.as_ref());
+            (None, Some(a))
+        };
+        self.padded.reduce(ctx, b);
+        let [left, right] = bases(self.padded.matrix().into_ref(), b.left, b.right);
+        (Reduced { d: b.d, e: b.e, left: Basis { outer, ..left }, right }, freed)
+    }
+}
+
+/// A = `left`·B·`right`ᵀ, where B has the diagonal `d` and `e` above it.
+pub struct Reduced<'a, T: Scalar> {
+    pub d: &'a mut [T::Real],
+    pub e: &'a mut [T::Real],
+    pub left: Basis<'a, T>,
+    pub right: Basis<'a, T>,
+}
