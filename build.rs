@@ -9,6 +9,8 @@ mod archives;
 mod declarations;
 #[path = "build/exports.rs"]
 mod exports;
+#[path = "build/guards.rs"]
+mod guards;
 #[path = "build/names.rs"]
 mod names;
 #[path = "build/tools.rs"]
@@ -31,7 +33,7 @@ fn link() -> Result<()> {
     let out = variable("OUT_DIR")?;
     let mut routines = declarations::read(Path::new("src/abi"))?;
     if variable("CARGO_FEATURE_FULL_LAPACK").is_ok() {
-        routines.extend(archives::link(Path::new(&out))?);
+        routines.extend(archives::link(Path::new(&out), &guards::read(&routines)?)?);
     }
     exports::link(&routines, Path::new(&out))?;
     select_lld()?;

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crate::guards::{self, Guard};
 use crate::names::{Routine, WIDTHS};
 use crate::tools::{self, Result, link_arg, run, tool};
 
@@ -16,24 +17,31 @@ const KEPT: [&str; 2] = ["sbdsdc", "dbdsdc"];
 const RUNTIME: [&str; 3] = ["_gfortran_concat_string", "_gfortran_pow_r4_i8", "_gfortran_pow_r8_i8"];
 
 /// Returns the routines that exist in both widths.
-pub fn link(out: &Path) -> Result<BTreeSet<Routine>> {
-    let [narrow, wide] = WIDTHS.map(|width| link_width(width, &out.join(format!("lapack{width}"))));
-    ["-lm", "-lgcc", "-lc"].into_iter().for_each(link_arg);
+pub fn link(out: &Path, guards: &[Guard]) -> Result<BTreeSet<Routine>> {
+    let [narrow, wide] = WIDTHS.map(|width| link_width(width, &out.join(format!("lapack{width}")), guards));
+    ["-fPIC", "-lm", "-lgcc", "-lc"].into_iter().for_each(link_arg);
     Ok(&narrow? & &wide?)
 }
 
-fn link_width(width: u8, folder: &Path) -> Result<BTreeSet<Routine>> {
+fn link_width(width: u8, folder: &Path, guards: &[Guard]) -> Result<BTreeSet<Routine>> {
     let archives = find(width)?;
     let sources: Vec<_> = archives.iter().cloned().chain(std::env::current_exe()).collect();
-    let stamp = format!("{:?}", sources.iter().map(|path| (path, version(path))).collect::<Vec<_>>());
+    let guarded: BTreeSet<_> = guards.iter().map(|guard| format!("{}_", guard.name)).collect();
+    let stamp = format!("{guarded:?} {:?}", sources.iter().map(|path| (path, version(path))).collect::<Vec<_>>());
     if tools::read(&folder.join("stamp")).ok().as_ref() != Some(&stamp) {
         let _ = std::fs::remove_dir_all(folder);
         std::fs::create_dir_all(folder).map_err(|cause| format!("cannot make {}: {cause}", folder.display()))?;
-        prepare(&archives, width, folder)?;
+        prepare(&archives, width, folder, &guarded)?;
         tools::write(&folder.join("stamp"), &stamp)?;
     }
     tools::read(&folder.join("inputs"))?.lines().for_each(|input| link_arg(folder.join(input).display()));
-    Ok(tools::read(&folder.join("defined"))?.lines().filter_map(Routine::of_plain_symbol).collect())
+    let defined: BTreeSet<_> =
+        tools::read(&folder.join("defined"))?.lines().filter_map(Routine::of_plain_symbol).collect();
+    let guards = guards.iter().filter(|guard| defined.contains(&Routine::Fortran(guard.name.clone())));
+    let source = guards.fold(guards::PROLOGUE.to_owned(), |source, guard| source + &guard.source(width));
+    tools::write(&folder.join("guards.c"), &source)?;
+    link_arg(folder.join("guards.c").display());
+    Ok(defined)
 }
 
 fn version(path: &Path) -> Option<(u64, std::time::SystemTime)> {
@@ -64,12 +72,17 @@ fn find(width: u8) -> Result<Vec<PathBuf>> {
 }
 
 /// Fills `folder` with the renamed copies, a list `inputs` of them, and a list `defined` of their old symbols.
-fn prepare(archives: &[PathBuf], width: u8, folder: &Path) -> Result<()> {
+fn prepare(archives: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<String>) -> Result<()> {
     let (mut inputs, mut defined) = (String::new(), String::new());
     for (index, archive) in archives.iter().enumerate() {
         let listing = run(tool("NM", "nm").args(["--extern-only", "--portability"]).arg(archive))?;
         let symbols = symbols(&listing);
-        let renamings = symbols.iter().filter_map(|s| Some(format!("{} {}\n", s.name, renamed(s.name, width)?)));
+        // Calls within an archive pass by the guards of its routines; LAPACKE's, from another one, go through them.
+        let own: BTreeSet<_> =
+            symbols.iter().filter(|s| s.is_defined && guarded.contains(s.name)).map(|s| s.name).collect();
+        let behind_guard = |name: &str| own.contains(name).then(|| guards::archived(name.trim_end_matches('_'), width));
+        let renaming = |name| Some(format!("{name} {}\n", behind_guard(name).or_else(|| renamed(name, width))?));
+        let renamings = symbols.iter().filter_map(|symbol| renaming(symbol.name));
         tools::write(&folder.join("renamings"), &renamings.collect::<BTreeSet<_>>().into_iter().collect::<String>())?;
         let copy = format!("{index}.a");
         let mut objcopy = tool("OBJCOPY", "objcopy");

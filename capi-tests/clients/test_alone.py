@@ -48,7 +48,9 @@ def test_each_header_compiles_alone_and_with_the_others(shop, compiler):
 
 
 @WIDTHS
-@pytest.mark.parametrize("source", ["routines.c", "errors.c", "exceptions.cpp", "functions.c"])
+@pytest.mark.parametrize(
+    "source", ["routines.c", "errors.c", "exceptions.cpp", "functions.c", "guards.c"]
+)
 def test_client(shop, source, width):
     assert shop.run(shop.build(f"clients/{source}", *width, *shop.tenon)).stderr == ""
 

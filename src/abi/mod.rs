@@ -7,6 +7,8 @@
 mod declare;
 
 mod auxiliary;
+#[cfg(feature = "full-lapack")]
+mod guards;
 mod host;
 mod process;
 #[cfg(feature = "full-lapack")]

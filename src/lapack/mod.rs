@@ -11,6 +11,7 @@ mod norms;
 mod pivoted_qr;
 mod rfp;
 mod scaling;
+pub mod schur;
 pub mod secular;
 pub mod svd;
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod least_squares;
 mod orthogonal;
 mod positive;
 mod rfp;
+mod schur;
 mod shared;
 mod svd;
 mod triangular;

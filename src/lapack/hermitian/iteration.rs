@@ -50,7 +50,6 @@ pub fn iterate_with<R: Real>(
         }
         first = last + 1;
     }
-    queue.flush();
     scale_all(d, unit);
     Ok(())
 }

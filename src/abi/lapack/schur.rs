@@ -1,0 +1,181 @@
+//! The steps of the general eigenproblem. The reference's `geev`, `geevx`, `gees` and `geesx` run on them.
+
+use std::ops::Range;
+
+use super::shared::blocked_workspace;
+use super::workspace::{is_query, recommend};
+use crate::abi::declare::{BadArgument, Call, Int, Ints, Lead, Out, require};
+use crate::lapack::schur::{Eigenvectors, Selection, Similarity, imaginary_part, reduce_to_hessenberg, schur_form};
+use crate::matrix::{MatMut, MatRef, Real, Scalar};
+
+/// The rows and columns that balancing has left to work on.
+fn active_range(n: usize, ilo: Int, ihi: Int) -> Result<Range<usize>, BadArgument> {
+    let first = ilo.at_least(1)?;
+    require(first <= n.max(1), ilo.at)?;
+    let last = ihi.at_least(first.min(n))?;
+    require(last <= n, ihi.at).map(|()| first - 1..last)
+}
+
+/// The position of `flag` among the `allowed` ones.
+fn choice(flag: u8, allowed: &[u8], at: usize) -> Result<usize, BadArgument> {
+    allowed.iter().position(|&each| each == flag).ok_or(BadArgument(at))
+}
+
+/// The arguments of `hseqr` that the real and the complex one share.
+struct Hseqr<T> {
+    flags: [u8; 2],
+    n: Int,
+    limits: [Int; 2],
+    h: (Out<T>, Lead),
+    z: (Out<T>, Lead),
+    work: (Out<T>, Int),
+}
+
+impl<T: Scalar> Hseqr<T> {
+    /// Gives `info`. `store` gets each eigenvalue as an index, and a diagonal block with its index in that.
+    fn run(self, call: Call, store: impl Fn(usize, MatRef<T>, usize)) -> Result<usize, BadArgument> {
+        let (wants_form, vectors) = (choice(self.flags[0], b"ES", 1)? == 1, choice(self.flags[1], b"NIV", 2)?);
+        let n = self.n.at_least(0)?;
+        let (active, mut h) = (active_range(n, self.limits[0], self.limits[1])?, self.h.0.matrix(n, n, self.h.1)?);
+        let (mut z, mut info) = (self.z.0.matrix(if vectors == 0 { 0 } else { n }, n, self.z.1)?, 0);
+        if !is_query(self.work.1, n)? {
+            if vectors == 1 {
+                z.update(|row, col, _| if row == col { T::ONE } else { T::ZERO });
+            }
+            let z = z.row_range(if vectors == 0 { 0..0 } else { active.clone() });
+            let outcome = schur_form(call.ctx, Similarity { h: h.reborrow(), z, wants_form }, active.clone());
+            info = outcome.map_or_else(|unconverged| unconverged.end, |()| 0);
+            let found = active.start.max(info)..active.end;
+            for index in 0..n {
+                let block = if found.contains(&index) { found.clone() } else { index..index + 1 };
+                store(index, h.as_ref().block(block.clone(), block.clone()), index - block.start);
+            }
+        }
+        recommend(self.work.0, n);
+        Ok(info)
+    }
+}
+
+/// The arguments of `trevc3` that the real and the complex one share, checked as far as both do that alike.
+struct Trevc<'a, T> {
+    how: u8,
+    select: Ints,
+    t: MatRef<'a, T>,
+    /// The left vectors and the right ones, if they are wanted.
+    sides: [Option<(Out<T>, Lead)>; 2],
+}
+
+impl<T: Scalar> Trevc<'_, T> {
+    fn new([side, how]: [u8; 2], select: Ints, n: Int, [t, vl, vr]: [(Out<T>, Lead); 3]) -> Result<Self, BadArgument> {
+        let side = choice(side, b"RLB", 1)?;
+        choice(how, b"ABS", 2)?;
+        let n = n.at_least(0)?;
+        let t = t.0.as_input().matrix(n, n, t.1)?;
+        let wanted = |v: (Out<T>, Lead), is_wanted: bool| {
+            v.1.stride.at_least(if is_wanted { n.max(1) } else { 1 }).map(|_| is_wanted.then_some(v))
+        };
+        Ok(Self { how, select, t, sides: [wanted(vl, side > 0)?, wanted(vr, side != 1)?] })
+    }
+
+    fn with_vectors<R>(&self, work: impl FnOnce(Eigenvectors<T>) -> R) -> R {
+        let (how, select) = (self.how, &self.select);
+        let is_chosen = move |index| how == b'A' || select.get(index) != 0;
+        let selection = if how == b'B' { Selection::Transformed } else { Selection::Chosen(&is_chosen) };
+        work(Eigenvectors { t: self.t, selection })
+    }
+
+    /// Sets `m`, and checks that there are so many columns.
+    fn count(&self, mm: Int, m: Ints) -> Result<usize, BadArgument> {
+        // A query for all the vectors may come without a matrix.
+        let count = if self.how == b'S' { self.with_vectors(|vectors| vectors.count()) } else { self.t.rows() };
+        m.set(0, count as isize);
+        mm.at_least(count).map(|_| count)
+    }
+
+    fn run(&self, call: Call, count: usize, spare: &mut [T]) -> Result<(), BadArgument> {
+        let view = |side: usize| self.sides[side].map(|(v, lead)| v.matrix(self.t.rows(), count, lead)).transpose();
+        let [left, right]: [Option<MatMut<T>>; 2] = [view(0)?, view(1)?];
+        self.with_vectors(|vectors| {
+            right.into_iter().for_each(|v| vectors.right(call.ctx, v, spare));
+            left.into_iter().for_each(|v| vectors.left(call.ctx, v, spare));
+        });
+        Ok(())
+    }
+}
+
+routines! {
+    /// A = Q H Q^H in place, with an upper Hessenberg H, and Q as Householder reflectors.
+    #[export(fortran: sgehrd = f32, dgehrd = f64, cgehrd = C32, zgehrd = C64)]
+    fn gehrd<T: Scalar>(
+        call, n: Size, ilo: Int, ihi: Int, a: [mut T], lda: Lead, tau: [mut T], work: [mut T], lwork: Int,
+    ) -> Info {
+        let (active, a) = (active_range(n, ilo, ihi)?, a.matrix(n, n, lda)?);
+        if !is_query(lwork, n)? {
+            reduce_to_hessenberg(call.ctx, a, active, tau.slice(n.saturating_sub(1)), work.slice(n));
+        }
+        recommend(work, blocked_workspace(n, n));
+        0
+    }
+
+    /// The eigenvalues of an upper Hessenberg matrix, and on request its Schur form and Schur vectors.
+    #[export(fortran: shseqr = f32, dhseqr = f64)]
+    fn hseqr<T: Real>(
+        call, job: Letter, compz: Letter, n: LateSize, ilo: Int, ihi: Int, h: [mut T], ldh: Lead, wr: [mut T],
+        wi: [mut T], z: [mut T], ldz: Lead, work: [mut T], lwork: Int,
+    ) -> Info {
+        let shared = Hseqr { flags: [job, compz], n, limits: [ilo, ihi], h: (h, ldh), z: (z, ldz), work: (work, lwork) };
+        shared.run(call, |index, block, at| {
+            wr.set(index, block.get(at, at));
+            wi.set(index, imaginary_part(block, at));
+        })?
+    }
+
+    /// The eigenvalues of an upper Hessenberg matrix, and on request its Schur form and Schur vectors.
+    #[export(fortran: chseqr = C32, zhseqr = C64)]
+    fn complex_hseqr<T: Scalar>(
+        call, job: Letter, compz: Letter, n: LateSize, ilo: Int, ihi: Int, h: [mut T], ldh: Lead, w: [mut T],
+        z: [mut T], ldz: Lead, work: [mut T], lwork: Int,
+    ) -> Info {
+        let shared = Hseqr { flags: [job, compz], n, limits: [ilo, ihi], h: (h, ldh), z: (z, ldz), work: (work, lwork) };
+        shared.run(call, |index, block, at| w.set(index, block.get(at, at)))?
+    }
+
+    /// Left or right eigenvectors of a Schur form: all, some, or all times the matrix that they replace.
+    #[export(fortran: strevc3 = f32, dtrevc3 = f64)]
+    fn trevc3<T: Real>(
+        call, side: Letter, howmny: Letter, select: [mut Int], n: LateSize, t: [mut T], ldt: Lead, vl: [mut T],
+        ldvl: Lead, vr: [mut T], ldvr: Lead, mm: Int, m: [mut Int], work: [mut T], lwork: Int,
+    ) -> Info {
+        let shared = Trevc::new([side, howmny], select, n, [(t, ldt), (vl, ldvl), (vr, ldvr)])?;
+        let (n, t) = (shared.t.rows(), shared.t);
+        let is_query = is_query(lwork, 3 * n)?;
+        // Either index chooses a pair, and the first one is left to say so.
+        for second in (1..n).filter(|&row| howmny == b'S' && t.get(row, row - 1) != T::ZERO) {
+            select.set(second - 1, (select.get(second - 1) != 0 || select.get(second) != 0).into());
+            select.set(second, 0);
+        }
+        let count = shared.count(mm, m)?;
+        if !is_query {
+            shared.run(call, count, work.slice(lwork.value as usize))?;
+        }
+        recommend(work, blocked_workspace(n, 3 * n));
+        0
+    }
+
+    /// Left or right eigenvectors of a Schur form: all, some, or all times the matrix that they replace.
+    #[export(fortran: ctrevc3 = C32, ztrevc3 = C64)]
+    fn complex_trevc3<T: Scalar>(
+        call, side: Letter, howmny: Letter, select: [Int], n: LateSize, t: [mut T], ldt: Lead, vl: [mut T], ldvl: Lead,
+        vr: [mut T], ldvr: Lead, mm: Int, m: [mut Int], work: [mut T], lwork: Int, rwork: [mut Real], lrwork: Int,
+    ) -> Info {
+        let shared = Trevc::new([side, howmny], select, n, [(t, ldt), (vl, ldvl), (vr, ldvr)])?;
+        let (n, count) = (shared.t.rows(), shared.count(mm, m)?);
+        if lrwork.value != -1 && !is_query(lwork, 2 * n)? {
+            lrwork.at_least(n.max(1))?;
+            shared.run(call, count, work.slice(lwork.value as usize))?;
+        }
+        recommend(work, blocked_workspace(n, 2 * n));
+        recommend(rwork, n);
+        0
+    }
+}

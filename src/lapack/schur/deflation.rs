@@ -1,0 +1,192 @@
+//! Aggressive early deflation, after Braman, Byers and Mathias (2002).
+//!
+//! The Schur form of a window at the foot of H turns the entry to its left into a column, the spike. An eigenvalue whose
+//! entry there is negligible has converged, long before H's subdiagonal shows it. The others make good shifts.
+
+use std::ops::Range;
+
+use super::hessenberg::Elimination;
+use super::iteration::iterate;
+use super::pair::{Shifts, standardise};
+use super::{Similarity, blocks_upwards, joins, least_size, to_unit};
+use crate::context::Ctx;
+use crate::kernel::{Isa, make_triple};
+use crate::matrix::{MatMut, MatRef, Real, Scalar};
+
+/// A block whose spike is this many times too large is not worth moving to the foot, where the true test is made.
+const HOPELESS: f64 = 1e4;
+
+pub struct Window<'a, T> {
+    /// The column to its left, and then the window.
+    pub bordered: MatMut<'a, T>,
+    /// It receives the transformation.
+    pub basis: MatMut<'a, T>,
+    /// As long as the window.
+    pub spare: &'a mut [T],
+}
+
+impl<T: Scalar> Window<'_, T> {
+    /// Gives the number of eigenvalues that have converged, and passes each pair of the others to `offer`, best first.
+    ///
+    /// If some have, they lie at the foot, and the rest is a Hessenberg matrix again. If none has, all is left in disorder.
+    pub fn deflate(mut self, ctx: Ctx, offer: &mut dyn FnMut(Shifts<T>)) -> usize {
+        let (order, link) = (self.basis.rows(), self.bordered[(0, 0)]);
+        self.basis.update(|row, col, _| if row == col { T::ONE } else { T::ZERO });
+        let mut problem =
+            Similarity { h: self.bordered.col_range(1..order + 1), z: self.basis.reborrow(), wants_form: true };
+        if iterate(ctx.isa(), &mut problem, 0..order).is_err() {
+            return 0;
+        }
+        let kept = gather_converged(ctx.isa(), &mut problem, link.abs1());
+        pair_up(problem.h.as_ref(), kept, offer);
+        if kept < order {
+            let spike = self.basis.as_ref().row(0);
+            self.bordered.col(0).update(|row, _| if row < kept { spike.get(row).conj() * link } else { T::ZERO });
+            (0..kept.saturating_sub(1)).for_each(|col| self.clear_column(ctx, col, kept));
+        }
+        order - kept
+    }
+
+    /// One step of the reduction of the first `kept` rows to Hessenberg form.
+    fn clear_column(&mut self, ctx: Ctx, col: usize, kept: usize) {
+        let (mut done, mut rest) = self.bordered.row_range(0..kept).split_at_col(col + 1);
+        let step = Elimination::new(ctx, done.block(col..kept, col..col + 1));
+        step.apply_left(rest.row_range(col..kept), self.spare);
+        step.apply_right(rest.col_range(0..kept - col), self.spare);
+        step.apply_right(self.basis.col_range(col..kept), self.spare);
+        step.finish().range(1..kept - col).update(|_, _| T::ZERO);
+    }
+}
+
+/// Moves the blocks that have converged to the foot, and gives the number of rows above them.
+fn gather_converged<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, link: T::Real) -> usize {
+    let order = problem.h.rows();
+    let is_within = |problem: &Similarity<T>, block: Range<usize>, factor: f64| {
+        let h = problem.h.as_ref();
+        let size = match block.len() {
+            1 => h.get(block.start, block.start).abs1(),
+            _ => {
+                let Shifts { far, near, spread } = Shifts::of_block(h, block.start);
+                far.abs1().min(near.abs1()) + spread
+            }
+        };
+        let size = if size == T::Real::ZERO { link } else { size };
+        let bound = (size * T::Real::EPSILON).max(least_size(order)) * T::Real::from_f64(factor);
+        block.into_iter().all(|col| problem.z[(0, col)].abs1() * link <= bound)
+    };
+    let (mut kept, mut untried) = (order, order);
+    while untried > 0 {
+        let size = 1 + usize::from(joins(problem.h.as_ref(), untried - 1));
+        untried -= size;
+        let mut at = untried;
+        if !is_within(problem, at..at + size, HOPELESS) {
+            continue;
+        }
+        while at + size < kept {
+            let next = 1 + usize::from(joins(problem.h.as_ref(), at + size + 1));
+            if !exchange(isa, problem, at, [size, next]) {
+                break;
+            }
+            at += next;
+        }
+        if at + size == kept && is_within(problem, at..kept, 1.0) {
+            kept = at;
+            if size == 2 {
+                standardise(problem, at);
+            }
+        }
+    }
+    kept
+}
+
+fn pair_up<T: Scalar>(t: MatRef<T>, kept: usize, offer: &mut dyn FnMut(Shifts<T>)) {
+    let mut single = None;
+    for block in blocks_upwards(t, 0..kept) {
+        let near = t.get(block.start, block.start);
+        if block.len() == 2 {
+            offer(Shifts::of_block(t, block.start));
+        } else if let Some(far) = single.take() {
+            offer(Shifts { far, ..Shifts::twice(near) });
+        } else {
+            single = Some(near);
+        }
+    }
+}
+
+/// Exchanges the blocks A and B of these orders, which start at `at`, unless that would not be stable.
+///
+/// If A·X - X·B = C, the columns of (-X; I) span B's invariant subspace, and their QR factorization brings it first.
+fn exchange<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, at: usize, [upper, lower]: [usize; 2]) -> bool {
+    let (Similarity { h, z, .. }, order, mut room) = (problem, upper + lower, [T::ZERO; 16]);
+    let (both, n) = (at..at + order, h.cols());
+    let mut blocks = MatMut::from_columns(&mut room, order, order, 4);
+    blocks.copy_from(h.as_ref().block(both.clone(), both.clone()));
+    let largest = |a: MatRef<T>| {
+        (0..a.cols()).flat_map(|col| a.col(col).iter()).fold(T::Real::ZERO, |most, entry| most.max(entry.abs1()))
+    };
+    let (size, ends) = (largest(blocks.as_ref()), [blocks[(0, 0)], blocks[(order - 1, order - 1)]]);
+    let (mut subspace, mut run) = (invariant_subspace(blocks.as_ref(), upper, to_unit(size)), [[T::ZERO; 3]; 2]);
+    run[0] = make_triple([subspace[0], subspace[1], subspace[2]]).1;
+    if lower == 2 {
+        isa.reflect_columns(MatMut::from_columns(&mut subspace[4..], 1, 4, 1), &run[..1], true);
+        run[1] = make_triple([subspace[5], subspace[6], subspace[7]]).1;
+    }
+    let run = &run[..lower];
+    isa.reflect_columns(blocks.reborrow(), run, false);
+    isa.reflect_columns(blocks.reborrow().transpose(), run, true);
+    let mut dropped = blocks.block(lower..order, 0..lower);
+    if largest(dropped.as_ref()) > T::Real::from_f64(10.0) * T::Real::EPSILON * size || dropped[(0, 0)].is_nan() {
+        return false;
+    }
+    dropped.fill(T::ZERO);
+    if lower == 1 {
+        blocks[(0, 0)] = ends[1];
+    }
+    if upper == 1 {
+        blocks[(order - 1, order - 1)] = ends[0];
+    }
+    h.block(both.clone(), both.clone()).copy_from(blocks.as_ref());
+    isa.reflect_columns(h.block(0..at, both.clone()), run, false);
+    isa.reflect_columns(h.block(both.clone(), both.end..n).transpose(), run, true);
+    isa.reflect_columns(z.col_range(both), run, false);
+    true
+}
+
+/// The columns of (-X; I), four entries apart, by elimination with complete pivoting. `unit` takes the blocks to size 1.
+fn invariant_subspace<T: Scalar>(blocks: MatRef<T>, upper: usize, unit: T::Real) -> [T; 8] {
+    let (lower, entry) = (blocks.rows() - upper, |row, col| blocks.get(row, col).scale(unit));
+    let (count, place) = (upper * lower, |index: usize| if upper == 1 { (0, index) } else { (index % 2, index / 2) });
+    // A row for each entry of X, with the right-hand side last.
+    let (mut system, mut unknowns) = ([[T::ZERO; 5]; 4], [0, 1, 2, 3]);
+    for (row, (i, j)) in (0..count).map(place).enumerate() {
+        (0..upper).for_each(|k| system[row][k + j * upper] += entry(i, k));
+        (0..lower).for_each(|k| system[row][i + k * upper] -= entry(upper + k, upper + j));
+        system[row][4] = -entry(i, upper + j);
+    }
+    for step in 0..count {
+        let (mut size, mut best) = (T::Real::ZERO, (step, step));
+        for (row, col) in (step..count).flat_map(|row| (step..count).map(move |col| (row, col))) {
+            if system[row][col].abs1() > size {
+                (size, best) = (system[row][col].abs1(), (row, col));
+            }
+        }
+        system.swap(step, best.0);
+        system.iter_mut().for_each(|row| row.swap(step, best.1));
+        unknowns.swap(step, best.1);
+        let pivot = if size < T::Real::EPSILON { T::from_real(T::Real::EPSILON) } else { system[step][step] };
+        let inverse = pivot.conj().scale(T::Real::ONE / pivot.abs2());
+        system[step] = system[step].map(|entry| entry * inverse);
+        for row in step + 1..count {
+            system[row] = std::array::from_fn(|col| system[row][col] - system[row][step] * system[step][col]);
+        }
+    }
+    let mut columns = [T::ZERO; 8];
+    for step in (0..count).rev() {
+        system[step][4] =
+            (step + 1..count).fold(system[step][4], |rest, col| rest - system[step][col] * system[col][4]);
+        let (i, j) = place(unknowns[step]);
+        columns[i + 4 * j] = system[step][4];
+    }
+    (0..lower).for_each(|j| columns[upper + j + 4 * j] = T::ONE);
+    columns
+}

@@ -1,0 +1,148 @@
+//! Brings what was done within a diagonal window to the rows and columns outside it.
+//!
+//! Reflectors are applied as they are, which takes fewer operations than multiplying by their product. A strip of
+//! lines is copied into the cache, goes through all of them, and is copied back. Strips are what threads share.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use crate::blas::level3::gemm;
+use crate::context::Ctx;
+use crate::kernel::Triple;
+use crate::matrix::{MatMut, MatRef, Scalar};
+
+/// Bulges follow each other this closely.
+const SPACING: usize = 3;
+const STRIP_BYTES: usize = 512;
+
+/// A chain of bulges that goes down a matrix of this order in stages, each bulge by `steps` in turn.
+#[derive(Clone, Copy)]
+pub struct Chain {
+    pub order: usize,
+    pub bulges: usize,
+    pub steps: usize,
+}
+
+impl Chain {
+    pub fn stages(self) -> Range<usize> {
+        0..(self.order - 1 + SPACING * (self.bulges - 1)).div_ceil(self.steps)
+    }
+
+    /// The largest order of a window.
+    pub fn widest(self) -> usize {
+        self.steps + SPACING * self.bulges + 1
+    }
+
+    /// The first rows of a bulge's reflectors in a stage, and where the log keeps them.
+    pub fn run(self, stage: usize, bulge: usize) -> [Range<usize>; 2] {
+        let [start, end] =
+            [stage, stage + 1].map(|stage| (stage * self.steps).saturating_sub(SPACING * bulge).min(self.order - 1));
+        let entry = self.log_len(stage) + bulge * self.steps;
+        [start..end, entry..entry + end - start]
+    }
+
+    /// How much of the log so many stages take.
+    pub fn log_len(self, stages: usize) -> usize {
+        stages * self.bulges * self.steps
+    }
+
+    /// The rows and columns that a stage needs.
+    pub fn window(self, stage: usize) -> Range<usize> {
+        let ([last, _], [first, _]) = (self.run(stage, self.bulges - 1), self.run(stage, 0));
+        last.start.saturating_sub(1)..self.order.min(first.end + 3)
+    }
+}
+
+/// A unitary Q that acts on the indices `span`: first a dense `basis` for the last of them, then stages of a chain.
+pub struct Transformation<'a, T> {
+    pub span: Range<usize>,
+    pub basis: Option<MatRef<'a, T>>,
+    pub stages: Option<(Chain, Range<usize>, &'a [Triple<T>])>,
+}
+
+/// A matrix to be multiplied by Q, or by its conjugate.
+pub struct Lines<'a, T> {
+    matrix: MatMut<'a, T>,
+    conjugate: bool,
+}
+
+impl<'a, T: Scalar> Lines<'a, T> {
+    pub fn rows_of(matrix: MatMut<'a, T>) -> Self {
+        Self { matrix, conjugate: false }
+    }
+
+    /// Cuts off the first lines.
+    pub fn take(&mut self, count: usize) -> Self {
+        Self { matrix: self.matrix.take_rows(count), ..*self }
+    }
+
+    /// What lies above the diagonal block `window` of `h`, and to its right; only the part in `span` of either.
+    pub fn around(h: MatMut<'a, T>, window: Range<usize>, span: Range<usize>) -> [Self; 2] {
+        let (cols, (above, rest)) = (h.cols(), h.split_at_row(window.start));
+        let right = rest.into_block(span.start - window.start..span.end - window.start, window.end..cols);
+        [Self::rows_of(above.into_block(0..window.start, span)), Self { matrix: right.transpose(), conjugate: true }]
+    }
+}
+
+/// The room that each thread needs for a span of this length.
+pub fn strip_room<T>(span: usize) -> usize {
+    STRIP_BYTES / size_of::<T>() * span
+}
+
+impl<T: Scalar> Transformation<'_, T> {
+    /// Transforms the `lines`, while the calling thread first does the work `meanwhile`, if there is any.
+    pub fn apply(
+        &self,
+        ctx: Ctx,
+        lines: &mut [Lines<T>],
+        room: &mut [T],
+        meanwhile: Option<&mut (dyn FnMut() + Send)>,
+    ) {
+        let count: usize = lines.iter().map(|lines| lines.matrix.rows()).sum();
+        let workers = ctx.for_flops::<T>(count as f64 * self.flops_per_line()).threads();
+        let threads = ctx.threads().min(workers + usize::from(meanwhile.is_some())).min(count.max(1));
+        let height = strip_room::<T>(1).min(ctx.limits().triangle_leaf);
+        let strips = Mutex::new(lines.iter_mut().flat_map(|Lines { matrix, conjugate }| {
+            matrix.reborrow().row_chunks(height).map(|matrix| Lines { matrix, conjugate: *conjugate })
+        }));
+        let (own, others) = room.split_at_mut(room.len() / ctx.threads());
+        let (others, own) = (Mutex::new(others.chunks_exact_mut(own.len())), Mutex::new(Some((own, meanwhile))));
+        ctx.with_threads(threads).together(|worker| {
+            let job =
+                if worker == 0 { with(&own, Option::take) } else { with(&others, |rooms| Some((rooms.next()?, None))) };
+            let (room, meanwhile) = job.expect("there is a room for each thread");
+            meanwhile.into_iter().for_each(|work| work());
+            while let Some(strip) = with(&strips, Iterator::next) {
+                self.apply_to_strip(ctx.sequential(), strip, room);
+            }
+        });
+    }
+
+    fn flops_per_line(&self) -> f64 {
+        let reflectors = self.stages.as_ref().map_or(0, |(chain, stages, _)| chain.log_len(stages.len()));
+        (10 * reflectors + self.basis.map_or(0, |basis| 2 * basis.rows() * basis.cols())) as f64
+    }
+
+    fn apply_to_strip(&self, ctx: Ctx, Lines { matrix, conjugate }: Lines<T>, room: &mut [T]) {
+        let (isa, rows, cols, origin) = (ctx.isa(), matrix.rows(), self.span.len(), self.span.start);
+        let mut strip = MatMut::from_columns(room, rows, cols, rows.next_multiple_of(64 / size_of::<T>()));
+        let (plain, dense) = matrix.as_ref().split_at_col(cols - self.basis.map_or(0, MatRef::cols));
+        isa.copy(strip.col_range(0..plain.cols()), plain);
+        if let Some(basis) = self.basis {
+            gemm(ctx, strip.col_range(plain.cols()..cols), T::ONE, dense, basis.conj_if(conjugate), T::ZERO);
+        }
+        if let Some((chain, stages, log)) = &self.stages {
+            let runs = stages.clone().flat_map(|stage| (0..chain.bulges).map(move |bulge| chain.run(stage, bulge)));
+            for [steps, entries] in runs.filter(|[steps, _]| !steps.is_empty()) {
+                let met = steps.start - origin..chain.order.min(steps.end + 2) - origin;
+                isa.reflect_columns(strip.col_range(met), &log[entries], conjugate);
+            }
+        }
+        isa.copy(matrix, strip.as_ref());
+    }
+}
+
+/// Holds the lock only while `take` runs.
+fn with<S, R>(shared: &Mutex<S>, take: impl FnOnce(&mut S) -> Option<R>) -> Option<R> {
+    take(&mut *shared.lock().ok()?)
+}
