@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::Result;
 use tenon::context::Context;
@@ -11,7 +12,9 @@ use tenon::machine::{cpu_name, warn};
 use crate::library;
 
 pub fn run() -> Result<ExitCode> {
+    let start = Instant::now();
     let (context, warnings) = Context::from_environment();
+    let set_up = start.elapsed().as_secs_f64();
     warnings.iter().for_each(warn);
     let ctx = context.ctx();
     let (profile, topology) = (ctx.profile(), &ctx.profile().topology);
@@ -26,6 +29,7 @@ pub fn run() -> Result<ExitCode> {
         ("kernels", format!("{} (TENON_ISA may be {})", ctx.isa(), available.join(", "))),
         ("threads", ctx.threads().to_string()),
         ("tuning", format!("{} ({})", profile.source, counted(profile.entry_count(), "entry", "entries"))),
+        ("set-up", format!("{:.2} ms at a program's first call", 1e3 * set_up)),
     ];
     for (name, fact) in facts {
         writeln!(io::stdout(), "{name:10} {fact}")?;
@@ -33,6 +37,6 @@ pub fn run() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn counted(count: usize, one: &str, many: &str) -> String {
+pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }

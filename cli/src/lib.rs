@@ -1,3 +1,5 @@
 //! The parts of the `tenon` command that other programs share.
 
+pub mod random;
+pub mod resident;
 pub mod solve;

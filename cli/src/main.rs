@@ -1,11 +1,18 @@
 //! The `tenon` command.
 
 mod bench;
+mod explain;
+mod files;
 mod info;
 mod inspect;
 mod library;
+mod record;
+mod report;
 mod run;
 mod simulate;
+mod tune;
+mod validate;
+mod workload;
 
 use std::io;
 use std::process::ExitCode;
@@ -21,6 +28,14 @@ enum Command {
     Info,
     /// Run a program with Tenon in place of its BLAS and LAPACK
     Run(run::Arguments),
+    /// Measure this machine, and write the tuning database that programs then use
+    Tune(tune::Arguments),
+    /// Set the database's choices beside an exhaustive search, on sizes that were not trained
+    Validate(validate::Arguments),
+    /// Show the route, parameters and predicted time of one call, and the entry that decides it
+    Explain(explain::Arguments),
+    /// Draw what `tenon tune` measured, as one HTML page
+    Report(report::Arguments),
     /// Time Tenon beside other BLAS libraries, checking every answer
     Bench(bench::Arguments),
     /// Predict the time of a task program on a described machine
@@ -37,6 +52,10 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Info => info::run(),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Tune(arguments) => tune::run(&arguments),
+        Command::Validate(arguments) => validate::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),

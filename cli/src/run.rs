@@ -13,7 +13,7 @@ use std::process::{self, Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use crate::library;
+use crate::{library, record};
 
 /// threadpoolctl picks its controller by a library's real file name, and Tenon answers to MKL's.
 /// It follows symbolic links, so the name must be a hard link.
@@ -21,13 +21,16 @@ const CONTROLLABLE_NAME: &str = "libmkl_rt_tenon.so";
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Note the calls in this file for `tenon tune --workload`, and end with a summary of where the time went
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
-/// Returns only if the command could not be started, so that its exit status and signals are
-/// exactly its own.
+/// Unless it records, this returns only if the command could not be started, so that its exit status
+/// and signals are exactly its own.
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut preload = preloadable(&controllable(library::locate()?))?.into_os_string();
     // Earlier entries stay first: sanitizers and allocators insist on that.
@@ -37,7 +40,15 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         preload = existing;
     }
     let (program, rest) = arguments.command.split_first().context("no command")?;
-    let error = Command::new(program).args(rest).env("LD_PRELOAD", preload).exec();
+    let mut command = Command::new(program);
+    command.args(rest).env("LD_PRELOAD", preload);
+    let error = match &arguments.record {
+        Some(path) => match record::run(command, path)? {
+            Ok(status) => return Ok(status),
+            Err(error) => error,
+        },
+        None => command.exec(),
+    };
     eprintln!("tenon: cannot run {}: {error}", program.display());
     // The statuses that a shell gives.
     Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))

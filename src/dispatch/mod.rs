@@ -5,7 +5,6 @@
 mod devices;
 mod job;
 pub mod sharing;
-pub mod specimen;
 pub mod tasks;
 #[cfg(test)]
 mod tests;

@@ -14,6 +14,7 @@ mod scaling;
 pub mod schur;
 pub mod secular;
 pub mod svd;
+pub mod specimen;
 #[cfg(test)]
 mod tests;
 mod triangular;

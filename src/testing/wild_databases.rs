@@ -1,36 +1,26 @@
 //! No database, however wrong its numbers, may crash a call or change what it computes.
 
 use super::{Random, assert_close, product};
-use crate::context::Context;
+use crate::context::{Context, Ctx};
 use crate::dispatch::{cholesky, gemm, lu, qr, rank_k, trsm};
 use crate::kernel::Isa;
+use crate::lapack::hermitian::tridiagonalize;
 use crate::machine::Topology;
 use crate::matrix::{C32, Matrix, Real, Scalar, Side, Symmetry, Uplo};
-use crate::tuning::{Database, Policy, Profile, Routine, RoutineName};
+use crate::tuning::{Database, Policy, Profile, Routine, RoutineName, Thresholds};
 
 fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
     let mut choices = Random(random.below(1 << 30) as u64);
     let mut number = || random.pick(&[1, 2, 3, 7, 30, 1000, 1 << 20, u32::MAX]);
     let mut text = String::from("format = 1\n[[machine]]\ncpu = 'any'\n");
-    let thresholds = [
-        "tiny_flops",
-        "thread_flops",
-        "thread_bytes",
-        "core_cache_bytes",
-        "shared_cache_bytes",
-        "triangle_leaf",
-        "panel_leaf",
-        "blocks_per_thread",
-        "fused_bytes",
-    ];
-    for key in thresholds {
+    for key in serde_json::to_value(Thresholds::default()).unwrap().as_object().unwrap().keys() {
         text += &format!("thresholds.{key} = {}\n", number());
     }
     let mut real = || choices.pick(&[1e-6, 0.5, 3.0, 1e4, 1e12]);
     text += &format!("core.default = {{ gflops = {:e}, latency_us = {:e} }}\n", real(), real());
     for name in Routine::ALL.map(|routine| RoutineName(T::PRECISION, routine)) {
         text += &format!("[[machine.model]]\nroutine = '{name}'\nthreads = {}\n", number());
-        for key in ["flop_ps", "byte_ps", "core_us"] {
+        for key in ["flop_ps", "byte_ps", "exchange_ps", "core_us", "sequential_flops"] {
             text += &format!("{key} = {:e}\n", real());
         }
         let policy = Policy::ALL[number() as usize % Policy::ALL.len()];
@@ -53,7 +43,7 @@ fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
 }
 
 /// The results of each routine on the same seeded input.
-fn results<T: Scalar>(context: &Context, seed: u64, largest: usize) -> [Matrix<T>; 6] {
+fn results<T: Scalar>(context: &Context, seed: u64, largest: usize) -> [Matrix<T>; 7] {
     let (ctx, mut random) = (context.ctx(), Random(seed));
     let (m, n) = (1 + random.below(largest), 1 + random.below(largest));
     let (a, square) = (random.matrix::<T>(m, n), random.dominant::<T>(m));
@@ -69,7 +59,17 @@ fn results<T: Scalar>(context: &Context, seed: u64, largest: usize) -> [Matrix<T
     let heavy = T::from_real(T::Real::from_f64(20.0));
     reflectors.as_mut().update(|i, j, entry| if i == j { entry + heavy } else { entry });
     qr(ctx, reflectors.as_mut(), &mut vec![T::ZERO; m.min(n)]);
-    [c, updated, x, l, factors, reflectors]
+    [c, updated, x, l, factors, reflectors, moments_of_reduced(ctx, square)]
+}
+
+/// The means of the eigenvalues and of their squares, from the tridiagonal form, whose entries hang on rounding.
+fn moments_of_reduced<T: Scalar>(ctx: Ctx, mut a: Matrix<T>) -> Matrix<T> {
+    let order = a.as_ref().rows();
+    let (mut d, mut e) = (vec![T::Real::ZERO; order], vec![T::Real::ZERO; order - 1]);
+    tridiagonalize(ctx, a.as_mut(), Uplo::Lower, &mut d, &mut e, &mut vec![T::ZERO; order - 1]);
+    let sum = |values: &[T::Real], power| values.iter().map(|value| value.to_f64().powi(power)).sum::<f64>();
+    let sums = [sum(&d, 1), sum(&d, 2) + 2.0 * sum(&e, 2)];
+    Matrix::from_fn(2, 1, |row, _| T::from_real(T::Real::from_f64(sums[row] / order as f64)))
 }
 
 fn check<T: Scalar>(seeds: std::ops::Range<u64>) {

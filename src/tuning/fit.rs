@@ -30,7 +30,16 @@ impl Scaling {
         let solve = |speedups: &[f64]| {
             let rows = samples.iter().map(|&Sample { work, cores, gpus, seconds }| {
                 let power = cores as f64 + speedups[..gpus].iter().sum::<f64>();
-                ([work.flops / power, work.bytes / power, cores as f64, gpus as f64], seconds)
+                (
+                    [
+                        work.flops / power,
+                        work.bytes / power,
+                        work.bytes * (1.0 - 1.0 / power),
+                        cores as f64,
+                        gpus as f64,
+                    ],
+                    seconds,
+                )
             });
             relative_fit(&rows.collect::<Vec<_>>())
         };
@@ -41,10 +50,18 @@ impl Scaling {
             };
             speedups = with(minimum(LOG_SPEEDUPS, |log| solve(&with(log)).map_or(f64::MAX, |(_, error)| error)));
         }
-        let ([flop, byte, core, gpu], _) = solve(&speedups)?;
+        let ([flop, byte, exchange, core, gpu], _) = solve(&speedups)?;
         let speedups = gpus.iter().cloned().zip(speedups.into_iter().map(Speedup)).collect();
         let (flop_ps, byte_ps, core_us, gpu_us) = (1e12 * flop, 1e12 * byte, 1e6 * core, 1e6 * gpu);
-        Some(Self { routine, threads, flop_ps, byte_ps, core_us, gpu_us, speedups })
+        Some(Self {
+            threads,
+            byte_ps,
+            exchange_ps: 1e12 * exchange,
+            core_us,
+            gpu_us,
+            speedups,
+            ..Self::ideal(routine, flop_ps)
+        })
     }
 }
 
@@ -125,7 +142,7 @@ mod tests {
     #[test]
     fn the_constants_of_a_machine_with_unlike_gpus_are_recovered() {
         let (flop_ps, byte_ps, core_us, gpu_us) = (20.0, 90.0, 3.0, 400.0);
-        let truth = Scaling { routine: DGEMM, threads: None, flop_ps, byte_ps, core_us, gpu_us, speedups: [].into() };
+        let truth = Scaling { byte_ps, exchange_ps: 40.0, core_us, gpu_us, ..Scaling::ideal(DGEMM, flop_ps) };
         let mut samples = Vec::new();
         for work in [50, 200, 800, 3200].map(|order| Work::of(DGEMM, [order; 3])) {
             for (cores, gpus) in [(1, 0), (4, 0), (16, 0), (16, 1), (16, 2), (8, 3)] {
@@ -136,6 +153,7 @@ mod tests {
         let fitted = Scaling::fit(DGEMM, &samples, &["new", "old", "old"].map(String::from)).unwrap();
         assert_eq!(fitted.threads, NonZeroU32::new(16));
         let [new, old] = ["new", "old"].map(|name| fitted.speedups[name].0);
+        assert_near(fitted.exchange_ps, 40.0);
         let got = [fitted.flop_ps, fitted.byte_ps, fitted.core_us, fitted.gpu_us, new, old];
         got.into_iter().zip([flop_ps, byte_ps, core_us, gpu_us, 88.0, 56.0]).for_each(|(a, b)| assert_near(a, b));
     }

@@ -4,6 +4,8 @@
 //! t = k·O(s) / (c + g·S) + t_c·c + t_g·g
 //!
 //! for c cores and g GPUs that are each as fast as S cores. Unlike GPUs add up their own S.
+//! One term is ours, for the operands that pass between caches or devices; it is what makes a factorization gain
+//! little from more cores until it is large.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -41,7 +43,7 @@ impl Work {
 #[serde(deny_unknown_fields)]
 pub struct Scaling {
     pub routine: RoutineName,
-    /// The most cores that were measured. It chooses cores for up to twice as many; absent for any number.
+    /// The most cores that were measured. If several, it chooses cores for up to twice as many; absent for any number.
     pub threads: Option<NonZeroU32>,
     /// k, for the flops of O(s).
     #[serde(deserialize_with = "positive")]
@@ -49,12 +51,18 @@ pub struct Scaling {
     /// k, for the bytes of O(s).
     #[serde(default, deserialize_with = "not_negative")]
     pub byte_ps: f64,
+    /// For each byte of the operands that is not its own worker's, which is 1 - 1/(c + g·S) of them.
+    #[serde(default, deserialize_with = "not_negative")]
+    pub exchange_ps: f64,
     /// t_c
     #[serde(default, deserialize_with = "not_negative")]
     pub core_us: f64,
     /// t_g
     #[serde(default, deserialize_with = "not_negative")]
     pub gpu_us: f64,
+    /// The measured crossover: calls of up to so many flops stay on one core.
+    #[serde(default, deserialize_with = "not_negative")]
+    pub sequential_flops: f64,
     /// S, by the GPU's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub speedups: BTreeMap<String, Speedup>,
@@ -77,30 +85,50 @@ pub struct Split {
 }
 
 impl Scaling {
+    /// With no cost but the arithmetic.
+    pub fn ideal(routine: RoutineName, flop_ps: f64) -> Self {
+        Self {
+            routine,
+            threads: None,
+            flop_ps,
+            byte_ps: 0.0,
+            exchange_ps: 0.0,
+            core_us: 0.0,
+            gpu_us: 0.0,
+            sequential_flops: 0.0,
+            speedups: BTreeMap::new(),
+        }
+    }
+
     /// Whether it was measured on enough cores to choose among `threads`.
     #[inline]
     pub fn covers(&self, threads: usize) -> bool {
-        self.threads.is_none_or(|measured| threads <= 2 * measured.get() as usize)
+        self.threads.is_none_or(|measured| measured.get() > 1 && threads <= 2 * measured.get() as usize)
     }
 
-    /// k·O(s)
+    /// The seconds that more workers divide among them, and those that they do not.
     #[inline]
-    fn sequential_seconds(&self, work: Work) -> f64 {
-        1e-12 * (self.flop_ps * work.flops + self.byte_ps * work.bytes)
+    fn parts(&self, work: Work) -> (f64, f64) {
+        let exchange = 1e-12 * self.exchange_ps * work.bytes;
+        (1e-12 * (self.flop_ps * work.flops + self.byte_ps * work.bytes) - exchange, exchange)
     }
 
     /// The formula, with the S of each GPU in `speedups`.
     #[inline]
     pub fn seconds(&self, work: Work, cores: usize, speedups: &[f64]) -> f64 {
         let management = 1e-6 * (self.core_us * cores as f64 + self.gpu_us * speedups.len() as f64);
-        self.sequential_seconds(work) / (cores as f64 + speedups.iter().sum::<f64>()) + management
+        let (divided, whole) = self.parts(work);
+        divided / (cores as f64 + speedups.iter().sum::<f64>()) + whole + management
     }
 
-    /// The c, up to `most`, that gives the least time.
+    /// The c, up to `most`, that gives the least time; or 1 below the crossover.
     #[inline]
     pub fn best_cores(&self, work: Work, most: usize, speedups: &[f64]) -> usize {
+        if work.flops <= self.sequential_flops {
+            return 1;
+        }
         // The time is convex in c, so the answer is a whole number beside the zero of its derivative.
-        let ideal = (self.sequential_seconds(work) / (1e-6 * self.core_us)).sqrt() - speedups.iter().sum::<f64>();
+        let ideal = (self.parts(work).0.max(0.0) / (1e-6 * self.core_us)).sqrt() - speedups.iter().sum::<f64>();
         let fewer = (ideal as usize).clamp(1, most.max(1));
         let is_more_faster =
             fewer < most && self.seconds(work, fewer + 1, speedups) < self.seconds(work, fewer, speedups);
@@ -136,7 +164,7 @@ impl Profile {
             let flop_ps = 1e12 * core_seconds / work.flops.max(1.0);
             // A second core then starts to pay at twice `thread_flops`, as it does without a model.
             let core_us = 1e-6 * flop_ps * self.limits.thread_flops as f64;
-            Scaling { routine: name, threads: None, flop_ps, byte_ps: 0.0, core_us, gpu_us: 0.0, speedups: [].into() }
+            Scaling { core_us, ..Scaling::ideal(name, flop_ps) }
         });
         let mut speedups = Vec::new();
         for gpu in gpus {
@@ -200,13 +228,21 @@ mod tests {
         let (mut random, profile) = (Random(3), profile(""));
         for _ in 0..300 {
             let core_us = random.pick(&[0.0, 0.3, 10.0, 1e4]);
-            let scaling = Scaling { core_us, ..profile.scaling(DGEMM).unwrap().clone() };
+            let scaling =
+                Scaling { core_us, exchange_ps: random.pick(&[0.0, 200.0]), ..profile.scaling(DGEMM).unwrap().clone() };
             let (work, most) = (Work::of(DGEMM, [1 + random.below(900); 3]), 1 + random.below(64));
             let speedups = vec![7.5; random.below(3)];
             let chosen = scaling.best_cores(work, most, &speedups);
             let seconds = |cores| scaling.seconds(work, cores, &speedups);
             assert!(chosen <= most && (1..=most).all(|cores| seconds(chosen) <= seconds(cores)));
         }
+    }
+
+    #[test]
+    fn neither_a_call_below_the_crossover_nor_a_model_of_one_core_gets_a_second() {
+        let scaling = Scaling { sequential_flops: 2e6, ..Scaling::ideal(DGEMM, 20.0) };
+        assert!(!Scaling { threads: NonZeroU32::new(1), ..scaling.clone() }.covers(2));
+        assert_eq!([100, 101].map(|order| scaling.best_cores(Work::of(DGEMM, [order; 3]), 8, &[])), [1, 8]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ mod buffer;
 mod foreign;
 mod identity;
 mod plan;
-mod plot;
+pub mod plot;
 mod problem;
 mod race;
 mod report;

@@ -11,7 +11,7 @@ const PANEL: (u32, u32) = (520, 340);
 const LEGEND_ITEM: (u32, u32) = (160, 24);
 const FONT: &str = "sans-serif";
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const COLOURS: [RGBColor; 7] = [
+pub const COLOURS: [RGBColor; 7] = [
     RGBColor(213, 94, 0),
     RGBColor(0, 114, 178),
     RGBColor(0, 158, 115),

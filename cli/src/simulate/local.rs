@@ -10,7 +10,7 @@ use tenon::flow::{Call, Tiling, run_kernel};
 use tenon::machine::{cpu_name, warn};
 use tenon::matrix::{C32, C64, MatMut, Real, Scalar};
 use tenon::runtime::{Activity, Report, Setup, execute};
-use tenon::tuning::{Cost, Platform, Policy, Processor, Routine};
+use tenon::tuning::{Cost, Load, Platform, Policy, Processor, Routine};
 
 /// The training problem is at most this many tiles across.
 const TRAINING_TILES: usize = 8;
@@ -30,6 +30,17 @@ impl Local {
         Self(context)
     }
 
+    pub fn with(context: Context) -> Self {
+        Self(context)
+    }
+
+    /// Each task of one run in real double precision, with its seconds.
+    pub fn task_times(&self, call: &Call, tiling: Tiling, cores: usize) -> Result<Vec<(Load, f64)>> {
+        let setup =
+            Setup { policy: Policy::Dmdas, cores, core_model: &self.0.ctx().profile().tasks.core, record_spans: true };
+        Ok(tasks_of(&self.run::<f64>(call, tiling, setup)?).collect())
+    }
+
     pub fn platform(&self) -> Result<Platform> {
         let cores = NonZeroU16::new(self.0.ctx().threads().try_into()?).context("there are no cores")?;
         Ok(Platform { name: cpu_name(), cores, core: self.0.ctx().profile().tasks.core.clone(), gpu: Vec::new() })
@@ -46,11 +57,9 @@ impl Local {
         // For each kernel, the time that it would take at 1 GFLOP/s, and the time that it took.
         let unit = Processor { default: Cost::new(1.0, 0.0), kernels: BTreeMap::new(), ..model };
         let mut totals = BTreeMap::<KernelKind, (f64, f64)>::new();
-        for span in &report.spans {
-            if let Activity::Task(_, load) = span.activity {
-                let (work, time) = totals.entry(load.kind).or_default();
-                (*work, *time) = (*work + unit.seconds(load), *time + span.end - span.start);
-            }
+        for (load, seconds) in tasks_of(&report) {
+            let (work, time) = totals.entry(load.kind).or_default();
+            (*work, *time) = (*work + unit.seconds(load), *time + seconds);
         }
         model.kernels.extend(totals.into_iter().map(|(kind, (work, time))| (kind, Cost::new(work / time, 0.0))));
         Ok(model)
@@ -100,4 +109,11 @@ impl Local {
         ensure!(report.breakdown.is_none(), "the test matrix is not positive definite");
         Ok(report)
     }
+}
+
+fn tasks_of(report: &Report) -> impl Iterator<Item = (Load, f64)> {
+    report.spans.iter().filter_map(|span| match span.activity {
+        Activity::Task(_, load) => Some((load, span.end - span.start)),
+        _ => None,
+    })
 }

@@ -15,7 +15,7 @@ use tenon::runtime::trace::Trace;
 use tenon::runtime::{Report, Setup, Unit, simulate};
 use tenon::tuning::{Card, Platform, Policy, Profile, Routine, RoutineName, Shape};
 
-use self::local::Local;
+pub use self::local::Local;
 
 const SHIPPED: [(&str, &str); 2] = [
     ("jupiter", include_str!("../../../platforms/jupiter.toml")),
@@ -63,8 +63,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let name = arguments.routine;
-    let call =
-        Call::typical(name, shape(name.1, &arguments.sizes)?).with_context(|| format!("{name} has no task program"))?;
+    let shape = shape(name.1, &arguments.sizes, MAX_SIZE)?;
+    let call = Call::typical(name, shape).with_context(|| format!("{name} has no task program"))?;
     let local = (arguments.platform == "local").then(Local::new);
     ensure!(local.is_some() || !arguments.measure, "--measure needs --platform local");
     let mut platform = local.as_ref().map_or_else(|| load(&arguments.platform), Local::platform)?;
@@ -113,20 +113,21 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn shape(routine: Routine, sizes: &[NonZeroUsize]) -> Result<Shape> {
+/// A shape from the sizes on a command line.
+pub fn shape(routine: Routine, sizes: &[NonZeroUsize], largest: usize) -> Result<Shape> {
     let sizes: Vec<usize> = sizes.iter().map(|size| size.get()).collect();
-    ensure!(sizes.iter().all(|&size| size <= MAX_SIZE), "sizes are limited to {MAX_SIZE}");
+    ensure!(sizes.iter().all(|&size| size <= largest), "sizes are limited to {largest}");
     Ok(match (routine, &sizes[..]) {
         (_, &[n]) => [n; 3],
         (Routine::Gemm, &[m, n, k]) => [m, n, k],
         (Routine::Syrk, &[n, k]) => [n, n, k],
-        (Routine::Trsm, &[m, n]) => [m, n, m],
+        (Routine::Trsm | Routine::Trmm, &[m, n]) => [m, n, m],
         (Routine::Getrf | Routine::Geqrf, &[m, n]) => [m, n, m.min(n)],
         _ => bail!("{} does not take {} sizes; see --help", routine.name(), sizes.len()),
     })
 }
 
-fn load(name: &str) -> Result<Platform> {
+pub fn load(name: &str) -> Result<Platform> {
     let shipped = SHIPPED.iter().find(|(known, _)| *known == name);
     let platform = shipped.map_or_else(|| Platform::read(Path::new(name)), |(_, text)| Platform::parse(text));
     platform.map_err(|cause| anyhow!("cannot use the platform {name:?}: {cause}"))
@@ -137,7 +138,7 @@ fn at_most(asked: Option<usize>, present: usize, what: &str) -> Result<usize> {
     Ok(asked.unwrap_or(present))
 }
 
-fn bytes_of(card: &Card) -> usize {
+pub fn bytes_of(card: &Card) -> usize {
     (card.memory_gb * 1e9) as usize
 }
 
@@ -152,7 +153,7 @@ fn tilings(arguments: &Arguments, call: &Call, platform: &Platform, cores: usize
     tiles.map(|tile| Tiling::fit(call, tile, inner, smallest)).collect()
 }
 
-fn predict(program: &Program, setup: Setup, cards: &[Card]) -> Report {
+pub fn predict(program: &Program, setup: Setup, cards: &[Card]) -> Report {
     let units = cards.iter().map(|card| Unit {
         model: &card.model,
         slots: program.graph.slots_within(bytes_of(card)),

@@ -41,6 +41,7 @@ impl Installation {
     }
 
     /// Compiles C source into a shared library in the installation's root.
+    #[allow(dead_code, reason = "not every test file needs it")]
     pub fn compile(&self, name: &str, source: &str) -> PathBuf {
         let (file, library) = (self.root.path().join("source.c"), self.root.path().join(name));
         fs::write(&file, source).unwrap();

@@ -1,7 +1,6 @@
 //! `gpu-check`: checks every GPU routine, and times it from host memory beside cuBLAS on resident data.
 
 mod problem;
-mod resident;
 
 use std::process::ExitCode;
 
@@ -9,9 +8,11 @@ use anyhow::{Context as _, Result, bail};
 use clap::Parser;
 use tenon::context::{Context, Ctx};
 use tenon::device::{Element, Layout, MAX_DEVICES, Selection, cuda};
+use tenon::flow::Call;
 use tenon::machine::{Topology, warn};
 use tenon::matrix::{C32, C64, Precision};
 use tenon::tuning::{Cost, Database, Overrides, Policy, Processor, Profile, Route, Routine, RoutineName};
+use tenon_cli::resident;
 
 use self::problem::{Outcome, Problem};
 
@@ -124,7 +125,8 @@ fn time(context: &Context, gpu: &'static cuda::Gpu, name: RoutineName, size: usi
     let problem = Problem::typical(name, size)?;
     let gflops = |seconds: f64| name.1.flops([size; 3]) * if name.0.is_complex() { 4e-9 } else { 1e-9 } / seconds;
     let Outcome { seconds, report, residual } = solve(context, &problem, 1 + runs)?;
-    let reference = resident::routine_seconds(context.ctx(), gpu, &problem, runs)?;
+    let call = Call { name: problem.name, shape: problem.shape, kernel: problem.kernel };
+    let reference = resident::routine_seconds(context.ctx(), gpu, call, problem.input_sizes(), runs)?;
     let beside = reference.map_or(format!("{:>16} {:>7}", "-", "-"), |reference| {
         format!("{:>16.0} {:>6.1}%", gflops(reference), 100.0 * reference / seconds)
     });

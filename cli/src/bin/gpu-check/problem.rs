@@ -12,6 +12,7 @@ use tenon::flow::Call;
 use tenon::matrix::{C64, Diag, MatMut, MatRef, Matrix, Real, Scalar, Side, Symmetry, Uplo};
 use tenon::runtime::Report;
 use tenon::tuning::{Routine, RoutineName, Shape};
+use tenon_cli::random::{fill, narrowed, random};
 
 const FORMS: [Form; 3] = [Form::Plain, Form::Transposed, Form::Adjoint];
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
@@ -271,32 +272,6 @@ fn pairs<A: Copy, B: Copy, const M: usize, const N: usize>(
 
 fn widened<T: Scalar>(value: T) -> C64 {
     C64::new(value.re().to_f64(), value.im().to_f64())
-}
-
-fn narrowed<T: Scalar>(value: C64) -> T {
-    T::from_parts(T::Real::from_f64(value.re), T::Real::from_f64(value.im))
-}
-
-/// Sets every entry, in parallel. `entries` makes each column's source.
-fn fill<T: Scalar, Source: FnMut(usize, usize) -> T>(ctx: Ctx, a: MatMut<T>, entries: impl Fn(usize) -> Source + Sync) {
-    ctx.for_each(a.col_chunks(1).enumerate(), |(col, mut column)| {
-        let mut entry = entries(col);
-        column.update(|row, _, _| entry(row, col));
-    });
-}
-
-/// If `is_dominant`, near the identity: either triangle is then well conditioned, and defines a positive matrix.
-pub fn random<T: Scalar>(ctx: Ctx, (rows, cols): (usize, usize), seed: u64, is_dominant: bool) -> Matrix<T> {
-    let mut matrix = Matrix::zeros(rows, cols);
-    let size = if is_dominant { 0.5 / (rows as f64).sqrt() } else { 1.0 };
-    fill(ctx, matrix.as_mut(), |col| {
-        let mut random = fastrand::Rng::with_seed(seed << 32 | col as u64);
-        move |row, col| {
-            let noise = size * C64::new(random.f64() - 0.5, random.f64() - 0.5);
-            narrowed(if is_dominant && row == col { C64::from(1.25 + noise.re) } else { noise })
-        }
-    });
-    matrix
 }
 
 /// The matrix of `entry`, which has `rows` rows, times `v`.

@@ -2,8 +2,10 @@
 //!
 //! It lives here so that the command runs the library's machine code, and need not compile every leaf again.
 
+use super::hermitian::tridiagonalize;
 use crate::blas::{level1, level2};
 use crate::context::Ctx;
+use crate::dispatch;
 use crate::matrix::{C32, C64, MatMut, Real, Scalar, Side, Symmetry, Uplo};
 use crate::tuning::{Routine, RoutineName, Shape};
 
@@ -18,6 +20,8 @@ pub enum Variant {
     Axpy,
     /// A product with n = 1, through `gemv`.
     Gemv,
+    /// In place of a square QR, the reduction to tridiagonal form, which has as many flops.
+    Tridiagonal,
 }
 
 pub trait Specimen {
@@ -71,14 +75,20 @@ impl<T: Scalar> Specimen for Operands<T> {
         match (self.variant, self.routine) {
             (Variant::Axpy, _) => level1::axpy(ctx, c.into_col(0), one, a.col(0)),
             (Variant::Gemv, _) => level2::gemv(ctx, c.into_col(0), one, a, b.col(0), one),
-            (_, Routine::Gemm) => super::gemm(ctx, c, one, a, b, one),
-            (_, Routine::Syrk) if b.is_empty() => super::rank_k(ctx, c, Uplo::Lower, Symmetry::Symmetric, one, a, one),
-            (_, Routine::Syrk) => super::gemm_triangle(ctx, c, Uplo::Lower, one, a, b, one),
-            (_, Routine::Trsm) => super::trsm(ctx, side, one, a.lower(), c),
-            (_, Routine::Trmm) => super::trmm(ctx, side, one, a.lower(), c),
-            (_, Routine::Potrf) => super::cholesky(ctx, c, uplo).expect("the diagonal dominates"),
-            (_, Routine::Getrf) => _ = super::lu(ctx, c, &mut self.pivots),
-            (_, Routine::Geqrf) => super::qr(ctx, c, &mut self.tau),
+            (Variant::Tridiagonal, _) => {
+                let (mut d, mut e) = (vec![T::Real::ZERO; c.rows()], vec![T::Real::ZERO; c.rows() - 1]);
+                tridiagonalize(ctx, c, Uplo::Lower, &mut d, &mut e, &mut self.tau[1..]);
+            }
+            (_, Routine::Gemm) => dispatch::gemm(ctx, c, one, a, b, one),
+            (_, Routine::Syrk) if b.is_empty() => {
+                dispatch::rank_k(ctx, c, Uplo::Lower, Symmetry::Symmetric, one, a, one)
+            }
+            (_, Routine::Syrk) => dispatch::gemm_triangle(ctx, c, Uplo::Lower, one, a, b, one),
+            (_, Routine::Trsm) => dispatch::trsm(ctx, side, one, a.lower(), c),
+            (_, Routine::Trmm) => dispatch::trmm(ctx, side, one, a.lower(), c),
+            (_, Routine::Potrf) => dispatch::cholesky(ctx, c, uplo).expect("the diagonal dominates"),
+            (_, Routine::Getrf) => _ = dispatch::lu(ctx, c, &mut self.pivots),
+            (_, Routine::Geqrf) => dispatch::qr(ctx, c, &mut self.tau),
         }
     }
 }

@@ -11,7 +11,7 @@ use tenon::flow::Call;
 use tenon::matrix::{C32, C64, Precision, Scalar};
 use tenon::tuning::{Cost, GpuModel, Link, Processor, Routine, RoutineName};
 
-use crate::problem::{Problem, random};
+use crate::random::random;
 
 /// The model's kernels are timed on tiles of these sizes, and its panels on columns this many tiles high.
 const MODEL_TILES: [usize; 2] = [512, 2048];
@@ -26,16 +26,21 @@ pub fn name(gpu: &'static Gpu) -> Result<String> {
     Ok(open(gpu, false)?.description().name.clone())
 }
 
-/// The median time of the one cuBLAS call that does the whole problem, if there is one.
-pub fn routine_seconds(ctx: Ctx, gpu: &'static Gpu, problem: &Problem, runs: usize) -> Result<Option<f64>> {
-    if !matches!(problem.name.1, Routine::Gemm | Routine::Syrk | Routine::Trsm) {
+/// The median time of the one cuBLAS call that does all of `call`, if there is one. `inputs` are the sizes of A and B.
+pub fn routine_seconds(
+    ctx: Ctx,
+    gpu: &'static Gpu,
+    call: Call,
+    inputs: [(usize, usize); 2],
+    runs: usize,
+) -> Result<Option<f64>> {
+    if !matches!(call.name.1, Routine::Gemm | Routine::Syrk | Routine::Trsm) {
         return Ok(None);
     }
-    let sizes =
-        problem.input_sizes().into_iter().filter(|&(rows, _)| rows > 0).chain([(problem.shape[0], problem.shape[1])]);
-    let layouts: Vec<_> = sizes.map(|size| layout(Element::Scalar(problem.name.0), size)).collect();
-    let bench = Bench::new(ctx, open(gpu, false)?, &layouts, problem.name.1 == Routine::Trsm)?;
-    bench.seconds(&problem.kernel, &bench.buffers, runs, 1).map(Some)
+    let sizes = inputs.into_iter().filter(|&(rows, _)| rows > 0).chain([(call.shape[0], call.shape[1])]);
+    let layouts: Vec<_> = sizes.map(|size| layout(Element::Scalar(call.name.0), size)).collect();
+    let bench = Bench::new(ctx, open(gpu, false)?, &layouts, call.name.1 == Routine::Trsm)?;
+    bench.seconds(&call.kernel, &bench.buffers, runs, 1).map(Some)
 }
 
 fn layout(element: Element, (rows, cols): (usize, usize)) -> Layout {

@@ -1,0 +1,48 @@
+//! A shared machine changes its mood every few seconds, so each change must win again later in the run.
+
+use anyhow::Result;
+use tenon::tuning::{Database, FORMAT, Machine};
+
+use super::thresholds::Knob;
+use crate::tune::{Case, Tuner};
+
+impl Tuner {
+    /// From now on, changes that do not win again go back to what the profile is now.
+    pub fn set_baseline(&mut self) {
+        self.notes.baseline = Database { format: FORMAT, machine: vec![self.machine.clone()] }.to_toml();
+    }
+
+    fn baseline(&self) -> Machine {
+        let noted = Database::parse(&self.notes.baseline).ok().and_then(|mut database| database.machine.pop());
+        noted.unwrap_or_else(|| self.machine.clone())
+    }
+
+    pub fn confirm_threshold(&mut self, knob: &Knob) -> Result<()> {
+        let (before, now) = (knob.get(&self.baseline())?, knob.get(&self.machine)?);
+        if now.is_none() || now == before {
+            return Ok(());
+        }
+        self.undo_unless_slower(&(knob.basket)(self.lab.host.threads), knob.set(&self.machine, before)?, knob.key)
+    }
+
+    pub fn confirm_entry(&mut self, case: &Case) -> Result<()> {
+        let (host, mut undone) = (&self.lab.host, self.machine.clone());
+        match self.baseline().entry.into_iter().find(|entry| case.owns(entry)) {
+            Some(before) => undone = case.edited(&undone, |entry| *entry = before),
+            None => undone.entry.retain(|entry| !case.owns(entry)),
+        }
+        // An entry may hold only what is meant for another route, or keep a call off the GPUs.
+        if host.setting_of(&undone, case) == host.setting_of(&self.machine, case) {
+            return Ok(());
+        }
+        self.undo_unless_slower(&[*case], undone, &case.to_string())
+    }
+
+    fn undo_unless_slower(&mut self, cases: &[Case], undone: Machine, what: &str) -> Result<()> {
+        if self.lab.gain(cases, &self.machine, &undone)?.is_none() {
+            self.machine = undone;
+            self.remark(format!("{what}: undone, since it did not win again"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! Whole runs on a made-up machine, whose best parameters are known and whose clock is virtual.
+
+use anyhow::Result;
+use tenon::kernel::Isa;
+use tenon::machine::Topology;
+use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf};
+use tenon::tuning::{Database, GpuModel, Machine, Processor, Route, Routine, Thresholds};
+
+use super::case::{double, key};
+use super::lab::Clock;
+use super::notes::Notes;
+use super::schedule::{MAIN_ROUTINES, Schedule};
+use super::search::Strategy;
+use super::steps::thresholds::KNOBS;
+use super::{Case, Host, Lab, Tuner};
+
+const THREADS: usize = 4;
+const BEST_DEPTH: f64 = 512.0;
+const BEST_PANEL: f64 = 48.0;
+const BEST_PANEL_LEAF: f64 = 8.0;
+const CORE_SECONDS: f64 = 20e-6;
+
+type Truth = fn(&Host, &Case, &Machine) -> f64;
+
+fn sequential_seconds(case: &Case) -> f64 {
+    case.work().flops / 50e9
+}
+
+fn true_seconds(host: &Host, case: &Case, machine: &Machine) -> f64 {
+    let (plan, limits) = (host.plan(machine, case), host.profile(machine, case).limits);
+    let off = |value: usize, best: f64| 1.0 + 0.3 * (value as f64 / best).ln().abs();
+    let slowdown = match case.routine.1 {
+        _ if plan.route == Route::Tasks => 3.0,
+        Gemm => off(plan.kc, BEST_DEPTH),
+        Getrf | Geqrf => off(plan.panel, BEST_PANEL) * off(limits.panel_leaf, BEST_PANEL_LEAF),
+        _ => 1.0,
+    };
+    slowdown * sequential_seconds(case) / plan.threads as f64 + CORE_SECONDS * plan.threads as f64
+}
+
+struct MadeUp {
+    truth: Truth,
+    random: fastrand::Rng,
+    now: f64,
+}
+
+impl Clock for MadeUp {
+    /// Single timings scatter by 10%, some are far off, and the whole machine drifts by 15%.
+    fn time(&mut self, host: &Host, case: &Case, machine: &Machine) -> Result<f64> {
+        let outlier = if self.random.u8(..20) == 0 { 1.5 } else { 1.0 };
+        let noise = outlier * (0.95 + 0.1 * self.random.f64()) * (1.0 + 0.075 * (3.0 * self.now).sin());
+        let seconds = noise * (self.truth)(host, case, machine);
+        self.now += seconds.max(0.002);
+        Ok(seconds)
+    }
+
+    fn now(&self) -> f64 {
+        self.now
+    }
+
+    fn kernel_models(&mut self, _: &Host, _: &Machine, _: f64) -> Result<(Processor, Vec<GpuModel>)> {
+        Ok((Processor::typical_core(), Vec::new()))
+    }
+
+    fn cache_misses(&mut self, _: &Host, case: &Case, _: &Machine) -> Option<u64> {
+        Some(case.work().flops as u64 / 1000)
+    }
+}
+
+fn lab(truth: Truth) -> Lab {
+    let (cpu, isa, topology) = ("any".into(), Isa::best(), Topology::MODEST);
+    let host = Host { cpu, isa, topology, threads: THREADS, gpus: Vec::new(), is_simulated: false };
+    Lab::new(
+        host,
+        MadeUp {
+            truth,
+            random: fastrand::Rng::with_seed(std::env::var("SEED").map_or(1, |s| s.parse().unwrap())),
+            now: 0.0,
+        },
+    )
+}
+
+fn tuned(machine: Machine) -> Tuner {
+    let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
+    let mut tuner = Tuner { lab: lab(true_seconds), machine, notes, strategy, log: Vec::new() };
+    let mut progress = tuner.begin(String::new()).unwrap();
+    let schedule = Schedule::general(&tuner.lab.host, 60.0, 50.0);
+    while progress.steps_done < schedule.steps.len() {
+        schedule.advance(&mut tuner, &mut progress).unwrap();
+    }
+    tuner
+}
+
+fn square(routine: Routine, order: usize) -> Case {
+    Case::new(double(routine), [order; 3], THREADS)
+}
+
+/// The time with the tuner's choices, over the least that the made-up machine allows.
+fn slowdown(tuner: &Tuner, case: &Case) -> f64 {
+    let ideal = |cores: usize| sequential_seconds(case) / cores as f64 + CORE_SECONDS * cores as f64;
+    true_seconds(&tuner.lab.host, case, &tuner.machine) / (1..=THREADS).map(ideal).fold(f64::MAX, f64::min)
+}
+
+#[test]
+fn a_quick_run_finds_the_best_parameters_through_the_noise_in_about_its_time() {
+    let tuner = tuned(Machine::default());
+    assert!((40.0..70.0).contains(&tuner.lab.clock.now()), "{}", tuner.lab.clock.now());
+    for case in MAIN_ROUTINES.into_iter().flat_map(|routine| [430, 840, 1200].map(|order| square(routine, order))) {
+        assert!(slowdown(&tuner, &case) < 1.04, "{case}: {}\n{}", slowdown(&tuner, &case), tuner.log.join("\n"));
+    }
+    let cores = |order| tuner.lab.host.plan(&tuner.machine, &square(Potrf, order)).threads;
+    assert_eq!([cores(140), cores(215), cores(9000)], [1, 2, THREADS]);
+    assert!(
+        tuner.machine.entry.iter().all(|entry| entry.route != Some(Route::Sequential)),
+        "the model has the crossover"
+    );
+    let model = tuner.machine.model.iter().find(|model| model.routine == double(Potrf)).unwrap();
+    // Both are 20 on average, and 12% less at the machine's best moments.
+    assert!([model.flop_ps, model.core_us].iter().all(|constant| (16.5..20.0).contains(constant)), "{model:?}");
+    assert_eq!(
+        tuner.notes.block_speeds.unwrap().misses_per_megaflop.iter().map(|misses| misses.round()).next_back(),
+        Some(1000.0)
+    );
+}
+
+#[test]
+fn bad_entries_are_dropped_even_where_no_new_entry_reaches() {
+    let text = "format = 1\n[[machine]]\ncpu = 'any'\nthresholds = { panel_leaf = 1, thread_flops = 4000000000 }
+        model = [{ routine = 'zpotrf', flop_ps = 1, core_us = 1e9 }]
+        entry = [{ routine = 'sgemm', shape = [1, 1, 1], kc = 2 }, { routine = 'sgemm', shape = [900, 900, 900], kc = 3 },
+                 { routine = 'dgetrf', shape = [1, 1, 1], panel = 1 }, { routine = 'cgemm', shape = [1, 1, 1], kc = 512 }]";
+    let tuner = tuned(Database::parse(text).unwrap().machine.remove(0));
+    let far_reaching = tuner.machine.entry.iter().filter(|entry| entry.reach.is_none());
+    assert_eq!(far_reaching.map(|entry| entry.routine.to_string()).collect::<Vec<_>>(), ["cgemm"]);
+    assert!(tuner.machine.model.iter().all(|model| model.core_us < 1e3), "{:?}", tuner.machine.model);
+    assert!(slowdown(&tuner, &square(Getrf, 840)) < 1.04, "{}", tuner.log.join("\n"));
+}
+
+#[test]
+fn noise_alone_seldom_wins_and_a_real_gain_nearly_always_does() {
+    let mut lab = lab(|host, case, machine| if host.plan(machine, case).threads == 1 { 0.95e-3 } else { 1e-3 });
+    let (case, present) = (square(Gemm, 500), Machine::default());
+    let mut wins = |cores| {
+        (0..200).filter(|_| lab.gain(&[case], &case.on_cores(&present, cores), &present).unwrap().is_some()).count()
+    };
+    let (by_chance, deserved) = (wins(2), wins(1));
+    assert!(by_chance <= 10 && deserved >= 180, "{by_chance} and {deserved} of 200");
+}
+
+#[test]
+fn a_change_that_does_not_win_again_is_undone() {
+    let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
+    let mut tuner = Tuner { lab: lab(true_seconds), machine: Machine::default(), notes, strategy, log: Vec::new() };
+    tuner.machine.thresholds.panel_leaf = key(2);
+    tuner.set_baseline();
+    let (lucky, sound) = (square(Gemm, 500), square(Gemm, 2000));
+    tuner.machine = lucky.edited(&tuner.machine, |entry| entry.kc = key(250));
+    tuner.machine = sound.edited(&tuner.machine, |entry| entry.kc = key(BEST_DEPTH as usize));
+    (tuner.machine.thresholds.triangle_leaf, tuner.machine.thresholds.panel_leaf) = (key(64), key(8));
+    [lucky, sound].iter().for_each(|case| tuner.confirm_entry(case).unwrap());
+    KNOBS.iter().for_each(|knob| tuner.confirm_threshold(knob).unwrap());
+    assert_eq!(tuner.machine.entry.iter().map(|entry| entry.kc).collect::<Vec<_>>(), [key(512)]);
+    assert_eq!(tuner.machine.thresholds, Thresholds { panel_leaf: key(8), ..Thresholds::default() });
+}
