@@ -7,7 +7,8 @@ use crate::machine::Topology;
 use crate::tuning::{self, Profile};
 
 /// In order of precedence.
-const THREAD_VARIABLES: [&str; 4] = ["TENON_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"];
+pub const THREAD_VARIABLES: [&str; 4] =
+    ["TENON_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"];
 
 impl Context {
     /// The context that the environment asks for, and a warning for each setting that had to be ignored.

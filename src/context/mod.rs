@@ -7,6 +7,7 @@ pub mod tally;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+pub use self::environment::THREAD_VARIABLES;
 use self::tally::Tally;
 use crate::kernel::Isa;
 use crate::machine::team::MAX_THREADS;

@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::float_mode::FloatMode;
@@ -23,10 +23,23 @@ const WORKER_STACK: usize = 1 << 20;
 /// Cleared in a forked child, whose inherited team has no threads and may hold locks.
 static TEAM: AtomicPtr<Team> = AtomicPtr::new(null_mut());
 
+static LENDER: OnceLock<Runner> = OnceLock::new();
+
+/// Does what [`run`] does.
+pub type Runner = fn(usize, &(dyn Fn(usize) + Sync)) -> usize;
+
+/// Makes a second copy of this code, such as the one in libtenon_mpi.so, use the first copy's threads.
+pub fn borrow_from(lender: Runner) {
+    LENDER.get_or_init(|| lender);
+}
+
 /// Runs `work(0)` here and `work(i)`, for distinct i below `threads`, on the workers that come in time.
 ///
 /// Returns how many threads were invited. `work(0)` must be able to finish the job alone.
 pub fn run(threads: usize, work: &(dyn Fn(usize) + Sync)) -> usize {
+    if let Some(lender) = LENDER.get() {
+        return lender(threads, work);
+    }
     if threads > 1
         && let Ok(mut team) = team().try_lock()
         && let Some(crew) = team.hire(threads.min(MAX_THREADS) - 1)

@@ -160,6 +160,32 @@ impl<T: Real> Csr<T> {
         Self::from_fn(ctx, [self.rows(), self.cols], |row| self.row_len(row), fill)
     }
 
+    /// The block of these columns, in this matrix's own memory.
+    pub fn into_columns(mut self, cols: Range<usize>) -> Self {
+        let (bounds, mut start, mut kept) = ([cols.start as u32, cols.end as u32], 0, 0);
+        for end in &mut self.starts[1..] {
+            let inside = match &self.columns[start..*end] {
+                [first, .., last] if *first >= bounds[0] && *last < bounds[1] => [start, *end],
+                columns => bounds.map(|bound| start + columns.partition_point(|&col| col < bound)),
+            };
+            if kept < inside[0] {
+                self.columns.copy_within(inside[0]..inside[1], kept);
+                self.values.copy_within(inside[0]..inside[1], kept);
+            }
+            let len = inside[1] - inside[0];
+            if bounds[0] > 0 {
+                self.columns[kept..kept + len].iter_mut().for_each(|col| *col -= bounds[0]);
+            }
+            kept += len;
+            start = std::mem::replace(end, kept);
+        }
+        self.columns.truncate(kept);
+        self.values.truncate(kept);
+        self.columns.shrink_to_fit();
+        self.values.shrink_to_fit();
+        Self { cols: cols.len(), ..self }
+    }
+
     pub fn transpose(&self) -> Result<Self, Error> {
         let mut next = zeroed::<usize>(self.cols)?;
         self.columns.iter().for_each(|&col| next[col as usize] += 1);

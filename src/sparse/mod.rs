@@ -17,6 +17,7 @@ pub mod pass;
 mod poisson;
 mod precond;
 mod product;
+mod share;
 mod solver;
 mod storage;
 #[cfg(test)]
@@ -33,5 +34,6 @@ pub use operator::{Alone, Finish, Operator, Preconditioner, Reduction, asymmetry
 pub use options::{Attempt, Options, Precond};
 pub use poisson::{Coefficients, MAX_SIDE, poisson};
 pub use precond::{BlockJacobi, Ilu0, Jacobi};
+pub use share::{Multigrid, Share};
 pub use solver::{MAX_NEAR_NULL, Solver, Source};
 pub use storage::{Format, Stored};

@@ -76,6 +76,11 @@ pub trait Reduction {
         work();
         self.sum(values);
     }
+
+    /// A seed below 16, made different on each process. Noise that repeats from one to the next has blind spots.
+    fn seed(&self, common: u64) -> u64 {
+        common
+    }
 }
 
 /// The reduction of a process that has all the rows.
@@ -125,7 +130,7 @@ pub fn asymmetry<T: Real>(
 ) -> Result<f64, Error> {
     let [mut u, mut v, mut product] = reduction.vectors::<T, 3>(operator.rows())?;
     for (seed, vector) in [(1, &mut u), (2, &mut v)] {
-        fill_with_noise(ctx, vector, seed);
+        fill_with_noise(ctx, vector, reduction.seed(seed));
         if let Some(diagonal) = diagonal {
             update(ctx, vector, [diagonal], |x, [d]| if d == T::ZERO { x } else { x / d.abs().sqrt() });
         }

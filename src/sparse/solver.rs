@@ -1,12 +1,14 @@
 //! A matrix with its set-up, which lasts across right-hand sides and across new values.
 
+use std::cmp::Ordering::{Equal, Greater, Less};
 use std::sync::Arc;
 
 use super::options::Attempt;
 use super::precond::{Scaled, unit_scales};
 use super::{
-    Alone, Amg, BlockJacobi, Cost, Counters, Csr, Error, Format, Ilu0, Jacobi, Krylov, Method, Monitor, NearNull,
-    Operator, Options, Outcome, Phase, Precond, Preconditioner, Settings, Stored, System, asymmetry,
+    Alone, Amg, BlockJacobi, Cost, Counters, Csr, Error, Format, Ilu0, Jacobi, Krylov, Method, Monitor, Multigrid,
+    NearNull, Operator, Options, Outcome, Phase, Precond, Preconditioner, Reduction, Settings, Share, Stored, System,
+    asymmetry,
 };
 use crate::context::Ctx;
 use crate::machine::{Pinning, zeroed};
@@ -21,20 +23,26 @@ pub enum Source<T> {
     Entries(Arc<Csr<T>>),
     /// Only its products are known, and perhaps its diagonal.
     Products(Arc<dyn Operator<T>>, Option<Arc<[T]>>),
+    /// This process has some of its rows, and vectors have those rows only.
+    Share(Arc<dyn Share<T>>),
 }
 
 /// A matrix, stored and examined.
 struct Examined<T> {
     operator: Arc<dyn Operator<T>>,
+    share: Option<Arc<dyn Share<T>>>,
+    /// Of a share, its own block.
     stored: Option<Arc<Stored<T>>>,
     diagonal: Option<Vec<T>>,
     is_symmetric: bool,
     /// Whether the diagonal has both signs, which proves the matrix indefinite.
     has_both_signs: bool,
+    has_zero: bool,
 }
 
 impl<T: Real> Examined<T> {
     fn new(ctx: Ctx, source: Source<T>, format: Option<Format>) -> Result<Self, Error> {
+        let share = if let Source::Share(share) = &source { Some(share.clone()) } else { None };
         let (operator, stored, diagonal): (Arc<dyn Operator<T>>, _, _) = match source {
             Source::Entries(csr) if csr.rows() != csr.cols() => {
                 return Err(Error::BadArgument(format!("the matrix is {} by {}, not square", csr.rows(), csr.cols())));
@@ -44,27 +52,44 @@ impl<T: Real> Examined<T> {
                 (stored.clone(), Some(stored), Some(diagonal))
             }
             Source::Products(operator, diagonal) => (operator, None, diagonal.map(|diagonal| diagonal.to_vec())),
+            Source::Share(own) => {
+                let diagonal = agreed(&share, own.own_block().csr().diagonal(ctx))?;
+                (own.clone(), Some(own.own_block()), Some(diagonal))
+            }
         };
-        let asymmetry = asymmetry(ctx, &*operator, &Alone, diagonal.as_deref())?;
+        let reduction = reduction_of(&share);
+        let asymmetry = asymmetry(ctx, &*operator, reduction, diagonal.as_deref())?;
         if asymmetry.is_nan() {
-            stored.iter().try_for_each(|stored| stored.csr().check_finite())?;
+            agreed(&share, stored.iter().try_for_each(|stored| stored.csr().check_finite()))?;
         }
-        let has = |sign: T| diagonal.iter().flatten().any(|&entry| entry * sign > T::ZERO);
-        let has_both_signs = has(T::ONE) && has(-T::ONE);
-        Ok(Self { operator, stored, diagonal, is_symmetric: asymmetry <= 1.0, has_both_signs })
+        let has = |sign| diagonal.iter().flatten().any(|entry| entry.partial_cmp(&T::ZERO) == Some(sign));
+        let found = reduction.total([Less, Equal, Greater].map(|sign| has(sign).into()));
+        let [has_negative, has_zero, has_positive] = found.map(|processes| processes > 0.0);
+        let (is_symmetric, has_both_signs) = (asymmetry <= 1.0, has_negative && has_positive);
+        Ok(Self { operator, share, stored, diagonal, is_symmetric, has_both_signs, has_zero })
     }
+}
+
+fn reduction_of<T: Real>(share: &Option<Arc<dyn Share<T>>>) -> &dyn Reduction {
+    share.as_ref().map_or(&Alone, |share| share.reduction())
+}
+
+/// Makes a failure on any of the processes that share a matrix the outcome on all.
+fn agreed<T: Real, R>(share: &Option<Arc<dyn Share<T>>>, own: Result<R, Error>) -> Result<R, Error> {
+    share.as_ref().and_then(|share| share.first_error(own.as_ref().err().cloned())).map_or(own, Err)
 }
 
 enum Built<T> {
     Plain(Box<dyn Preconditioner<T>>),
     Amg(Amg<T>),
+    SharedAmg(Multigrid<T>),
     Scaled(Box<Scaled<T, Built<T>>>),
 }
 
 impl<T: Real> Built<T> {
     fn as_dyn(&self) -> &dyn Preconditioner<T> {
         match self {
-            Self::Plain(plain) => &**plain,
+            Self::Plain(plain) | Self::SharedAmg((plain, _)) => &**plain,
             Self::Amg(amg) => amg,
             Self::Scaled(scaled) => &**scaled,
         }
@@ -72,7 +97,7 @@ impl<T: Real> Built<T> {
 
     fn amg(&self) -> Option<&Amg<T>> {
         match self {
-            Self::Plain(_) => None,
+            Self::Plain(_) | Self::SharedAmg(_) => None,
             Self::Amg(amg) => Some(amg),
             Self::Scaled(scaled) => scaled.inner.amg(),
         }
@@ -195,7 +220,10 @@ impl<T: Real> Solver<T> {
 
     /// The rows of each level, if the preconditioner is AMG.
     pub fn levels(&self) -> Option<Vec<usize>> {
-        Some(self.built.as_ref()?.1.amg()?.sizes())
+        match &self.built.as_ref()?.1 {
+            Built::SharedAmg((_, levels)) => Some(levels.clone()),
+            built => Some(built.amg()?.sizes()),
+        }
     }
 
     /// The totals since the solver was made.
@@ -209,6 +237,7 @@ impl<T: Real> Solver<T> {
         if !self.options.use_guess {
             x.fill(T::ZERO);
         }
+        let order = self.matrix.share.as_ref().map_or(self.rows(), |share| share.order());
         let (attempts, mut whole) = (self.attempts(), Outcome::default());
         for (index, &attempt) in attempts.iter().enumerate() {
             if attempt.method.needs_symmetry()
@@ -217,7 +246,7 @@ impl<T: Real> Solver<T> {
                 continue;
             }
             let (done, is_last) = (whole.iterations(), index + 1 == attempts.len());
-            let settings = self.options.settings::<T>(attempt.method, self.rows());
+            let settings = self.options.settings::<T>(attempt.method, order);
             let limit = settings.max_iterations;
             let patience = if is_last { usize::MAX } else { attempt.patience };
             let settings = Settings { max_iterations: patience.min(limit - done), ..settings };
@@ -259,12 +288,11 @@ impl<T: Real> Solver<T> {
     }
 
     fn attempts(&self) -> Vec<Attempt> {
-        let Examined { stored, diagonal, is_symmetric, has_both_signs, .. } = &self.matrix;
-        let has_zero = diagonal.iter().flatten().any(|&entry| entry == T::ZERO);
+        let Examined { stored, diagonal, is_symmetric, has_both_signs, has_zero, .. } = &self.matrix;
         let precond = match self.options.precond {
             _ if self.custom.is_some() => Some(Precond::None),
             None if stored.is_none() => {
-                Some(if diagonal.is_none() || has_zero { Precond::None } else { Precond::Jacobi })
+                Some(if diagonal.is_none() || *has_zero { Precond::None } else { Precond::Jacobi })
             }
             chosen => chosen,
         };
@@ -292,7 +320,8 @@ impl<T: Real> Solver<T> {
         let settings = if refusal.is_some() { Settings { max_iterations: 0, ..settings } } else { settings };
         let built = self.built.as_ref().map(|(_, built)| built.as_dyn());
         let preconditioner = self.custom.as_deref().or(built).unwrap_or(&Unused);
-        let system = System { operator: &*self.matrix.operator, preconditioner, reduction: &Alone };
+        let reduction = reduction_of(&self.matrix.share);
+        let system = System { operator: &*self.matrix.operator, preconditioner, reduction };
         let outcome = self.krylov.solve(ctx, settings, system, (b, x), monitor);
         match outcome.error {
             Some(Error::IterationLimit(_)) if refusal.is_some() => Outcome { error: refusal, ..outcome },
@@ -303,7 +332,13 @@ impl<T: Real> Solver<T> {
     fn prepare(&mut self, ctx: Ctx, precond: Precond) -> Result<(), Error> {
         if self.is_stale || self.built.as_ref().is_none_or(|(kind, _)| *kind != precond) {
             let mut counter = self.krylov.counters[Phase::Setup];
-            let built = counter.measure(Cost::default(), || self.build(ctx, precond));
+            let built = counter.measure(Cost::default(), || match &self.matrix.share {
+                Some(share) if precond == Precond::Amg => {
+                    let is_symmetric = self.matrix.is_symmetric;
+                    share.clone().multigrid(ctx, &self.near_null, &self.options, is_symmetric).map(Built::SharedAmg)
+                }
+                share => agreed(share, self.build(ctx, precond)),
+            });
             self.krylov.counters[Phase::Setup] = counter;
             (self.built, self.is_stale) = (Some((precond, built?)), false);
         }

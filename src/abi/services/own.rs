@@ -1,9 +1,10 @@
 //! What `tenon.h` declares.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_char, c_int, c_void};
 
 use super::{positive, version};
 use crate::abi::process::{context, ctx};
+use crate::machine::team;
 
 /// The library's version, such as "1.2.3".
 #[unsafe(no_mangle)]
@@ -31,4 +32,19 @@ pub extern "C" fn tenon_set_verbose(verbose: c_int) -> c_int {
     let was_verbose = context().is_verbose();
     context().set_verbose(verbose != 0);
     was_verbose.into()
+}
+
+/// Calls work(0, data) here, and work(i, data), for distinct i below `threads`, on those of the
+/// library's threads that come before it returns. work(0, data) must be able to finish the job alone.
+/// Returns how many threads were invited.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tenon_run_parallel(
+    threads: c_int,
+    work: unsafe extern "C" fn(thread: c_int, data: *mut c_void),
+    data: *mut c_void,
+) -> c_int {
+    let address = data.expose_provenance();
+    // SAFETY: the caller vouches that `work` may be called with `data` from any thread.
+    let call = |thread| unsafe { work(thread as c_int, std::ptr::with_exposed_provenance_mut(address)) };
+    team::run(positive(threads).unwrap_or(1), &call) as c_int
 }

@@ -11,9 +11,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 pub use prolongator::{NearNull, prolongator};
-pub use smoother::{Chebyshev, Iterates};
+pub use smoother::{Chebyshev, Iterates, gauss_seidel};
 
-use self::smoother::gauss_seidel;
 use super::{Alone, BlockJacobi, Cost, Csr, Error, Operator, Preconditioner, Reduction, Stored};
 use crate::context::Ctx;
 use crate::machine::Buffer;
@@ -151,7 +150,7 @@ impl<T: Real> Amg<T> {
 }
 
 /// Gershgorin's bound on the eigenvalues of D⁻¹A.
-fn largest_row_sum<T: Real>(matrix: &Csr<T>, diagonal: &[T]) -> f64 {
+pub fn largest_row_sum<T: Real>(matrix: &Csr<T>, diagonal: &[T]) -> f64 {
     let sum = |row: usize| matrix.iter_row(row).map(|(_, value)| (value / diagonal[row]).abs().to_f64()).sum::<f64>();
     (0..matrix.rows()).map(sum).filter(|sum| sum.is_finite()).fold(1.0, f64::max)
 }

@@ -89,7 +89,7 @@ impl<T: Real> Chebyshev<T> {
         [mut previous, mut current, mut next]: [Buffer<T>; 3],
     ) -> f64 {
         let (isa, weights) = (ctx.isa(), &*self.weights);
-        fill_with_noise(ctx, &mut next, 3);
+        fill_with_noise(ctx, &mut next, reduction.seed(3));
         let [mut squares] = reduction.total(dots(ctx, [(&next, &next)]));
         update(ctx, &mut current, [&next, weights], |_, [noise, weight]| noise * weight.abs().sqrt());
         // The vectors keep their lengths, which a few steps cannot take out of range.
@@ -163,13 +163,7 @@ fn spectral_radius(tridiagonal: &[(f64, f64)]) -> f64 {
 }
 
 /// A sweep forwards and one backwards, as one advance of the iterates.
-pub(super) fn gauss_seidel<T: Real>(
-    matrix: &Csr<T>,
-    weights: &[T],
-    iterates: &mut Iterates<T>,
-    b: &[T],
-    from_zero: bool,
-) {
+pub fn gauss_seidel<T: Real>(matrix: &Csr<T>, weights: &[T], iterates: &mut Iterates<T>, b: &[T], from_zero: bool) {
     iterates.advance(|next, x, _| {
         if from_zero {
             next.fill(T::ZERO);
