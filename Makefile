@@ -39,6 +39,7 @@ all: ## build target/release/libtenon.so and target/release/tenon
 	@$(NEED) $(BUILD_PACKAGES)
 	$(CARGO) build --release --locked --workspace --features tenon/full-lapack
 	@ln -sf libtenon.so $(LIBRARY).0
+	@$(MAKE) --silent $(COMPAT)
 
 test: all test-packages ## run every test, JOBS at a time
 	@$(MAKE) --jobs=$(JOBS) --keep-going --output-sync=target --assume-old=all \

@@ -37,11 +37,8 @@ cluster: cluster-archive ## build target/release/libtenon_mpi.so and target/rele
 
 install-cluster: install ## after make cluster: install those too, with their headers
 	@test -e $(CLUSTER_OUT)/tenon-mpi || { echo "There is no tenon-mpi yet: run make cluster first." >&2; exit 1; }
-	install $(CLUSTER_OUT)/tenon-mpi $(INTO)/bin
-	install $(CLUSTER_OUT)/libtenon_mpi.so $(INTO)/lib/libtenon_mpi.so.0
-	ln -sf libtenon_mpi.so.0 $(INTO)/lib/libtenon_mpi.so
-	cp cluster/include/* $(INTO)/include/tenon
-	sed 's/@VERSION@/$(VERSION)/' cluster/tenon-mpi.pc.in >$(INTO)/lib/pkgconfig/tenon-mpi.pc
+	@$(WITH_TREE) packaging/stage-cluster $(CLUSTER_OUT) $(VERSION) "$$tree" && \
+		packaging/place "$$INSTALL_ROOT" tenon-mpi "$$tree"
 
 $(ON_LOOPBACK): cluster/tests/loopback.c
 	@mkdir -p $(@D)

@@ -5,11 +5,18 @@ HEADER_PACKAGES := python3 cbindgen
 TEST_TARGETS += test-headers
 TEST_PACKAGES += $(HEADER_PACKAGES)
 
-.PHONY: headers test-headers
+SYMBOLS := capi-tests/exported-symbols.txt
+
+.PHONY: headers symbols test-headers
 
 headers: ## regenerate include/ and docs/routines.md from src/abi
 	@$(NEED) $(BUILD_PACKAGES) $(HEADER_PACKAGES)
 	$(DEBIAN_PYTHON) -B scripts/headers/generate.py
 
-test-headers: test-packages ## check that they are current
+# It only adds: a name that has been released stays.
+symbols: all ## add new exports to the list that CI checks for removals
+	nm --dynamic --defined-only --just-symbols $(LIBRARY) | grep -vxE 'tenon_(caller_verdicts|judge_caller)' \
+		| LC_ALL=C sort --unique --output $(SYMBOLS) - $(SYMBOLS)
+
+test-headers: test-packages ## check that the headers are current
 	$(DEBIAN_PYTHON) -B scripts/headers/generate.py --check

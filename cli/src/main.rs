@@ -6,18 +6,21 @@ mod files;
 mod info;
 mod inspect;
 mod library;
+mod manual;
 mod record;
 mod report;
 mod run;
 mod simulate;
+mod takeover;
 mod tune;
 mod validate;
 mod workload;
 
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tenon_cli::solve;
 
 /// Tenon: a BLAS and LAPACK that drops into unmodified programs
@@ -44,6 +47,10 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Solve a sparse linear system
     Solve(solve::Arguments),
+    /// Print the script that completes this command's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
     #[command(hide = true)]
     BenchWorker(bench::worker::Arguments),
 }
@@ -60,6 +67,8 @@ fn main() -> ExitCode {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments),
+        Command::Completions { shell } => manual::completions(Command::command(), shell),
+        Command::ManPages { folder } => manual::man_pages(Command::command(), &folder),
         Command::BenchWorker(arguments) => bench::worker::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {

@@ -13,7 +13,7 @@ use std::process::{self, Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use crate::{library, record};
+use crate::{library, record, takeover};
 
 /// threadpoolctl picks its controller by a library's real file name, and Tenon answers to MKL's.
 /// It follows symbolic links, so the name must be a hard link.
@@ -32,7 +32,8 @@ pub struct Arguments {
 /// Unless it records, this returns only if the command could not be started, so that its exit status
 /// and signals are exactly its own.
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let mut preload = preloadable(&controllable(library::locate()?))?.into_os_string();
+    let library = controllable(library::locate()?);
+    let mut preload = preloadable(&library)?.into_os_string();
     // Earlier entries stay first: sanitizers and allocators insist on that.
     if let Some(mut existing) = env::var_os("LD_PRELOAD").filter(|list| !list.is_empty()) {
         existing.push(":");
@@ -40,6 +41,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         preload = existing;
     }
     let (program, rest) = arguments.command.split_first().context("no command")?;
+    if let Some(cause) = takeover::obstacle(program, &library) {
+        eprintln!("tenon: warning: {} will not use Tenon: {cause}", program.display());
+    }
     let mut command = Command::new(program);
     command.args(rest).env("LD_PRELOAD", preload);
     let error = match &arguments.record {

@@ -13,8 +13,8 @@ mod rfp;
 mod scaling;
 pub mod schur;
 pub mod secular;
-pub mod svd;
 pub mod specimen;
+pub mod svd;
 #[cfg(test)]
 mod tests;
 mod triangular;

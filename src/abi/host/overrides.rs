@@ -17,9 +17,9 @@ pub fn find_hidden(names: &[&str]) -> Option<NonNull<c_void>> {
     find_after_us(|object| definition(object, names))
 }
 
-/// The definition of `name` that ours hides, whoever made it.
+/// The definition of `name` that ours hides. Those in our own stand-ins for other libraries are only for the linker.
 pub fn next(name: &str) -> Option<NonNull<c_void>> {
-    find_after_us(|object| object.symbol(name))
+    find_after_us(|object| object.symbol(name).filter(|_| !object.defines("tenon_is_missing")))
 }
 
 fn find_after_us<R>(visit: impl Fn(&Object) -> Option<R>) -> Option<R> {

@@ -1,7 +1,7 @@
 //! Leaves for narrow panels of any height: LU with partial pivoting, and Householder QR.
 
-mod groups;
 mod bulge;
+mod groups;
 mod lu;
 mod pass;
 mod qr;
@@ -10,8 +10,8 @@ mod short;
 mod swap;
 mod tridiagonal;
 
-pub use groups::{GROUP, groups_len};
 pub use bulge::{Triple, make_triple};
+pub use groups::{GROUP, groups_len};
 pub use pass::Crew;
 pub use qr::MAX_REFLECTORS;
 pub use reflector::make_reflector;
