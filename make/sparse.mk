@@ -9,4 +9,4 @@ compare-sparse: all ## time tenon solve beside PETSc and PyAMG (COMPARE="64 --va
 	test -d $(PEERS_VENV) || $(DEBIAN_PYTHON) -m venv --system-site-packages $(PEERS_VENV)
 	@# Debian's petsc4py is built for NumPy 1.
 	$(PEERS_VENV)/bin/pip install --quiet --disable-pip-version-check pyamg==5.4.1 'numpy<2'
-	$(PEERS_VENV)/bin/python -B scripts/sparse-peers/compare.py $(COMPARE)
+	$(PEERS_VENV)/bin/python -B scripts/sparse-peers/race.py $(COMPARE)

@@ -15,7 +15,9 @@ def output(*command: str) -> str:
 
 def main() -> None:
     host = output("rustc", "--print", "host-tuple").strip()
-    tree = output("cargo", "tree", "--locked", "-ptenon-cli", "-enormal,no-proc-macro", "--prefix=none")
+    tree = output(
+        "cargo", "tree", "--locked", "-ptenon-cli", "-enormal,no-proc-macro", "--prefix=none"
+    )
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     metadata = output(
         "cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={host}"

@@ -37,7 +37,9 @@ def test_a_staged_tree_can_be_moved(shop):
     assert_works(shop, root)
     assert ".TH tenon-run 1" in (root / "share/man/man1/tenon-run.1").read_text()
     completion = root / "share/bash-completion/completions/tenon"
-    script = 'source "$0"; COMP_WORDS=(tenon sol); COMP_CWORD=1; _tenon tenon sol tenon; echo $COMPREPLY'
+    script = (
+        'source "$0"; COMP_WORDS=(tenon sol); COMP_CWORD=1; _tenon tenon sol tenon; echo $COMPREPLY'
+    )
     assert shop.run("bash", "-c", script, completion).stdout == "solve\n"
 
 

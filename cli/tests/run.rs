@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::process::Command;
 
 use common::{Installation, finish};
 
@@ -76,6 +77,22 @@ fn a_command_that_cannot_start_is_named() {
     assert_eq!(status, Some(127));
     assert!(errors.starts_with("tenon: cannot run no-such-program: No such file"), "{errors}");
     assert_eq!(finish(&mut installation.tenon(["run", "--", "./lib"])).0, Some(126));
+}
+
+#[test]
+fn a_program_that_cannot_be_taken_over_runs_after_a_warning() {
+    let installation = Installation::standard();
+    let run = |source: &str, flags: &[&str]| {
+        let root = installation.root.path();
+        fs::write(root.join("program.c"), format!("{source} int main(void) {{ return 7; }}")).unwrap();
+        assert!(Command::new("cc").args(flags).arg("program.c").current_dir(root).status().unwrap().success());
+        let (status, _, errors) = finish(&mut installation.tenon(["run", "./a.out"]));
+        assert_eq!(status, Some(7));
+        errors
+    };
+    assert_eq!(run("", &[]), "");
+    assert!(run("", &["-static"]).starts_with("tenon: warning: ./a.out will not use Tenon: it is linked statically"));
+    assert!(run("void dgemm_(void) {}", &[]).contains("it has a dgemm_ of its own"));
 }
 
 #[test]

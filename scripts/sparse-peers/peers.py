@@ -1,6 +1,6 @@
 """Solves `tenon solve --poisson`'s problem with PETSc or PyAMG, and prints JSON for each run.
 
-Building and converting the matrix is not timed. compare.py starts this, under mpirun for PETSc.
+Building and converting the matrix is not timed. race.py starts this, under mpirun for PETSc.
 """
 
 import argparse

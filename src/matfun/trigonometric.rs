@@ -149,7 +149,8 @@ impl Scaling {
         let chosen = chosen.into_iter().filter_map(|(is_wanted, sums, first)| is_wanted.then_some((sums, first)));
         let (mut sums, mut weights) = (Vec::new(), Vec::new());
         for (boxes, first_power) in chosen.clone() {
-            let coefficient = |k: usize| real(if k % 2 == 0 { 1.0 } else { -1.0 } / factorial(2 * k + first_power));
+            let coefficient =
+                |k: usize| real(if k.is_multiple_of(2) { 1.0 } else { -1.0 } / factorial(2 * k + first_power));
             weights.push(self.boxing.weights(&(0..=size * boxes.len()).map(coefficient).collect::<Vec<T>>()));
             sums.extend_from_slice(boxes);
         }

@@ -89,7 +89,7 @@ impl Call {
         let [m, n, k] = self.shape;
         let [m, n, k] = [natural("m", m)?, natural("n", n)?, natural("k", k)?];
         let [alpha, beta] = [given("alpha", self.scalars[0])?, given("beta", self.scalars[1])?];
-        let place = |matrix: usize, name: &str, [rows, cols]: [usize; 2]| {
+        let place = |matrix: usize, name: &str, [rows, cols]: [usize; 2]| -> Result<_> {
             let (rows, cols) =
                 if flags.get(matrix).is_none_or(|&flag| flag == b'N') { (rows, cols) } else { (cols, rows) };
             let (data, leading) = self.matrices[matrix];
@@ -100,11 +100,8 @@ impl Call {
             })?;
             let elements = if is_used { (cols - 1) as u128 * stride as u128 + rows as u128 } else { 0 };
             let bytes = isize::try_from(elements.saturating_mul(self.precision.bytes() as u128));
-            Ok((
-                data,
-                bytes.map_err(|_| Error::argument(format_args!("{name} is larger than memory")))? as usize,
-                stride,
-            ))
+            let bytes = bytes.map_err(|_| Error::argument(format_args!("{name} is larger than memory")))?;
+            Ok((data, bytes as usize, stride))
         };
         let (a, b, c) = (place(0, "a", [m, k])?, place(1, "b", [k, n])?, place(2, "c", [m, n])?);
         // SAFETY: by the contract above.

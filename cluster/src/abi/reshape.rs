@@ -163,7 +163,7 @@ macro_rules! file_access {
                     let (element_bytes, offset) = (element_size(element_bytes)?, natural("offset", offset)?);
                     let (path, order) = (given("path", string(path))?, decode_order(file_order, layout.axes().len())?);
                     let data = $array("data", data, layout.len_of(group.rank()) * element_bytes)?;
-                    Ok((Stored { path, offset, order, element_bytes }, $access(data)))
+                    Result::Ok((Stored { path, offset, order, element_bytes }, $access(data)))
                 };
                 let (stored, access) = group.agree(decode())?;
                 stored.access(group, layout, access)

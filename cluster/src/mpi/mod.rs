@@ -116,8 +116,8 @@ impl Comm {
     /// As `post`, but done only once the peer has begun to receive.
     pub fn hand_over<T: Plain>(&self, data: Vec<T>, peer: usize, tag: Tag) -> Posted<T> {
         let (bytes, peer, tag) = (size_of_val(&data[..]), peer as c_int, tag as c_int);
-        // SAFETY: the request borrows the data until it is complete.
         Posted::new(data, |data| {
+            // SAFETY: the request borrows the data until it is complete.
             Request::new(unsafe { tm_hand_over(self.handle, data.as_ptr().cast(), bytes, peer, tag) })
         })
     }

@@ -70,8 +70,7 @@ fn pack_group<T: Scalar>(isa: Isa, place: &mut [T], v: MatRef<T>, tau: VecRef<T>
     for col in 0..tau.len() {
         for earlier in 0..col {
             let weight = tau.get(col) * isa.dot(column(earlier).conj_if(true), column(col));
-            (0..=earlier)
-                .for_each(|row| t[row + col * GROUP] = t[row + col * GROUP] - t[row + earlier * GROUP] * weight);
+            (0..=earlier).for_each(|row| t[row + col * GROUP] -= t[row + earlier * GROUP] * weight);
         }
         t[col + col * GROUP] = tau.get(col);
     }

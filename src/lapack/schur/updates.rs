@@ -57,8 +57,11 @@ impl Chain {
 pub struct Transformation<'a, T> {
     pub span: Range<usize>,
     pub basis: Option<MatRef<'a, T>>,
-    pub stages: Option<(Chain, Range<usize>, &'a [Triple<T>])>,
+    pub stages: Option<Stages<'a, T>>,
 }
+
+/// Some stages of a chain, and the log of its reflectors.
+type Stages<'a, T> = (Chain, Range<usize>, &'a [Triple<T>]);
 
 /// A matrix to be multiplied by Q, or by its conjugate.
 pub struct Lines<'a, T> {
