@@ -20,4 +20,4 @@ test-clients: all test-packages $(VENV_READY) $(MKL_READY) ## build and run C, C
 	@$(MAKE) --silent install PREFIX=$(CLIENT_PREFIX) DESTDIR=
 	CLIENT_PREFIX="$(CURDIR)/$(CLIENT_PREFIX)" MKL_PREFIX="$(CURDIR)/$(MKL_PREFIX)" \
 		CC="$(CC)" CFLAGS="$(CFLAGS)" CXX="$(CXX)" CXXFLAGS="$(CXXFLAGS)" FC="$(FC)" FFLAGS="$(FFLAGS)" \
-		$(VENV)/bin/python -B -m pytest --quiet -p no:cacheprovider capi-tests/clients $(PYTEST_FLAGS)
+		PYTHONPATH=capi-tests/suites $(VENV)/bin/python -B -m pytest --quiet -p no:cacheprovider capi-tests/clients $(PYTEST_FLAGS)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import jobs
+import manual
 import pytest
 
 HERE = Path(__file__).parent
@@ -16,6 +17,7 @@ MODULES = ["cel", "tenon_mpi", "cel_mpi"]
 @pytest.fixture(scope="session")
 def client(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]:
     folder = tmp_path_factory.mktemp("clients")
+    manual.write_fragments("cluster", "c", folder)
     search = {**os.environ, "PKG_CONFIG_PATH": str(jobs.PREFIX / "lib/pkgconfig")}
     query = ["pkg-config", "--cflags", "--libs", "tenon-mpi"]
     flags = subprocess.check_output(query, env=search, text=True).split()
@@ -24,7 +26,7 @@ def client(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]:
     def build(source: str) -> Path:
         program = folder / Path(source).stem
         if source.endswith(".c"):
-            compiler = [f"mpicc.{jobs.MPI}", *os.environ.get("CFLAGS", "").split()]
+            compiler = [f"mpicc.{jobs.MPI}", "-I.", *os.environ.get("CFLAGS", "").split()]
         else:
             modules = [f"{jobs.PREFIX}/include/tenon/{name}.f90" for name in MODULES]
             compiler = [f"mpifort.{jobs.MPI}", *os.environ.get("FFLAGS", "").split(), *modules]

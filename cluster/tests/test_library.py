@@ -24,6 +24,11 @@ def test_client(client, tmp_path, source, ranks):
     assert jobs.run(ranks, client(source), folder=tmp_path) == "passed\n"
 
 
+def test_the_examples_of_the_manual(client, tmp_path):
+    np.eye(1, 72, dtype=np.complex128).tofile(tmp_path / "field.bin")
+    assert jobs.run(2, client("manual.c"), folder=tmp_path) == "passed\n"
+
+
 @pytest.mark.parametrize("ranks", [1, 3, 4])
 def test_the_fft_matches_numpy_on_uneven_sizes(client, tmp_path, ranks):
     random = np.random.default_rng(ranks)
