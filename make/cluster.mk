@@ -13,7 +13,7 @@ ON_LOOPBACK := target/cluster-tests/loopback.so
 DENSE_TESTS := cluster/tests/test_dense_factorizations.py
 CLUSTER_PREFIX := target/cluster-tests/prefix
 CLUSTER_PYTEST = CFLAGS="$(CFLAGS)" FFLAGS="$(FFLAGS)" PYTHONPATH=capi-tests/suites:cluster/tests \
-	$(VENV)/bin/python -B -m pytest --quiet -p no:cacheprovider -p fixtures $(PYTEST_FLAGS)
+	$(VENV)/bin/python -B -m pytest --quiet -p no:cacheprovider -p mpi_fixtures $(PYTEST_FLAGS)
 
 TEST_TARGETS += test-cluster
 TEST_PACKAGES += libopenmpi-dev openmpi-bin gfortran pkg-config

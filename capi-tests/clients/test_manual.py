@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from manual import CHECKOUT, examples, pages, write_fragments
+from doc_examples import CHECKOUT, examples, pages, write_fragments
 
 PROPS = Path(__file__).parent / "manual"
 # cluster/tests/test_library.py runs the C of that page.
@@ -50,7 +50,8 @@ def test_every_language_is_run():
 
 @each_example("sh")
 def test_commands(run, example):
-    assert "tenon: warning" not in run(f"{example.text}\nif [ -e a.out ]; then ./a.out; fi")
+    printed = run(f"{example.text}\nif [ -e a.out ]; then ./a.out; fi")
+    assert ("tenon: warning" in printed) == ("fault=" in example.text), printed
 
 
 @each_example("console")

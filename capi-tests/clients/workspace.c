@@ -11,16 +11,17 @@ static lapack_int integers;
 #define COMPARE_REAL(name, ...)                                                                    \
     EXPECT(!LAPACKE_s##name##_work(LAPACK_COL_MAJOR, __VA_ARGS__, single, -1, &integers, -1) &&    \
            !LAPACKE_d##name##_work(LAPACK_COL_MAJOR, __VA_ARGS__, twice, -1, &integers, -1) &&     \
-           is_enough(*single, *twice))
+           *twice > 0x1p24 && is_enough(*single, *twice))
 #define COMPARE_COMPLEX(name, ...)                                                                 \
     EXPECT(!LAPACKE_c##name##_work(LAPACK_COL_MAJOR, __VA_ARGS__, (void *)single, -1,              \
                                    &single_reals, -1, &integers, -1) &&                            \
            !LAPACKE_z##name##_work(LAPACK_COL_MAJOR, __VA_ARGS__, (void *)twice, -1, &twice_reals, \
                                    -1, &integers, -1) &&                                           \
-           is_enough(*single, *twice) && is_enough(single_reals, twice_reals))
+           twice_reals > 0x1p24 && is_enough(*single, *twice) &&                                   \
+           is_enough(single_reals, twice_reals))
 
 static int is_enough(double answer, double exact) {
-    return exact > 0x1p24 && answer >= exact && answer < exact * (1 + 1e-6);
+    return answer >= exact && answer < exact * (1 + 1e-6);
 }
 
 int main(void) {

@@ -28,8 +28,8 @@ cat("all identities hold\n")
 
 # R's xerbla leaves by a long jump, from reference LAPACK and from a native routine alike.
 show_error <- function(call) tryCatch(call, error = function(e) cat("caught:", e$message, "\n"))
-show_error(.Internal(La_rg(matrix(c(1, NaN, 2, NaN, 1, 3, 1, 2, 3), 3), FALSE)))
-dgetrf <- getNativeSymbolInfo("dgetrf_", dyn.load(commandArgs(trailingOnly = TRUE)[1]))
-show_error(.C(dgetrf, 2L, 2L, diag(2), 1L, integer(2), 0L))
+tenon <- dyn.load(commandArgs(trailingOnly = TRUE)[1])
+show_error(.C(getNativeSymbolInfo("dpttrf_", tenon), -1L, 1, 1, 0L))
+show_error(.C(getNativeSymbolInfo("dgetrf_", tenon), 2L, 2L, diag(2), 1L, integer(2), 0L))
 near(h %*% solve(h, x), x)
 cat("still working\n")

@@ -270,6 +270,8 @@ static void gelsd(Call *c) {
     if (is_complex(type)) array(c, WORKSPACE, real, enough);
     array(c, WORKSPACE, 'i', 40 * low + 1);
     info(c);
+    /* Without a right-hand side, the reference passes on an inner routine's complaint. */
+    c->info->free_rows = !count;
 }
 
 const Family lapack_families[] = {

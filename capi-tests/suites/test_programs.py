@@ -62,7 +62,7 @@ def test_r_is_right_and_raises_its_own_error():
     outcome = succeed(["Rscript", "--vanilla", PROGRAMS / "linear_algebra.R", preload.LIBRARY])
     assert [line.strip() for line in outcome.stdout.splitlines()] == [
         "all identities hold",
-        "caught: BLAS/LAPACK routine 'DGEBAL' gave error code -3",
+        "caught: BLAS/LAPACK routine 'DPTTRF' gave error code -1",
         "caught: BLAS/LAPACK routine 'DGETRF' gave error code -4",
         "still working",
     ]
@@ -122,4 +122,8 @@ def test_bench_finds_every_variant_right_in_tenon_and_in_the_reference(tmp_path)
     )
     assert outcome.status == 0, outcome.stderr
     results = json.loads((tmp_path / "out.json").read_text())["results"]
-    assert {entry["status"] for row in results for entry in row["libraries"]} == {"right"}
+    for row in results:
+        is_ours_alone = re.search("polyval|expm|cosm|sinm", row["routine"])
+        statuses = [entry["status"] for entry in row["libraries"]]
+        assert statuses == ["right", "missing" if is_ours_alone else "right"], row
+    assert len(results) > 500

@@ -112,7 +112,7 @@ module cel_mpi
       import
       type(c_ptr), value :: solver
       integer(c_int), value :: phase
-      type(cel_counter), intent(out) :: counters(*)
+      type(cel_counter), intent(inout) :: counters(*)
     end function
 
     integer(c_int) function cel_mpi_solver_choices(solver, halo, masters) bind(c)

@@ -67,22 +67,16 @@ impl Clock for MadeUp {
     }
 }
 
-fn lab(truth: Truth) -> Lab {
-    let (cpu, isa, topology) = ("any".into(), Isa::best(), Topology::MODEST);
+fn lab(truth: Truth, seed: u64) -> Lab {
+    // The default blocks follow the instruction set, and the made-up machine must be the same everywhere.
+    let (cpu, isa, topology) = ("any".into(), Isa::available().last().unwrap(), Topology::MODEST);
     let host = Host { cpu, isa, topology, threads: THREADS, gpus: Vec::new(), is_simulated: false };
-    Lab::new(
-        host,
-        MadeUp {
-            truth,
-            random: fastrand::Rng::with_seed(std::env::var("SEED").map_or(1, |s| s.parse().unwrap())),
-            now: 0.0,
-        },
-    )
+    Lab::new(host, MadeUp { truth, random: fastrand::Rng::with_seed(seed), now: 0.0 })
 }
 
-fn tuned(machine: Machine) -> Tuner {
+fn tuned(machine: Machine, seed: u64) -> Tuner {
     let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
-    let mut tuner = Tuner { lab: lab(true_seconds), machine, notes, strategy, log: Vec::new() };
+    let mut tuner = Tuner { lab: lab(true_seconds, seed), machine, notes, strategy, log: Vec::new() };
     let mut progress = tuner.begin(String::new()).unwrap();
     let schedule = Schedule::general(&tuner.lab.host, 60.0, 50.0);
     while progress.steps_done < schedule.steps.len() {
@@ -101,13 +95,26 @@ fn slowdown(tuner: &Tuner, case: &Case) -> f64 {
     true_seconds(&tuner.lab.host, case, &tuner.machine) / (1..=THREADS).map(ideal).fold(f64::MAX, f64::min)
 }
 
+/// On sizes that no run trains.
+fn mean_slowdown(tuner: &Tuner) -> f64 {
+    let cases = MAIN_ROUTINES.into_iter().flat_map(|routine| [430, 840, 1200].map(|order| square(routine, order)));
+    cases.map(|case| slowdown(tuner, &case)).sum::<f64>() / (3 * MAIN_ROUTINES.len()) as f64
+}
+
 #[test]
 fn a_quick_run_finds_the_best_parameters_through_the_noise_in_about_its_time() {
-    let tuner = tuned(Machine::default());
-    assert!((40.0..70.0).contains(&tuner.lab.clock.now()), "{}", tuner.lab.clock.now());
-    for case in MAIN_ROUTINES.into_iter().flat_map(|routine| [430, 840, 1200].map(|order| square(routine, order))) {
-        assert!(slowdown(&tuner, &case) < 1.04, "{case}: {}\n{}", slowdown(&tuner, &case), tuner.log.join("\n"));
+    for seed in 0..10 {
+        let mut tuner = tuned(Machine::default(), seed);
+        assert!((40.0..70.0).contains(&tuner.lab.clock.now()), "{}", tuner.lab.clock.now());
+        assert!(mean_slowdown(&tuner) < 1.04, "{}\n{}", mean_slowdown(&tuner), tuner.log.join("\n"));
+        tuner.machine = Machine::default();
+        assert!(mean_slowdown(&tuner) > 1.1, "there must be something to find");
     }
+}
+
+#[test]
+fn a_run_models_the_time_and_the_crossovers() {
+    let tuner = tuned(Machine::default(), 1);
     let cores = |order| tuner.lab.host.plan(&tuner.machine, &square(Potrf, order)).threads;
     assert_eq!([cores(140), cores(215), cores(9000)], [1, 2, THREADS]);
     assert!(
@@ -129,16 +136,16 @@ fn bad_entries_are_dropped_even_where_no_new_entry_reaches() {
         model = [{ routine = 'zpotrf', flop_ps = 1, core_us = 1e9 }]
         entry = [{ routine = 'sgemm', shape = [1, 1, 1], kc = 2 }, { routine = 'sgemm', shape = [900, 900, 900], kc = 3 },
                  { routine = 'dgetrf', shape = [1, 1, 1], panel = 1 }, { routine = 'cgemm', shape = [1, 1, 1], kc = 512 }]";
-    let tuner = tuned(Database::parse(text).unwrap().machine.remove(0));
+    let tuner = tuned(Database::parse(text).unwrap().machine.remove(0), 1);
     let far_reaching = tuner.machine.entry.iter().filter(|entry| entry.reach.is_none());
     assert_eq!(far_reaching.map(|entry| entry.routine.to_string()).collect::<Vec<_>>(), ["cgemm"]);
     assert!(tuner.machine.model.iter().all(|model| model.core_us < 1e3), "{:?}", tuner.machine.model);
-    assert!(slowdown(&tuner, &square(Getrf, 840)) < 1.04, "{}", tuner.log.join("\n"));
+    assert!(mean_slowdown(&tuner) < 1.05, "{}", tuner.log.join("\n"));
 }
 
 #[test]
 fn noise_alone_seldom_wins_and_a_real_gain_nearly_always_does() {
-    let mut lab = lab(|host, case, machine| if host.plan(machine, case).threads == 1 { 0.95e-3 } else { 1e-3 });
+    let mut lab = lab(|host, case, machine| if host.plan(machine, case).threads == 1 { 0.95e-3 } else { 1e-3 }, 1);
     let (case, present) = (square(Gemm, 500), Machine::default());
     let mut wins = |cores| {
         (0..200).filter(|_| lab.gain(&[case], &case.on_cores(&present, cores), &present).unwrap().is_some()).count()
@@ -150,7 +157,7 @@ fn noise_alone_seldom_wins_and_a_real_gain_nearly_always_does() {
 #[test]
 fn a_change_that_does_not_win_again_is_undone() {
     let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
-    let mut tuner = Tuner { lab: lab(true_seconds), machine: Machine::default(), notes, strategy, log: Vec::new() };
+    let mut tuner = Tuner { lab: lab(true_seconds, 1), machine: Machine::default(), notes, strategy, log: Vec::new() };
     tuner.machine.thresholds.panel_leaf = key(2);
     tuner.set_baseline();
     let (lucky, sound) = (square(Gemm, 500), square(Gemm, 2000));

@@ -19,17 +19,19 @@ pub struct Tuner {
 }
 
 impl Tuner {
-    /// Adopts the fastest of `candidates` if it beats the present setting of `case` and harms no neighbour.
+    /// Adopts the fastest of the `candidates` that harm no neighbour, if it beats the present setting of `case`.
     pub fn challenge(&mut self, case: &Case, mut candidates: Vec<Machine>, rounds: usize) -> Result<bool> {
-        let winner = candidates.swap_remove(self.lab.fastest(&[*case], &candidates, rounds)?);
-        // Picking the fastest flatters it, so the test has timings of its own.
-        let Some(gain) = self.lab.gain(&[*case], &winner, &self.machine)? else { return Ok(false) };
-        if !self.lab.host.is_simulated && self.lab.harms(&case.neighbours(), &winner, &self.machine)? {
-            return Ok(false);
+        while !candidates.is_empty() {
+            let winner = candidates.swap_remove(self.lab.fastest(&[*case], &candidates, rounds)?);
+            // Picking the fastest flatters it, so the test has timings of its own.
+            let Some(gain) = self.lab.gain(&[*case], &winner, &self.machine)? else { break };
+            if self.lab.host.is_simulated || !self.lab.harms(&case.neighbours(), &winner, &self.machine)? {
+                let setting = self.lab.host.setting_of(&winner, case);
+                self.adopt(winner, gain, format!("{case}: {setting}"));
+                return Ok(true);
+            }
         }
-        let setting = self.lab.host.setting_of(&winner, case);
-        self.adopt(winner, gain, format!("{case}: {setting}"));
-        Ok(true)
+        Ok(false)
     }
 
     pub fn adopt(&mut self, machine: Machine, gain: f64, what: String) {

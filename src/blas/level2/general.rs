@@ -53,7 +53,7 @@ fn shared_gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x:
 
 /// Takes the vector that runs along the stored columns in adjacent pieces, each of which stays in cache.
 fn sequential_gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T) {
-    let (piece, mut staging) = ((ctx.limits().core_cache_bytes / 4).div_ceil(size_of::<T>()), Staging::default());
+    let (piece, mut staging) = (ctx.limits().core_cache_bytes.div_ceil(4 * size_of::<T>()), Staging::default());
     if a.row_stride() == 1 {
         for (index, y) in y.chunks(piece).enumerate() {
             let a = a.row_range(index * piece..index * piece + y.len());

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use crate::blas::level3::trsm;
 use crate::context::Ctx;
-use crate::factor::lu;
-use crate::lapack::exchange_rows;
+use crate::factor::{lu, swap_rows};
 use crate::machine::zeroed;
 use crate::matrix::{MatMut, Real, Side};
 use crate::sparse::{Cost, Csr, Error, Operator, Preconditioner, Stored};
@@ -38,7 +37,7 @@ fn invert(ctx: Ctx, order: usize, [block, inverse]: [&mut [f64]; 2], negligible:
     }
     let factors = MatMut::from_columns(block, order, order, order).into_ref();
     let mut inverse = MatMut::from_columns(inverse, order, order, order);
-    exchange_rows(ctx, inverse.reborrow(), 0..order, false, |row| pivots[row] as usize);
+    swap_rows(ctx, inverse.reborrow(), 0, &pivots);
     trsm(ctx, Side::Left, 1.0, factors.unit_lower(), inverse.reborrow());
     trsm(ctx, Side::Left, 1.0, factors.upper(), inverse);
     first_free

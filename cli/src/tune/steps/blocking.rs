@@ -13,6 +13,8 @@ const HEIGHTS: [usize; 9] = [48, 72, 96, 144, 192, 288, 384, 576, 864];
 const PANELS: [usize; 13] = [16, 24, 32, 48, 72, 96, 120, 144, 168, 192, 240, 288, 384];
 /// So many of a search's best points are timed again, since it has seen each only briefly.
 pub const FINALISTS: usize = 3;
+/// A time below this fraction of the best so far is suspect.
+const LEAP: f64 = 0.9;
 
 /// The values up to the first that covers `len`; larger ones would all do the same.
 pub fn up_to(values: &[usize], len: usize) -> Vec<usize> {
@@ -50,7 +52,17 @@ impl Tuner {
         let present = Point { nb: if is_product { plan.kc } else { plan.panel }, ib: plan.mc };
         let start = self.notes.starts.get(&family).filter(|_| case.is_square()).map_or(present, |start| start.point);
         let rounds = self.lab.rounds(&[*case], &base, 2 * self.strategy.typical_points(&space) + 4 * FINALISTS + 6)?;
-        let cost = |point| self.lab.ratio(&[*case], &at(case, &base, point), &base, rounds);
+        let mut record = 1.0;
+        let cost = |point| {
+            let mut ratio = || self.lab.ratio(&[*case], &at(case, &base, point), &base, rounds);
+            let mut cost = ratio()?;
+            // One lucky timing would end the walk at a poor point, so a leap must be seen twice.
+            if cost < LEAP * record {
+                cost = cost.max(ratio()?);
+            }
+            record = cost.min(record);
+            Ok(cost)
+        };
         let visited = self.strategy.search(&space, Some(start), cost)?;
 
         let mut finalists: Vec<_> = visited.iter().take(FINALISTS).map(|&(point, _)| at(case, &base, point)).collect();

@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+import doc_examples
 import jobs
-import manual
 import pytest
 
 HERE = Path(__file__).parent
@@ -17,7 +17,7 @@ MODULES = ["cel", "tenon_mpi", "cel_mpi"]
 @pytest.fixture(scope="session")
 def client(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]:
     folder = tmp_path_factory.mktemp("clients")
-    manual.write_fragments("cluster", "c", folder)
+    doc_examples.write_fragments("cluster", "c", folder)
     search = {**os.environ, "PKG_CONFIG_PATH": str(jobs.PREFIX / "lib/pkgconfig")}
     query = ["pkg-config", "--cflags", "--libs", "tenon-mpi"]
     flags = subprocess.check_output(query, env=search, text=True).split()
