@@ -90,25 +90,28 @@ fn converge<R: Real>(d: &mut [R], e: &mut [R], mut rotate: impl FnMut(usize, R, 
 }
 
 /// One step with Wilkinson's shift: a bulge is chased from the first row to the last. An order of 2 is finished by it.
+///
+/// The chase is in double precision for any `R`, so that in single precision an entry is rounded only once a sweep.
 #[inline(always)]
 fn sweep<R: Real>(d: &mut [R], e: &mut [R], mut rotate: impl FnMut(usize, R, R)) {
     let last = e.len();
-    let (half_gap, square) = ((d[last - 1] - d[last]) * R::from_f64(0.5), e[last - 1] * e[last - 1]);
+    let [first_d, before_d, last_d, last_e] = [d[0], d[last - 1], d[last], e[last - 1]].map(R::to_f64);
+    let (half_gap, square) = ((before_d - last_d) * 0.5, last_e * last_e);
     let distance = half_gap + (half_gap * half_gap + square).sqrt().copysign(half_gap);
-    let (mut c, mut s, mut moved) = (R::ONE, R::ONE, R::ZERO);
-    let mut pivot = if last == 1 { distance } else { d[0] - d[last] + square / distance };
+    let (mut c, mut s, mut moved) = (1.0, 1.0, 0.0);
+    let mut pivot = if last == 1 { distance } else { first_d - last_d + square / distance };
     for index in 0..last {
-        let (bulge, coupling) = (s * e[index], c * e[index]);
+        let (bulge, coupling) = (s * e[index].to_f64(), c * e[index].to_f64());
         let length;
         (c, s, length) = rotation(pivot, bulge);
         if index > 0 {
-            e[index - 1] = length;
+            e[index - 1] = R::from_f64(length);
         }
-        let diagonal = d[index] - moved;
-        let turn = (d[index + 1] - diagonal) * s + c * (coupling + coupling);
+        let diagonal = d[index].to_f64() - moved;
+        let turn = (d[index + 1].to_f64() - diagonal) * s + c * (coupling + coupling);
         (moved, pivot) = (s * turn, c * turn - coupling);
-        d[index] = diagonal + moved;
-        rotate(index, c, s);
+        d[index] = R::from_f64(diagonal + moved);
+        rotate(index, R::from_f64(c), R::from_f64(s));
     }
-    (d[last], e[last - 1]) = (d[last] - moved, if last == 1 { R::ZERO } else { pivot });
+    (d[last], e[last - 1]) = (R::from_f64(last_d - moved), R::from_f64(if last == 1 { 0.0 } else { pivot }));
 }
