@@ -20,8 +20,9 @@ fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
     text += &format!("core.default = {{ gflops = {:e}, latency_us = {:e} }}\n", real(), real());
     for name in Routine::ALL.map(|routine| RoutineName(T::PRECISION, routine)) {
         text += &format!("[[machine.model]]\nroutine = '{name}'\nthreads = {}\n", number());
-        for key in ["flop_ps", "byte_ps", "exchange_ps", "core_us", "sequential_flops"] {
-            text += &format!("{key} = {:e}\n", real());
+        text += &format!("flop_ps = {:e}\n", real());
+        for key in ["byte_ps", "exchange_ps", "core_us", "sequential_flops"] {
+            text += &format!("{key} = {:e}\n", if number() <= 2 { 0.0 } else { real() });
         }
         let policy = Policy::ALL[number() as usize % Policy::ALL.len()];
         text += &format!("[[machine.entry]]\nroutine = '{name}'\ngpus = 0\npolicy = '{policy}'\n{route}\n");
@@ -72,6 +73,18 @@ fn moments_of_reduced<T: Scalar>(ctx: Ctx, mut a: Matrix<T>) -> Matrix<T> {
     Matrix::from_fn(2, 1, |row, _| T::from_real(T::Real::from_f64(sums[row] / order as f64)))
 }
 
+/// Whether this thread has done what a program may trap on, since it was last asked.
+fn has_raised_a_flag() -> bool {
+    const INVALID_OR_DIVIDE_BY_ZERO: i32 = if cfg!(target_arch = "x86_64") { 1 | 4 } else { 1 | 2 };
+    unsafe extern "C" {
+        safe fn fetestexcept(flags: i32) -> i32;
+        safe fn feclearexcept(flags: i32) -> i32;
+    }
+    let raised = fetestexcept(INVALID_OR_DIVIDE_BY_ZERO);
+    feclearexcept(raised);
+    raised != 0
+}
+
 fn check<T: Scalar>(seeds: std::ops::Range<u64>) {
     let plain = Context::new(Isa::best(), Profile::derived(Topology::MODEST), 1);
     for seed in seeds {
@@ -83,6 +96,7 @@ fn check<T: Scalar>(seeds: std::ops::Range<u64>) {
         for (got, expected) in results::<T>(&wild, seed, largest).iter().zip(results(&plain, seed, largest)) {
             assert_close(got.as_ref(), expected.as_ref(), 220, seed);
         }
+        assert!(!has_raised_a_flag(), "seed {seed}");
     }
 }
 

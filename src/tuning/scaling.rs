@@ -128,8 +128,10 @@ impl Scaling {
             return 1;
         }
         // The time is convex in c, so the answer is a whole number beside the zero of its derivative.
-        let ideal = (self.parts(work).0.max(0.0) / (1e-6 * self.core_us)).sqrt() - speedups.iter().sum::<f64>();
-        let fewer = (ideal as usize).clamp(1, most.max(1));
+        // The floor and the clamp keep the caller's floating-point flags down, and its traps from firing.
+        let core_seconds = (1e-6 * self.core_us).max(1e-30);
+        let ideal = (self.parts(work).0.max(0.0) / core_seconds).sqrt() - speedups.iter().sum::<f64>();
+        let fewer = ideal.clamp(1.0, most.max(1) as f64) as usize;
         let is_more_faster =
             fewer < most && self.seconds(work, fewer + 1, speedups) < self.seconds(work, fewer, speedups);
         fewer + usize::from(is_more_faster)
