@@ -121,6 +121,14 @@ impl Lab {
         self.gain_above(LEAST_GAIN, cases, challenger, incumbent)
     }
 
+    /// Whether a winner wins again. There are few, and each was costly to find, so the clock does not cut this short.
+    pub fn wins_again(&mut self, cases: &[Case], winner: &Machine, loser: &Machine) -> Result<bool> {
+        let deadline = std::mem::replace(&mut self.deadline, f64::INFINITY);
+        let gain = self.gain(cases, winner, loser);
+        self.deadline = deadline;
+        Ok(gain?.is_some())
+    }
+
     /// Whether any of the cases is slower with `challenger`, beyond the noise.
     pub fn harms(&mut self, cases: &[Case], challenger: &Machine, incumbent: &Machine) -> Result<bool> {
         for &case in cases {

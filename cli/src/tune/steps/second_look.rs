@@ -39,7 +39,7 @@ impl Tuner {
     }
 
     fn undo_unless_slower(&mut self, cases: &[Case], undone: Machine, what: &str) -> Result<()> {
-        if self.lab.gain(cases, &self.machine, &undone)?.is_none() {
+        if !self.lab.wins_again(cases, &self.machine, &undone)? {
             self.machine = undone;
             self.remark(format!("{what}: undone, since it did not win again"));
         }
