@@ -29,7 +29,7 @@ def report(folder: Path, ranks: int, *command: Word, **settings: str) -> dict[st
 def speed(folder: Path) -> None:
     for problem in ["96"], ["96", "--variable"]:
         threads, ranks = [], []
-        for _ in range(5):
+        for _ in range(21):
             threads.append(report(folder, 1, TENON, *JACOBI_CG, *problem, TENON_NUM_THREADS="2"))
             ranks.append(report(folder, 2, TENON_MPI, *JACOBI_CG, *problem, **OWN_CORES))
         for run in threads + ranks:
@@ -37,16 +37,22 @@ def speed(folder: Path) -> None:
         for key in "setup_seconds", "solve_seconds", "both":
             one, other = (statistics.median(run[key] for run in runs) for runs in (threads, ranks))
             print(*problem, f"{key}: threads {one:.3f}, ranks {other:.3f}, {one / other:.0%}")
+        for key in "reduction", "halo":
+            waited = statistics.median(run["counters"][key]["seconds"] for run in ranks)
+            print(f"the ranks' {key}: {waited:.3f}")
         print("iterations", threads[0]["iterations"], ranks[0]["iterations"])
         print("halo", *(run["halo"] for run in ranks))
 
 
 def memory(folder: Path) -> None:
-    peak = "import os, sys; print(os.wait4(os.spawnv(1, sys.argv[1], sys.argv[1:]), 0)[2][2])"
+    # One write a line, or the ranks' numbers can run together.
+    peak = "import os, sys; usage = os.wait4(os.spawnv(1, sys.argv[1], sys.argv[1:]), 0)[2]"
+    peak += r"; os.write(1, b'%d\n' % usage.ru_maxrss)"
     for ranks, side in (4, 4), (1, 96), (2, 96), (4, 96):
         command = (sys.executable, "-c", peak, TENON_MPI, *JACOBI_CG, side, "--variable")
         lines = jobs.run(ranks, *command, folder=folder).splitlines()
         peaks = [int(line) // 1024 for line in lines if line.isdigit()]
+        assert len(peaks) == ranks, lines
         print(f"{side}³ on {ranks} ranks: {peaks} MiB")
 
 
