@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* MPI's handles are pointers in Open MPI and integers in MPICH. */
 typedef intptr_t handle;
@@ -184,12 +185,41 @@ handle tm_type_element(size_t bytes) {
     return (handle)type;
 }
 
+/* A vector for each run; neighbours of one length share theirs. Resizing `inner` would be shorter,
+ * but ROMIO, the file layer of most MPIs, misplaces the data of such nested types. */
+static MPI_Datatype spaced_runs(MPI_Datatype inner, MPI_Aint stride, int runs, const int *starts,
+                                const int *lengths) {
+    MPI_Datatype type, *vectors = malloc(runs * sizeof *vectors);
+    MPI_Aint *places = malloc(runs * sizeof *places);
+    int *ones = malloc(runs * sizeof *ones);
+    if (!vectors || !places || !ones) {
+        fprintf(stderr, "tenon: no memory to describe %d runs of an array\n", runs);
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    for (int run = 0; run < runs; run++) {
+        if (run > 0 && lengths[run] == lengths[run - 1])
+            vectors[run] = vectors[run - 1];
+        else
+            MPI_Type_create_hvector(lengths[run], 1, stride, inner, &vectors[run]);
+        places[run] = starts[run] * stride;
+        ones[run] = 1;
+    }
+    MPI_Type_create_struct(runs, ones, places, vectors, &type);
+    for (int run = 0; run < runs; run++)
+        if (run == 0 || lengths[run] != lengths[run - 1]) MPI_Type_free(&vectors[run]);
+    free(vectors), free(places), free(ones);
+    return type;
+}
+
 /* Runs of copies of `inner`, which lie `stride` bytes apart. */
 handle tm_type_runs(handle inner, size_t stride, int runs, const int *starts, const int *lengths) {
-    MPI_Datatype spaced, type;
-    MPI_Type_create_resized(TYPE(inner), 0, (MPI_Aint)stride, &spaced);
-    MPI_Type_indexed(runs, lengths, starts, spaced, &type);
-    MPI_Type_free(&spaced);
+    MPI_Datatype type;
+    MPI_Aint first, extent;
+    MPI_Type_get_extent(TYPE(inner), &first, &extent);
+    if (runs == 0 || extent == (MPI_Aint)stride)
+        MPI_Type_indexed(runs, lengths, starts, TYPE(inner), &type);
+    else
+        type = spaced_runs(TYPE(inner), (MPI_Aint)stride, runs, starts, lengths);
     MPI_Type_commit(&type);
     return (handle)type;
 }

@@ -100,10 +100,13 @@ static void an_error_on_the_last_rank_reaches_all(void) {
     tenon_mpi_reshape_free(plan), tenon_mpi_layout_free(layout), tenon_mpi_layout_free(shorter);
 }
 
-int main(void) {
+/* An argument asks for that many more trials, all through a file. */
+int main(int count, char **arguments) {
     FAILS(tenon_mpi_group_create(MPI_COMM_WORLD, &group), TENON_MPI_BAD_ARGUMENT, "not running");
     start();
     for (int trial = 0; trial < 40; trial++) move_through_memory_and_file(trial % 4 == 0);
+    for (int left = count > 1 ? atoi(arguments[1]) : 0; left > 0; left--)
+        move_through_memory_and_file(1);
     write_through_a_view();
     an_error_on_the_last_rank_reaches_all();
     return finish();

@@ -7,6 +7,9 @@ import jobs
 import numpy as np
 import pytest
 
+# Open MPI's second file layer. It is MPICH's only one.
+ROMIO = {"OMPI_MCA_io": "^ompio"}
+
 
 @pytest.mark.parametrize(
     ("source", "ranks"),
@@ -24,13 +27,19 @@ def test_client(client, tmp_path, source, ranks):
     assert jobs.run(ranks, client(source), folder=tmp_path) == "passed\n"
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("layer", [{}, ROMIO], ids=["default", "romio"])
+def test_many_layouts_pass_through_a_file(client, tmp_path, ranks, layer):
+    assert jobs.run(ranks, client("reshape.c"), 500, folder=tmp_path, settings=layer) == "passed\n"
+
+
 def test_the_examples_of_the_manual(client, tmp_path):
     np.eye(1, 72, dtype=np.complex128).tofile(tmp_path / "field.bin")
     assert jobs.run(2, client("manual.c"), folder=tmp_path) == "passed\n"
 
 
-@pytest.mark.parametrize("ranks", [1, 3, 4])
-def test_the_fft_matches_numpy_on_uneven_sizes(client, tmp_path, ranks):
+@pytest.mark.parametrize(("ranks", "layer"), [(1, {}), (2, ROMIO), (3, {}), (4, {})])
+def test_the_fft_matches_numpy_on_uneven_sizes(client, tmp_path, ranks, layer):
     random = np.random.default_rng(ranks)
     arrays = {}
     for shape in (17, 30), (1, 5), (97,), (2, 3, 2), (13, 7, 22), (59, 64, 45):
@@ -39,7 +48,8 @@ def test_the_fft_matches_numpy_on_uneven_sizes(client, tmp_path, ranks):
             name = f"{array.itemsize}-{'x'.join(map(str, shape))}"
             array.tofile(tmp_path / name)
             arrays[name] = array
-    jobs.run(ranks, client("fft.c"), *arrays, folder=tmp_path, settings={"TENON_NUM_THREADS": "2"})
+    settings = {"TENON_NUM_THREADS": "2", **layer}
+    jobs.run(ranks, client("fft.c"), *arrays, folder=tmp_path, settings=settings)
     for name, array in arrays.items():
         found = np.fromfile(tmp_path / name, array.dtype).reshape(5, *array.shape)
         wide = array.astype(np.complex128)
