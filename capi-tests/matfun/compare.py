@@ -3,6 +3,7 @@
 usage: PYTHONPATH=examples compare.py errors | times [ORDER]
 """
 
+import math
 import statistics
 import sys
 import time
@@ -12,17 +13,32 @@ import matrix_functions
 import numpy as np
 import scipy.linalg
 from reference import Array, exact, hard_matrices
+from scipy.linalg import block_diag
 
 FUNCTIONS = ("expm", "cosm", "sinm")
 ROUNDS = 2
+LARGER_ORDER = 18
+
+
+def cases(function: str, is_single: bool) -> Iterator[tuple[str, Array, Array]]:
+    """Named matrices, each with the function's value."""
+    for name, a in hard_matrices().items():
+        if not is_single:
+            yield name, a, exact(function, a)
+            continue
+        single = np.complex64 if np.iscomplexobj(a) else np.float32
+        yield name, a.astype(single), exact(function, a.astype(single))
+        # Tenon computes small orders in double precision, so only these reach its single precision.
+        scales = 1 - np.arange(math.ceil(LARGER_ORDER / len(a))) / 100
+        blocks = [(scale * a).astype(single) for scale in scales]
+        values = [exact(function, block) for block in blocks]
+        yield f"{name}, in blocks", block_diag(*blocks), block_diag(*values)
 
 
 def errors(function: str, is_single: bool) -> Iterator[tuple[str, float, float]]:
     """Tenon's and SciPy's relative errors in the 1-norm, in units of epsilon and at least 1."""
-    for name, a in hard_matrices().items():
-        if is_single:
-            a = a.astype(np.complex64 if np.iscomplexobj(a) else np.float32)
-        wanted, limits = exact(function, a), np.finfo(a.dtype)
+    for name, a, wanted in cases(function, is_single):
+        limits = np.finfo(a.dtype)
         size = np.linalg.norm(wanted, 1)
         if float(limits.tiny) ** 0.75 < size < float(limits.max) ** 0.75:
             ours, theirs = (

@@ -27,11 +27,8 @@ pub(super) const WEIGHTS: [[f64; 4]; 5] = [
 /// The constant terms of B₃ + W and of W. Their product is 1.
 pub(super) const CONSTANTS: [f64; 2] = [-11.058071288535288, -0.09043168323908106];
 
-/// F = exp(A)
-pub fn expm<T: Scalar>(ctx: Ctx, f: MatMut<T>, a: MatRef<T>) -> Result<(), Error> {
-    if a.is_empty() {
-        return Ok(());
-    }
+/// F = exp(A), for an A that is not empty.
+pub fn exponential<T: Scalar>(ctx: Ctx, f: MatMut<T>, a: MatRef<T>) -> Result<(), Error> {
     let log_norm = log_norm(ctx, a).ok_or(Error::NotFinite)?;
     // The first term that is left out must be lost beside A, which is all that the entries off the diagonal have.
     if let Some(degree) = SHORT_DEGREES.into_iter().find(|&degree| log_norm <= log_reach::<T>(degree)) {

@@ -4,6 +4,7 @@
 
 mod boxing;
 mod exponential;
+mod functions;
 mod norms;
 mod offload;
 mod polynomial;
@@ -14,9 +15,8 @@ mod triangular;
 mod trigonometric;
 
 pub use boxing::{Boxing, MAX_DEGREE};
-pub use exponential::expm;
+pub use functions::{cosm, expm, sinm};
 pub use polynomial::polyval;
-pub use trigonometric::{cosm, sinm};
 
 use crate::matrix::{Real, Scalar};
 

@@ -23,20 +23,8 @@ const POWERS: [Slot; BOX] = [2, 3, 4, 5];
 const COSINE_BOXES: [Slot; 3] = [OUTPUT, 2, 6];
 const SINE_BOXES: [Slot; 3] = [3, 4, 7];
 
-/// F = cos(A)
-pub fn cosm<T: Scalar>(ctx: Ctx, f: MatMut<T>, a: MatRef<T>) -> Result<(), Error> {
-    circular(ctx, f, a, Function::Cos)
-}
-
-/// F = sin(A)
-pub fn sinm<T: Scalar>(ctx: Ctx, f: MatMut<T>, a: MatRef<T>) -> Result<(), Error> {
-    circular(ctx, f, a, Function::Sin)
-}
-
-fn circular<T: Scalar>(ctx: Ctx, f: MatMut<T>, a: MatRef<T>, function: Function) -> Result<(), Error> {
-    if a.is_empty() {
-        return Ok(());
-    }
+/// F = cos(A) or sin(A), for an A that is not empty.
+pub fn circular<T: Scalar>(ctx: Ctx, f: MatMut<T>, a: MatRef<T>, function: Function) -> Result<(), Error> {
     let log_norm = log_norm(ctx, a).ok_or(Error::NotFinite)?;
     let mut workspace = Workspace::new(a.rows(), 7)?;
     let mut slots = Slots::new(ctx, f, a, &mut workspace);

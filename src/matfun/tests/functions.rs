@@ -2,7 +2,7 @@ use crate::context::Ctx;
 use crate::matfun::exponential::{CONSTANTS, WEIGHTS};
 use crate::matfun::norms::log_growth;
 use crate::matfun::{Error, cosm, expm, factorial, real, sinm};
-use crate::matrix::{C64, MatMut, MatRef, Matrix, Real, Scalar};
+use crate::matrix::{C32, C64, MatMut, MatRef, Matrix, Real, Scalar};
 use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, identity, nan, product};
 
 type Pair<T> = (fn(Ctx, MatMut<T>, MatRef<T>) -> Result<(), Error>, fn(C64) -> C64);
@@ -92,6 +92,22 @@ fn the_slow_part_of_a_stiff_matrix_keeps_its_digits() {
         0,
         "stiff",
     );
+}
+
+#[test]
+fn small_matrices_in_single_precision_lose_nothing_to_their_condition() {
+    fn check<T: Scalar>(ctx: Ctx) {
+        let hump = square::<T, 2>([[-49.0, 24.0], [-64.0, 31.0]]);
+        for pair @ (_, scalar) in functions::<T>() {
+            let [x, y] = [-1.0, -17.0].map(|eigenvalue| scalar(C64::from(eigenvalue)).re);
+            let expected = square([[3.0 * y - 2.0 * x, 1.5 * (x - y)], [4.0 * (y - x), 3.0 * x - 2.0 * y]]);
+            assert_eq!(apply(ctx, pair, hump.as_ref()), Ok(expected));
+        }
+        // Only the narrowing overflows.
+        assert_eq!(apply(ctx, functions::<T>()[0], square([[100.0]]).as_ref()), Err(Error::Overflow));
+    }
+    check::<f32>(contexts()[0].ctx());
+    check::<C32>(contexts()[0].ctx());
 }
 
 #[test]
