@@ -82,7 +82,8 @@ def test_toml(shop, run, example):
     head = "" if example.text.startswith("format") else ANY_MACHINE
     (shop.folder / "example.toml").write_text(head + example.text)
     if "\ncall = " in example.text:
-        assert "dgemm" in run("tenon tune --seconds 1 --workload example.toml")
+        # On a real clock, a busy machine would skip the steps.
+        assert "dgemm" in run("tenon tune --platform h100 --db tuned.toml --workload example.toml")
     else:
         printed = run("TENON_TUNING_DB=example.toml tenon info")
         assert "example.toml" in printed and "warning" not in printed
