@@ -11,8 +11,9 @@ use crate::tools::{self, Result, link_arg, run, tool};
 
 /// What the host may override. The archives call `tenon_NAME_WIDTH` for these, which finds the one to use.
 const OVERRIDABLE: [&str; 4] = ["xerbla", "ilaenv", "ilaenv2stage", "iparmq"];
-/// Native routines that pass a rare case on. The archives' own stay, as `tenon_archive_NAME_WIDTH`.
-const KEPT: [&str; 2] = ["sbdsdc", "dbdsdc"];
+/// Native routines that pass a rare case on, and guards that the archives must call too. The archives' own stay, as
+/// `tenon_archive_NAME_WIDTH`.
+const KEPT: [&str; 6] = ["sbdsdc", "dbdsdc", "sstein", "dstein", "cstein", "zstein"];
 /// What the archives need of libgfortran. Ours go by other names, so as not to shadow the host's.
 const RUNTIME: [&str; 3] = ["_gfortran_concat_string", "_gfortran_pow_r4_i8", "_gfortran_pow_r8_i8"];
 
@@ -34,13 +35,14 @@ fn link_width(width: u8, folder: &Path, guards: &[Guard]) -> Result<BTreeSet<Rou
         prepare(&archives, width, folder, &guarded)?;
         tools::write(&folder.join("stamp"), &stamp)?;
     }
-    tools::read(&folder.join("inputs"))?.lines().for_each(|input| link_arg(folder.join(input).display()));
     let defined: BTreeSet<_> =
         tools::read(&folder.join("defined"))?.lines().filter_map(Routine::of_plain_symbol).collect();
     let guards = guards.iter().filter(|guard| defined.contains(&Routine::Fortran(guard.name.clone())));
     let source = guards.fold(guards::PROLOGUE.to_owned(), |source, guard| source + &guard.source(width));
     tools::write(&folder.join("guards.c"), &source)?;
+    // The guards come first, so that one of them wins over its namesake in an archive.
     link_arg(folder.join("guards.c").display());
+    tools::read(&folder.join("inputs"))?.lines().for_each(|input| link_arg(folder.join(input).display()));
     Ok(defined)
 }
 
@@ -78,8 +80,11 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<St
         let listing = run(tool("NM", "nm").args(["--extern-only", "--portability"]).arg(archive))?;
         let symbols = symbols(&listing);
         // Calls within an archive pass by the guards of its routines; LAPACKE's, from another one, go through them.
-        let own: BTreeSet<_> =
-            symbols.iter().filter(|s| s.is_defined && guarded.contains(s.name)).map(|s| s.name).collect();
+        let own: BTreeSet<_> = symbols
+            .iter()
+            .filter(|s| s.is_defined && guarded.contains(s.name) && kept(s.name).is_none())
+            .map(|s| s.name)
+            .collect();
         let behind_guard = |name: &str| own.contains(name).then(|| guards::archived(name.trim_end_matches('_'), width));
         let renaming = |name| Some(format!("{name} {}\n", behind_guard(name).or_else(|| renamed(name, width))?));
         let renamings = symbols.iter().filter_map(|symbol| renaming(symbol.name));
@@ -91,10 +96,9 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<St
             defined += &format!("{name}\n");
             // Only calls go through the hook: the routine itself keeps a proper name. Our xerbla is native.
             let hooked = overridable(name).filter(|&routine| routine != "xerbla");
-            let kept = name.strip_suffix('_').filter(|routine| KEPT.contains(routine));
             let renaming = hooked.map(|routine| format!("tenon_{routine}_{width}={routine}_{width}_"));
             if let Some(renaming) =
-                renaming.or(kept.map(|routine| format!("{routine}_{width}_=tenon_archive_{routine}_{width}")))
+                renaming.or(kept(name).map(|routine| format!("{routine}_{width}_=tenon_archive_{routine}_{width}")))
             {
                 run(tool("AR", "ar").args(["x", &copy, member]).current_dir(folder))?;
                 run(tool("OBJCOPY", "objcopy").arg(format!("--redefine-sym={renaming}")).arg(folder.join(member)))?;
@@ -131,6 +135,10 @@ fn symbols(listing: &str) -> Vec<Symbol<'_>> {
 
 fn overridable(symbol: &str) -> Option<&str> {
     symbol.strip_suffix('_').filter(|name| OVERRIDABLE.contains(name))
+}
+
+fn kept(symbol: &str) -> Option<&str> {
+    symbol.strip_suffix('_').filter(|name| KEPT.contains(name))
 }
 
 fn renamed(symbol: &str, width: u8) -> Option<String> {

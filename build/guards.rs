@@ -1,6 +1,7 @@
 //! Puts a guard in front of each reference routine that iterates on a matrix, or answers a size in single precision.
 //!
-//! A guard is a line of C that lists its arguments with a letter for the role of each. `src/abi/guards.rs` does the rest.
+//! A guard is a line of C that lists its arguments with a letter for the role of each. `src/abi/guards.rs` does the rest,
+//! and `src/abi/stein.rs` mends the failures of `stein`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -15,10 +16,12 @@ const ITERATING: &str = "geev geevx gees geesx ggev ggev3 ggevx gges gges3 ggesx
 /// The same for a kind of matrix, followed by one of `HERMITIAN_PROBLEMS`.
 const HERMITIAN_KINDS: [&str; 6] = ["sy", "he", "sp", "hp", "sb", "hb"];
 const HERMITIAN_PROBLEMS: [&str; 2] = ["ev", "gv"];
+const REPAIRED: &str = "stein";
 
 pub const PROLOGUE: &str = "\
 _Bool tenon_guard_admits(const char *roles, int precision, int width, void *const *arguments);
 void tenon_guard_rounds_up(const char *roles, int width, void *const *arguments);
+void tenon_guard_repairs_vectors(int precision, int width, void *const *arguments);
 ";
 
 pub struct Guard {
@@ -105,7 +108,8 @@ impl Guard {
         };
         let roles: String = parameters.iter().enumerate().map(role).collect();
         let letters = parameters.iter().filter(|parameter| parameter.kind.ends_with("char")).count();
-        (roles.contains('i') && (iterates || roles.contains('w'))).then(|| Self { name: name.into(), roles, letters })
+        let is_needed = iterates || roles.contains('w') || stem == REPAIRED;
+        (roles.contains('i') && is_needed).then(|| Self { name: name.into(), roles, letters })
     }
 
     pub fn source(&self, width: u8) -> String {
@@ -113,11 +117,15 @@ impl Guard {
         let names: Vec<_> = (0..roles.len()).map(|index| format!("a{index}")).collect();
         let (list, typed, inner) = (names.join(", "), names.join(", void *"), archived(name, width));
         let (lengths, ones, precision) = (", unsigned long".repeat(*letters), ", 1".repeat(*letters), &name[..1]);
+        let afterwards = match &name[1..] {
+            REPAIRED => format!("tenon_guard_repairs_vectors('{precision}', {width}, all)"),
+            _ => format!("tenon_guard_rounds_up(\"{roles}\", {width}, all)"),
+        };
         format!(
             "void {inner}(void *{typed}{lengths});\n\
              void {name}_{width}_(void *{typed}) {{ void *all[] = {{{list}}}; \
              if (tenon_guard_admits(\"{roles}\", '{precision}', {width}, all)) {{ \
-             {inner}({list}{ones}); tenon_guard_rounds_up(\"{roles}\", {width}, all); }} }}\n"
+             {inner}({list}{ones}); {afterwards}; }} }}\n"
         )
     }
 }

@@ -68,6 +68,12 @@ def test_r_is_right_and_raises_its_own_error():
     ]
 
 
+def test_a_cluster_that_defeats_inverse_iteration_gets_its_vectors():
+    infos, errors = succeed([DEBIAN_PYTHON, PROGRAMS / "tight_cluster.py"]).stdout.splitlines()
+    assert infos == "0 0"
+    assert [float(error) < 10 * sys.float_info.epsilon for error in errors.split()] == [True, True]
+
+
 def test_numpy_raises_its_own_error():
     assert succeed([DEBIAN_PYTHON, PROGRAMS / "bad_argument.py"]).stdout.splitlines() == [
         "caught: On entry to DGEQRF parameter number 1 had an illegal value",

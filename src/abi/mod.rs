@@ -14,6 +14,8 @@ mod process;
 #[cfg(feature = "full-lapack")]
 mod reference;
 mod services;
+#[cfg(feature = "full-lapack")]
+mod stein;
 mod xerbla;
 
 pub mod cel;

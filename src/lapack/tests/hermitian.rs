@@ -211,3 +211,31 @@ fn check_pencil<T: Scalar>(ctx: Ctx, random: &mut Random, _: usize, order: usize
 fn pencils_of_each_kind() {
     for_all!(check_pencil);
 }
+
+#[test]
+fn known_eigenvalues_get_orthonormal_vectors_and_other_numbers_get_none() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random) {
+        // All but the last two eigenvalues are rounding errors.
+        let mut entry =
+            |is_large: bool| random.scalar::<T>().re() * if is_large { T::Real::ONE } else { T::Real::EPSILON };
+        let n = 9;
+        let d: Vec<_> = (0..n).map(|i| entry(i + 2 >= n)).collect();
+        let e: Vec<_> = (1..n).map(|i| entry(i + 1 == n)).collect();
+        let mut all = d.clone();
+        tridiagonal_eigen::<T>(ctx, &mut all, &mut e.clone(), TridiagonalVectors::None).unwrap();
+        for values in [&all[..], &all[..4], &all[5..]] {
+            let mut z = Matrix::<T>::from_fn(n, values.len(), |_, _| nan());
+            assert_eq!(matching_vectors(ctx, (&d, &e), values, z.as_mut()), Some(()));
+            let z = z.as_ref();
+            let stretched = Matrix::from_fn(n, values.len(), |i, j| z.get(i, j).scale(values[j]));
+            assert_close(product(tridiagonal(&d, &e).as_ref(), z).as_ref(), stretched.as_ref(), n, "residual");
+            assert_close(product(z.transpose(), z).as_ref(), identity(values.len()).as_ref(), n, "orthogonality");
+        }
+        let mut z = Matrix::<T>::zeros(n, 1);
+        assert_eq!(matching_vectors(ctx, (&d, &e), &[all[n - 1] + T::Real::ONE], z.as_mut()), None);
+        without_scratch(|| assert_eq!(matching_vectors(ctx, (&d, &e), &all[..1], z.as_mut()), None));
+        assert_eq!(z, Matrix::zeros(n, 1));
+    }
+    let mut random = Random(21);
+    (0..10).for_each(|_| for_each_scalar!(check(contexts()[0].ctx(), &mut random)));
+}
