@@ -27,11 +27,11 @@ def cases(function: str, is_single: bool) -> Iterator[tuple[str, Array, Array]]:
             yield name, a, exact(function, a)
             continue
         single = np.complex64 if np.iscomplexobj(a) else np.float32
-        yield name, a.astype(single), exact(function, a.astype(single))
-        # Tenon computes small orders in double precision, so only these reach its single precision.
         scales = 1 - np.arange(math.ceil(LARGER_ORDER / len(a))) / 100
         blocks = [(scale * a).astype(single) for scale in scales]
         values = [exact(function, block) for block in blocks]
+        yield name, blocks[0], values[0]
+        # Tenon computes small orders in double precision, so only these reach its single precision.
         yield f"{name}, in blocks", block_diag(*blocks), block_diag(*values)
 
 

@@ -21,7 +21,7 @@ use crate::matrix::{C32, C64, Real, Scalar, VecMut, VecRef};
 struct Guarded<'a> {
     roles: &'a [u8],
     arguments: &'a [*mut c_void],
-    is_wide: bool,
+    width: c_int,
 }
 
 /// Whether the call may go on. If its matrix holds a NaN or an infinity, it has failed with `info` = n and found nothing.
@@ -66,7 +66,7 @@ impl Guarded<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             let roles = CStr::from_ptr(roles).to_bytes();
-            Self { roles, arguments: std::slice::from_raw_parts(arguments, roles.len()), is_wide: width == 64 }
+            Self { roles, arguments: std::slice::from_raw_parts(arguments, roles.len()), width }
         }
     }
 
@@ -75,7 +75,7 @@ impl Guarded<'_> {
     }
 
     fn integer(&self, at: usize) -> Ints {
-        if self.is_wide { Ints::Wide(self.arguments[at].cast()) } else { Ints::Narrow(self.arguments[at].cast()) }
+        Ints::of_width(self.arguments[at], self.width)
     }
 
     fn size_at(&self, at: usize) -> Option<usize> {

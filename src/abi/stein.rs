@@ -17,15 +17,15 @@ unsafe extern "C" fn tenon_guard_repairs_vectors(precision: c_int, width: c_int,
         _ => repair::<C64>,
     };
     // SAFETY: only the guard calls this, with the arguments from which `stein` has just returned.
-    unsafe { repair(*arguments, width == 64) }
+    unsafe { repair(*arguments, width) }
 }
 
 /// # Safety
 /// The arguments must be those of a finished call of `stein`, in this precision and integer width.
-unsafe fn repair<T: Scalar>(arguments: [*mut c_void; 13], is_wide: bool) {
+unsafe fn repair<T: Scalar>(arguments: [*mut c_void; 13], width: c_int) {
     let [n, d, e, m, w, iblock, isplit, z, ldz, _, _, ifail, info] = arguments;
-    let [n, m, iblock, isplit, ldz, ifail, info] = [n, m, iblock, isplit, ldz, ifail, info]
-        .map(|array| if is_wide { Ints::Wide(array.cast()) } else { Ints::Narrow(array.cast()) });
+    let [n, m, iblock, isplit, ldz, ifail, info] =
+        [n, m, iblock, isplit, ldz, ifail, info].map(|array| Ints::of_width(array, width));
     let Ok(failures @ 1..) = usize::try_from(info.get(0)) else { return };
     let (n, m) = (n.get(0) as usize, m.get(0) as usize);
     let reals = |array: *mut c_void, len| {

@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::exponential::exponential;
-use super::norms::log_norm;
+use super::norms::check_result;
 use super::triangular::Function;
 use super::trigonometric::circular;
 use crate::context::Ctx;
@@ -49,5 +49,5 @@ fn apply_widened<T: Scalar, Wide: Scalar>(
     let mut wide_f = Matrix::zeros(n, n);
     apply(ctx, wide_f.as_mut(), wide_a.as_ref(), function)?;
     f.update(|i, j, _| T::narrowed(wide_f.as_ref().get(i, j).widened()));
-    log_norm(ctx, f.as_ref()).map(drop).ok_or(Error::Overflow)
+    check_result(ctx, f.as_ref())
 }

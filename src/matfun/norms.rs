@@ -1,5 +1,6 @@
 //! The norms that choose a scaling. They are logarithms to base 2, so that no power overflows.
 
+use super::Error;
 use crate::blas::level3::gemm;
 use crate::context::Ctx;
 use crate::matrix::{MatMut, MatRef, Matrix, Real, Scalar};
@@ -25,6 +26,11 @@ pub fn log_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> Option<f64> {
     });
     let largest = largest.into_iter().try_fold(0.0, |so_far: f64, part| Some(so_far.max(part?)))?;
     Some(largest.log2() + (4.0 * a.rows() as f64).log2())
+}
+
+/// Fails if a result holds a NaN or an infinity.
+pub fn check_result<T: Scalar>(ctx: Ctx, f: MatRef<T>) -> Result<(), Error> {
+    log_norm(ctx, f).map(drop).ok_or(Error::Overflow)
 }
 
 /// How often to halve a matrix of this norm so that its powers up to `highest` cannot overflow.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Error;
-use super::norms::log_norm;
+use super::norms::check_result;
 use crate::blas::level3;
 use crate::context::Ctx;
 use crate::dispatch;
@@ -143,6 +143,6 @@ impl<'a, T: Scalar> Slots<'a, T> {
         if slot != OUTPUT {
             self.write(OUTPUT, |output, slots| slots.ctx.isa().copy(output, slots.get(slot)));
         }
-        log_norm(self.ctx, self.get(OUTPUT)).map(drop).ok_or(Error::Overflow)
+        check_result(self.ctx, self.get(OUTPUT))
     }
 }

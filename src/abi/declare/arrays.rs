@@ -136,6 +136,12 @@ fn first(len: usize, increment: Int) -> isize {
 }
 
 impl Ints {
+    /// For the guards, which learn the width in bits when they run.
+    #[cfg(feature = "full-lapack")]
+    pub fn of_width(array: *mut c_void, width: c_int) -> Self {
+        if width == 64 { Self::Wide(array.cast()) } else { Self::Narrow(array.cast()) }
+    }
+
     #[inline(always)]
     pub fn get(self, index: usize) -> isize {
         // SAFETY: the routine's contract.

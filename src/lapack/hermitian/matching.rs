@@ -1,6 +1,7 @@
 //! Eigenvectors of a tridiagonal matrix for eigenvalues that are already known, without inverse iteration.
 
 use super::{TridiagonalVectors, tridiagonal_eigen};
+use crate::blas::level1::iamax;
 use crate::context::Ctx;
 use crate::lapack::scaling::largest_of;
 use crate::machine::scratch;
@@ -27,8 +28,7 @@ pub fn matching_vectors<T: Scalar>(
     let ranks = tolerances.find_map(|tolerance| ranks_within(&spectrum, values, tolerance))?;
     for (col, rank) in ranks.into_iter().enumerate() {
         let vector = all.as_ref().col(rank);
-        let largest = vector.iter().fold(T::Real::ZERO, |most, x| if x.abs() > most.abs() { x } else { most });
-        let sign = if largest < T::Real::ZERO { -T::ONE } else { T::ONE };
+        let sign = if vector.get(iamax(ctx, vector)) < T::Real::ZERO { -T::ONE } else { T::ONE };
         z.col(col).update(|row, _| sign.scale(vector.get(row)));
     }
     Some(())
