@@ -1,7 +1,7 @@
 //! The program around us: its loaded objects, the routines that they override, and how each of them calls.
 
 pub mod callers;
-mod objects;
+pub mod objects;
 pub mod overrides;
 
 /// The width of a caller's integers.

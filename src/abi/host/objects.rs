@@ -19,6 +19,8 @@ const DT_GNU_HASH: usize = 0x6fff_fef5;
 pub struct Object<'a> {
     base: usize,
     segments: &'a [Elf64_Phdr],
+    path: &'a CStr,
+    generation: u64,
     pub is_program: bool,
 }
 
@@ -33,13 +35,21 @@ pub fn find_object<R>(mut visit: impl FnMut(&Object) -> Option<R>) -> Option<R> 
     let mut step: Step = &mut |info| {
         // SAFETY: the loader gives the address and number of the program headers.
         let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-        answer = visit(&Object { base: info.dlpi_addr as usize, segments, is_program });
+        // SAFETY: the loader names each object with a terminated string, which is empty for the program.
+        let path = unsafe { CStr::from_ptr(info.dlpi_name) };
+        let generation = info.dlpi_adds + info.dlpi_subs;
+        answer = visit(&Object { base: info.dlpi_addr as usize, segments, path, generation, is_program });
         is_program = false;
         answer.is_some()
     };
     // SAFETY: `step` outlives the walk.
     without_forks(|| unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut step).cast()) });
     answer
+}
+
+/// A number that grows whenever an object is loaded or unloaded.
+pub fn generation() -> u64 {
+    find_object(|object| Some(object.generation)).unwrap_or(0)
 }
 
 /// A child forked during a walk would inherit the loader's lock, held for ever.
@@ -80,6 +90,12 @@ impl Object<'_> {
 
     pub fn is_tenon(&self) -> bool {
         self.contains(Self::is_tenon as *const () as usize)
+    }
+
+    /// The last part of the path that it was loaded from. The program's is empty.
+    pub fn file_name(&self) -> &str {
+        let name = self.path.to_bytes().rsplit(|&byte| byte == b'/').next();
+        name.and_then(|name| str::from_utf8(name).ok()).unwrap_or("")
     }
 
     /// The file names of the libraries that it was linked with.
