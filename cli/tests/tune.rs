@@ -134,7 +134,7 @@ fn a_second_tuner_a_full_disk_or_a_file_it_cannot_read_changes_nothing() {
     assert!(fail(limited.current_dir(folder.path(""))).contains("cannot write \"db.toml\": File too large"));
     assert_eq!(folder.read("db.toml"), OTHER_MACHINE);
 
-    for (text, cause) in [("format = 2", "it has format 2"), ("format = 1\nmachine = 5", "damaged: line 2")] {
+    for (text, cause) in [("format = 3", "it has format 3"), ("format = 1\nmachine = 5", "damaged: line 2")] {
         folder.write("db.toml", text);
         assert!(fail(&mut folder.tune()).contains(cause));
         assert_eq!(folder.read("db.toml"), text);

@@ -12,7 +12,7 @@ use self::tally::Tally;
 use crate::kernel::Isa;
 use crate::machine::team::MAX_THREADS;
 use crate::matrix::{Precision, Scalar};
-use crate::tuning::{Limits, Plan, Profile, Routine, RoutineName, Shape};
+use crate::tuning::{Limits, Panelled, PanelledName, Parameters, Plan, Profile, Routine, RoutineName, Shape};
 
 /// What all calls of a process share.
 #[derive(Debug)]
@@ -89,6 +89,16 @@ impl<'a> Ctx<'a> {
     #[inline(always)]
     pub fn limits(self) -> &'a Limits {
         &self.context.profile.limits
+    }
+
+    #[inline(always)]
+    pub fn parameters(self) -> &'a Parameters {
+        &self.context.profile.parameters
+    }
+
+    /// Asks the profile how wide a routine's panels should be.
+    pub fn panel_width<T: Scalar>(self, routine: Panelled, shape: Shape) -> usize {
+        self.profile().panel_width(PanelledName(T::PRECISION, routine), shape, self.threads())
     }
 
     /// How many threads this call may use. Results may depend on this number, but never on how many come.

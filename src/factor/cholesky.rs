@@ -45,7 +45,7 @@ pub fn cholesky<T: Scalar>(ctx: Ctx, a: MatMut<T>) -> Result<(), NotPositive> {
 }
 
 fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>) -> Result<(), NotPositive> {
-    if a.rows() <= ctx.limits().triangle_leaf.min(ctx.isa().max_triangle::<T>()) {
+    if a.rows() <= ctx.parameters().cholesky.leaf.min(ctx.isa().max_triangle::<T>()) {
         let Some(mut copy) = CompactTriangle::if_colliding(a.as_ref(), Uplo::Lower) else { return leaf(ctx, a) };
         let outcome = leaf(ctx, copy.view());
         copy_triangle(a, copy.view().into_ref(), Uplo::Lower);

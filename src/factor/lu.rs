@@ -80,10 +80,10 @@ fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<us
     if rank == 0 {
         return None;
     }
-    if rank == a.cols() && rank <= ctx.limits().panel_leaf {
+    if rank == a.cols() && rank <= ctx.parameters().lu.leaf {
         return with_crew(ctx, a, |a, crew| ctx.isa().lu_panel(a, pivots, crew));
     }
-    let half = if rank <= ctx.limits().panel_leaf { rank } else { tile_aligned_half::<T>(ctx, rank) };
+    let half = if rank <= ctx.parameters().lu.leaf { rank } else { tile_aligned_half::<T>(ctx, rank) };
     let ((mut left, mut right), (left_pivots, right_pivots)) = (a.split_at_col(half), pivots.split_at_mut(half));
     let left_zero = recursive(ctx, left.reborrow(), left_pivots);
     swap_rows(ctx, right.reborrow(), 0, left_pivots);

@@ -74,7 +74,7 @@ fn leaf<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>) 
 }
 
 fn leaf_width(ctx: Ctx) -> usize {
-    ctx.limits().panel_leaf.min(MAX_REFLECTORS)
+    ctx.parameters().qr.leaf.min(MAX_REFLECTORS)
 }
 
 /// The way for small matrices, and for any matrix when there is no scratch memory.

@@ -52,7 +52,7 @@ pub fn lu_inverse<T: Scalar>(
         return Ok(());
     }
     invert_triangle(ctx, a.reborrow(), Uplo::Upper, Diag::NonUnit)?;
-    let mut buffer = scratch::<T>(n * n.min(ctx.limits().triangle_leaf));
+    let mut buffer = scratch::<T>(n * n.min(ctx.parameters().lu.inverse_panel));
     divide_upper_by_lower(ctx, a.reborrow(), buffer.as_deref_mut().unwrap_or(spare));
     let ctx = ctx.for_bytes(n * n * size_of::<T>());
     ctx.for_each(a.row_chunks(n.div_ceil(ctx.threads())), |mut rows| {

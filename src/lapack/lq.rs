@@ -15,7 +15,7 @@ pub fn lq<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     assert!(tau.len() == a.rows().min(a.cols()));
     if !tau.is_empty() {
         let fitting = 2 * ctx.limits().shared_cache_bytes / size_of::<T>() / a.cols();
-        let height = fitting.max(ctx.limits().triangle_leaf).min(a.rows());
+        let height = fitting.max(ctx.parameters().lq.slab_rows).min(a.rows());
         let mut buffer = scratch::<T>(height * a.cols());
         lq_in_slabs(ctx, a, tau, buffer.as_deref_mut().unwrap_or_default());
     }

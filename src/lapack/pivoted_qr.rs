@@ -11,7 +11,7 @@ use crate::context::Ctx;
 use crate::dispatch::{gemm, qr};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Side, VecMut, VecRef};
-use crate::tuning::Routine;
+use crate::tuning::Panelled;
 
 const MAX_WIDTH: usize = 32;
 /// Columns that go through a step together, so that their first row is still in cache when it is updated.
@@ -52,7 +52,7 @@ pub fn pivoted_qr<T: Scalar>(
         Reflectors { v: v.as_ref(), tau: &tau[..fixed] }.apply(ctx, Side::Left, true, rest);
     }
     if fixed < tau.len() {
-        let width = ctx.plan::<T>(Routine::Geqrf, [m, n, tau.len()]).panel.min(MAX_WIDTH);
+        let width = ctx.panel_width::<T>(Panelled::Geqp3, [m, n, tau.len()]).min(MAX_WIDTH);
         let mut buffer = scratch::<T>(n * width);
         factor_from(ctx, a, fixed, tau, norms, buffer.as_deref_mut().unwrap_or(spare), &record);
     }

@@ -56,7 +56,7 @@ pub(super) const SCALAR_ORDER: usize = 11;
 /// Triangles up to this order are worked on entry by entry.
 #[inline(always)]
 pub(super) fn scalar_order(ctx: Ctx) -> usize {
-    ctx.limits().panel_leaf.min(SCALAR_ORDER)
+    ctx.parameters().triangle.scalar_order.min(SCALAR_ORDER)
 }
 
 /// Solves X·A = I, which keeps that residual small, as LAPACK does and as the inverse from LU needs.

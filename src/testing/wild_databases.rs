@@ -7,17 +7,23 @@ use crate::kernel::Isa;
 use crate::lapack::hermitian::tridiagonalize;
 use crate::machine::Topology;
 use crate::matrix::{C32, Matrix, Real, Scalar, Side, Symmetry, Uplo};
-use crate::tuning::{Database, Policy, Profile, Routine, RoutineName, Thresholds};
+use crate::tuning::{Database, Panelled, PanelledName, Parameters, Policy, Profile, Routine, RoutineName, Thresholds};
 
 fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
     let mut choices = Random(random.below(1 << 30) as u64);
     let mut number = || random.pick(&[1, 2, 3, 7, 30, 1000, 1 << 20, u32::MAX]);
-    let mut text = String::from("format = 1\n[[machine]]\ncpu = 'any'\n");
+    let mut text = String::from("format = 2\n[[machine]]\ncpu = 'any'\n");
     for key in serde_json::to_value(Thresholds::default()).unwrap().as_object().unwrap().keys() {
         text += &format!("thresholds.{key} = {}\n", number());
     }
+    for key in Parameters::KEYS {
+        text += &format!("parameters.{key} = {}\n", number() - 1);
+    }
     let mut real = || choices.pick(&[1e-6, 0.5, 3.0, 1e4, 1e12]);
     text += &format!("core.default = {{ gflops = {:e}, latency_us = {:e} }}\n", real(), real());
+    for name in Panelled::ALL.map(|routine| PanelledName(T::PRECISION, routine)) {
+        text += &format!("[[machine.panel]]\nroutine = '{name}'\nshape = [9, 9, 9]\nwidth = {}\n", number());
+    }
     for name in Routine::ALL.map(|routine| RoutineName(T::PRECISION, routine)) {
         text += &format!("[[machine.model]]\nroutine = '{name}'\nthreads = {}\n", number());
         text += &format!("flop_ps = {:e}\n", real());

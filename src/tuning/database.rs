@@ -9,10 +9,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::model::some_positive;
-use super::{GpuModel, Policy, Processor, Route, RoutineName, Scaling};
+use super::parameters::is_default;
+use super::{GivenParameters, GpuModel, Panel, Policy, Processor, Route, RoutineName, Scaling, format1};
 
 /// The newest format that this version reads, and the one that it writes.
-pub const FORMAT: i64 = 1;
+pub const FORMAT: i64 = 2;
 /// Larger files are refused unread, since parsing delays the first call of every process.
 pub const MAX_BYTES: u64 = 1 << 20;
 
@@ -37,8 +38,12 @@ pub struct Machine {
     pub note: Option<String>,
     #[serde(default)]
     pub thresholds: Thresholds,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parameters: GivenParameters,
     #[serde(default)]
     pub entry: Vec<Entry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub panel: Vec<Panel>,
     /// The fitted times of whole calls.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub model: Vec<Scaling>,
@@ -57,14 +62,11 @@ pub struct Thresholds {
     pub thread_bytes: Option<NonZeroU32>,
     pub core_cache_bytes: Option<NonZeroU32>,
     pub shared_cache_bytes: Option<NonZeroU32>,
-    pub triangle_leaf: Option<NonZeroU32>,
-    pub panel_leaf: Option<NonZeroU32>,
     pub blocks_per_thread: Option<NonZeroU32>,
     pub gpu_least_ms: Option<u32>,
     pub gpu_start_ms: Option<u32>,
     pub sliced_padding: Option<u32>,
     pub jagged_row: Option<u32>,
-    pub fused_bytes: Option<NonZeroU32>,
 }
 
 /// The best parameters for one routine, shape and thread count. Absent ones keep their defaults.
@@ -150,11 +152,12 @@ impl Database {
             format: i64,
         }
         let parsed = toml::from_str::<Self>(text);
-        // A newer format may have keys that we do not know, so its number is read on its own.
+        // Another format may have keys that we do not know, so its number is read on its own.
         let format = parsed.as_ref().map(|database| database.format);
         match format.or_else(|_| toml::from_str::<Header>(text).map(|header| header.format)) {
             Ok(format) if format > FORMAT => Err(DatabaseError::Newer(format)),
             Ok(format) if format < 1 => Err(DatabaseError::Damaged(format!("there is no format {format}"))),
+            Ok(1) => format1::parse(text).map_err(|error| damaged(text, &error)),
             _ => parsed.map_err(|error| damaged(text, &error)),
         }
     }
@@ -229,19 +232,14 @@ mod tests {
     }
 
     #[test]
-    fn a_file_with_every_key_of_the_first_release_opens_whole() {
-        let text = include_str!("../../tests/data/format-1.toml");
-        let written = Database::parse(text).unwrap().to_toml();
-        assert_eq!(written.parse::<toml::Table>().unwrap(), text.parse::<toml::Table>().unwrap());
-    }
-
-    #[test]
     fn each_refusal_names_its_cause() {
         for (text, cause) in [
             (SAMPLE.replace("kc = 5", "kc = 0"), "damaged: line 7: invalid value: integer `0`"),
             (SAMPLE.replace("kc", "ck"), "damaged: line 7: unknown field `ck`"),
             (SAMPLE.replace("dgemm", "qgemm"), "line 5: unknown routine \"qgemm\""),
-            (SAMPLE.replace("format = 1", "format = 2\nnews = 1"), "format 2"),
+            (SAMPLE.replace("format = 1", "format = 3\nnews = 1"), "format 3"),
+            (SAMPLE.replace("= 1", "= 2") + "[machine.parameters]\nlu.laef = 1", "line 9: unknown field `laef`"),
+            (SAMPLE.replace("= 1", "= 2") + "[machine.thresholds]\npanel_leaf = 1", "unknown field `panel_leaf`"),
             (SAMPLE.replace("format = 1", "format = 0"), "no format 0"),
             (String::new(), "missing field `format`"),
             (SAMPLE.to_owned() + &"#\n".repeat(1 << 19), "larger than the limit"),

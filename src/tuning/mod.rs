@@ -2,9 +2,12 @@
 
 mod database;
 mod fit;
+mod format1;
 mod load;
 mod model;
 mod overrides;
+mod panels;
+mod parameters;
 mod partition;
 mod platform;
 mod policy;
@@ -19,6 +22,8 @@ pub use fit::Sample;
 pub use load::{Source, built_in, load, own_file};
 pub use model::{Cost, GpuModel, Link, Load, Processor};
 pub use overrides::Overrides;
+pub use panels::{Panel, Panelled, PanelledName};
+pub use parameters::{GivenParameters, Parameters};
 pub use partition::{LONG_SUM, Partition, Problem, partition};
 pub use platform::{Card, Platform};
 pub use policy::Policy;

@@ -2,7 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use super::{Entry, Machine, Route, Routine, RoutineName, Scaling, Shape, Source, TaskSettings, Work};
+use super::{
+    Entry, Machine, Panel, PanelledName, Parameters, Route, Routine, RoutineName, Scaling, Shape, Source, TaskSettings,
+    Work,
+};
 use crate::machine::Topology;
 use crate::matrix::Precision;
 
@@ -19,10 +22,6 @@ pub struct Limits {
     pub core_cache_bytes: usize,
     /// The part of the last-level cache that one thread's block may fill.
     pub shared_cache_bytes: usize,
-    /// Triangles up to this order are one kernel call.
-    pub triangle_leaf: usize,
-    /// Panels up to this width are one kernel call.
-    pub panel_leaf: usize,
     /// With this many blocks each, threads even out their different speeds by stealing.
     pub blocks_per_thread: usize,
     /// About what it takes to load and start CUDA.
@@ -31,8 +30,6 @@ pub struct Limits {
     pub sliced_padding: usize,
     /// Failing that, it is stored in jagged diagonals if its rows have fewer entries than this on average.
     pub jagged_row: usize,
-    /// A reduction to tridiagonal form updates a triangle up to this size after every column.
-    pub fused_bytes: usize,
 }
 
 /// The parameters of one call. Any positive numbers give right results.
@@ -65,10 +62,12 @@ type Placed = ([f32; 3], Entry);
 pub struct Profile {
     pub topology: Topology,
     pub limits: Limits,
+    pub parameters: Parameters,
     pub source: Source,
     pub tasks: TaskSettings,
     /// By precision and routine.
     entries: [[Vec<Placed>; Routine::ALL.len()]; 4],
+    panels: Vec<Panel>,
     models: Vec<Scaling>,
 }
 
@@ -86,20 +85,19 @@ impl Profile {
             thread_bytes: or(given.thread_bytes, 192 << 10),
             core_cache_bytes: or(given.core_cache_bytes, (topology.l2 / 2).clamp(64 << 10, 1 << 20)),
             shared_cache_bytes: or(given.shared_cache_bytes, topology.last_level / 4),
-            triangle_leaf: or(given.triangle_leaf, 256),
-            panel_leaf: or(given.panel_leaf, 12),
             blocks_per_thread: or(given.blocks_per_thread, 12),
             gpu_start_ms: given.gpu_start_ms.unwrap_or(1000),
             sliced_padding: given.sliced_padding.map_or(60, |percent| percent as usize),
             jagged_row: given.jagged_row.map_or(16, |entries| entries as usize),
-            fused_bytes: or(given.fused_bytes, topology.last_level / 2),
         };
         let tasks = TaskSettings::new(machine, limits.tiny_flops);
         let (source, models) = (Source::CacheSizes, machine.model.clone());
-        let mut profile = Self { topology, limits, source, tasks, entries: Default::default(), models };
+        let (parameters, panels) = (Parameters::new(&topology, &machine.parameters), machine.panel.clone());
+        let mut profile =
+            Self { topology, limits, parameters, source, tasks, entries: Default::default(), panels, models };
         for entry in &machine.entry {
             let RoutineName(precision, routine) = entry.routine;
-            let position = entry.shape.map(|size| log2(size.get() as usize));
+            let position = position_of(entry.shape);
             profile.entries[precision as usize][routine as usize].push((position, entry.clone()));
         }
         profile
@@ -127,16 +125,22 @@ impl Profile {
         threads: usize,
     ) -> Option<&Entry> {
         let entries = &self.entries[precision as usize][routine as usize];
-        let (wanted, mut nearest, mut least) = (shape.map(log2), None, (f32::MAX, f32::MAX));
-        for (position, entry) in entries {
-            let measured = or(entry.threads, threads);
-            let squares = (0..3).map(|axis| (position[axis] - wanted[axis]).powi(2));
-            let distance = ((log2(measured) - log2(threads)).abs(), squares.sum());
-            if (measured == 1) == (threads == 1) && distance.0 <= 1.0 && distance < least && reaches(entry, shape) {
-                (nearest, least) = (Some(entry), distance);
-            }
-        }
-        nearest
+        let scopes = entries.iter().map(|(position, entry)| (*position, entry.shape, entry.threads, entry.reach));
+        nearest_of(scopes.zip(entries), shape, threads).map(|(_, entry)| entry)
+    }
+
+    /// The width of a routine's panels, for a call that may use up to `threads` threads.
+    pub fn panel_width(
+        &self,
+        name @ PanelledName(precision, routine): PanelledName,
+        shape: Shape,
+        threads: usize,
+    ) -> usize {
+        let own = self.panels.iter().filter(|panel| panel.routine == name);
+        let scopes = own.map(|panel| ((position_of(panel.shape), panel.shape, panel.threads, panel.reach), panel));
+        let shares = Routine::Geqrf.flops(shape) * precision.cost() / (3.0 * self.limits.thread_flops as f64);
+        let default = routine.default_width(precision, shape, (shares as usize).clamp(1, threads));
+        or(nearest_of(scopes, shape, threads).and_then(|panel| panel.width), default)
     }
 
     /// The parameters for a call that may use up to `threads` threads.
@@ -224,10 +228,31 @@ fn derived_panel(precision: Precision, routine: Routine, [m, n, _]: Shape, threa
     if ideal < 20 { 16 } else { ((ideal + tiles / 2) / tiles * tiles).clamp(24, 240) }
 }
 
+/// The calls that an entry is for: the logarithms of its shape, that shape, its thread count and its reach.
+type Scope = ([f32; 3], [NonZeroU32; 3], Option<NonZeroU32>, Option<f64>);
+
 #[inline]
-fn reaches(entry: &Entry, shape: Shape) -> bool {
-    let mut pairs = entry.shape.iter().zip(shape).map(|(own, size)| (f64::from(own.get()), size as f64));
-    entry.reach.is_none_or(|reach| pairs.all(|(own, size)| own.max(size) <= reach * own.min(size)))
+fn nearest_of<Item>(items: impl Iterator<Item = (Scope, Item)>, shape: Shape, threads: usize) -> Option<Item> {
+    let (wanted, mut nearest, mut least) = (shape.map(log2), None, (f32::MAX, f32::MAX));
+    for ((position, own, measured, reach), item) in items {
+        let measured = or(measured, threads);
+        let squares = (0..3).map(|axis| (position[axis] - wanted[axis]).powi(2));
+        let distance = ((log2(measured) - log2(threads)).abs(), squares.sum());
+        if (measured == 1) == (threads == 1) && distance.0 <= 1.0 && distance < least && reaches(own, reach, shape) {
+            (nearest, least) = (Some(item), distance);
+        }
+    }
+    nearest
+}
+
+#[inline]
+fn reaches(own: [NonZeroU32; 3], reach: Option<f64>, shape: Shape) -> bool {
+    let mut pairs = own.iter().zip(shape).map(|(own, size)| (f64::from(own.get()), size as f64));
+    reach.is_none_or(|reach| pairs.all(|(own, size)| own.max(size) <= reach * own.min(size)))
+}
+
+fn position_of(shape: [NonZeroU32; 3]) -> [f32; 3] {
+    shape.map(|size| log2(size.get() as usize))
 }
 
 fn cpu_route(threads: usize) -> Route {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tenon::kernel::Isa;
 use tenon::machine::Topology;
 use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf};
-use tenon::tuning::{Database, GpuModel, Machine, Processor, Route, Routine, Thresholds};
+use tenon::tuning::{Database, GivenParameters, GpuModel, Machine, Processor, Route, Routine};
 
 use super::case::{double, key};
 use super::lab::Clock;
@@ -27,12 +27,13 @@ fn sequential_seconds(case: &Case) -> f64 {
 }
 
 fn true_seconds(host: &Host, case: &Case, machine: &Machine) -> f64 {
-    let (plan, limits) = (host.plan(machine, case), host.profile(machine, case).limits);
+    let (plan, parameters) = (host.plan(machine, case), host.profile(machine, case).parameters);
     let off = |value: usize, best: f64| 1.0 + 0.3 * (value as f64 / best).ln().abs();
     let slowdown = match case.routine.1 {
         _ if plan.route == Route::Tasks => 3.0,
         Gemm => off(plan.kc, BEST_DEPTH),
-        Getrf | Geqrf => off(plan.panel, BEST_PANEL) * off(limits.panel_leaf, BEST_PANEL_LEAF),
+        Getrf => off(plan.panel, BEST_PANEL) * off(parameters.lu.leaf, BEST_PANEL_LEAF),
+        Geqrf => off(plan.panel, BEST_PANEL) * off(parameters.qr.leaf, BEST_PANEL_LEAF),
         _ => 1.0,
     };
     slowdown * sequential_seconds(case) / plan.threads as f64 + CORE_SECONDS * plan.threads as f64
@@ -158,14 +159,16 @@ fn noise_alone_seldom_wins_and_a_real_gain_nearly_always_does() {
 fn a_change_that_does_not_win_again_is_undone() {
     let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
     let mut tuner = Tuner { lab: lab(true_seconds, 1), machine: Machine::default(), notes, strategy, log: Vec::new() };
-    tuner.machine.thresholds.panel_leaf = key(2);
+    tuner.machine.parameters.lu.leaf = Some(2);
     tuner.set_baseline();
     let (lucky, sound) = (square(Gemm, 500), square(Gemm, 2000));
     tuner.machine = lucky.edited(&tuner.machine, |entry| entry.kc = key(250));
     tuner.machine = sound.edited(&tuner.machine, |entry| entry.kc = key(BEST_DEPTH as usize));
-    (tuner.machine.thresholds.triangle_leaf, tuner.machine.thresholds.panel_leaf) = (key(64), key(8));
+    (tuner.machine.parameters.cholesky.leaf, tuner.machine.parameters.lu.leaf) = (Some(64), Some(8));
     [lucky, sound].iter().for_each(|case| tuner.confirm_entry(case).unwrap());
     KNOBS.iter().for_each(|knob| tuner.confirm_threshold(knob).unwrap());
     assert_eq!(tuner.machine.entry.iter().map(|entry| entry.kc).collect::<Vec<_>>(), [key(512)]);
-    assert_eq!(tuner.machine.thresholds, Thresholds { panel_leaf: key(8), ..Thresholds::default() });
+    let mut kept = GivenParameters::default();
+    kept.lu.leaf = Some(8);
+    assert_eq!(tuner.machine.parameters, kept);
 }

@@ -4,33 +4,36 @@ use std::ops::Range;
 
 use super::compact::column_alignment;
 use crate::context::Ctx;
-use crate::kernel::{Isa, Panels, Product, Room, StackRoom, Tile, Update};
+use crate::kernel::{Isa, Panels, Product, Room, StackRoom, Update};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Scalar};
 use crate::tuning::{LONG_SUM, Plan};
 
 /// Each packed operand stays under this, whatever the plan says.
 const MAX_PACKED_BYTES: usize = 12 << 20;
-/// The columns of A that are read side by side when it streams from memory unpacked.
-const STREAMS: usize = 16;
 
 /// Up to this depth, one tile's rows of A fit L1. It is a power of two.
 const SMALL: usize = 128;
+/// Up to this size, columns cannot collide in L1, whatever their stride. It is a power of two.
+const CACHE_WAYS: usize = 8;
+/// Columns that are a multiple of this far apart compete for a few of the cache's sets.
+const COLLIDING_BYTES: usize = 2048;
 
 /// A product too small to repay a plan or scratch memory.
 #[inline(always)]
 pub fn multiply_tiny<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if a.row_stride() == 1 && (is_small(c.as_ref(), a) || stays_in_l1(a)) {
-        multiply_unpacked(ctx.isa(), c, update, a, b);
+    if a.row_stride() == 1 && (is_small(ctx, c.as_ref(), a) || stays_in_l1(ctx, a)) {
+        multiply_unpacked(ctx, c, update, a, b);
     } else {
-        multiply_by_copy(ctx.isa(), c, update, a, b);
+        multiply_by_copy(ctx, c, update, a, b);
     }
 }
 
 /// For an A with contiguous columns that stays in cache.
 #[inline(always)]
-fn multiply_unpacked<T: Scalar>(isa: Isa, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if update.part == Part::ALL && is_small(c.as_ref(), a) {
+fn multiply_unpacked<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    let isa = ctx.isa();
+    if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) {
         isa.multiply_in_place(c, update, a, b);
     } else {
         isa.multiply(Product::new(c, update, Panels::in_place(a), Panels::in_place(b.transpose())));
@@ -39,52 +42,55 @@ fn multiply_unpacked<T: Scalar>(isa: Isa, c: MatMut<T>, update: Update<T>, a: Ma
 
 /// Whether a product is not empty, and so small that its operands are best read where they are.
 #[inline(always)]
-pub fn is_small<T: Scalar>(c: MatRef<T>, a: MatRef<T>) -> bool {
+pub fn is_small<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
     let lasts = c.rows().wrapping_sub(1) | c.cols().wrapping_sub(1) | a.cols().wrapping_sub(1);
     let has_columns = a.row_stride() == 1 && c.row_stride() == 1;
-    // Most calls are too small for their columns to collide in L1, whatever the stride.
-    has_columns && (lasts < 8 || (lasts < SMALL && column_alignment(a) * a.cols() <= 32 << 10))
+    has_columns
+        && (lasts < CACHE_WAYS
+            || (lasts < SMALL && column_alignment(a) * a.cols() <= ctx.parameters().gemm.in_place_bytes))
 }
 
 /// For an A that needs other columns, and may fit the stack whole.
 #[inline(never)]
-fn multiply_by_copy<T: Scalar>(isa: Isa, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+fn multiply_by_copy<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let mut stack = StackRoom::uninit();
-    if (a.cols() < LONG_SUM || !suits_dots(isa.tile::<T>(), a, b))
-        && let Some(copy) = isa.with_contiguous_cols(a, stack.room())
+    if (a.cols() < LONG_SUM || !suits_dots(ctx, a, b))
+        && let Some(copy) = ctx.isa().with_contiguous_cols(a, stack.room())
     {
-        return multiply_unpacked(isa, c, update, copy, b);
+        return multiply_unpacked(ctx, c, update, copy, b);
     }
-    multiply_on_stack(isa, c, update, a, b, stack.room());
+    multiply_on_stack(ctx, c, update, a, b, stack.room());
 }
 
 /// Whether `a`, with contiguous columns, is small enough to be read again and again where it is.
 #[inline(always)]
-fn stays_in_l1<T: Scalar>(a: MatRef<T>) -> bool {
-    (a.rows() * size_of::<T>()).max(column_alignment(a)) * a.cols() <= 24 << 10
+fn stays_in_l1<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
+    (a.rows() * size_of::<T>()).max(column_alignment(a)) * a.cols() <= ctx.parameters().gemm.cached_bytes
 }
 
 /// Whether C is so small, and the sum so long, that transposing A would cost more than adding up lanes.
 #[inline]
-fn suits_dots<T: Scalar>(tile: Tile, a: MatRef<T>, b: MatRef<T>) -> bool {
+fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
     let (m, n, k) = (a.rows(), b.cols(), a.cols());
+    let (tile, limits) = (ctx.isa().tile::<T>(), &ctx.parameters().gemm);
     // Dot products also spare the idle lanes of a last vector that is not full.
-    let is_small = n <= 4 || (m <= 3 * tile.lanes && n <= 64 && !m.is_multiple_of(tile.lanes));
+    let is_ragged = m <= limits.ragged_dot_vectors * tile.lanes && !m.is_multiple_of(tile.lanes);
+    let is_small = n <= limits.dot_cols || (is_ragged && n <= limits.ragged_dot_cols);
     a.col_stride() == 1 && b.row_stride() == 1 && is_small && k >= LONG_SUM.max(2 * m.min(n) * tile.lanes)
 }
 
 /// Packs A on the stack, piece by piece. This is also the way when there is no scratch memory.
 #[inline(never)]
 fn multiply_on_stack<T: Scalar>(
-    isa: Isa,
+    ctx: Ctx,
     mut c: MatMut<T>,
     update: Update<T>,
     a: MatRef<T>,
     b: MatRef<T>,
     mut room: Room<T>,
 ) {
-    let tile = isa.tile::<T>();
-    if suits_dots(tile, a, b) {
+    let (isa, tile) = (ctx.isa(), ctx.isa().tile::<T>());
+    if suits_dots(ctx, a, b) {
         return isa.multiply_by_dots(c, update, a, b);
     }
     let depth = a.cols().min(room.capacity() / tile.rows);
@@ -108,16 +114,20 @@ struct Blocking {
 }
 
 impl Blocking {
-    fn new<T: Scalar>(tile: Tile, plan: &Plan, a: MatRef<T>, n: usize) -> Self {
+    fn new<T: Scalar>(ctx: Ctx, plan: &Plan, a: MatRef<T>, n: usize) -> Self {
+        let (tile, limits) = (ctx.isa().tile::<T>(), &ctx.parameters().gemm);
         let (m, k, most) = (a.rows(), a.cols(), MAX_PACKED_BYTES / size_of::<T>());
         let area = (plan.mc * plan.kc).min(most);
         // Packing pays only for an operand that is used several times.
-        let is_seldom_used = a.row_stride() == 1 && n <= 3 * tile.cols;
-        let is_cached = a.row_stride() == 1 && stays_in_l1(a) && (n <= 8 * tile.cols || k <= 16);
-        let deepest = match m / tile.rows {
+        let is_seldom_used = a.row_stride() == 1 && n <= limits.unpacked_tiles * tile.cols;
+        let is_cached = a.row_stride() == 1
+            && stays_in_l1(ctx, a)
+            && (n <= limits.cached_tiles * tile.cols || k <= limits.cached_depth);
+        let is_thin = m / tile.rows >= limits.tall_tiles && n <= limits.thin_tiles * tile.cols;
+        let deepest = match k {
             // A thin product streams A, and a flat one streams B in long runs.
-            5.. if k >= LONG_SUM && a.row_stride() == 1 && n <= 4 * tile.cols => plan.kc.min(STREAMS),
-            ..=2 if k >= LONG_SUM => 4 * plan.kc,
+            LONG_SUM.. if is_thin && a.row_stride() == 1 => plan.kc.min(limits.streams),
+            LONG_SUM.. if m / tile.rows <= limits.flat_tiles => limits.flat_depth * plan.kc,
             _ => plan.kc,
         };
         let depth = even_size(k, deepest.min(most / 64), 1);
@@ -147,34 +157,35 @@ pub fn chunks(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<us
 /// Updates C with the product A·B, where A has at least one column.
 pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let tile = ctx.isa().tile::<T>();
-    if suits_dots(tile, a, b) {
+    if suits_dots(ctx, a, b) {
         ctx.isa().multiply_by_dots(c, update, a, b);
-    } else if update.part == Part::ALL && is_small(c.as_ref(), a) && a.cols() <= plan.kc {
+    } else if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
         ctx.isa().multiply_in_place(c, update, a, b);
     } else if a.row_stride() != 1
-        && c.cols() <= 4 * tile.rows
+        && c.cols() <= ctx.parameters().gemm.turned_tiles * tile.rows
         && c.rows() > 2 * c.cols()
         && a.cols() >= LONG_SUM.max(4 * c.cols())
     {
         // Transposing a tall A to use it only a few times costs more than writing C across its columns.
-        multiply_in_blocks(ctx.isa(), plan, c.transpose(), update.transpose(), b.transpose(), a.transpose());
+        multiply_in_blocks(ctx, plan, c.transpose(), update.transpose(), b.transpose(), a.transpose());
     } else {
-        multiply_in_blocks(ctx.isa(), plan, c, update, a, b);
+        multiply_in_blocks(ctx, plan, c, update, a, b);
     }
 }
 
 fn multiply_in_blocks<T: Scalar>(
-    isa: Isa,
+    ctx: Ctx,
     plan: &Plan,
     mut c: MatMut<T>,
     update: Update<T>,
     a: MatRef<T>,
     b: MatRef<T>,
 ) {
-    let Blocking { height, width, depth, packs_a } = Blocking::new(isa.tile::<T>(), plan, a, c.cols());
+    let isa = ctx.isa();
+    let Blocking { height, width, depth, packs_a } = Blocking::new(ctx, plan, a, c.cols());
     let a_len = usize::from(packs_a) * height * depth;
-    let b_len = room_for_right(isa, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
-    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_by_copy(isa, c, update, a, b) };
+    let b_len = room_for_right(ctx, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
+    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_by_copy(ctx, c, update, a, b) };
     let (room_a, room_b) = buffer.split_at_mut(a_len);
     for cols in chunks(0..c.cols(), width) {
         let wanted = update.part.rows_in_any(cols.clone(), c.rows());
@@ -202,13 +213,16 @@ fn multiply_in_blocks<T: Scalar>(
 }
 
 /// The room that `right_operand` should get for a block of B that meets `rows` rows of A: 0 if B is better left in place.
-fn room_for_right<T: Scalar>(isa: Isa, rows: usize, b: MatRef<T>) -> usize {
+fn room_for_right<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> usize {
+    let (isa, limits) = (ctx.isa(), &ctx.parameters().gemm);
     let uses = rows / isa.tile::<T>().rows;
     let is_worth_packing = if b.row_stride() != 1 {
-        uses > 2 && !stays_in_l1(b.transpose())
+        uses >= limits.pack_transposed_b_uses && !stays_in_l1(ctx, b.transpose())
     } else {
         // Contiguous columns are nearly as good in place, but for the TLB, and for the cache's sets if they collide.
-        b.rows() >= 64 && uses >= if column_alignment(b) >= 2048 { 32 } else { 72 }
+        let collides = column_alignment(b) >= COLLIDING_BYTES;
+        b.rows() >= limits.pack_b_depth
+            && uses >= if collides { limits.pack_colliding_b_uses } else { limits.pack_b_uses }
     };
     if is_worth_packing { isa.packed_right_len::<T>(b.rows(), b.cols()) } else { 0 }
 }
@@ -221,7 +235,7 @@ fn right_operand<'a, T: Scalar>(isa: Isa, b: MatRef<'a, T>, room: &'a mut [T]) -
 /// Updates C, on this thread, with the product of an A that is packed already and B.
 pub fn multiply_packed<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: Panels<T>, b: MatRef<T>) {
     let (isa, tile_rows) = (ctx.isa(), ctx.isa().tile::<T>().rows);
-    let len = room_for_right(isa, c.rows(), b);
+    let len = room_for_right(ctx, c.rows(), b);
     let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { scratch::<T>(len) } else { None };
     let right = right_operand(isa, b, buffer.as_deref_mut().unwrap_or_default());
     let wanted = update.part.rows_in_any(0..c.cols(), c.rows());

@@ -31,7 +31,10 @@ pub fn gemm<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef
 pub fn gemm_at_once<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) -> bool {
     let (c, a, b) =
         if c.as_ref().row_stride() == 1 { (c, a, b) } else { (c.transpose(), b.transpose(), a.transpose()) };
-    if !blocked::is_small(c.as_ref(), a) || !ctx.is_immediate::<T>(c.rows() * c.cols() * a.cols()) || alpha == T::ZERO {
+    if !blocked::is_small(ctx, c.as_ref(), a)
+        || !ctx.is_immediate::<T>(c.rows() * c.cols() * a.cols())
+        || alpha == T::ZERO
+    {
         return false;
     }
     ctx.isa().multiply_in_place(c, Update::new(alpha, beta), a, b);

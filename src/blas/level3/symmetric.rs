@@ -29,7 +29,8 @@ pub fn rank_2k<T: Scalar>(
     let (order, is_zero) = (c.rows(), a.cols() == 0 || alpha == T::ZERO);
     keeping_symmetry(c, symmetry, is_zero, beta, |mut c| {
         // One square has the arithmetic of two triangles, without their tiles that the diagonal crosses.
-        let suits_square = order <= 16 || (order <= ctx.limits().triangle_leaf.min(256) && order <= 2 * a.cols());
+        let limits = &ctx.parameters().syr2k;
+        let suits_square = order <= limits.square_order || (order <= limits.deep_square_order && order <= 2 * a.cols());
         if suits_square
             && order > 0
             && !is_zero
@@ -103,7 +104,7 @@ pub fn symm<T: Scalar>(
         return product.apply(ctx, c, lower, b, beta);
     }
     let threads = ctx.for_flops::<T>(2.0 * (c.rows() as f64).powi(2) * c.cols() as f64).threads();
-    if threads > 1 && c.cols() >= threads * ctx.limits().triangle_leaf.div_ceil(2) {
+    if threads > 1 && c.cols() >= threads * ctx.parameters().symm.thread_cols {
         let width = c.cols().div_ceil(threads).next_multiple_of(ctx.isa().tile::<T>().rows);
         ctx.for_each(c.col_chunks(width).enumerate(), |(index, c)| {
             let b = b.col_range(index * width..index * width + c.cols());
@@ -130,7 +131,7 @@ impl<T: Scalar> SymmetricProduct<T> {
     /// Off-diagonal blocks are general matrices; diagonal blocks are halved until it is cheap to write them out whole.
     fn apply(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
         let order = lower.rows();
-        if order <= ctx.limits().triangle_leaf.min(256) {
+        if order <= ctx.parameters().symm.leaf {
             let mut small = [T::ZERO; ON_STACK * ON_STACK];
             let mut buffer =
                 if order * order > small.len() { scratch::<T>(order * compact_stride::<T>(order)) } else { None };

@@ -36,7 +36,7 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
     // The rows of X are independent. If there are too few to share, the products in between are threaded.
     let strip = 2 * ctx.isa().tile::<T>().lanes;
     let enough =
-        if 2 * a.order() <= ctx.limits().triangle_leaf { strip } else { ctx.limits().triangle_leaf.div_ceil(4) };
+        if a.order() <= ctx.parameters().trsm.strip_order { strip } else { ctx.parameters().trsm.thread_sides };
     if threads > 1 && x.rows() >= threads * enough {
         let height = x.rows().div_ceil(threads).next_multiple_of(strip);
         ctx.with_threads(threads)
@@ -68,7 +68,7 @@ fn in_scalars<T: Scalar>(action: Action, x: MatMut<T>, alpha: T, a: Triangular<T
 /// X := alpha·X·A⁻¹, or X := alpha·X·A.
 fn from_the_right<T: Scalar>(ctx: Ctx, action: Action, x: MatMut<T>, alpha: T, a: Triangular<T>) {
     // Each strip of X reads the whole triangle, which must therefore stay in cache.
-    if a.order() <= ctx.limits().triangle_leaf.div_ceil(2).min(ctx.isa().max_triangle::<T>()) {
+    if a.order() <= ctx.parameters().trsm.leaf.min(ctx.isa().max_triangle::<T>()) {
         let mut copy = if x.rows() >= 32 { CompactTriangle::if_colliding(a.matrix, a.uplo) } else { None };
         let matrix = copy.as_mut().map_or(a.matrix, |copy| copy.view().into_ref().conj_if(a.matrix.is_conjugated()));
         return ctx.isa().apply_triangle(action, x, alpha, Triangular { matrix, ..a });

@@ -134,7 +134,7 @@ impl<'a, R: Real> Block<'a, R> {
         let (order, half) = (self.d.len(), self.d.len() / 2);
         let free = (1..order).filter(|&at| self.e[at - 1] == R::ZERO).min_by_key(|at| at.abs_diff(half));
         let granule = if order >= 4 * MAX_LANES { MAX_LANES / 2 } else { 1 };
-        free.or((order > ctx.limits().panel_leaf.min(MAX_LEAF)).then(|| half.next_multiple_of(granule)))
+        free.or((order > ctx.parameters().eigen.leaf.min(MAX_LEAF)).then(|| half.next_multiple_of(granule)))
     }
 
     /// Takes the rank-one matrix that joins the parts off their diagonals.

@@ -55,7 +55,7 @@ pub fn eigen<T: Scalar>(
     let selected = selected.in_units_of(unit);
     let mut problem = Problem { uplo, selected, d: values, e, tau, spare };
     let ranks = match vectors {
-        _ if order <= small::MAX_ORDER.min(ctx.limits().panel_leaf / 2) => {
+        _ if order <= small::MAX_ORDER.min(ctx.parameters().eigen.stack_order) => {
             let small = Small::new(a.as_ref(), uplo);
             match vectors {
                 Vectors::None => small.solve(selected, values, None),

@@ -37,7 +37,7 @@ pub fn recover_vectors<T: Scalar>(ctx: Ctx, pencil: Pencil, vectors: MatMut<T>, 
 
 /// Adding half of the A₁₁ or A₂₂ term before the rank-2k update, and half after, spares a third product there.
 fn transform<T: Scalar>(ctx: Ctx, divides: bool, a: MatMut<T>, l: MatRef<T>) {
-    if a.rows() <= ctx.limits().triangle_leaf.min(MAX_LEAF) {
+    if a.rows() <= ctx.parameters().eigen.pencil_leaf.min(MAX_LEAF) {
         return transform_whole(ctx, divides, a, l);
     }
     let (at, one, half) = (tile_aligned_half::<T>(ctx, a.rows()), T::ONE, T::from_real(T::Real::from_f64(0.5)));

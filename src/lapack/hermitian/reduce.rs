@@ -9,10 +9,7 @@ use crate::dispatch::gemm_triangle;
 use crate::kernel::{FusedReduction, make_reflector};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Symmetry, Uplo, VecMut, VecRef};
-use crate::tuning::Routine;
-
-/// Wider panels speed up the updates less than they slow down each column.
-const MAX_PANEL: usize = 32;
+use crate::tuning::Panelled;
 
 /// Puts T into `d` and `e`. One triangle of `a`, whose columns are contiguous, gets T and the reflectors as from `sytrd`.
 pub fn tridiagonalize<T: Scalar>(
@@ -26,9 +23,10 @@ pub fn tridiagonalize<T: Scalar>(
     let order = a.rows();
     assert!(a.cols() == order && d.len() == order && e.len() == order.saturating_sub(1) && tau.len() == e.len());
     let mut rest = Rest { a: if uplo == Uplo::Lower { a } else { a.reverse() }, d, e, tau };
-    let fits = |order: usize| order <= 1 || order * order * size_of::<T>() / 2 <= ctx.limits().fused_bytes;
+    let fits =
+        |order: usize| order <= 1 || order * order * size_of::<T>() / 2 <= ctx.parameters().tridiagonal.fused_bytes;
     if !fits(order) {
-        let width = ctx.plan::<T>(Routine::Geqrf, [order; 3]).panel.min(MAX_PANEL);
+        let width = ctx.panel_width::<T>(Panelled::Sytrd, [order; 3]).min(order);
         if let Some(mut room) = scratch::<T>(2 * width * (order + 1)) {
             while !fits(rest.a.rows()) {
                 rest.reduce_panel(ctx, width.min(rest.e.len()), &mut room);

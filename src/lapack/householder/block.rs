@@ -148,7 +148,7 @@ pub(super) fn share_columns<T: Scalar>(
     for c in c.col_chunks(work.cols().max(1)) {
         let ctx = ctx.for_flops::<T>(2.0 * c.rows() as f64 * c.cols() as f64 * count as f64);
         let work = work.col_range(0..c.cols());
-        if ctx.threads() == 1 || c.cols() < ctx.threads() * ctx.limits().triangle_leaf.div_ceil(8) {
+        if ctx.threads() == 1 || c.cols() < ctx.threads() * ctx.parameters().reflectors.thread_cols {
             apply(ctx, c, work);
             continue;
         }

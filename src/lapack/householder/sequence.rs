@@ -7,7 +7,7 @@ use crate::context::Ctx;
 use crate::factor::{SHORT_REFLECTOR, reflect_short};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecMut, VecRef};
-use crate::tuning::Routine;
+use crate::tuning::Panelled;
 
 /// Reflector i has `tau[i]` and the vector whose tail lies below the diagonal in column i of `v`.
 #[derive(Clone, Copy)]
@@ -90,13 +90,14 @@ impl Form {
 
 /// How many of the reflectors `v` to apply at once to `cols` columns. Few columns do not repay a wide T, or any.
 pub(super) fn block_width<T: Scalar>(ctx: Ctx, v: MatRef<T>, cols: usize) -> usize {
-    let (shape, leaf) = ([v.rows(), cols, v.cols()], ctx.limits().panel_leaf);
+    let (shape, limits) = ([v.rows(), cols, v.cols()], &ctx.parameters().reflectors);
     let is_small = ctx.is_tiny::<T>([v.rows(), cols, 8 * v.cols()]) || (v.rows() <= SHORT_REFLECTOR && cols <= 64);
-    if is_small || v.cols() <= leaf / 4 || (cols <= leaf / 2 && v.row_stride() == 1) {
+    if is_small || v.cols() <= limits.single_count || (cols <= limits.single_cols && v.row_stride() == 1) {
         return 1;
     }
-    let widest = if ctx.is_tiny::<T>(shape) { leaf } else { ctx.plan::<T>(Routine::Geqrf, shape).panel };
-    widest.min((cols / 2).next_multiple_of(leaf).max(leaf)).min(v.cols())
+    let least = limits.least_block;
+    let widest = if ctx.is_tiny::<T>(shape) { least } else { ctx.panel_width::<T>(Panelled::Ormqr, shape) };
+    widest.min((cols / 2).next_multiple_of(least).max(least)).min(v.cols())
 }
 
 /// C := (I - tau·v·vᴴ)·C, where v is a one followed by `tail`.

@@ -7,7 +7,7 @@ use crate::lapack::exchange::exchange_columns;
 use crate::lapack::{Indices, Singular};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Real, Scalar, Symmetry, VecMut};
-use crate::tuning::Routine;
+use crate::tuning::Panelled;
 
 /// Overwrites the triangle of `a` that `pivots` was made for with L and D, as LAPACK's `sytrf` and `hetrf` do.
 ///
@@ -19,14 +19,14 @@ pub fn factor<T: Scalar>(
     pivots: Pivots<impl Indices>,
 ) -> Result<(), Singular> {
     let n = a.rows();
-    let width = (n > in_place_order::<T>(ctx)).then(|| ctx.plan::<T>(Routine::Geqrf, [n; 3]).panel.clamp(2, n));
+    let width = (n > in_place_order::<T>(ctx)).then(|| ctx.panel_width::<T>(Panelled::Sytrf, [n; 3]).clamp(2, n));
     let mut buffer = width.and_then(|width| scratch::<T>(Oriented::room_for::<T>(n, 2 * width)));
     factor_in(ctx, a, symmetry, pivots, buffer.as_deref_mut().unwrap_or_default())
 }
 
 /// Up to this order, a panel's calls to the kernels cost more than they save.
 fn in_place_order<T: Scalar>(ctx: Ctx) -> usize {
-    3 * ctx.limits().panel_leaf / if T::IS_COMPLEX { 2 } else { 1 }
+    ctx.parameters().ldl.in_place_order / if T::IS_COMPLEX { 2 } else { 1 }
 }
 
 /// Works in panels as wide as `room` allows, or else in place.

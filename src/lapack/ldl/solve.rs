@@ -16,8 +16,9 @@ pub fn solve<T: Scalar>(ctx: Ctx, a: MatRef<T>, symmetry: Symmetry, pivots: Pivo
     let (n, blas) = (a.rows(), Oriented { ctx, is_reversed: pivots.is_reversed });
     let (a, b) = if blas.is_reversed { (a.reverse(), b.reverse()) } else { (a, b) };
     let factors = Factors { a, is_hermitian: symmetry == Symmetry::Hermitian, pivots, blas };
-    let width = ctx.limits().triangle_leaf.min(n).clamp(2, MAX_WIDTH);
-    let in_panels = b.cols() > ctx.limits().panel_leaf / 3 && pivots.from(0).all(|pivot| pivot.partner >= pivot.last());
+    let width = ctx.parameters().ldl.solve_panel.min(n).clamp(2, MAX_WIDTH);
+    let in_panels =
+        b.cols() > ctx.parameters().ldl.single_sides && pivots.from(0).all(|pivot| pivot.partner >= pivot.last());
     match in_panels.then(|| scratch(Oriented::room_for::<T>(n, width))).flatten() {
         Some(mut room) => factors.solve_in_panels(b, blas.matrix(&mut room, n, width)),
         None => b.col_chunks(1).for_each(|column| factors.solve_column(column)),

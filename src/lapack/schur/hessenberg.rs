@@ -19,9 +19,9 @@ pub fn reduce_to_hessenberg<T: Scalar>(
     tau: &mut [T],
     spare: &mut [T],
 ) {
-    let (n, Range { mut start, end }, leaf) = (a.rows(), active, ctx.limits().panel_leaf);
+    let (n, Range { mut start, end }, limits) = (a.rows(), active, &ctx.parameters().hessenberg);
     tau.fill(T::ZERO);
-    let width = leaf.min(16) * if end - start < 64 * leaf.min(16) { 2 } else { 4 };
+    let width = limits.panel * if end - start < limits.wide_order { 1 } else { 2 };
     let (unblocked, stride) = (2 * width, compact_stride::<T>(n));
     if let Some(mut room) = (end - start > unblocked).then(|| scratch::<T>((4 * stride + width) * width)).flatten() {
         let (tall, t) = room.split_at_mut(4 * stride * width);

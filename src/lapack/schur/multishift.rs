@@ -37,7 +37,7 @@ impl Sizes {
 
 /// Blocks up to this order are quicker by one bulge at a time.
 fn small_order(ctx: Ctx) -> usize {
-    (ctx.limits().triangle_leaf / 3).clamp(4, 96)
+    ctx.parameters().schur.single_bulge_order
 }
 
 /// `None`, with nothing changed, if the matrix is small or there is no scratch memory.

@@ -104,7 +104,7 @@ impl<T: Scalar> Transformation<'_, T> {
         let count: usize = lines.iter().map(|lines| lines.matrix.rows()).sum();
         let workers = ctx.for_flops::<T>(count as f64 * self.flops_per_line()).threads();
         let threads = ctx.threads().min(workers + usize::from(meanwhile.is_some())).min(count.max(1));
-        let height = strip_room::<T>(1).min(ctx.limits().triangle_leaf);
+        let height = strip_room::<T>(1).min(ctx.parameters().schur.strip_rows);
         let strips = Mutex::new(lines.iter_mut().flat_map(|Lines { matrix, conjugate }| {
             matrix.reborrow().row_chunks(height).map(|matrix| Lines { matrix, conjugate: *conjugate })
         }));

@@ -41,7 +41,7 @@ impl<T: Scalar> Eigenvectors<'_, T> {
     /// Those with T·x = λ·x. `spare` has two columns' worth of room, in case there is no scratch memory.
     pub fn right(self, ctx: Ctx, mut v: MatMut<T>, spare: &mut [T]) {
         let n = self.t.rows();
-        let height = ctx.limits().panel_leaf.saturating_mul(2).min(MAX_ROWS);
+        let height = ctx.parameters().schur.vector_rows.min(MAX_ROWS);
         let width = (height * 8 * ctx.threads()).min(n).max(2);
         let mut buffer = (n * width > spare.len()).then(|| scratch::<T>(n * width)).flatten();
         let room = buffer.as_deref_mut().unwrap_or(spare);

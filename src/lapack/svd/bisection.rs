@@ -40,7 +40,7 @@ pub fn singular_values<R: Real>(ctx: Ctx, d: &mut [R], e: &mut [R]) -> Result<()
 
 /// Whether QR iteration is quicker.
 fn is_short(ctx: Ctx, order: usize) -> bool {
-    order <= ctx.limits().panel_leaf.min(16) / 2
+    order <= ctx.parameters().svd.iteration_order
 }
 
 /// Leaves the values in `d`, ascending. `e` ends with a zero.

@@ -104,7 +104,7 @@ impl<R: Real> Unsorted<'_, R> {
 }
 
 fn is_leaf(ctx: Ctx, order: usize) -> bool {
-    order <= ctx.limits().panel_leaf.clamp(2, 32)
+    order <= ctx.parameters().svd.leaf
 }
 
 /// Solves a square block that does not split. The threads share its subtrees first, and then each merge above them.

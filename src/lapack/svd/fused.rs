@@ -12,7 +12,7 @@ use crate::dispatch::gemm;
 use crate::kernel::vector::{COLUMN_GROUP, TwoSided};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Real, Scalar, VecMut, VecRef};
-use crate::tuning::Routine;
+use crate::tuning::Panelled;
 
 /// The most steps in a panel.
 const MAX_STEPS: usize = 32;
@@ -29,7 +29,7 @@ impl<T: Scalar> Padded<T> {
     pub fn new(ctx: Ctx, rows: usize, cols: usize) -> Option<Self> {
         let steps = match is_cached::<T>(ctx, rows, cols) {
             true => 2,
-            false => (ctx.plan::<T>(Routine::Geqrf, [rows, cols, cols]).panel / 4).clamp(3, MAX_STEPS),
+            false => ctx.panel_width::<T>(Panelled::Gebrd, [rows, cols, cols]).clamp(3, MAX_STEPS),
         };
         let (wide, sums) = (cols + COLUMN_GROUP - 1, ctx.for_bytes(rows * cols * size_of::<T>()).threads());
         let len = compact_stride::<T>(rows) * (wide + 2 * steps + sums) + compact_stride::<T>(wide) * 2 * steps;

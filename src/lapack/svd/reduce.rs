@@ -49,7 +49,7 @@ pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
 
 /// Whether a matrix is too small to repay scratch memory and kernels.
 pub fn is_tiny<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
-    a.rows() * a.cols() <= ctx.limits().panel_leaf.min(16).pow(2) / 2
+    a.rows() * a.cols() <= ctx.parameters().svd.in_place_entries
 }
 
 /// Reduces a tall matrix of any layout and scale, one reflector at a time.
@@ -88,7 +88,7 @@ impl<T: Scalar> Reduction<T> {
     /// QR goes first if `a` is `tall_enough` times as tall as wide. With `frees_a`, no reflector will be left in `a`.
     pub fn new(ctx: Ctx, a: MatRef<T>, tall_enough: f64, frees_a: bool) -> Option<Self> {
         let (m, n) = (a.rows(), a.cols());
-        if (m as f64) < tall_enough * n as f64 || m * n <= ctx.limits().panel_leaf.min(16).pow(3) {
+        if (m as f64) < tall_enough * n as f64 || m * n <= ctx.parameters().svd.unfactored_entries {
             return Some(Self { padded: Padded::new(ctx, m, n)?, factored: None });
         }
         let copied = if frees_a || a.row_stride() != 1 { m * n } else { 0 };

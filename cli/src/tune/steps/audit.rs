@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use tenon::matrix::Precision;
-use tenon::tuning::{Machine, Routine, RoutineName, Thresholds};
+use tenon::tuning::{GivenParameters, Machine, Routine, RoutineName, Thresholds};
 
 use crate::tune::host::sizes;
 use crate::tune::{Case, Tuner};
@@ -36,7 +36,11 @@ impl Tuner {
     fn audit_call(&mut self, case: &Case) -> Result<()> {
         let name = case.routine;
         // Wrong thresholds could hide a wrong entry, and have a step of their own.
-        let plain = |machine: &Machine| Machine { thresholds: Thresholds::default(), ..machine.clone() };
+        let plain = |machine: &Machine| Machine {
+            thresholds: Thresholds::default(),
+            parameters: GivenParameters::default(),
+            ..machine.clone()
+        };
         while let Some(entry) = case.deciding_entry(&self.machine) {
             let mut without = plain(&self.machine);
             without.entry.retain(|other| other.routine != name);

@@ -1,17 +1,18 @@
-//! The thresholds that hold for every routine, each judged on a basket of the calls that feel it.
+//! The thresholds and the algorithms' parameters, each judged on a basket of the calls that feel it.
 
 use anyhow::Result;
 use tenon::lapack::specimen::Variant;
 use tenon::matrix::Precision;
 use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf, Trsm};
-use tenon::tuning::{Limits, Machine, Profile, Routine, RoutineName, Shape};
+use tenon::tuning::{Machine, Profile, Routine, RoutineName, Shape};
 
 use crate::tune::case::double;
 use crate::tune::{Case, Tuner};
 
 pub struct Knob {
+    /// A threshold, or `algorithm.parameter`.
     pub key: &'static str,
-    value: fn(&Limits) -> usize,
+    value: fn(&Profile) -> usize,
     /// The candidates, as multiples of the default.
     factors: &'static [f64],
     pub needs_threads: bool,
@@ -42,10 +43,10 @@ fn cached_products(_: usize) -> Vec<Case> {
     cases
 }
 
-pub const KNOBS: [Knob; 9] = [
+pub const KNOBS: [Knob; 11] = [
     Knob {
         key: "tiny_flops",
-        value: |limits| limits.tiny_flops,
+        value: |profile| profile.limits.tiny_flops,
         factors: WIDE,
         needs_threads: false,
         basket: |threads| {
@@ -67,43 +68,49 @@ pub const KNOBS: [Knob; 9] = [
     },
     Knob {
         key: "core_cache_bytes",
-        value: |limits| limits.core_cache_bytes,
+        value: |profile| profile.limits.core_cache_bytes,
         factors: &[0.25, 0.5, 0.75, 1.25, 1.5],
         needs_threads: false,
         basket: cached_products,
     },
     Knob {
-        key: "triangle_leaf",
-        value: |limits| limits.triangle_leaf,
+        key: "cholesky.leaf",
+        value: |profile| profile.parameters.cholesky.leaf,
         factors: &[0.25, 0.375, 0.5, 0.75],
         needs_threads: false,
-        basket: |threads| {
-            [
-                squares(1, &[(Potrf, 120), (Potrf, 450), (Trsm, 120), (Trsm, 450)]),
-                squares(threads, &[(Potrf, 700), (Trsm, 700)]),
-            ]
-            .concat()
-        },
+        basket: |threads| [squares(1, &[(Potrf, 120), (Potrf, 450)]), squares(threads, &[(Potrf, 700)])].concat(),
     },
     Knob {
-        key: "panel_leaf",
-        value: |limits| limits.panel_leaf,
+        key: "trsm.leaf",
+        value: |profile| profile.parameters.trsm.leaf,
+        factors: &[0.25, 0.375, 0.5, 0.75],
+        needs_threads: false,
+        basket: |threads| [squares(1, &[(Trsm, 120), (Trsm, 450)]), squares(threads, &[(Trsm, 700)])].concat(),
+    },
+    Knob {
+        key: "lu.leaf",
+        value: |profile| profile.parameters.lu.leaf,
         factors: &[0.34, 0.67, 1.34, 2.0],
         needs_threads: false,
-        basket: |threads| {
-            squares(threads, &[(Getrf, 30), (Getrf, 120), (Getrf, 600), (Geqrf, 30), (Geqrf, 120), (Geqrf, 600)])
-        },
+        basket: |threads| squares(threads, &[(Getrf, 30), (Getrf, 120), (Getrf, 600)]),
+    },
+    Knob {
+        key: "qr.leaf",
+        value: |profile| profile.parameters.qr.leaf,
+        factors: &[0.34, 0.67, 1.34],
+        needs_threads: false,
+        basket: |threads| squares(threads, &[(Geqrf, 30), (Geqrf, 120), (Geqrf, 600)]),
     },
     Knob {
         key: "shared_cache_bytes",
-        value: |limits| limits.shared_cache_bytes,
+        value: |profile| profile.limits.shared_cache_bytes,
         factors: WIDE,
         needs_threads: false,
         basket: |threads| products(threads, &[[2400, 2400, 48], [400, 5000, 300], [5000, 400, 300]]),
     },
     Knob {
         key: "thread_flops",
-        value: |limits| limits.thread_flops,
+        value: |profile| profile.limits.thread_flops,
         factors: &[0.5, 2.0, 4.0, 8.0],
         needs_threads: true,
         basket: |threads| {
@@ -119,21 +126,21 @@ pub const KNOBS: [Knob; 9] = [
     },
     Knob {
         key: "thread_bytes",
-        value: |limits| limits.thread_bytes,
+        value: |profile| profile.limits.thread_bytes,
         factors: WIDE,
         needs_threads: true,
         basket: vectors,
     },
     Knob {
         key: "blocks_per_thread",
-        value: |limits| limits.blocks_per_thread,
+        value: |profile| profile.limits.blocks_per_thread,
         factors: &[0.1, 0.17, 0.34, 2.0],
         needs_threads: true,
         basket: |threads| products(threads, &[[900; 3], [12_000, 40, 40], [40, 12_000, 40], [2400, 2400, 24]]),
     },
     Knob {
-        key: "fused_bytes",
-        value: |limits| limits.fused_bytes,
+        key: "tridiagonal.fused_bytes",
+        value: |profile| profile.parameters.tridiagonal.fused_bytes,
         factors: &[0.25, 0.5, 2.0],
         needs_threads: false,
         basket: |threads| {
@@ -146,10 +153,18 @@ pub const KNOBS: [Knob; 9] = [
 impl Knob {
     /// `None` stands for the default.
     pub fn get(&self, machine: &Machine) -> Result<Option<u32>> {
+        if let Some(value) = { machine.parameters }.by_key(self.key) {
+            return Ok(*value);
+        }
         Ok(serde_json::from_value(serde_json::to_value(machine.thresholds)?[self.key].take())?)
     }
 
     pub fn set(&self, machine: &Machine, value: Option<u32>) -> Result<Machine> {
+        let mut parameters = machine.parameters;
+        if let Some(parameter) = parameters.by_key(self.key) {
+            *parameter = value;
+            return Ok(Machine { parameters, ..machine.clone() });
+        }
         let mut table = serde_json::to_value(machine.thresholds)?;
         table[self.key] = value.into();
         Ok(Machine { thresholds: serde_json::from_value(table)?, ..machine.clone() })
@@ -171,7 +186,7 @@ impl Tuner {
     pub fn tune_threshold(&mut self, knob: &Knob) -> Result<()> {
         let basket = (knob.basket)(self.lab.host.threads);
         let (plain, default) =
-            (knob.set(&self.machine, None)?, (knob.value)(&Profile::derived(self.lab.host.topology).limits));
+            (knob.set(&self.machine, None)?, (knob.value)(&Profile::derived(self.lab.host.topology)));
         if let Some(gain) = self.lab.gain(&basket, &plain, &self.machine)? {
             self.adopt(plain, gain, format!("{} = {default}", knob.key));
         }
