@@ -89,8 +89,11 @@ typedef void (*XerblaEntry)(const char *routine, const int *position, const int 
 #define MKL_CBWR_SSE4_2 8
 #define MKL_CBWR_AVX2 10
 #define MKL_CBWR_AVX512 12
+#define MKL_CBWR_AVX512_E1 14
+#define MKL_CBWR_AVX10 15
 #define MKL_CBWR_SUCCESS 0
 #define MKL_CBWR_ERR_INVALID_INPUT (-2)
 #define MKL_CBWR_ERR_UNSUPPORTED_BRANCH (-3)
+#define MKL_CBWR_ERR_MODE_CHANGE_FAILURE (-8)
 
 #endif

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.linalg import lapack_lite  # type: ignore[attr-defined, unused-ignore]
 
+MKL_CBWR_AUTO = 2
+
 
 def product(order: int = 100) -> None:
     a, b = np.random.default_rng(1).standard_normal((2, order, order))
@@ -55,12 +57,16 @@ def large() -> None:
     product(1100)
 
 
+def reproducible() -> None:
+    assert ctypes.CDLL(None).MKL_CBWR_Set(MKL_CBWR_AUTO) == 0
+
+
 def unloaded() -> None:
     assert "libcuda" not in Path("/proc/self/maps").read_text()
 
 
 if __name__ == "__main__":
-    known = (product, solve, polynomial, fork, threads, large, unloaded)
+    known = (product, solve, polynomial, fork, threads, large, reproducible, unloaded)
     steps = {step.__name__: step for step in known}
     for name in sys.argv[1:]:
         steps[name]()

@@ -15,24 +15,24 @@ BUILD = HERE.parents[1] / "target"
 LIBRARY = os.environ.get("TENON_LIBRARY", BUILD / "release/libtenon.so")
 STAND_INS = BUILD / "capi-tests/cuda"
 
-# Cores that look slow make small tiles worth sending to a GPU, and a product of order 1100 worth
-# starting CUDA for.
+# Cores that look slow make small tiles worth sending to a GPU.
 DATABASE = """format = 1
 [[machine]]
 cpu = "any"
 core.default.gflops = 0.01
 entry = [
   { routine = "dgemm", shape = [100, 100, 100], gpus = 2, tile = 24 },
-  { routine = "dgemm", shape = [1100, 1100, 1100] },
   { routine = "dgetrf", shape = [100, 100, 100], gpus = 2, tile = 24 },
   { routine = "dgeqrf", shape = [100, 100, 100], gpus = 2, tile = 24 },
 ]
 """
+# The same with entries that choose the GPUs, for calls of about their own size.
+ASKING = DATABASE.replace("gpus = 2", 'route = "tasks", reach = 2, gpus = 2')
 
 
 class Run:
-    def __init__(self, folder, steps, settings, status):
-        (folder / "tuning.toml").write_text(DATABASE)
+    def __init__(self, folder, steps, settings, status, database):
+        (folder / "tuning.toml").write_text(database)
         environment = {
             "LD_PRELOAD": LIBRARY,
             "LD_LIBRARY_PATH": STAND_INS,
@@ -47,7 +47,7 @@ class Run:
         )
         assert done.returncode == status, done.stderr
         lines = done.stderr.splitlines()
-        self.messages = [line for line in lines if " route=" not in line]
+        self.messages = [line for line in lines if not re.search(" route=|: using the tuning", line)]
         ours = [line for line in lines if re.match(r"tenon: \S*(gemm|getrf|geqrf|polyval)", line)]
         self.calls = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in ours]
         self.gpus = [int(call.get("gpus", 0)) for call in self.calls]
@@ -55,7 +55,28 @@ class Run:
 
 @pytest.fixture
 def run(tmp_path):
-    return lambda *steps, status=0, **settings: Run(tmp_path, steps, settings, status)
+    def start(*steps, status=0, database=DATABASE, **settings):
+        return Run(tmp_path, steps, settings, status, database)
+
+    return start
+
+
+@pytest.fixture
+def gpu_line(tmp_path):
+    """What `tenon info` says of GPUs on which no context can be created."""
+
+    def read(database=DATABASE, **settings):
+        (tmp_path / "tuning.toml").write_text(database)
+        environment = {
+            "LD_LIBRARY_PATH": STAND_INS,
+            "TENON_TUNING_DB": tmp_path / "tuning.toml",
+            "STANDIN_FAIL": "cuDevicePrimaryCtxRetain:1",
+        }
+        command = [BUILD / "release/tenon", "info"]
+        output = subprocess.check_output(command, env=environment | settings, text=True)
+        return re.search(r"^GPUs +(.*)", output, flags=re.MULTILINE)[1]
+
+    return read
 
 
 def test_two_gpus_do_the_work_in_silence(run):
@@ -84,18 +105,50 @@ def test_concurrent_callers_share_the_gpus(run):
     assert len(result.calls) == 8 and max(result.gpus) > 0 and result.messages == []
 
 
-def test_only_a_large_call_loads_cuda(run):
-    result = run("product", "unloaded", "large", TENON_DEVICES="", STANDIN_FAIL="kernel:1")
-    assert result.gpus == [0, 2] and result.calls[0]["route"] != "tasks"
+@pytest.mark.parametrize(
+    "settings", [{"TENON_DEVICES": ""}, {"TENON_DEVICES": "auto"}], ids=["unset", "auto"]
+)
+def test_cuda_is_not_loaded_unasked(run, settings):
+    # On cores this slow, any of these calls would repay a GPU.
+    eager = DATABASE.replace("entry", "thresholds = { gpu_least_ms = 0, gpu_start_ms = 0 }\nentry")
+    result = run("large", "solve", "polynomial", "unloaded", database=eager, **settings)
+    assert all(call["route"] != "tasks" for call in result.calls) and result.messages == []
+
+
+def test_the_tasks_route_alone_does_not_load_cuda(run):
+    [call] = run("large", "unloaded", TENON_DEVICES="", TENON_ROUTE="tasks").calls
+    assert (call["route"], call["gpus"]) == ("tasks", "0")
+
+
+def test_an_entry_sends_its_own_calls_to_the_gpus(run):
+    result = run("large", "unloaded", "product", "polynomial", database=ASKING, TENON_DEVICES="")
+    assert result.gpus[:2] == [0, 2] and "gpu_columns" in result.calls[2]
 
 
 def test_cuda_can_be_turned_off(run):
-    assert run("large", "unloaded", TENON_DEVICES="none").calls[0]["route"] == "multicore"
+    result = run("product", "polynomial", "unloaded", database=ASKING, TENON_DEVICES="none")
+    assert result.gpus == [0, 0]
+
+
+@pytest.mark.parametrize("devices", ["", "cuda"])
+def test_reproducible_results_load_no_cuda(run, devices):
+    steps, settings = ("product", "polynomial", "unloaded"), {"TENON_DEVICES": devices}
+    assert run("reproducible", *steps, database=ASKING, **settings).gpus == [0, 0]
+    result = run(*steps, database=ASKING, MKL_CBWR="AUTO", **settings)
+    assert any("ignoring TENON_DEVICES: MKL_CBWR" in line for line in result.messages) == bool(devices)
+
+
+def test_info_tells_of_gpus_without_starting_them(gpu_line):
+    assert re.match("Stand-in 0, Stand-in 1: unused.*tenon tune.*TENON_DEVICES=cuda", gpu_line())
+    assert gpu_line(ASKING).endswith(": used by 3 entries of the database")
+    assert gpu_line(TENON_DEVICES="cuda:1") == "Stand-in 0: used because of TENON_DEVICES"
+    assert gpu_line(ASKING, MKL_CBWR="AUTO") == "not used, because of MKL_CBWR=AUTO"
+    assert gpu_line(STANDIN_DEVICES="0") == "none: a CUDA device was not found"
 
 
 def test_without_a_gpu_nothing_is_printed_unless_one_was_asked_for(run):
-    result = run("large", TENON_DEVICES="", STANDIN_DEVICES="0")
-    assert result.calls[0]["route"] == "multicore" and result.messages == []
+    result = run("product", database=ASKING, TENON_DEVICES="", STANDIN_DEVICES="0")
+    assert result.calls[0]["route"] != "tasks" and result.messages == []
     [warning] = run("product", "product", STANDIN_DEVICES="0").messages
     assert warning == "tenon: warning: going on without a GPU: a CUDA device was not found"
 

@@ -77,7 +77,7 @@ static void handler(const char *name, const int *bad, const int length) {
 
 static void modes(void) {
     EXPECT(mkl_cbwr_set(mkl_cbwr_get_auto_branch()) == MKL_CBWR_SUCCESS);
-    EXPECT(mkl_cbwr_set(MKL_CBWR_SSE2) == MKL_CBWR_ERR_UNSUPPORTED_BRANCH);
+    EXPECT(mkl_cbwr_set(99) == MKL_CBWR_ERR_UNSUPPORTED_BRANCH);
     EXPECT(mkl_cbwr_get(MKL_CBWR_BRANCH) == mkl_cbwr_get_auto_branch());
     EXPECT(mkl_enable_instructions(MKL_ENABLE_AVX512) && mkl_set_interface_layer(9) == -1);
 

@@ -10,7 +10,7 @@ use tenon::context::{Context, journal};
 use tenon::device::Selection;
 use tenon::flow::Call;
 use tenon::lapack::specimen::specimen;
-use tenon::tuning::{Devices, Entry, Profile, Route, RoutineName};
+use tenon::tuning::{Entry, Profile, Route, RoutineName};
 
 use crate::info::counted;
 use crate::simulate::shape;
@@ -44,16 +44,12 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
     let is_for_tasks = profile.tasks.may_take(shape) && Call::typical(name, shape).is_some();
     let devices = profile.task_devices(name, shape, threads).filter(|_| is_for_tasks);
-    if devices.is_some_and(|devices| devices != Devices::UpTo(0)) {
+    if devices.is_some_and(|devices| devices > 0) {
         host.find_gpus(&overrides.devices);
     }
     let offered: Vec<_> =
         host.gpus.iter().map(|gpu| machine.gpu.iter().find(|own| own.name == gpu.name).unwrap_or(gpu)).collect();
-    let gpus = match devices {
-        Some(Devices::UpTo(most)) => offered.len().min(most),
-        Some(Devices::IfRepaid) if profile.tasks.repays(name, shape, threads, &offered) => offered.len(),
-        _ => 0,
-    };
+    let gpus = offered.len().min(devices.unwrap_or(0));
     let is_tiny = devices.is_none() && is_tiny(&host, &profile, &case);
     let setting = match is_tiny {
         true => Setting { route: Route::Sequential, cores: 1, gpus: 0, parameters: "none".into() },

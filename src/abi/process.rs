@@ -4,17 +4,18 @@ use std::cell::Cell;
 use std::env::var_os;
 use std::ffi::OsString;
 use std::fmt::Write;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use once_cell::race::OnceBox;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use super::declare::{BadArgument, Routine};
 use crate::context::tally::Site;
 use crate::context::{Context, Ctx, journal};
 use crate::machine::{log, warn};
+use crate::tuning::Source;
 
 /// Racing first calls each make a context and one wins, so there is no lock for a fork to inherit.
-static CONTEXT: OnceBox<Context> = OnceBox::new();
+static CONTEXT: AtomicPtr<Context> = AtomicPtr::new(null_mut());
 /// Spares calls the thread-local look-up until some thread has set a count of its own.
 static ANY_LOCAL_THREADS: AtomicBool = AtomicBool::new(false);
 
@@ -24,8 +25,19 @@ thread_local! {
 }
 
 #[inline(always)]
+fn current() -> Option<&'static Context> {
+    // SAFETY: the pointer is null or comes from a box that is never freed.
+    unsafe { CONTEXT.load(Acquire).as_ref() }
+}
+
+/// Gives later calls another context. The old one stays, since calls may still be using it.
+pub fn replace_context(context: Context) {
+    CONTEXT.store(Box::into_raw(Box::new(context)), Release);
+}
+
+#[inline(always)]
 pub fn context() -> &'static Context {
-    match CONTEXT.get() {
+    match current() {
         Some(context) => context,
         None => first_context(),
     }
@@ -40,8 +52,12 @@ extern "C" fn first_context() -> &'static Context {
     if var_os("MKL_THREADING_LAYER").is_some_and(is_sequential) && var_os("TENON_NUM_THREADS").is_none() {
         context.set_threads(1);
     }
-    if CONTEXT.set(Box::new(context)).is_ok() {
+    let context = &*Box::leak(Box::new(context));
+    if CONTEXT.compare_exchange(null_mut(), std::ptr::from_ref(context).cast_mut(), Release, Acquire).is_ok() {
         warnings.iter().for_each(warn);
+        if let (true, Source::File(path)) = (context.is_verbose(), &context.ctx().profile().source) {
+            log(format_args!("using the tuning database {path:?}"));
+        }
     }
     self::context()
 }
@@ -70,7 +86,7 @@ pub fn set_local_threads(threads: usize) -> usize {
 /// Runs one call of the routine `name`.
 #[inline(always)]
 pub fn enter<R: Routine + Copy>(name: &str, routine: &R) -> Result<R::Output, BadArgument> {
-    match CONTEXT.get() {
+    match current() {
         Some(context) if !context.is_watched() && !ANY_LOCAL_THREADS.load(Relaxed) => routine.run(context.ctx()),
         // A copy, so that the other arm can keep the arguments in registers.
         _ => enter_with_care(name, &{ *routine }),

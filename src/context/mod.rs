@@ -3,11 +3,13 @@
 mod environment;
 pub mod journal;
 mod parallel;
+mod reproducibility;
 pub mod tally;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 pub use self::environment::THREAD_VARIABLES;
+pub use self::reproducibility::{Branch, Reproducibility};
 use self::tally::Tally;
 use crate::kernel::Isa;
 use crate::machine::team::MAX_THREADS;
@@ -19,6 +21,7 @@ use crate::tuning::{Limits, Panelled, PanelledName, Parameters, Plan, Profile, R
 pub struct Context {
     isa: Isa,
     profile: Profile,
+    reproducibility: Option<Reproducibility>,
     threads: AtomicUsize,
     verbose: AtomicBool,
     tally: Option<Tally>,
@@ -34,7 +37,16 @@ impl Context {
         let immediate_volumes = Precision::ALL.map(|precision| {
             (4 * profile.limits.tiny_flops / (8.0 * precision.cost()) as usize).min(profile.tasks.least_volume())
         });
-        Self { isa, profile, threads, verbose: false.into(), tally: None, watched: false.into(), immediate_volumes }
+        Self {
+            isa,
+            profile,
+            reproducibility: None,
+            threads,
+            verbose: false.into(),
+            tally: None,
+            watched: false.into(),
+            immediate_volumes,
+        }
     }
 
     /// The context of one call, with all the threads.
@@ -52,6 +64,10 @@ impl Context {
     #[inline(always)]
     pub fn is_watched(&self) -> bool {
         self.watched.load(Relaxed)
+    }
+
+    pub fn reproducibility(&self) -> Option<Reproducibility> {
+        self.reproducibility
     }
 
     pub fn tally(&self) -> Option<Tally> {
@@ -99,6 +115,12 @@ impl<'a> Ctx<'a> {
     /// Asks the profile how wide a routine's panels should be.
     pub fn panel_width<T: Scalar>(self, routine: Panelled, shape: Shape) -> usize {
         self.profile().panel_width(PanelledName(T::PRECISION, routine), shape, self.threads())
+    }
+
+    /// Whether gemm, symm and trsm must give the same bits for every number of threads.
+    #[inline(always)]
+    pub fn is_strict(self) -> bool {
+        self.context.reproducibility.is_some_and(|promise| promise.is_strict)
     }
 
     /// How many threads this call may use. Results may depend on this number, but never on how many come.

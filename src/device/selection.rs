@@ -9,16 +9,23 @@ const DEFAULT_MEMORY: usize = 1 << 30;
 /// Which devices calls may use.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Selection {
-    /// CUDA devices, if there are any, for calls that repay them.
+    /// CUDA devices, for the calls whose entries in the database ask for them.
     #[default]
     Auto,
     None,
-    /// Up to `count` CUDA devices and `memory` bytes of each, whether or not a call repays them.
+    /// Up to `count` CUDA devices and `memory` bytes of each, for every call.
     Cuda {
         count: usize,
         memory: usize,
     },
     Emulated(Vec<Emulation>),
+}
+
+impl Selection {
+    /// Whether it asks for devices itself, whatever the database says.
+    pub fn is_named(&self) -> bool {
+        matches!(self, Self::Cuda { .. } | Self::Emulated(_))
+    }
 }
 
 /// One emulated device.

@@ -1,28 +1,23 @@
 //! Gets a call the devices that it may use. One that cannot be had is left out, and the call goes on.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::context::Ctx;
-use crate::device::{Body, Device, Emulated, Fault, MAX_DEVICES, Selection, cuda};
-use crate::flow::Call;
+use crate::device::{Body, Device, Emulated, Fault, Selection, cuda};
 use crate::machine::warn;
 use crate::runtime::{Accelerator, Graph};
-use crate::tuning::{Devices, GpuModel, Routine};
+use crate::tuning::{GpuModel, Routine};
 
 pub type Opened<'a> = Vec<(Box<dyn Device + 'a>, GpuModel)>;
 
-pub fn open<'a>(ctx: Ctx, call: &Call, wanted: Devices, body: Body<'a>) -> Opened<'a> {
+/// Up to `most` devices. CUDA is not loaded if that is none.
+pub fn open<'a>(ctx: Ctx, routine: Routine, most: usize, body: Body<'a>) -> Opened<'a> {
     let settings = &ctx.profile().tasks;
-    let most = match wanted {
-        Devices::UpTo(count) => count,
-        Devices::IfRepaid if is_start_repaid(ctx, call) => MAX_DEVICES,
-        Devices::IfRepaid => 0,
-    };
-    let with_solver = matches!(call.name.1, Routine::Getrf | Routine::Geqrf);
+    let with_solver = matches!(routine, Routine::Getrf | Routine::Geqrf);
     let attempts = match settings.overrides().devices {
         _ if most == 0 => Vec::new(),
         Selection::None => Vec::new(),
+        // One database may serve machines with GPUs and without.
         Selection::Auto => {
             let is_present = |attempt: &Result<_, _>| !matches!(attempt, Err(Fault::Absent(_)));
             open_gpus(most, usize::MAX, with_solver).into_iter().filter(is_present).collect()
@@ -37,15 +32,6 @@ pub fn open<'a>(ctx: Ctx, call: &Call, wanted: Devices, body: Body<'a>) -> Opene
         .map(|device| (settings.gpu_model(device.description()), device))
         .map(|(model, device)| (device, model))
         .collect()
-}
-
-/// CUDA is started once the calls that could have used it add up to the time that starting takes.
-/// So a program with one middling call never pays, and one with many pays at most twice over.
-fn is_start_repaid(ctx: Ctx, call: &Call) -> bool {
-    static FORGONE: AtomicU64 = AtomicU64::new(0);
-    let start_us = 1000 * u64::from(ctx.limits().gpu_start_ms);
-    let this_call = start_us.min((1e6 * ctx.profile().tasks.cpu_seconds(call.name, call.shape, ctx.threads())) as u64);
-    FORGONE.fetch_add(this_call, Relaxed) + this_call >= start_us
 }
 
 fn open_gpus<'a>(count: usize, memory: usize, with_solver: bool) -> Vec<Result<Box<dyn Device + 'a>, Fault>> {

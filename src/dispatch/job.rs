@@ -8,7 +8,7 @@ use crate::device::{Array, Body};
 use crate::flow::{Call, Program, Tiling};
 use crate::machine::log;
 use crate::runtime::{Accelerator, Graph, Report, Setup, execute};
-use crate::tuning::{Devices, TaskPlan};
+use crate::tuning::TaskPlan;
 
 /// A column of this many elements is within the largest pitch that CUDA can copy.
 const MAX_SIZE: usize = 1 << 26;
@@ -29,10 +29,7 @@ impl<'a> Job<'a> {
         let (profile, Call { name, shape, .. }, threads) = (ctx.profile(), call, ctx.threads());
         let is_in_range = shape.iter().all(|size| (1..=MAX_SIZE).contains(size));
         let wanted = profile.task_devices(name, shape, threads).filter(|_| is_in_range)?;
-        let mut opened = devices::open(ctx, &call, wanted, body);
-        if wanted == Devices::IfRepaid && !profile.tasks.repays(name, shape, threads, &devices::models(&opened)) {
-            opened.clear();
-        }
+        let mut opened = devices::open(ctx, name.1, wanted, body);
         loop {
             let plan = profile.task_plan(name, shape, threads, &devices::models(&opened))?;
             let smallest = opened.iter().map(|(device, _)| device.description().free_bytes).min();

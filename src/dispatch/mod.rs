@@ -5,12 +5,13 @@
 mod devices;
 mod job;
 pub mod sharing;
+mod strict;
 pub mod tasks;
 #[cfg(test)]
 mod tests;
 mod tracing;
 
-pub use crate::blas::level3::{gemm_triangle, rank_2k, symm, trmm};
+pub use crate::blas::level3::{gemm_triangle, rank_2k, trmm};
 
 use crate::blas::level3;
 use crate::context::Ctx;
@@ -34,10 +35,33 @@ pub fn gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: Ma
 
 #[inline(never)]
 fn routed_gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+    if ctx.is_strict() {
+        return strict::gemm(ctx, c, alpha, a, b, beta);
+    }
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()]) || tasks::gemm(ctx, c.reborrow(), alpha, a, b, beta).is_none()
     {
         level3::gemm(ctx, c, alpha, a, b, beta);
     }
+}
+
+/// C := alpha·A·B + beta·C, or with B·A, where one triangle of `a` stands for a symmetric or Hermitian A.
+#[inline]
+#[allow(clippy::too_many_arguments, reason = "they are those of BLAS")]
+pub fn symm<T: Scalar>(
+    ctx: Ctx,
+    c: MatMut<T>,
+    side: Side,
+    symmetry: Symmetry,
+    alpha: T,
+    a: MatRef<T>,
+    uplo: Uplo,
+    b: MatRef<T>,
+    beta: T,
+) {
+    if ctx.is_strict() {
+        return strict::symm(ctx, c, side, symmetry, alpha, a, uplo, b, beta);
+    }
+    level3::symm(ctx, c, side, symmetry, alpha, a, uplo, b, beta);
 }
 
 /// C := alpha·A·Aᵀ + beta·C, or with Aᴴ, in one triangle.
@@ -53,6 +77,9 @@ pub fn rank_k<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, uplo: Uplo, symmetry: Symme
 /// B := alpha·A⁻¹·B, or B := alpha·B·A⁻¹.
 #[inline]
 pub fn trsm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: MatMut<T>) {
+    if ctx.is_strict() {
+        return strict::trsm(ctx, side, alpha, a, b);
+    }
     if !may_be_tasks(ctx, [b.rows(), b.cols(), a.order()]) || tasks::trsm(ctx, side, alpha, a, b.reborrow()).is_none() {
         level3::trsm(ctx, side, alpha, a, b);
     }

@@ -5,7 +5,6 @@ pub use super::devices::warn_once;
 use super::devices::{self, Opened};
 use crate::context::Ctx;
 use crate::device::Body;
-use crate::flow::Call;
 use crate::tuning::{GpuModel, Profile, RoutineName, Shape, Split, Work};
 
 /// A fit takes the GPUs for slower than they are, since it sees their copies too. That would overload the cores, and a
@@ -21,14 +20,11 @@ pub struct Run {
 }
 
 impl Run {
-    /// The devices that the settings allow and that the run may repay.
+    /// The devices that one of the products would get.
     pub fn open<'a>(self, ctx: Ctx, body: Body<'a>) -> Opened<'a> {
-        let ([m, n, k], profile) = (self.shape, ctx.profile());
-        // As one deep call, the run has the right amount of arithmetic.
-        let shape = [m, n, k.saturating_mul(self.calls)];
-        let wanted = profile.tasks.may_take(shape).then(|| profile.task_devices(self.name, shape, ctx.threads()));
-        let call = wanted.flatten().zip(Call::typical(self.name, shape));
-        call.map_or(Vec::new(), |(wanted, call)| devices::open(ctx, &call, wanted, body))
+        let (Self { name, shape, .. }, profile) = (self, ctx.profile());
+        let wanted = profile.task_devices(name, shape, ctx.threads()).filter(|_| profile.tasks.may_take(shape));
+        devices::open(ctx, name.1, wanted.unwrap_or(0), body)
     }
 
     /// The time model's shares. The model charges copies to the GPUs, but in a run they hold up the cores as well.

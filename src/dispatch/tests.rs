@@ -1,12 +1,12 @@
 //! The task programs agree with the CPU routines, under every policy and on emulated devices.
 
-use super::tasks;
+use super::{strict, tasks};
 use crate::blas::level3;
 use crate::context::Context;
 use crate::factor;
 use crate::kernel::Isa;
 use crate::machine::Topology;
-use crate::matrix::{Diag, Matrix, Scalar, Side, Symmetry, Uplo};
+use crate::matrix::{Diag, MatMut, Matrix, Scalar, Side, Symmetry, Uplo};
 use crate::runtime::Report;
 use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, nan};
 use crate::tuning::{Database, Overrides, Policy, Profile, Route};
@@ -146,6 +146,39 @@ fn every_routine_recovers_from_a_fault_at_any_stage() {
             check::<f64>(&context(Policy::Dmdas, 2, &format!("emulated,fault={fault}")), routine, &mut random).1;
         assert!(report.device_tasks.is_empty() && report.core_tasks > 0);
     }
+}
+
+#[test]
+fn strict_blocks_add_up_to_the_whole_result() {
+    fn run<T: Scalar>(random: &mut Random) {
+        let (ctx, [m, n, k]) = (contexts()[0].ctx().with_threads(3), [400, 390, 5]);
+        let (alpha, beta, start) = (random.scalar::<T>(), random.scalar(), random.matrix::<T>(m, n));
+        let agree = |strict: &dyn Fn(MatMut<T>), plain: &dyn Fn(MatMut<T>), what| {
+            let [mut found, mut expected] = [(); 2].map(|()| Matrix::copy_of(start.as_ref()));
+            strict(found.as_mut());
+            plain(expected.as_mut());
+            assert_close(found.as_ref(), expected.as_ref(), m, what);
+        };
+        let (a, b) = (random.matrix::<T>(m, k), random.matrix::<T>(k, n));
+        let (a, b) = (a.as_ref(), b.as_ref());
+        agree(&|c| strict::gemm(ctx, c, alpha, a, b, beta), &|c| level3::gemm(ctx, c, alpha, a, b, beta), "gemm");
+        for (side, order) in [(Side::Left, m), (Side::Right, n)] {
+            let (a, b, symmetry) = (random.dominant::<T>(order), start.as_ref(), Symmetry::Hermitian);
+            let (a, triangle) = (a.as_ref(), a.as_ref().triangle(Uplo::Upper, Diag::NonUnit));
+            agree(
+                &|c| strict::symm(ctx, c, side, symmetry, alpha, a, Uplo::Upper, b, beta),
+                &|c| level3::symm(ctx, c, side, symmetry, alpha, a, Uplo::Upper, b, beta),
+                "symm",
+            );
+            agree(
+                &|c| strict::trsm(ctx, side, alpha, triangle, c),
+                &|c| level3::trsm(ctx, side, alpha, triangle, c),
+                "trsm",
+            );
+        }
+    }
+    run::<f64>(&mut Random(5));
+    run::<crate::matrix::C32>(&mut Random(6));
 }
 
 #[test]

@@ -63,6 +63,7 @@ pub struct Thresholds {
     pub core_cache_bytes: Option<NonZeroU32>,
     pub shared_cache_bytes: Option<NonZeroU32>,
     pub blocks_per_thread: Option<NonZeroU32>,
+    /// These two have no effect. Stored databases may have them.
     pub gpu_least_ms: Option<u32>,
     pub gpu_start_ms: Option<u32>,
     pub sliced_padding: Option<u32>,

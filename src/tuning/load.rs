@@ -17,6 +17,8 @@ pub enum Source {
     File(PathBuf),
     BuiltIn,
     CacheSizes,
+    /// The same on every machine.
+    Fixed,
 }
 
 impl fmt::Display for Source {
@@ -25,6 +27,7 @@ impl fmt::Display for Source {
             Self::File(path) => path.display().fmt(formatter),
             Self::BuiltIn => formatter.write_str("built-in profile"),
             Self::CacheSizes => formatter.write_str("defaults from the cache sizes"),
+            Self::Fixed => formatter.write_str("fixed defaults, for reproducible results"),
         }
     }
 }

@@ -30,5 +30,5 @@ pub use policy::Policy;
 pub use profile::{Limits, Plan, Profile};
 pub use routine::{Route, Routine, RoutineName, Shape};
 pub use scaling::{Scaling, Speedup, Split, Work};
-pub use tasks::{Devices, TaskPlan, TaskSettings};
+pub use tasks::{TaskPlan, TaskSettings};
 pub use write::list_in_toml;

@@ -30,8 +30,7 @@ impl Overrides {
             trace: variable("TENON_TRACE").map(|path| path.replace("%p", &std::process::id().to_string()).into()),
         };
         // Naming devices asks for the only route that has them.
-        let names_devices = !matches!(overrides.devices, Selection::Auto | Selection::None);
-        Self { route: overrides.route.or(names_devices.then_some(Route::Tasks)), ..overrides }
+        Self { route: overrides.route.or(overrides.devices.is_named().then_some(Route::Tasks)), ..overrides }
     }
 }
 

@@ -24,8 +24,6 @@ pub struct Limits {
     pub shared_cache_bytes: usize,
     /// With this many blocks each, threads even out their different speeds by stealing.
     pub blocks_per_thread: usize,
-    /// About what it takes to load and start CUDA.
-    pub gpu_start_ms: u32,
     /// A sparse matrix is stored in slices if that pads it by less than this percentage.
     pub sliced_padding: usize,
     /// Failing that, it is stored in jagged diagonals if its rows have fewer entries than this on average.
@@ -86,7 +84,6 @@ impl Profile {
             core_cache_bytes: or(given.core_cache_bytes, (topology.l2 / 2).clamp(64 << 10, 1 << 20)),
             shared_cache_bytes: or(given.shared_cache_bytes, topology.last_level / 4),
             blocks_per_thread: or(given.blocks_per_thread, 12),
-            gpu_start_ms: given.gpu_start_ms.unwrap_or(1000),
             sliced_padding: given.sliced_padding.map_or(60, |percent| percent as usize),
             jagged_row: given.jagged_row.map_or(16, |entries| entries as usize),
         };

@@ -2,14 +2,10 @@
 
 use super::profile::or;
 use super::{
-    Entry, GpuModel, Link, Load, Machine, Overrides, Policy, Processor, Profile, Route, Routine, RoutineName, Shape,
+    Entry, GpuModel, Load, Machine, Overrides, Policy, Processor, Profile, Route, Routine, RoutineName, Shape,
 };
 use crate::device::{Description, KernelKind, MAX_DEVICES, Selection};
 
-/// No call with a smaller m·n·k repays a GPU.
-const LEAST_GPU_VOLUME: usize = 1 << 30;
-/// How many times faster the GPUs must look, transfers included, since the estimates are rough.
-const GPU_MARGIN: f64 = 1.5;
 /// GPUs that are this many times faster than all the cores get large tiles, which are too slow for a core.
 const DOMINANT_GPU: f64 = 4.0;
 
@@ -22,17 +18,7 @@ pub struct TaskSettings {
     /// The least m·n·k for which an entry can choose this route.
     listed_volume: usize,
     least_volume: usize,
-    /// A call that the cores finish sooner than this does not ask for a GPU.
-    least_gpu_seconds: f64,
-}
-
-/// Which devices a call on the tasks route asks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Devices {
-    /// At most this many; perhaps none.
-    UpTo(usize),
-    /// All the GPUs, if they prove fast enough. If not, the call takes the route that it would without them.
-    IfRepaid,
+    gpu_entry_count: usize,
 }
 
 /// The parameters of one call on the tasks route. Any positive numbers give right results.
@@ -49,9 +35,9 @@ impl TaskSettings {
         let is_listed = machine.entry.iter().any(|entry| entry.route == Some(Route::Tasks));
         let listed_volume = if is_listed { tiny_flops / 2 } else { usize::MAX };
         let core = machine.core.clone().unwrap_or_else(Processor::typical_core);
-        let least_gpu_seconds = 1e-3 * f64::from(machine.thresholds.gpu_least_ms.unwrap_or(20));
+        let gpu_entry_count = machine.entry.iter().filter(|entry| entry.asks_for_gpus()).count();
         let (gpus, overrides) = (machine.gpu.clone(), Overrides::default());
-        let mut settings = Self { core, gpus, overrides, listed_volume, least_volume: 0, least_gpu_seconds };
+        let mut settings = Self { core, gpus, overrides, listed_volume, least_volume: 0, gpu_entry_count };
         settings.set_overrides(Overrides::default());
         settings
     }
@@ -65,7 +51,7 @@ impl TaskSettings {
         self.least_volume = match overrides.route {
             Some(Route::Tasks) => 0,
             Some(_) => usize::MAX,
-            None => self.listed_volume.min(LEAST_GPU_VOLUME),
+            None => self.listed_volume,
         };
         self.overrides = overrides;
     }
@@ -81,6 +67,11 @@ impl TaskSettings {
         self.least_volume
     }
 
+    /// How many of the database's entries send calls to GPUs.
+    pub fn gpu_entry_count(&self) -> usize {
+        self.gpu_entry_count
+    }
+
     /// The measured model of a device, or else a guess.
     pub fn gpu_model(&self, device: &Description) -> GpuModel {
         let guess = if matches!(self.overrides.devices, Selection::Emulated(_)) {
@@ -92,38 +83,27 @@ impl TaskSettings {
     }
 
     /// About how long `cores` cores take over a call.
-    pub fn cpu_seconds(&self, name: RoutineName, shape: Shape, cores: usize) -> f64 {
+    fn cpu_seconds(&self, name: RoutineName, shape: Shape, cores: usize) -> f64 {
         self.core.seconds(as_product(name, shape)) / cores as f64
     }
+}
 
-    /// Whether these GPUs, transfers included, are clearly faster than the cores.
-    pub fn repays(&self, name: RoutineName, shape: Shape, cores: usize, gpus: &[&GpuModel]) -> bool {
-        let transfers = gpus.iter().map(|gpu| gpu.link.seconds(traffic(name, shape), cores)).reduce(f64::min);
-        transfers.is_some_and(|transfers| {
-            GPU_MARGIN * (transfers + gpu_seconds(name, shape, gpus)) < self.cpu_seconds(name, shape, cores)
-        })
-    }
-
-    /// The same before CUDA is loaded: whether even an infinitely fast GPU would be.
-    fn might_repay(&self, name: RoutineName, shape: Shape, cores: usize) -> bool {
-        let transfers = Link::TYPICAL.seconds(traffic(name, shape), cores);
-        self.cpu_seconds(name, shape, cores) > self.least_gpu_seconds.max(GPU_MARGIN * transfers)
+impl Entry {
+    pub fn asks_for_gpus(&self) -> bool {
+        self.route == Some(Route::Tasks) && self.gpus.is_some_and(|gpus| gpus > 0)
     }
 }
 
 impl Profile {
-    /// `None` if the call does not take the tasks route.
-    pub fn task_devices(&self, name: RoutineName, shape: Shape, threads: usize) -> Option<Devices> {
+    /// The most devices that a call asks for, perhaps none. `None` if it does not take the tasks route.
+    pub fn task_devices(&self, name: RoutineName, shape: Shape, threads: usize) -> Option<usize> {
         let (entry, Overrides { route, devices, .. }) = (self.nearest(name, shape, threads), &self.tasks.overrides);
         let is_chosen = route.or(entry.and_then(|entry| entry.route)) == Some(Route::Tasks);
-        let count = match (devices, entry.and_then(|entry| entry.gpus)) {
-            (Selection::None, _) => 0,
-            (Selection::Cuda { .. } | Selection::Emulated(_), _) => MAX_DEVICES,
-            (Selection::Auto, Some(gpus)) => MAX_DEVICES.min(gpus as usize),
-            (Selection::Auto, None) if self.tasks.might_repay(name, shape, threads) => return Some(Devices::IfRepaid),
-            (Selection::Auto, None) => 0,
-        };
-        is_chosen.then_some(Devices::UpTo(count))
+        is_chosen.then(|| match devices {
+            Selection::None => 0,
+            Selection::Auto => entry.and_then(|entry| entry.gpus).map_or(0, |gpus| MAX_DEVICES.min(gpus as usize)),
+            Selection::Cuda { .. } | Selection::Emulated(_) => MAX_DEVICES,
+        })
     }
 
     /// The parameters for a call with these GPUs, or `None` if without any it is not for this route.
@@ -184,18 +164,6 @@ fn gpu_seconds(name: RoutineName, shape: Shape, gpus: &[&GpuModel]) -> f64 {
     gpus.iter().map(|gpu| gpu.processor.seconds(as_product(name, shape)).recip()).sum::<f64>().recip()
 }
 
-/// The bytes that go to a device and come back.
-fn traffic(RoutineName(precision, routine): RoutineName, [m, n, k]: Shape) -> usize {
-    let elements = match routine {
-        Routine::Gemm => 2 * m * n + (m + n) * k,
-        Routine::Syrk => m * n + m * k,
-        Routine::Potrf => m * n,
-        Routine::Trsm => 2 * m * n + k * k / 2,
-        _ => 2 * m * n,
-    };
-    elements * precision.bytes()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -221,7 +189,7 @@ mod tests {
         let mut profile = profile("route = 'tasks', policy = 'lws', tile = 77, inner = 11, cores = 3, gpus = 2");
         let (shape, gpu) = ([500; 3], gpu(1e4));
         assert!(profile.tasks.may_take(shape) && !profile.tasks.may_take([8; 3]));
-        assert_eq!(profile.task_devices(DGEMM, shape, 8), Some(Devices::UpTo(2)));
+        assert_eq!(profile.task_devices(DGEMM, shape, 8), Some(2));
         let plan = TaskPlan { policy: Policy::Lws, tile: 77, inner: 11, cores: 3 };
         assert_eq!(profile.task_plan(DGEMM, shape, 8, &[&gpu]), Some(plan));
         assert_eq!(profile.task_plan(DGEMM, shape, 8, &[]), None);
@@ -233,13 +201,10 @@ mod tests {
     }
 
     #[test]
-    fn only_calls_that_repay_the_transfers_ask_for_a_gpu() {
-        let devices = |keys, shape| profile(keys).task_devices(DGEMM, shape, 16);
-        assert_eq!(devices("route = 'multicore'", [4000; 3]), Some(Devices::IfRepaid));
-        assert_eq!(devices("gpus = 0", [4000; 3]), None);
-        assert_eq!(devices("kc = 9", [1200; 3]), None);
-        assert_eq!(devices("kc = 9", [40_000, 40_000, 32]), None);
-        let repays = |gflops| profile("kc = 9").tasks.repays(DGEMM, [8000; 3], 16, &[&gpu(gflops)]);
-        assert!(repays(1e4) && !repays(500.0));
+    fn no_call_asks_for_a_gpu_unless_its_entry_does() {
+        let devices = |keys| profile(keys).task_devices(DGEMM, [40_000; 3], 2);
+        assert_eq!(["kc = 9", "route = 'multicore'", "gpus = 1"].map(devices), [None; 3]);
+        assert_eq!(["route = 'tasks'", "route = 'tasks', gpus = 1"].map(devices), [Some(0), Some(1)]);
+        assert!(!profile("kc = 9").tasks.may_take([40_000; 3]));
     }
 }

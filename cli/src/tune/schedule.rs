@@ -16,6 +16,7 @@ use super::{Case, Host, Tuner};
 /// The orders at which parameters are searched, as far as the time allows.
 pub const ORDERS: [usize; 7] = [250, 500, 1000, 2000, 4000, 8000, 16000];
 pub const MAIN_ROUTINES: [Routine; 4] = [Gemm, Potrf, Getrf, Geqrf];
+const TASK_ROUTINES: [Routine; 6] = [Gemm, Syrk, Trsm, Potrf, Getrf, Geqrf];
 /// The three thin products of Zuckerman, Pérache and Jalby, in the cache and beyond it, and a long sum.
 const MAPPED: [Shape; 5] = [[480, 480, 16], [3000, 3000, 16], [16000, 36, 36], [36, 16000, 36], [36, 36, 40000]];
 const OTHER_THIN: [(Routine, Shape); 10] = [
@@ -95,8 +96,19 @@ impl Schedule {
                 cases.push(case);
             }
         }
-        cases.iter().for_each(|&case| schedule.add_second_look(case));
+        let trials = schedule.gpu_trials();
+        for &case in &trials {
+            schedule.add(&format!("GPUs for {case}"), &[case], 10, move |tuner| tuner.try_gpus(&case));
+        }
+        let only_tried = trials.iter().filter(|case| !cases.contains(case));
+        cases.iter().chain(only_tried).for_each(|&case| schedule.add_second_look(case));
         schedule.add_models(schedule.ladders(&thin), first_search);
+        if !host.gpus.is_empty() {
+            schedule.add_vital("GPUs for larger calls", &[], 1, |tuner| {
+                names(&TASK_ROUTINES).for_each(|name| tuner.extend_gpus_upward(name));
+                Ok(())
+            });
+        }
         cases.into_iter().for_each(|case| schedule.add_review(case));
         schedule
     }
@@ -145,11 +157,23 @@ impl Schedule {
 
     fn task_cases(&self) -> Vec<Case> {
         let (threads, has_gpus) = (self.host.threads, !self.host.gpus.is_empty());
-        let routines = if self.is_brief() { &MAIN_ROUTINES[..] } else { &[Gemm, Syrk, Trsm, Potrf, Getrf, Geqrf] };
+        let routines = if self.is_brief() { &MAIN_ROUTINES[..] } else { &TASK_ROUTINES };
         let squares = |&routine| ORDERS[2..].iter().map(move |&order| Case::new(double(routine), [order; 3], threads));
         let is_wanted =
             |case: &Case| if has_gpus { self.affords(case, GPU_SHARE) } else { threads > 1 && self.affords(case, 0.2) };
         routines.iter().flat_map(squares).filter(is_wanted).collect()
+    }
+
+    /// For each routine and precision whose tiles are not searched, the two largest calls that the time allows.
+    fn gpu_trials(&self) -> Vec<Case> {
+        let searched = self.task_cases();
+        let is_wanted =
+            |name: &RoutineName| !self.host.gpus.is_empty() && searched.iter().all(|case| case.routine != *name);
+        let largest = |name| {
+            let squares = ORDERS[2..].iter().rev().map(move |&order| Case::new(name, [order; 3], self.host.threads));
+            squares.filter(|case| self.affords(case, 1.0)).take(2)
+        };
+        names(&TASK_ROUTINES).filter(is_wanted).flat_map(largest).collect()
     }
 
     /// For each routine that gets a model, the calls to fit it to.

@@ -31,6 +31,10 @@ impl Host {
     /// This machine's cores and the overrides, as a program in this environment would have them.
     pub fn local() -> (Self, Overrides) {
         let ((context, warnings), mut of_databases) = (Context::from_environment(), Vec::new());
+        if context.reproducibility().is_some() {
+            warn("ignoring MKL_CBWR here; programs that run under it use no tuning database");
+        }
+        let context = context.with_reproducibility(None);
         let ctx = context.ctx();
         // The caller may have been given another database, or be about to create this one.
         tuning::load(ctx.isa().name(), &mut of_databases);

@@ -1,10 +1,12 @@
 //! Whole runs on a made-up machine, whose best parameters are known and whose clock is virtual.
 
 use anyhow::Result;
+use tenon::device::Description;
 use tenon::kernel::Isa;
 use tenon::machine::Topology;
+use tenon::matrix::Precision;
 use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf};
-use tenon::tuning::{Database, GivenParameters, GpuModel, Machine, Processor, Route, Routine};
+use tenon::tuning::{Database, GivenParameters, GpuModel, Machine, Processor, Route, Routine, RoutineName};
 
 use super::case::{double, key};
 use super::lab::Clock;
@@ -76,10 +78,14 @@ fn lab(truth: Truth, seed: u64) -> Lab {
 }
 
 fn tuned(machine: Machine, seed: u64) -> Tuner {
+    tuned_in(lab(true_seconds, seed), machine, 60.0)
+}
+
+fn tuned_in(lab: Lab, machine: Machine, seconds: f64) -> Tuner {
     let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
-    let mut tuner = Tuner { lab: lab(true_seconds, seed), machine, notes, strategy, log: Vec::new() };
+    let mut tuner = Tuner { lab, machine, notes, strategy, log: Vec::new() };
     let mut progress = tuner.begin(String::new()).unwrap();
-    let schedule = Schedule::general(&tuner.lab.host, 60.0, 50.0);
+    let schedule = Schedule::general(&tuner.lab.host, seconds, 50.0);
     while progress.steps_done < schedule.steps.len() {
         schedule.advance(&mut tuner, &mut progress).unwrap();
     }
@@ -142,6 +148,31 @@ fn bad_entries_are_dropped_even_where_no_new_entry_reaches() {
     assert_eq!(far_reaching.map(|entry| entry.routine.to_string()).collect::<Vec<_>>(), ["cgemm"]);
     assert!(tuner.machine.model.iter().all(|model| model.core_us < 1e3), "{:?}", tuner.machine.model);
     assert!(mean_slowdown(&tuner) < 1.05, "{}", tuner.log.join("\n"));
+}
+
+/// A card that takes 2 ms to get going, and is then fast in single and double precision, and slow in complex.
+fn seconds_with_a_gpu(host: &Host, case: &Case, machine: &Machine) -> f64 {
+    match host.setting_of(machine, case).gpus {
+        0 => true_seconds(host, case, machine),
+        _ => 2e-3 + sequential_seconds(case) / if case.routine.0.is_complex() { 1.0 } else { 40.0 },
+    }
+}
+
+#[test]
+fn a_run_sends_a_gpu_the_calls_that_it_wins_and_all_larger_ones() {
+    let mut lab = lab(seconds_with_a_gpu, 1);
+    let card = Description { name: "card".into(), free_bytes: 0, chunk_bytes: 0, gflops: 2e3, single_speedup: 2.0 };
+    lab.host.gpus.push(GpuModel::nominal(&card));
+    let tuner = tuned_in(lab, Machine::default(), 120.0);
+    let gpus = |precision, routine, shape| {
+        tuner.lab.host.setting_of(&tuner.machine, &Case::new(RoutineName(precision, routine), shape, THREADS)).gpus
+    };
+    for routine in MAIN_ROUTINES {
+        let by_size = |precision| [200, 2000, 50_000].map(|order| gpus(precision, routine, [order; 3]));
+        let found = [Precision::S, Precision::D, Precision::Z].map(by_size);
+        assert_eq!(found, [[0, 1, 1], [0, 1, 1], [0; 3]], "{routine:?}\n{}", tuner.log.join("\n"));
+    }
+    assert_eq!(gpus(Precision::D, Gemm, [50_000, 50_000, 8]), 0);
 }
 
 #[test]

@@ -6,31 +6,22 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use super::own::tenon_set_verbose;
 use super::pass_on;
 use crate::abi::host::callers::choose_layer;
-use crate::abi::process::{context, ctx};
+use crate::abi::process::{context, ctx, replace_context};
 use crate::abi::xerbla;
+use crate::context::{Branch, Context, Reproducibility};
 
 const THREADING_SEQUENTIAL: c_int = 1;
 /// -1 until the program chooses, which is how threadpoolctl asks.
 static THREADING_LAYER: AtomicI32 = AtomicI32::new(-1);
 
+const CBWR_OFF: c_int = 0;
 const CBWR_BRANCH_OFF: c_int = 1;
-const CBWR_AUTO: c_int = 2;
-const CBWR_COMPATIBLE: c_int = 3;
-const CBWR_AVX2: c_int = 10;
-const CBWR_AVX512: c_int = 12;
 const CBWR_STRICT: c_int = 0x10000;
+/// What `MKL_CBWR_Get` can be asked for.
+const CBWR_BRANCH: c_int = 1;
+const CBWR_ALL: c_int = !0;
 const CBWR_INVALID_INPUT: c_int = -2;
 const CBWR_UNSUPPORTED_BRANCH: c_int = -3;
-static CBWR: AtomicI32 = AtomicI32::new(CBWR_BRANCH_OFF);
-
-/// MKL's name for the instruction set in use.
-fn branch() -> c_int {
-    match ctx().isa().name() {
-        "avx2" => CBWR_AVX2,
-        "avx512" => CBWR_AVX512,
-        _ => CBWR_COMPATIBLE,
-    }
-}
 
 services! {
     /// Overrides the variable MKL_INTERFACE_LAYER. Returns the layer now in force, or -1 for a bad code.
@@ -63,43 +54,50 @@ services! {
         if (0..=2).contains(&mode) { tenon_set_verbose(mode) } else { -1 }
     }
 
-    /// Succeeds, with 0, for MKL_CBWR_AUTO and for the branch in use: on those, results always repeat.
+    /// Overrides the variable MKL_CBWR for later calls. Returns 0, or an error if this processor cannot run the branch.
     #[export(service: mkl_cbwr_set)]
     fn MKL_CBWR_Set(setting: c_int) -> c_int {
         pass_on("MKL_CBWR_Set", [setting, 0]);
-        if (0..=CBWR_AUTO).contains(&setting) || setting == branch() {
-            CBWR.store(setting.max(CBWR_BRANCH_OFF), Relaxed);
-            0
-        } else if (0..32).contains(&(setting & !CBWR_STRICT)) {
-            CBWR_UNSUPPORTED_BRANCH
-        } else {
-            CBWR_INVALID_INPUT
+        let wanted = match Branch::with_code(setting & !CBWR_STRICT) {
+            Some(branch) if branch.isa(ctx().isa()).is_some() => {
+                Some(Reproducibility { branch, is_strict: setting & CBWR_STRICT != 0 })
+            }
+            None if matches!(setting, CBWR_OFF | CBWR_BRANCH_OFF) => None,
+            _ => return CBWR_UNSUPPORTED_BRANCH,
+        };
+        if wanted != context().reproducibility() {
+            replace_context(context().with_reproducibility(wanted));
+        }
+        0
+    }
+
+    /// The branch in force for MKL_CBWR_BRANCH, and for MKL_CBWR_ALL the flag MKL_CBWR_STRICT too.
+    #[export(service: mkl_cbwr_get)]
+    fn MKL_CBWR_Get(option: c_int) -> c_int {
+        match (option, context().reproducibility()) {
+            (CBWR_BRANCH | CBWR_ALL, None) => CBWR_BRANCH_OFF,
+            (CBWR_ALL, Some(Reproducibility { branch, is_strict: true })) => branch.code | CBWR_STRICT,
+            (CBWR_BRANCH | CBWR_ALL, Some(promise)) => promise.branch.code,
+            _ => CBWR_INVALID_INPUT,
         }
     }
 
-    /// What MKL_CBWR_Set last accepted.
-    #[export(service: mkl_cbwr_get)]
-    fn MKL_CBWR_Get(option: c_int) -> c_int {
-        if option.unsigned_abs() == 1 { CBWR.load(Relaxed) } else { CBWR_INVALID_INPUT }
-    }
-
-    /// The instruction set in use, as an MKL_CBWR branch.
+    /// The branch whose kernels MKL_CBWR_AUTO uses on this processor.
     #[export(service: mkl_cbwr_get_auto_branch)]
     fn MKL_CBWR_Get_Auto_Branch() -> c_int {
-        branch()
+        Branch::of(Context::usual_isa()).code
     }
 
-    /// Returns whether the instruction set in use is within `limit`. Only TENON_ISA can change it.
+    /// Returns whether the instruction set in use is within `limit`. It does not change it.
     #[export(service: mkl_enable_instructions)]
     fn MKL_Enable_Instructions(limit: c_int) -> c_int {
         pass_on("MKL_Enable_Instructions", [limit, 0]);
-        let highest = match limit {
-            ..0 => 0,
-            0 | 1 => CBWR_COMPATIBLE,
-            2 | 10 => CBWR_AVX2,
-            _ => CBWR_AVX512,
-        };
-        (branch() <= highest).into()
+        match ctx().isa().name() {
+            "avx512" => limit > 2 && limit != 10,
+            "avx2" => limit >= 2,
+            _ => limit >= 0,
+        }
+        .into()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The calls of the CUDA driver that Tenon makes, apart from those on streams and events.
 //!
-//! All but `initialise` and those of `Context` need a current context.
+//! All but `initialise`, `identify` and those of `Context` need a current context.
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
@@ -54,6 +54,17 @@ pub fn initialise() -> Result<usize, Fault> {
     }
 }
 
+/// A device and its name. This creates no context on it.
+pub fn identify(ordinal: usize) -> Result<(sys::CUdevice, String), Fault> {
+    let (mut device, mut name) = (0, [0u8; 128]);
+    // SAFETY: each pointer is to a local of the type and size that the call writes.
+    unsafe {
+        cu!(cuDeviceGet(&mut device, ordinal as i32))?;
+        cu!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
+    }
+    Ok((device, CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()))
+}
+
 /// A device's primary context, which the host program's own CUDA code shares.
 pub struct Context {
     handle: sys::CUcontext,
@@ -70,11 +81,9 @@ unsafe impl Sync for Context {}
 
 impl Context {
     pub fn retain(ordinal: usize) -> Result<Self, Fault> {
-        let (mut device, mut handle, mut name) = (0, null_mut(), [0u8; 128]);
+        let ((device, name), mut handle) = (identify(ordinal)?, null_mut());
         // SAFETY: every pointer is to a local of the type and size that the call writes.
         unsafe {
-            cu!(cuDeviceGet(&mut device, ordinal as i32))?;
-            cu!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
             let attribute = |which| {
                 let mut value = 0;
                 cu!(cuDeviceGetAttribute(&mut value, which, device)).map(|()| f64::from(value.max(1)))
@@ -83,7 +92,6 @@ impl Context {
             let gigahertz = attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1e6;
             let single_speedup = attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?;
             cu!(cuDevicePrimaryCtxRetain(&mut handle, device))?;
-            let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
             let single_gflops = 2.0 * LANES_PER_MULTIPROCESSOR * multiprocessors * gigahertz;
             Ok(Self { handle, device, name, single_gflops, single_speedup })
         }

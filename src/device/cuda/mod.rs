@@ -59,6 +59,11 @@ pub fn gpus() -> Result<&'static [Gpu], Fault> {
 }
 
 impl Gpu {
+    /// Asking does not start the GPU, and takes none of its memory.
+    pub fn name(&self) -> Result<String, Fault> {
+        driver::identify(self.ordinal).map(|(_, name)| name)
+    }
+
     /// The GPU and at most `memory` bytes of it for one call, or `None` while another call has it. LU and QR need `with_solver`.
     pub fn open(&'static self, memory: usize, with_solver: bool) -> Result<Option<Session>, Fault> {
         self.broken.get().cloned().map_or(Ok(()), Err)?;

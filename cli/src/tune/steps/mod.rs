@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod blocking;
+mod gpus;
 mod partitions;
 pub mod resources;
 mod second_look;

@@ -31,7 +31,7 @@ impl Tuner {
             Some(before) => undone = case.edited(&undone, |entry| *entry = before),
             None => undone.entry.retain(|entry| !case.owns(entry)),
         }
-        // An entry may hold only what is meant for another route, or keep a call off the GPUs.
+        // An entry may hold only what is meant for another route.
         if host.setting_of(&undone, case) == host.setting_of(&self.machine, case) {
             return Ok(());
         }

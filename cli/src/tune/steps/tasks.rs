@@ -98,16 +98,11 @@ impl Tuner {
         Ok(best.into_iter().take(FINALISTS).map(|found| found.0).collect())
     }
 
-    /// What a lost race still shows: that the GPUs do not pay, or better tiles for when `TENON_ROUTE` asks for tasks.
+    /// What a lost race on the cores still shows: better tiles for when `TENON_ROUTE` asks for tasks.
     fn keep_for_other_routes(&mut self, case: &Case, tuned: &Machine, untuned: &Machine) -> Result<()> {
-        if self.lab.host.plan(&self.machine, case).route == Route::Tasks {
-            return Ok(());
-        }
-        if !self.lab.host.gpus.is_empty() {
-            if let Some(gain) = self.lab.gain(&[*case], &self.machine, untuned)? {
-                self.adopt(case.edited(&self.machine, |entry| entry.gpus = Some(0)), gain, format!("{case}: no GPUs"));
-            }
-        } else if let Some(found) = case.deciding_entry(tuned)
+        if self.lab.host.plan(&self.machine, case).route != Route::Tasks
+            && self.lab.host.gpus.is_empty()
+            && let Some(found) = case.deciding_entry(tuned)
             && let Some(gain) = self.lab.gain(&[*case], tuned, untuned)?
         {
             let machine = case.edited(&self.machine, |entry| {
