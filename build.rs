@@ -3,6 +3,8 @@
 //! Each routine exists twice, as `dgemm_32_` and `dgemm_64_`. Every other name is an alias of one of
 //! the two, or a stub that chooses between them.
 
+#![allow(clippy::disallowed_methods, reason = "cargo builds again whatever a failure leaves")]
+
 #[path = "build/archives.rs"]
 mod archives;
 #[path = "build/declarations.rs"]

@@ -3,6 +3,8 @@
 //! The modules are listed from the lowest floor up, and imports go down only.
 //! `docs/architecture.md` explains the floors.
 
+#![cfg_attr(test, allow(clippy::disallowed_methods, reason = "tests write their own inputs"))]
+
 pub mod machine;
 pub mod matrix;
 

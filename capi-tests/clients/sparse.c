@@ -4,6 +4,8 @@
 #include <cel.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
 
 #ifdef SINGLE
 typedef float real;
@@ -75,6 +77,25 @@ static void every_source_gives_the_matrix(void) {
     EXPECT_ARRAY(real, x, 1, 2, 3);
     FAILS(CEL(matrix_read)("absent.mtx", &matrix), CEL_IO_ERROR, "absent.mtx: ");
     EXPECT(matrix == NULL);
+}
+
+static void a_full_disk_leaves_the_old_files(void) {
+    Matrix *matrix = small();
+    real x[3];
+    OK(CEL(matrix_write)("old.mtx", matrix));
+    OK(CEL(vector_write)("old-x.mtx", 3, exact));
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){20, usual.rlim_max});
+    FAILS(CEL(matrix_write)("old.mtx", matrix), CEL_IO_ERROR, "File too large");
+    FAILS(CEL(vector_write)("old-x.mtx", 3, b), CEL_IO_ERROR, "File too large");
+    setrlimit(RLIMIT_FSIZE, &usual);
+    OK(CEL(matrix_free)(matrix));
+    OK(CEL(matrix_read)("old.mtx", &matrix));
+    expect_small(matrix);
+    OK(CEL(vector_read)("old-x.mtx", 3, x));
+    EXPECT_ARRAY(real, x, 1, 2, 3);
 }
 
 static void every_choice_solves(void) {
@@ -268,6 +289,7 @@ static void threads_share_a_matrix(void) {
 
 int main(void) {
     every_source_gives_the_matrix();
+    a_full_disk_leaves_the_old_files();
     every_choice_solves();
     a_solver_keeps_its_values_until_updated();
     callbacks_solve_and_stop();

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import resource
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -61,12 +62,18 @@ def reproducible() -> None:
     assert ctypes.CDLL(None).MKL_CBWR_Set(MKL_CBWR_AUTO) == 0
 
 
+def full_disk() -> None:
+    """Files cannot grow much beyond the trace's present size."""
+    room = Path(os.environ["TENON_TRACE"]).stat().st_size + 500
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+
 def unloaded() -> None:
     assert "libcuda" not in Path("/proc/self/maps").read_text()
 
 
 if __name__ == "__main__":
-    known = (product, solve, polynomial, fork, threads, large, reproducible, unloaded)
+    known = (product, solve, polynomial, fork, threads, large, reproducible, full_disk, unloaded)
     steps = {step.__name__: step for step in known}
     for name in sys.argv[1:]:
         steps[name]()

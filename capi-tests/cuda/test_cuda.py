@@ -211,3 +211,13 @@ def test_a_trace_shows_kernels_and_copies(run, tmp_path):
 def test_a_trace_that_cannot_be_written_costs_one_warning(run, tmp_path):
     [warning] = run("product", "product", TENON_TRACE=tmp_path / "absent/trace.json").messages
     assert "cannot write the trace" in warning and "No such file" in warning
+
+
+def test_a_full_disk_leaves_the_old_trace_or_the_calls_so_far(run, tmp_path):
+    trace = tmp_path / "trace.json"
+    trace.write_text("old")
+    [warning] = run("full_disk", "product", TENON_TRACE=trace).messages
+    assert "File too large" in warning and trace.read_text() == "old"
+    [warning] = run("product", "full_disk", "product", "product", TENON_TRACE=trace).messages
+    assert [event["name"] for event in json.loads(trace.read_text())].count("gemm") == 125
+    assert "File too large" in warning and not list(tmp_path.glob(".tenon-*"))

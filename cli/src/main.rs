@@ -1,8 +1,9 @@
 //! The `tenon` command.
 
+#![cfg_attr(test, allow(clippy::disallowed_methods, reason = "tests write their own inputs"))]
+
 mod bench;
 mod explain;
-mod files;
 mod info;
 mod inspect;
 mod library;

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap_complete::Shell;
+use tenon::machine::replace_file;
+use tenon_cli::files::cannot_write;
 
 pub fn completions(mut command: clap::Command, shell: Shell) -> Result<ExitCode> {
     // The generator panics if it cannot write.
@@ -16,6 +18,12 @@ pub fn completions(mut command: clap::Command, shell: Shell) -> Result<ExitCode>
 }
 
 pub fn man_pages(command: clap::Command, folder: &Path) -> Result<ExitCode> {
-    clap_mangen::generate_to(command, folder).with_context(|| format!("cannot write into {}", folder.display()))?;
+    let mut command = command.disable_help_subcommand(true);
+    command.build();
+    for command in command.get_subcommands().filter(|each| !each.is_hide_set()).chain([&command]) {
+        let page = clap_mangen::Man::new(command.clone());
+        let path = folder.join(page.get_filename());
+        replace_file(&path, |file| page.render(file)).with_context(|| cannot_write(&path))?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -12,8 +12,8 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use tenon::context::tally::{self, Tally};
+use tenon_cli::files::{check_replaceable, replace};
 
-use crate::files::{check_replaceable, replace};
 use crate::workload::Workload;
 
 /// The inner error says that the program could not be started.

@@ -121,6 +121,7 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
 fn place(link: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     let draft = link.with_extension(format!("{}.new", process::id()));
     create(&draft)?;
+    #[allow(clippy::disallowed_methods, reason = "a link has no contents to write")]
     let renamed = fs::rename(&draft, link);
     // Renaming onto another link to the same file does nothing, and leaves the draft.
     fs::remove_file(&draft).ok();

@@ -1,5 +1,7 @@
 //! `tenon bench`, beside small libraries that are right, wrong or broken on purpose.
 
+#![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
+
 mod common;
 
 use std::collections::BTreeSet;

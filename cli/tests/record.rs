@@ -1,5 +1,7 @@
 //! `tenon run --record`.
 
+#![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
+
 mod common;
 
 use std::fs;
@@ -65,7 +67,7 @@ fn a_program_that_is_killed_is_still_recorded_and_its_fate_passes_through() {
 fn a_file_that_cannot_be_written_or_a_program_that_cannot_start_loses_nothing() {
     let installation = Installation::standard();
     let (status, output, errors) = finish(&mut installation.tenon(["run", "--record", "no/calls", "echo", "ran"]));
-    assert!(status == Some(1) && output.is_empty() && errors.contains("cannot write \"no/calls\""), "{errors}");
+    assert!(status == Some(1) && output.is_empty() && errors.contains("cannot write no/calls"), "{errors}");
     let old = installation.root.path().join("old");
     fs::write(&old, "kept").unwrap();
     assert_eq!(finish(&mut installation.tenon(["run", "--record", "old", "no-such-program"])).0, Some(127));

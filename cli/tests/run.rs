@@ -1,5 +1,7 @@
 //! `tenon run` and `tenon info`.
 
+#![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
+
 mod common;
 
 use std::fs;

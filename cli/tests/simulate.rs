@@ -1,5 +1,7 @@
 //! `tenon simulate`, on platforms simple enough to work out by hand and on the shipped ones.
 
+#![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
+
 use std::fs;
 use std::process::Command;
 

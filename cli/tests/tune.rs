@@ -1,5 +1,7 @@
 //! `tenon tune`, `validate`, `explain` and `report`: on a simulated platform, and briefly on this machine.
 
+#![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
+
 mod common;
 
 use std::fs::{self, File};
@@ -131,7 +133,8 @@ fn a_second_tuner_a_full_disk_or_a_file_it_cannot_read_changes_nothing() {
 
     let (tune, mut limited) = (folder.tune(), Command::new("sh"));
     limited.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "sh"]).arg(tune.get_program()).args(tune.get_args());
-    assert!(fail(limited.current_dir(folder.path(""))).contains("cannot write \"db.toml\": File too large"));
+    assert!(fail(limited.current_dir(folder.path(""))).contains("cannot write db.toml.1.bak: File too large"));
+    assert!(!folder.path("db.toml.1.bak").exists());
     assert_eq!(folder.read("db.toml"), OTHER_MACHINE);
 
     for (text, cause) in [("format = 3", "it has format 3"), ("format = 1\nmachine = 5", "damaged: line 2")] {

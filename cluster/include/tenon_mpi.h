@@ -72,7 +72,8 @@ int tenon_mpi_layout_locate(const tenon_mpi_layout *layout, const int64_t *indic
 
 /* Files, in which the whole array lies at byte `offset`, with its axes in `file_order`. */
 
-/* Collective. Writing creates the file if need be, and leaves its other bytes alone. */
+/* Collective. Writing creates the file if need be, and leaves its other bytes alone. A failure
+ * leaves the whole file as it was. */
 int tenon_mpi_layout_read(const tenon_mpi_layout *layout, int64_t element_bytes,
                           const int *file_order, const char *path, int64_t offset, void *data);
 int tenon_mpi_layout_write(const tenon_mpi_layout *layout, int64_t element_bytes,

@@ -1,4 +1,8 @@
 /* Reshapes and file views between random layouts, and their errors. */
+#include <glob.h>
+#include <signal.h>
+#include <sys/resource.h>
+
 #include "random_layout.h"
 
 enum { PADDING = -1 };
@@ -77,6 +81,48 @@ static void write_through_a_view(void) {
     fclose(plain), free(data), tenon_mpi_layout_free(layout);
 }
 
+enum { ROW = 1000, ROW_BYTES = ROW * sizeof(int32_t) };
+
+/* Whether the file "rows" is three rows that count up from these bases. */
+static int holds_rows(const int32_t bases[3]) {
+    int32_t whole[3 * ROW];
+    FILE *file = fopen("rows", "rb");
+    int holds = fread(whole, sizeof *whole, 3 * ROW, file) == 3 * ROW && fgetc(file) == EOF;
+    for (int at = 0; at < 3 * ROW; at++) holds &= whole[at] == bases[at / ROW] + at % ROW;
+    return fclose(file), holds;
+}
+
+static int write_row(const tenon_mpi_layout *layout, int64_t offset, int32_t base) {
+    int32_t *data = numbered(layout, 1, (int64_t[]){ROW}, base);
+    int code = tenon_mpi_layout_write(layout, sizeof *data, NULL, "rows", offset, data);
+    return free(data), code;
+}
+
+static void a_write_keeps_the_other_bytes_and_a_failed_one_keeps_all(void) {
+    tenon_mpi_layout *layout;
+    tenon_mpi_axis axis = {.extent = ROW, .parts = ranks};
+    OK(tenon_mpi_layout_create(group, 1, &axis, NULL, 0, &layout));
+    for (int row = 0; row < 3; row++) OK(write_row(layout, row * ROW_BYTES, row));
+    OK(write_row(layout, ROW_BYTES, 7));
+    CHECK(holds_rows((int32_t[]){0, 7, 2}));
+
+    /* The disk is full from here on. MPI's own shared files are smaller. */
+    enum { FULL = 1 << 26 };
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){FULL, usual.rlim_max});
+    FAILS(write_row(layout, FULL - ROW_BYTES / 2, 8), TENON_MPI_FILE, "rows: ");
+    if (ranks == 1) {
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){3 * ROW_BYTES, usual.rlim_max});
+        FAILS(write_row(layout, 5 * ROW_BYTES / 2, 9), TENON_MPI_FILE, "rows: ");
+    }
+    setrlimit(RLIMIT_FSIZE, &usual);
+    glob_t drafts;
+    CHECK(holds_rows((int32_t[]){0, 7, 2}) && glob(".tenon-*", 0, NULL, &drafts) == GLOB_NOMATCH);
+    tenon_mpi_layout_free(layout);
+}
+
 static void an_error_on_the_last_rank_reaches_all(void) {
     int is_last = rank == ranks - 1, bad = TENON_MPI_BAD_ARGUMENT;
     tenon_mpi_layout *layout, *shorter;
@@ -107,6 +153,7 @@ int main(int count, char **arguments) {
     for (int trial = 0; trial < 40; trial++) move_through_memory_and_file(trial % 4 == 0);
     for (int left = count > 1 ? atoi(arguments[1]) : 0; left > 0; left--)
         move_through_memory_and_file(1);
+    a_write_keeps_the_other_bytes_and_a_failed_one_keeps_all();
     write_through_a_view();
     an_error_on_the_last_rank_reaches_all();
     return finish();

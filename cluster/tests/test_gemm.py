@@ -79,7 +79,17 @@ def test_a_bad_file_is_explained_and_the_old_product_kept(tmp_path, contents, ca
         (tmp_path / name).write_bytes(data)
     assert cause in jobs.run(1, *GEMM, folder=tmp_path, succeeds=False)
     assert (tmp_path / "c.npy").read_bytes() == b"old"
-    assert not list(tmp_path.glob("*.partial"))
+    assert not list(tmp_path.glob(".tenon-*"))
+
+
+def test_a_full_disk_keeps_the_old_product(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((3000, 1)))
+    np.save(tmp_path / "b.npy", np.ones((1, 3000)))
+    (tmp_path / "c.npy").write_bytes(b"old")
+    # 32 MiB leave room for MPI's own files.
+    limited = ("sh", "-c", 'trap "" XFSZ; ulimit -f 65536; exec "$@"', "sh", *GEMM)
+    assert "c.npy: File too large" in jobs.run(1, *limited, folder=tmp_path, succeeds=False)
+    assert (tmp_path / "c.npy").read_bytes() == b"old" and not list(tmp_path.glob(".tenon-*"))
 
 
 def test_the_masters_error_ends_its_workers_with_one_message(tmp_path):
@@ -221,7 +231,9 @@ def test_credentials_are_private_and_never_overwritten(tmp_path, credentials):
         return jobs.run(1, TENON_MPI, *command, folder=tmp_path, succeeds=False)
 
     assert credentials.stat().st_mode & 0o777 == 0o600
+    old = credentials.read_bytes()
     assert "File exists" in refusal("credentials", credentials)
+    assert credentials.read_bytes() == old and not list(tmp_path.glob(".tenon-*"))
     with socket.socket() as closed:
         closed.bind((LOOPBACK, 0))
         join = ("join", closed.getsockname()[1], "--credentials", credentials, "--patience", 0.5)

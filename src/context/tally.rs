@@ -51,6 +51,7 @@ impl Tally {
     }
 
     pub fn open(path: &Path) -> io::Result<Self> {
+        #[allow(clippy::disallowed_methods, reason = "the counters are shared in place, in a temporary file")]
         Self::map(&File::options().read(true).write(true).open(path)?)
     }
 

@@ -2,6 +2,7 @@
 
 mod arena;
 mod buffer;
+mod draft;
 mod float_mode;
 #[cfg(feature = "hwloc")]
 mod hwloc;
@@ -17,6 +18,7 @@ mod topology;
 pub use arena::without_scratch;
 pub use arena::{Scratch, release_scratch, scratch};
 pub use buffer::{Buffer, OutOfMemory, zeroed};
+pub use draft::{Draft, check_replaceable, link_target, replace_file};
 pub use float_mode::without_traps;
 pub use pinning::Pinning;
 pub use process::{library_path, log, warn};

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::{Activity, Report, Span, Track};
 use crate::device::LANES;
+use crate::machine::Draft;
 
 const ENDING: &str = "\n]\n";
 /// A trace stops growing here. Viewers cannot hold much more.
@@ -21,23 +22,40 @@ const FIRST_LANE_ROW: usize = 10_000;
 /// A file that is complete JSON after every call, so that a program need not exit cleanly.
 pub struct Trace {
     file: File,
+    /// Until the first call is written, an older file keeps the name.
+    draft: Option<Draft>,
     named: BTreeSet<(usize, Option<Track>)>,
 }
 
 impl Trace {
     pub fn create(path: &Path) -> io::Result<Self> {
-        // Without `O_NONBLOCK`, opening a named pipe would hang the host program.
-        let mut file =
-            File::options().write(true).create(true).truncate(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        // Opening a named pipe would hang the host program.
+        if path.metadata().is_ok_and(|found| found.file_type().is_fifo()) {
+            return Err(io::Error::other("it is a pipe, and a trace needs a file"));
+        }
+        let draft = Draft::replacing(path)?;
+        let mut file = draft.file.try_clone()?;
         write!(file, "[\n{}{ENDING}", json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "Tenon"}}))?;
-        Ok(Self { file, named: BTreeSet::new() })
+        Ok(Self { file, draft: Some(draft), named: BTreeSet::new() })
     }
 
     /// Adds one call that began `start` seconds into the trace. Each `caller` has its own group of rows.
+    ///
+    /// A failure leaves the file as it was before this call.
     pub fn add(&mut self, caller: usize, title: &str, start: f64, report: &Report) -> io::Result<()> {
-        if self.file.seek(SeekFrom::End(-(ENDING.len() as i64)))? > MAX_BYTES {
+        let end = self.file.seek(SeekFrom::End(-(ENDING.len() as i64)))?;
+        if end > MAX_BYTES {
             return Err(io::Error::other(format!("it has reached the limit of {MAX_BYTES} bytes")));
         }
+        self.write_events(caller, title, start, report).inspect_err(|_| {
+            // This takes no new space. If it fails even so, the first error is the one to tell.
+            let _ = self.file.set_len(end + ENDING.len() as u64);
+            let _ = self.file.write_all_at(ENDING.as_bytes(), end);
+        })?;
+        self.draft.take().map_or(Ok(()), Draft::publish)
+    }
+
+    fn write_events(&mut self, caller: usize, title: &str, start: f64, report: &Report) -> io::Result<()> {
         let mut output = BufWriter::new(&self.file);
         let call = (None, title, json!({}), 0.0, report.seconds);
         let spans = report.spans.iter().map(|&Span { track, activity, start, end }| {

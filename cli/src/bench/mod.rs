@@ -15,13 +15,13 @@ mod report;
 mod routines;
 pub mod worker;
 
-use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use tenon_cli::files::{check_replaceable, replace};
 
 use crate::library;
 use plan::Selection;
@@ -69,8 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut race = Race::start(contestants, cases[0].threads, arguments.rounds.into(), turn)?;
     // Better to learn of a bad path now than after the measurements.
     for file in [&arguments.json, &arguments.svg].into_iter().flatten() {
-        let opened = OpenOptions::new().create(true).append(true).open(file);
-        opened.with_context(|| cannot_write(file))?;
+        check_replaceable(file)?;
     }
 
     let table = Table::new(&labels);
@@ -85,15 +84,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     write!(out, "{}", report.summary())?;
 
     if let Some(file) = &arguments.json {
-        let json = serde_json::to_string_pretty(&report)? + "\n";
-        fs::write(file, json).with_context(|| cannot_write(file))?;
+        replace(file, &(serde_json::to_string_pretty(&report)? + "\n"))?;
     }
     if let Some(file) = &arguments.svg {
-        fs::write(file, plot::svg(&report.results)?).with_context(|| cannot_write(file))?;
+        replace(file, &plot::svg(&report.results)?)?;
     }
     Ok(if report.faults() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn cannot_write(file: &Path) -> String {
-    format!("cannot write {}", file.display())
 }

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tenon::tuning::{Database, FORMAT, Machine, Scaling, Source};
 
 use self::figures::{escape, figure, heat_map, largest, model_chart};
@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (machine, source) = store::profile_of(&host, arguments.db.as_deref())?;
     let notes = if let Source::File(path) = &source { store::read_notes(path, &host) } else { Notes::default() };
     let path = &arguments.output;
-    std::fs::write(path, page(&host, &machine, &source, &notes)?).with_context(|| format!("cannot write {path:?}"))?;
+    tenon_cli::files::replace(path, &page(&host, &machine, &source, &notes)?)?;
     let hint = if notes.comparisons.is_empty() {
         ", but `tenon tune --quick` must run to its end for all the pictures"
     } else {

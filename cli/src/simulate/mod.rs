@@ -14,6 +14,7 @@ use tenon::machine::Topology;
 use tenon::runtime::trace::Trace;
 use tenon::runtime::{Report, Setup, Unit, simulate};
 use tenon::tuning::{Card, Platform, Policy, Profile, Routine, RoutineName, Shape};
+use tenon_cli::files::cannot_write;
 
 pub use self::local::Local;
 
@@ -74,7 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let policies = if arguments.policy.is_empty() { &Policy::ALL[..] } else { &arguments.policy };
 
     let mut trace = match &arguments.trace {
-        Some(path) => Some((Trace::create(path).with_context(|| format!("cannot write {path:?}"))?, 0.0)),
+        Some(path) => Some((Trace::create(path).with_context(|| cannot_write(path))?, 0.0)),
         None => None,
     };
     let mut out = io::stdout().lock();

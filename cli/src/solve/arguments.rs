@@ -122,6 +122,7 @@ impl Arguments {
             ensure!(!clashes, "cannot write {name}: another argument names the same file");
             ensure!(folder.is_none_or(Path::is_dir), "cannot write {name}: its folder does not exist");
             ensure!(!output.is_dir(), "cannot write {name}: it is a folder");
+            crate::files::check_replaceable(output)?;
         }
         let extension = self.plot.as_ref().and_then(|plot| plot.extension());
         ensure!(

@@ -10,6 +10,7 @@ use tenon::sparse::market::write_vector;
 use tenon::sparse::{Counter, Counters, Format, Method, Outcome, Phase, Precond};
 
 use super::{Arguments, plot};
+use crate::files::{cannot_write, replace};
 
 /// The fields are the keys of the JSON.
 #[derive(Debug, Default, Serialize)]
@@ -81,11 +82,11 @@ impl Report {
             return Ok(());
         }
         if let Some(path) = &arguments.out {
-            write_vector(path, x, &self.verdict()).with_context(|| format!("cannot write {}", path.display()))?;
+            write_vector(path, x, &self.verdict()).with_context(|| cannot_write(path))?;
         }
         if let Some(path) = &arguments.plot {
             let drawing = plot::svg(&self.solver(), &self.history, arguments.tol)?;
-            std::fs::write(path, drawing).with_context(|| format!("cannot write {}", path.display()))?;
+            replace(path, &drawing)?;
         }
         Ok(())
     }

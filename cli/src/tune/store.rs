@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use tenon::machine::warn;
+use tenon::machine::{Draft, link_target, warn};
 use tenon::tuning::{self, Database, DatabaseError, FORMAT, MAX_BYTES, Machine, Source};
+use tenon_cli::files::{cannot_write, check_replaceable, replace};
 
 use super::Host;
 use super::notes::Notes;
-use crate::files::{check_replaceable, replace, resolved, with_suffix};
 
 const NOTES: &str = ".notes.json";
 const MAX_NOTES_BYTES: u64 = 64 << 20;
@@ -23,13 +25,15 @@ pub struct Store {
 
 impl Store {
     pub fn lock(path: &Path) -> Result<Self> {
-        let path = resolved(path);
+        let path = link_target(path);
         fs::create_dir_all(path.parent().unwrap_or(&path))
             .with_context(|| format!("cannot make a folder for {path:?}"))?;
+        ensure!(path.is_file() || !path.exists(), "{}: it is not a regular file", cannot_write(&path));
         check_replaceable(&path)?;
         let lock_path = with_suffix(&path, ".lock");
+        #[allow(clippy::disallowed_methods, reason = "a lock has no contents, and must stay the same file")]
         let lock = File::options().append(true).create(true).open(&lock_path);
-        let lock = lock.with_context(|| format!("cannot write {lock_path:?}"))?;
+        let lock = lock.with_context(|| cannot_write(&lock_path))?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { path, _lock: lock }),
             Err(TryLockError::WouldBlock) => bail!("another `tenon tune` is at work on {path:?}"),
@@ -60,17 +64,21 @@ impl Store {
         ensure!(text.len() as u64 <= MAX_BYTES, "{:?} would grow past the limit of {MAX_BYTES} bytes", self.path);
         Database::parse(&text).context("the measurements make no valid database")?;
         if has_own_wording {
-            self.back_up()?;
+            self.back_up(&old)?;
         }
         if text.as_bytes() == old { Ok(()) } else { replace(&self.path, &text) }
     }
 
     /// Comments and layout do not survive rewriting, so a file that has any is kept under another name.
-    fn back_up(&self) -> Result<()> {
+    fn back_up(&self, old: &[u8]) -> Result<()> {
         let mut names = (1..).map(|number| with_suffix(&self.path, &format!(".{number}.bak")));
         let backup = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
-        let copied = fs::hard_link(&self.path, &backup).or_else(|_| fs::copy(&self.path, &backup).map(drop));
-        copied.with_context(|| format!("cannot write {backup:?}"))?;
+        let copy = || {
+            let mut draft = Draft::creating(&backup, self.path.metadata()?.mode() & 0o777)?;
+            draft.file.write_all(old)?;
+            draft.publish()
+        };
+        copy().with_context(|| cannot_write(&backup))?;
         eprintln!("tenon: the database as it was, with its comments, is kept as {backup:?}");
         Ok(())
     }
@@ -84,7 +92,7 @@ impl Store {
 
 /// The notes beside a database. They can be measured again, so damage costs only a warning.
 pub fn read_notes(database: &Path, host: &Host) -> Notes {
-    let all = all_notes(&resolved(database)).map_err(|cause| warn(format_args!("{cause:#}")));
+    let all = all_notes(&link_target(database)).map_err(|cause| warn(format_args!("{cause:#}")));
     all.unwrap_or_default().remove(&host.label()).unwrap_or_default()
 }
 
@@ -108,6 +116,12 @@ pub fn profile_of(host: &Host, file: Option<&Path>) -> Result<(Machine, Source)>
     };
     let machine = Database::read(path).and_then(|database| database.machine(&host.cpu, host.isa.name()).cloned());
     Ok((machine.map_err(|cause| unusable(path, cause))?, Source::File(path.to_owned())))
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 fn unusable(path: &Path, cause: DatabaseError) -> anyhow::Error {

@@ -1,9 +1,9 @@
 //! `tenon-mpi gemm` and `tenon-mpi join`.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
+use tenon::machine::{check_replaceable, replace_file};
 use tenon::matrix::C64;
 
 use super::npy::{self, Array};
@@ -84,34 +84,6 @@ impl LinkArguments {
     }
 }
 
-/// A file that takes its name only when it is complete, so that a failure leaves an older one intact.
-struct Draft {
-    file: File,
-    /// Its own name and the final one. A device or a pipe is written directly.
-    names: Option<[PathBuf; 2]>,
-}
-
-impl Draft {
-    fn create(path: &Path) -> std::io::Result<Self> {
-        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-            return Ok(Self { file: File::create(path)?, names: None });
-        }
-        let path = path.canonicalize().unwrap_or(path.into());
-        let own = path.with_added_extension(format!("{}.partial", std::process::id()));
-        Ok(Self { file: File::create_new(&own)?, names: Some([own, path]) })
-    }
-
-    fn publish(self) -> std::io::Result<()> {
-        self.names.as_ref().map_or(Ok(()), |[own, path]| fs::rename(own, path))
-    }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        _ = self.names.as_ref().map(|[own, _]| fs::remove_file(own));
-    }
-}
-
 pub fn multiply(comm: &Comm, arguments: &Arguments) -> Result<String> {
     let report = gemm::with_crew(comm, |crew| {
         let (a, b) = (Array::read(&arguments.a)?, Array::read(&arguments.b)?);
@@ -120,8 +92,8 @@ pub fn multiply(comm: &Comm, arguments: &Arguments) -> Result<String> {
             return Err(Error::argument(format_args!("cannot multiply a {m} × {k} matrix by a {depth} × {n} one")));
         }
         let unwritable = |cause| Error::file(&arguments.out, cause);
-        // A bad name is found before the work. Only a pipe stays open, so an interrupted run leaves nothing.
-        let pipe = Some(Draft::create(&arguments.out).map_err(unwritable)?).filter(|draft| draft.names.is_none());
+        // A bad name is found before the work.
+        check_replaceable(&arguments.out).map_err(unwritable)?;
         // A row-major C is the column-major Bᵀ·Aᵀ.
         let forms =
             [&b, &a].map(|array| if array.is_column_major { (b'T', array.shape[0]) } else { (b'N', array.shape[1]) });
@@ -139,8 +111,7 @@ pub fn multiply(comm: &Comm, arguments: &Arguments) -> Result<String> {
         let options = arguments.link.options(arguments.listen.as_ref());
         let &Arguments { block, wait_for, standby, .. } = arguments;
         let report = gemm::lead(crew, product, &Options { block, wait_for, standby, ..options })?;
-        let mut draft = pipe.map_or_else(|| Draft::create(&arguments.out), Ok).map_err(unwritable)?;
-        npy::write(&mut draft.file, precision, [m, n], &c).and_then(|()| draft.publish()).map_err(unwritable)?;
+        replace_file(&arguments.out, |file| npy::write(file, precision, [m, n], &c)).map_err(unwritable)?;
         Ok(report)
     })?;
     Ok(report.map_or_else(String::new, |report| if arguments.json { json(&report) } else { describe(&report) }))

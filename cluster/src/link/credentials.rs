@@ -2,9 +2,9 @@
 //!
 //! The secret is the seed of an Ed25519 key. Both ends present that key (RFC 7250) and accept no other.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme, version};
+use tenon::machine::Draft;
 
 use crate::error::{Error, Result, SYSTEM};
 
@@ -46,8 +47,11 @@ impl Credentials {
     /// Writes a new secret to a new file that only its owner can read.
     pub fn create(path: &Path) -> Result<()> {
         let digits = random::<SECRET_BYTES>()?.map(|byte| format!("{byte:02x}")).concat();
-        let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
-        file.and_then(|mut file| writeln!(file, "{digits}")).map_err(|cause| Error::file(path, cause))
+        let written = Draft::creating(path, 0o600).and_then(|mut draft| {
+            writeln!(draft.file, "{digits}")?;
+            draft.publish()
+        });
+        written.map_err(|cause| Error::file(path, cause))
     }
 
     pub fn read(path: &Path) -> Result<Self> {

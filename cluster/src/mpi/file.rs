@@ -1,10 +1,11 @@
 //! Collective reading and writing through a file view.
 
 use std::ffi::{CStr, c_int};
+use std::path::Path;
 
 use super::calls::*;
 use super::{Comm, Datatype};
-use crate::error::{Error, FILE, Result};
+use crate::error::{Error, Result};
 
 pub enum Access<'a> {
     Read(&'a mut [u8]),
@@ -13,14 +14,16 @@ pub enum Access<'a> {
 
 impl Comm {
     /// Moves the subset `in_memory` of an array from or to the subset `in_file` of `region`, in bytes.
+    ///
+    /// The file is at `path`, and errors call it `name`.
     pub fn access_file(
         &self,
-        path: &CStr,
+        (path, name): (&CStr, &Path),
         region: std::ops::Range<i64>,
         (in_file, in_memory): &(Datatype, Datatype),
         access: Access,
     ) -> Result<()> {
-        let fail = |cause: &str| Error::new(FILE, format_args!("{}: {cause}", path.to_string_lossy()));
+        let fail = |cause: &str| Error::file(name, cause);
         let check = |error: c_int| self.agree(if error == 0 { Ok(()) } else { Err(fail(&describe(error))) });
         let (writing, data, len) = match access {
             Access::Read(data) => (false, data.as_mut_ptr(), data.len()),

@@ -1,12 +1,16 @@
 //! Moves arrays between layouts, and between a layout and a file.
 
 mod fft;
+mod update;
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::rc::Rc;
 
 pub use fft::{Fft, Transform};
 
+use self::update::Update;
 use crate::error::{Error, Result};
 use crate::mpi::{Access, Comm, Datatype};
 use crate::planning::layout::{Layout, Runs, shared_places, strides};
@@ -88,6 +92,18 @@ impl Stored<'_> {
         let bytes = layout.extents().iter().product::<usize>() * self.element_bytes;
         let end = i64::try_from(self.offset + bytes).map_err(|_| Error::argument("the file's offset is too large"))?;
         let view = file_view(layout, comm.rank(), &self.order, self.element_bytes);
-        comm.access_file(self.path, self.offset as i64..end, &view, access)
+        let (region, name) = (self.offset as i64..end, Path::new(OsStr::from_bytes(self.path.to_bytes())));
+        if matches!(access, Access::Read(_)) {
+            return comm.access_file((self.path, name), region, &view, access);
+        }
+        let begun = (comm.rank() == 0).then(|| Update::begin(name, self.offset as u64..end as u64)).transpose();
+        let update = comm.agree(begun.map_err(|cause| Error::file(name, cause)))?;
+        let own_path = update.as_ref().map_or(Vec::new(), |update| update.path().as_os_str().as_bytes().into());
+        let path = CString::new(comm.share(own_path, 0)).map_err(|cause| Error::file(name, cause))?;
+        let written = comm.access_file((&path, name), region, &view, access);
+        // Every rank waits here, so none returns before the file is finished or restored.
+        comm.agree(
+            written.and_then(move |()| update.map_or(Ok(()), Update::finish).map_err(|cause| Error::file(name, cause))),
+        )
     }
 }

@@ -1,12 +1,12 @@
 //! Writes files that read back to the same bits. A name that ends in `.gz` is compressed.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use crate::machine::replace_file;
 use crate::matrix::Real;
 use crate::sparse::{Csr, Error};
 
@@ -18,9 +18,9 @@ fn write_file(path: &Path, contents: Contents) -> Result<(), Error> {
         contents(&mut output)?;
         output.flush()
     };
-    let written = File::create(path).and_then(|mut file| {
+    let written = replace_file(path, |file| {
         if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-            return buffered(&mut file);
+            return buffered(file);
         }
         let mut encoder = GzEncoder::new(file, Compression::fast());
         buffered(&mut encoder)?;
