@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Runs an unmodified NumPy program on the system's BLAS and then on Tenon, and compares them."""
+"""Tunes Tenon for an unmodified NumPy program, then compares it with the system's BLAS on that."""
 
 import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -22,12 +23,33 @@ def run(command: list[str], **settings: str) -> subprocess.CompletedProcess[str]
     return done
 
 
-def results(command: list[str]) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in run(command).stdout.splitlines()]
+def results(command: list[str], **settings: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in run(command, **settings).stdout.splitlines()]
+
+
+def shown(command: list[str], **settings: str) -> subprocess.CompletedProcess[str]:
+    """Runs a command after printing it as one would type it."""
+    words = [*(f"{name}={value}" for name, value in settings.items()), *command]
+    print("\n$ " + shlex.join(words).replace(f"{Path.cwd()}/", ""), flush=True)
+    return run(command, **settings)
+
+
+def tune(tenon: str, program: list[str], folder: Path, seconds: int) -> Path:
+    """Makes a new database for the calls of `program`. The user's own is left alone."""
+    calls, database = folder / "calls.toml", folder / "tuning.toml"
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in (database, folder / "tuning.toml.notes.json"):
+        old.unlink(missing_ok=True)
+    print(shown([tenon, "run", "--record", str(calls), "--", *program]).stderr, end="")
+    options = ["--seconds", str(seconds), "--workload", str(calls), "--db", str(database)]
+    print(shown([tenon, "tune", *options]).stdout, end="")
+    return database
 
 
 def show_routes(log: str) -> None:
-    """Shows the longest call of each routine."""
+    """Shows the line that names the database, and the longest call of each routine."""
+    for line in re.findall(r"^tenon: using .*", log, re.MULTILINE):
+        print(f"  {line}")
     calls: dict[str, list[tuple[float, str]]] = {}
     for match in re.finditer(r"^tenon: (\w+) .*\btime=([\d.]+)ms", log, re.MULTILINE):
         calls.setdefault(match[1], []).append((float(match[2]), match[0]))
@@ -39,20 +61,29 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tenon", default=str(HERE.parent / "target/release/tenon"))
     parser.add_argument("--order", type=int, default=2000, help="the order of the matrices")
+    parser.add_argument("--seconds", type=int, default=45, help="about how long to tune")
+    parser.add_argument(
+        "--folder", type=Path, default=HERE.parent / "target/demo", help="where the database goes"
+    )
     arguments = parser.parse_args()
     program = [sys.executable, str(HERE / "numpy_workload.py"), str(arguments.order)]
     on_tenon = [arguments.tenon, "run", "--", *program]
 
-    print("$ tenon info\n" + run([arguments.tenon, "info"]).stdout, flush=True)
-    print(f"$ TENON_VERBOSE=1 tenon run -- python3 examples/numpy_workload.py {arguments.order}")
-    show_routes(run(on_tenon, TENON_VERBOSE="1").stderr)
+    database = tune(arguments.tenon, program, arguments.folder.resolve(), arguments.seconds)
+    tuned = {"TENON_TUNING_DB": str(database)}
+    info = shown([arguments.tenon, "info"], **tuned).stdout
+    print(info, end="")
+    log = shown(on_tenon, **tuned, TENON_VERBOSE="1").stderr
+    show_routes(log)
+    if str(database) not in info or "ignoring the tuning" in log or "using the tuning" not in log:
+        sys.exit(f"Tenon did not use {database}. Is MKL_CBWR set?")
 
     mapped = run([sys.executable, "-c", SYSTEM_BLAS]).stdout
     system_blas = sorted(set(re.findall(r"/\S*/lib\w*blas[^/\s]*$", mapped, re.MULTILINE)))
     print(f"\nThe same program on the system's BLAS, {' and '.join(system_blas)}", flush=True)
-    theirs, ours = results(program), results(on_tenon)
+    theirs, ours = results(program), results(on_tenon, **tuned)
 
-    print(f"\n{f'n = {arguments.order}':12}{'system BLAS':>29}{'Tenon':>29}")
+    print(f"\n{f'n = {arguments.order}':12}{'system BLAS':>29}{'Tenon, tuned':>29}")
     print(f"{'':12}" + f"{'seconds':>10}{'GFLOP/s':>9}{'residual':>10}" * 2 + f"{'speed-up':>10}")
     for before, after in zip(theirs, ours, strict=True):
         cells = "".join(

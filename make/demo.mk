@@ -1,5 +1,5 @@
 .PHONY: demo
 
-demo: all ## run a NumPy program on Tenon and on the system's BLAS
+demo: all ## tune Tenon for a NumPy program, then run that on it and on the system's BLAS
 	@$(NEED) python3-numpy
 	@$(DEBIAN_PYTHON) examples/demo.py --tenon $(TENON)
