@@ -65,6 +65,22 @@ fn a_race_is_reported_as_table_json_and_plot() {
 }
 
 #[test]
+fn scaling_runs_up_to_all_cpus_and_draws_a_panel_for_each_call() {
+    let installation = Installation::standard();
+    let (status, _, results) = bench(&installation, "daxpy --scaling");
+    let [first, last] = [&results[0], results.last().unwrap()];
+    assert_eq!((status, first["threads"].as_u64(), first["size"].as_u64()), (Some(0), Some(1), Some(4000)));
+    assert_eq!(last["threads"], std::thread::available_parallelism().unwrap().get());
+
+    let (status, table, _) = bench(&installation, "dgemm dpotrf -s 40 -t 1,3,2 --scaling --svg out.svg");
+    assert!(status == Some(0) && table.matches("times as fast on 3 threads as on 1").count() == 2, "{table}");
+    let plot = fs::read_to_string(installation.root.path().join("out.svg")).unwrap();
+    let counts =
+        ["dgemm NN 40x40x40", "dpotrf L 40", "perfect scaling", "<circle"].map(|text| plot.matches(text).count());
+    assert_eq!(counts, [1, 1, 2, 6]);
+}
+
+#[test]
 fn wrong_answers_and_crashes_fail_the_run_without_ending_it() {
     let installation = Installation::standard();
     plain_dgemm(&installation, "slightly.so", "1e-10", 0);

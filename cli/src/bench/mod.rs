@@ -2,7 +2,7 @@
 //!
 //! `plan` turns the command line into cases. `routines` describes each case as a `problem`: the
 //! arguments of one call and the `identity` that its answer must satisfy. A `worker` process per
-//! library runs it through `foreign`; `race` gives the workers turns; `report` and `plot` show it.
+//! library runs it through `foreign`; `race` gives the workers turns; `report`, `scaling` and `plot` show it.
 
 mod buffer;
 mod foreign;
@@ -13,6 +13,7 @@ mod problem;
 mod race;
 mod report;
 mod routines;
+mod scaling;
 pub mod worker;
 
 use std::io::{self, Write};
@@ -50,7 +51,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
 
-    /// Plot GFLOP/s against size in this file
+    /// Plot GFLOP/s against size in this file, or with --scaling against threads
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
 }
@@ -82,12 +83,17 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         report.results.push(row);
     }
     write!(out, "{}", report.summary())?;
+    let is_scaling = arguments.selection.scaling;
+    if is_scaling {
+        write!(out, "{}", scaling::summary(&report.results))?;
+    }
 
     if let Some(file) = &arguments.json {
         replace(file, &(serde_json::to_string_pretty(&report)? + "\n"))?;
     }
     if let Some(file) = &arguments.svg {
-        replace(file, &plot::svg(&report.results)?)?;
+        let draw = if is_scaling { plot::by_threads } else { plot::by_size };
+        replace(file, &draw(&report.results)?)?;
     }
     Ok(if report.faults() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

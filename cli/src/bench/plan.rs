@@ -21,6 +21,7 @@ pub struct Selection {
 
     /// Sizes and inclusive ranges: 500, 1..300, 100..2000:100 (steps), 4..4096:x2 (doubling)
     #[arg(short, long, value_delimiter = ',', default_value = "4..2048:x2")]
+    #[arg(default_value_if("scaling", "true", "4000"))]
     sizes: Vec<Sizes>,
 
     /// Hold m at this value while the other dimensions follow the size
@@ -42,6 +43,10 @@ pub struct Selection {
     /// Thread counts [default: all CPUs]
     #[arg(short, long, value_delimiter = ',')]
     threads: Vec<NonZeroUsize>,
+
+    /// Show speed against thread count; the defaults become size 4000, and 1, 2, 4, ... threads up to all CPUs
+    #[arg(long)]
+    pub scaling: bool,
 }
 
 /// One measurement to make. A dimension that the routine lacks is 0.
@@ -62,7 +67,8 @@ impl Selection {
     pub fn cases(&self) -> Result<Vec<Case>> {
         let mut threads = self.threads.clone();
         if threads.is_empty() {
-            threads.push(thread::available_parallelism()?);
+            let all = thread::available_parallelism()?;
+            threads = if self.scaling { doublings_up_to(all) } else { vec![all] };
         }
         let mut forms = Vec::new();
         for choice in &self.routines {
@@ -113,11 +119,21 @@ impl Case {
         format!("{} {}", self.routine, self.variant).trim_end().to_owned()
     }
 
+    /// Such as `, ld +2`, or nothing if the leading dimension is the row count.
+    pub fn ld_remark(&self) -> String {
+        if self.ld == LeadingDimension::TIGHT { String::new() } else { format!(", ld {}", self.ld) }
+    }
+
     /// The dimensions that the routine has, such as `100x20x30`.
     pub fn shape(&self) -> String {
         let used = [self.m, self.n, self.k].into_iter().filter(|&extent| extent > 0);
         used.map(|extent| extent.to_string()).collect::<Vec<_>>().join("x")
     }
+}
+
+fn doublings_up_to(most: NonZeroUsize) -> Vec<NonZeroUsize> {
+    let powers = (0..usize::BITS).filter_map(|power| NonZeroUsize::new(1 << power));
+    powers.take_while(|&count| count < most).chain([most]).collect()
 }
 
 fn dimension(text: &str) -> Result<usize> {
@@ -224,6 +240,12 @@ mod tests {
         ] {
             assert!(sizes(text).unwrap_err().contains(cause), "{text}");
         }
+    }
+
+    #[test]
+    fn thread_counts_double_and_end_with_all() {
+        let counts = |most| doublings_up_to(NonZeroUsize::new(most).unwrap()).into_iter().map(usize::from).collect();
+        assert_eq!([1, 4, 24].map::<_, Vec<_>>(counts), [&[1][..], &[1, 2, 4], &[1, 2, 4, 8, 16, 24]]);
     }
 
     #[test]

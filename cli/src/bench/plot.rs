@@ -1,11 +1,12 @@
-//! Draws GFLOP/s against size: a panel for each routine and setting, a line for each library.
+//! Draws GFLOP/s against size or threads: a panel for each routine and setting, a line for each library.
 
 use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::plan::{Case, LeadingDimension};
+use super::plan::Case;
 use super::report::{Entry, Row};
+use super::scaling::Series;
 
 const PANEL: (u32, u32) = (520, 340);
 const LEGEND_ITEM: (u32, u32) = (160, 24);
@@ -23,11 +24,42 @@ pub const COLOURS: [RGBColor; 7] = [
 /// With more points than this, markers would hide the line.
 const MOST_MARKERS: usize = 40;
 
-pub fn svg(rows: &[Row]) -> Result<String> {
-    let panels: Vec<&[Row]> = rows.chunk_by(|a, b| caption(&a.case) == caption(&b.case)).collect();
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+
+/// What one picture shows.
+struct Panel<'a> {
+    caption: String,
+    x_label: String,
+    /// The rows with their x, in its order.
+    points: Vec<(usize, &'a Row)>,
+    /// The ends of a straight line to compare with.
+    ideal: Option<[(usize, f64); 2]>,
+}
+
+pub fn by_size(rows: &[Row]) -> Result<String> {
+    let panel = |rows| {
+        let mut rows = Vec::<&Row>::from_iter(rows);
+        rows.sort_by_key(|row| row.case.size);
+        let points = rows.iter().map(|&row| (row.case.size, row)).collect();
+        Panel { caption: caption(&rows[0].case), x_label: size_label(&rows), points, ideal: None }
+    };
+    page(&Vec::from_iter(rows.chunk_by(|a, b| caption(&a.case) == caption(&b.case)).map(panel)))
+}
+
+pub fn by_threads(rows: &[Row]) -> Result<String> {
+    let panels = Series::all(rows).into_iter().map(|series| {
+        let points: Vec<_> = series.0.iter().map(|&row| (row.case.threads, row)).collect();
+        let [first, last] = [0, points.len() - 1].map(|at| Some((points[at].0, series.ideal_gflops(points[at].0)?)));
+        let x_label = "threads  (dashed: perfect scaling of Tenon)".into();
+        Panel { caption: series.title(), x_label, points, ideal: first.zip(last).map(Into::into) }
+    });
+    page(&Vec::from_iter(panels))
+}
+
+fn page(panels: &[Panel]) -> Result<String> {
     let across = panels.len().clamp(1, 2);
     let down = panels.len().div_ceil(across);
-    let (width, libraries) = (PANEL.0 * across as u32, &rows[0].libraries);
+    let (width, libraries) = (PANEL.0 * across as u32, &panels[0].points[0].1.libraries);
     let legend_columns = (width / LEGEND_ITEM.0) as usize;
     let legend_height = LEGEND_ITEM.1 * libraries.len().div_ceil(legend_columns) as u32;
     let mut text = String::new();
@@ -37,8 +69,8 @@ pub fn svg(rows: &[Row]) -> Result<String> {
         page.fill(&WHITE)?;
         let (legend, body) = page.split_vertically(legend_height);
         draw_legend(&legend, libraries, legend_columns)?;
-        for (area, rows) in body.split_evenly((down, across)).iter().zip(panels) {
-            draw_panel(area, rows)?;
+        for (area, panel) in body.split_evenly((down, across)).iter().zip(panels) {
+            draw_panel(area, panel)?;
         }
         page.present()?;
     }
@@ -47,8 +79,7 @@ pub fn svg(rows: &[Row]) -> Result<String> {
 
 fn caption(case: &Case) -> String {
     let plural = if case.threads == 1 { "" } else { "s" };
-    let ld = if case.ld == LeadingDimension::TIGHT { String::new() } else { format!(", ld {}", case.ld) };
-    format!("{}{ld}, {} thread{plural}", case.title(), case.threads)
+    format!("{}{}, {} thread{plural}", case.title(), case.ld_remark(), case.threads)
 }
 
 /// Names the dimensions that follow the size, then those that were held: `m = n (k = 8)`.
@@ -65,23 +96,21 @@ fn size_label(rows: &[&Row]) -> String {
     following.join(" = ") + &held
 }
 
-fn draw_panel(area: &DrawingArea<SVGBackend, Shift>, rows: &[Row]) -> Result<()> {
-    let mut rows: Vec<&Row> = rows.iter().collect();
-    rows.sort_by_key(|row| row.case.size);
-    let [first, middle, last] = [0, rows.len() / 2, rows.len() - 1].map(|at| rows[at].case.size);
-    // Sizes that crowd at the low end are spread out on a scale of powers of two.
-    let is_logarithmic = 4 * (middle - first) < last - first;
-    let position = |size: usize| if is_logarithmic { (size as f64).log2() } else { size as f64 };
+fn draw_panel(area: &Area, Panel { caption, x_label, points, ideal }: &Panel) -> Result<()> {
+    let [first, middle, last] = [0, points.len() / 2, points.len() - 1].map(|at| points[at].0);
+    // Sizes that crowd at the low end are spread out on a scale of powers of two. That would bend the straight line.
+    let is_logarithmic = ideal.is_none() && 4 * (middle - first) < last - first;
+    let position = |x: usize| if is_logarithmic { (x as f64).log2() } else { x as f64 };
     let tick_label = |x: &f64| match x.fract() == 0.0 {
         true => format!("{}", if is_logarithmic { x.exp2() } else { *x }),
         false => String::new(),
     };
-    let speeds = rows.iter().flat_map(|row| &row.libraries).filter_map(Entry::gflops);
-    let top = 1.08 * speeds.reduce(f64::max).unwrap_or(1.0);
+    let speeds = points.iter().flat_map(|(_, row)| &row.libraries).filter_map(Entry::gflops);
+    let top = 1.08 * speeds.chain(ideal.map(|[_, (_, speed)]| speed)).reduce(f64::max).unwrap_or(1.0);
     let slack = if first == last { 1.0 } else { 0.0 };
 
     let mut chart = ChartBuilder::on(area)
-        .caption(caption(&rows[0].case), (FONT, 19))
+        .caption(caption, (FONT, 19))
         .margin(10)
         .margin_right(24)
         .x_label_area_size(42)
@@ -94,14 +123,22 @@ fn draw_panel(area: &DrawingArea<SVGBackend, Shift>, rows: &[Row]) -> Result<()>
         .label_style((FONT, 14))
         .x_label_formatter(&tick_label)
         .y_label_formatter(&|y| format!("{}", *y as f32))
-        .x_desc(size_label(&rows))
+        .x_desc(x_label)
         .y_desc("GFLOP/s")
         .draw()?;
 
-    for index in 0..rows[0].libraries.len() {
-        let point = |row: &&Row| Some((position(row.case.size), row.libraries[index].gflops()?));
-        let marker = if rows.len() <= MOST_MARKERS { 2 } else { 0 };
-        chart.draw_series(LineSeries::new(rows.iter().filter_map(point), line_style(index)).point_size(marker))?;
+    if let Some(ends) = ideal {
+        chart.draw_series(DashedLineSeries::new(
+            ends.map(|(x, speed)| (position(x), speed)),
+            6,
+            4,
+            BLACK.mix(0.5).into(),
+        ))?;
+    }
+    for index in 0..points[0].1.libraries.len() {
+        let point = |&(x, row): &(usize, &Row)| Some((position(x), row.libraries[index].gflops()?));
+        let marker = if points.len() <= MOST_MARKERS { 2 } else { 0 };
+        chart.draw_series(LineSeries::new(points.iter().filter_map(point), line_style(index)).point_size(marker))?;
     }
     Ok(())
 }
@@ -111,7 +148,7 @@ fn line_style(library: usize) -> ShapeStyle {
 }
 
 /// Above the panels, where it hides no data.
-fn draw_legend(area: &DrawingArea<SVGBackend, Shift>, libraries: &[Entry], columns: usize) -> Result<()> {
+fn draw_legend(area: &Area, libraries: &[Entry], columns: usize) -> Result<()> {
     for (index, entry) in libraries.iter().enumerate() {
         let x = 40 + (index % columns) as i32 * LEGEND_ITEM.0 as i32;
         let y = 16 + (index / columns) as i32 * LEGEND_ITEM.1 as i32;
