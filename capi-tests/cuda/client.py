@@ -31,7 +31,7 @@ def solve(order: int = 100) -> None:
     np.testing.assert_allclose(logarithm, np.log(np.abs(np.diag(a))).sum(), rtol=1e-10)
 
 
-def polynomial(order: int = 50) -> None:
+def polynomial(order: int = 60) -> None:
     x, p = np.random.default_rng(3).standard_normal((2, order, order)) / order**0.5
     coefficients, size = np.linspace(1, 2, 12), ctypes.c_int64(order)
     arrays = (coefficients.ctypes, x.ctypes, size, p.ctypes, size)

@@ -47,7 +47,9 @@ class Run:
         )
         assert done.returncode == status, done.stderr
         lines = done.stderr.splitlines()
-        self.messages = [line for line in lines if not re.search(" route=|: using the tuning", line)]
+        self.messages = [
+            line for line in lines if not re.search(" route=|: using the tuning", line)
+        ]
         ours = [line for line in lines if re.match(r"tenon: \S*(gemm|getrf|geqrf|polyval)", line)]
         self.calls = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in ours]
         self.gpus = [int(call.get("gpus", 0)) for call in self.calls]
@@ -116,7 +118,10 @@ def test_cuda_is_not_loaded_unasked(run, settings):
 
 
 def test_the_tasks_route_alone_does_not_load_cuda(run):
-    [call] = run("large", "unloaded", TENON_DEVICES="", TENON_ROUTE="tasks").calls
+    settings = {"TENON_DEVICES": "", "TENON_ROUTE": "tasks"}
+    [call] = run(
+        "product", "unloaded", database=DATABASE.replace("gpus = 2,", ""), **settings
+    ).calls
     assert (call["route"], call["gpus"]) == ("tasks", "0")
 
 
@@ -135,7 +140,9 @@ def test_reproducible_results_load_no_cuda(run, devices):
     steps, settings = ("product", "polynomial", "unloaded"), {"TENON_DEVICES": devices}
     assert run("reproducible", *steps, database=ASKING, **settings).gpus == [0, 0]
     result = run(*steps, database=ASKING, MKL_CBWR="AUTO", **settings)
-    assert any("ignoring TENON_DEVICES: MKL_CBWR" in line for line in result.messages) == bool(devices)
+    assert any("ignoring TENON_DEVICES: MKL_CBWR" in line for line in result.messages) == bool(
+        devices
+    )
 
 
 def test_info_tells_of_gpus_without_starting_them(gpu_line):
