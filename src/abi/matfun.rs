@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use super::declare::{BadArgument, Routine, require};
 use super::process::enter;
 use crate::context::Ctx;
+use crate::context::threads::Domain;
 use crate::machine::scratch;
 use crate::matfun::{self, Error, MAX_DEGREE};
 use crate::matrix::{C32, C64, MatMut, MatRef, Scalar};
@@ -35,7 +36,7 @@ struct Arguments<T> {
 
 impl<T: Scalar> Arguments<T> {
     fn status(self, name: &str) -> c_int {
-        match enter(name, &self) {
+        match enter(name, Domain::Lapack, &self) {
             Ok(Ok(())) => 0,
             Ok(Err(Error::NotFinite)) => TENON_NOT_FINITE,
             Ok(Err(Error::Overflow)) => TENON_OVERFLOW,

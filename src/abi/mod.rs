@@ -16,6 +16,7 @@ mod reference;
 mod services;
 #[cfg(feature = "full-lapack")]
 mod stein;
+mod threads;
 mod xerbla;
 
 pub mod cel;

@@ -1,16 +1,11 @@
 //! Builds a context from the machine and the environment variables.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::tally::{self, Tally};
+use super::threads::{Domain, Variables};
 use super::{Context, Reproducibility};
 use crate::kernel::Isa;
 use crate::machine::Topology;
 use crate::tuning::{self, Overrides, Profile, Source};
-
-/// In order of precedence.
-pub const THREAD_VARIABLES: [&str; 4] =
-    ["TENON_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"];
 
 impl Context {
     /// The context that the environment asks for, and a warning for each setting that had to be ignored.
@@ -20,14 +15,12 @@ impl Context {
         let mut warnings = Vec::new();
         let reproducibility = variable("MKL_CBWR").map(|value| Reproducibility::read(&value, &mut warnings));
         let (isa, profile) = kernels_and_profile(reproducibility, &mut warnings);
-        // The standard library's count obeys the CPU mask and the cgroup quota.
-        let threads = requested_threads(variable, &mut warnings)
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let (thread_variables, threads) = (Variables::read(variable, &mut warnings), -(Domain::Blas as isize));
         let tally = std::env::var_os(tally::VARIABLE).and_then(|path| {
             let opened = Tally::open(path.as_ref());
             opened.map_err(|cause| warnings.push(format!("not recording calls in {path:?}: {cause}"))).ok()
         });
-        let context = Self { tally, reproducibility, ..Self::new(isa, profile, threads) };
+        let context = Self { tally, reproducibility, thread_variables, threads, ..Self::new(isa, profile, 1) };
         let verbose = variable("TENON_VERBOSE").or_else(|| variable("MKL_VERBOSE"));
         let is_off = |value: &str| ["0", "no", "off", "false"].iter().any(|off| value.eq_ignore_ascii_case(off));
         context.set_verbose(verbose.is_some_and(|value| !is_off(&value)));
@@ -38,8 +31,8 @@ impl Context {
     pub fn with_reproducibility(&self, reproducibility: Option<Reproducibility>) -> Self {
         // The environment has had its warnings.
         let (isa, profile) = kernels_and_profile(reproducibility, &mut Vec::new());
-        let context =
-            Self { tally: self.tally, reproducibility, ..Self::new(isa, profile, self.threads.load(Relaxed)) };
+        let Self { tally, threads, thread_variables, .. } = *self;
+        let context = Self { tally, reproducibility, thread_variables, threads, ..Self::new(isa, profile, 1) };
         context.set_verbose(self.is_verbose());
         context
     }
@@ -89,42 +82,9 @@ fn chosen_isa(name: Option<String>, warnings: &mut Vec<String>) -> Isa {
     })
 }
 
-/// Zero means "not set", as it does to MKL and OpenBLAS.
-fn requested_threads(variable: impl Fn(&str) -> Option<String>, warnings: &mut Vec<String>) -> Option<usize> {
-    THREAD_VARIABLES.into_iter().find_map(|name| {
-        let value = variable(name)?;
-        // OpenMP allows a count for each level of nesting; ours is the outermost.
-        let count = value.split(',').next()?.trim().parse::<usize>();
-        if count.is_err() {
-            warnings.push(format!("ignoring {name}={value:?}: it is not a number of threads"));
-        }
-        count.ok().filter(|&count| count > 0)
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn threads(values: [&str; 4]) -> (Option<usize>, Vec<String>) {
-        let variable = |name: &str| {
-            let value = values[THREAD_VARIABLES.iter().position(|&known| known == name)?];
-            (!value.is_empty()).then(|| value.to_owned())
-        };
-        let mut warnings = Vec::new();
-        (requested_threads(variable, &mut warnings), warnings)
-    }
-
-    #[test]
-    fn the_first_usable_thread_variable_wins() {
-        assert_eq!(threads(["1", "2", "3", "4"]), (Some(1), vec![]));
-        assert_eq!(threads(["", "2", "3", "4"]), (Some(2), vec![]));
-        assert_eq!(threads(["", "0", "3", "4"]), (Some(3), vec![]));
-        assert_eq!(threads(["", "", "", "4,2"]), (Some(4), vec![]));
-        assert_eq!(threads([""; 4]), (None, vec![]));
-        let warning = "ignoring TENON_NUM_THREADS=\"many\": it is not a number of threads";
-        assert_eq!(threads(["many", "2", "", ""]), (Some(2), vec![warning.to_owned()]));
-    }
 
     #[test]
     fn an_unknown_instruction_set_is_named_and_replaced() {

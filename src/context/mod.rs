@@ -5,12 +5,14 @@ pub mod journal;
 mod parallel;
 mod reproducibility;
 pub mod tally;
+pub mod threads;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub use self::environment::THREAD_VARIABLES;
 pub use self::reproducibility::{Branch, Reproducibility};
 use self::tally::Tally;
+pub use self::threads::THREAD_VARIABLES;
+use self::threads::{Domain, Variables};
 use crate::kernel::Isa;
 use crate::machine::team::MAX_THREADS;
 use crate::matrix::{Precision, Scalar};
@@ -22,7 +24,9 @@ pub struct Context {
     isa: Isa,
     profile: Profile,
     reproducibility: Option<Reproducibility>,
-    threads: AtomicUsize,
+    /// What a [`Ctx`] starts with.
+    threads: isize,
+    thread_variables: Variables,
     verbose: AtomicBool,
     tally: Option<Tally>,
     /// Verbose or tallied, in the one flag that every call tests.
@@ -33,7 +37,7 @@ pub struct Context {
 
 impl Context {
     pub fn new(isa: Isa, profile: Profile, threads: usize) -> Self {
-        let threads = threads.clamp(1, MAX_THREADS).into();
+        let threads = threads.clamp(1, MAX_THREADS) as isize;
         let immediate_volumes = Precision::ALL.map(|precision| {
             (4 * profile.limits.tiny_flops / (8.0 * precision.cost()) as usize).min(profile.tasks.least_volume())
         });
@@ -42,6 +46,7 @@ impl Context {
             profile,
             reproducibility: None,
             threads,
+            thread_variables: Variables::default(),
             verbose: false.into(),
             tally: None,
             watched: false.into(),
@@ -52,12 +57,17 @@ impl Context {
     /// The context of one call, with all the threads.
     #[inline(always)]
     pub fn ctx(&self) -> Ctx<'_> {
-        Ctx { context: self, threads: self.threads.load(Relaxed) }
+        Ctx { context: self, threads: self.threads }
     }
 
-    /// Sets the thread count of later calls.
-    pub fn set_threads(&self, threads: usize) {
-        self.threads.store(threads.clamp(1, MAX_THREADS), Relaxed);
+    /// The context of one call, with the threads that the program has given to `domain`.
+    #[inline(always)]
+    pub fn ctx_for(&self, domain: Domain) -> Ctx<'_> {
+        Ctx { context: self, threads: -(domain as isize) }
+    }
+
+    pub fn thread_variables(&self) -> &Variables {
+        &self.thread_variables
     }
 
     /// Whether calls keep notes in the [`journal`].
@@ -88,7 +98,8 @@ impl Context {
 #[derive(Clone, Copy, Debug)]
 pub struct Ctx<'a> {
     context: &'a Context,
-    threads: usize,
+    /// The count, or until that is needed the negated [`Domain`] to ask for.
+    threads: isize,
 }
 
 impl<'a> Ctx<'a> {
@@ -126,12 +137,15 @@ impl<'a> Ctx<'a> {
     /// How many threads this call may use. Results may depend on this number, but never on how many come.
     #[inline(always)]
     pub fn threads(self) -> usize {
-        self.threads
+        if self.threads > 0 {
+            return self.threads as usize;
+        }
+        threads::count(&self.context.thread_variables, Domain::ALL[self.threads.unsigned_abs()])
     }
 
     #[inline(always)]
     pub fn with_threads(self, threads: usize) -> Self {
-        Self { threads: threads.clamp(1, MAX_THREADS), ..self }
+        Self { threads: threads.clamp(1, MAX_THREADS) as isize, ..self }
     }
 
     #[inline(always)]
@@ -143,14 +157,14 @@ impl<'a> Ctx<'a> {
     #[inline(always)]
     pub fn for_bytes(self, bytes: usize) -> Self {
         let share = self.limits().thread_bytes;
-        Self { threads: if bytes / 2 < share { 1 } else { self.threads.min(bytes / share) }, ..self }
+        if bytes / 2 < share { self.sequential() } else { self.with_threads(self.threads().min(bytes / share)) }
     }
 
     /// Only as many threads as `flops` operations on `T` repay.
     #[inline]
     pub fn for_flops<T: Scalar>(self, flops: f64) -> Self {
         let repaid = (flops * T::PRECISION.cost() / self.limits().thread_flops as f64) as usize;
-        self.with_threads(repaid.min(self.threads))
+        if repaid < 2 { self.sequential() } else { self.with_threads(repaid.min(self.threads())) }
     }
 
     /// Whether a call of m·n·k multiply-adds should skip the database and the threads.
@@ -169,10 +183,10 @@ impl<'a> Ctx<'a> {
     /// Asks the profile about a call.
     #[inline]
     pub fn plan<T: Scalar>(self, routine: Routine, shape: Shape) -> Plan {
-        let name = RoutineName(T::PRECISION, routine);
-        let plan = self.profile().plan(name, shape, self.threads);
+        let (name, threads) = (RoutineName(T::PRECISION, routine), self.threads());
+        let plan = self.profile().plan(name, shape, threads);
         if self.context.is_watched() {
-            journal::note_plan((name, shape, self.threads), &plan);
+            journal::note_plan((name, shape, threads), &plan);
         }
         plan
     }

@@ -1,68 +1,147 @@
 //! Parallel loops. The work is cut up before it is dealt, so results do not depend on who does it.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::threads::with_same_count;
 use super::{Ctx, journal};
-use crate::machine::{Shares, team};
+use crate::machine::team::{self, Work};
 
 impl Ctx<'_> {
     /// Runs `work(0)` here and `work(i)` on whichever workers come. `work(0)` must be able to finish alone.
     #[inline]
     pub fn together(self, work: impl Fn(usize) + Sync) {
-        let invited = team::run(self.threads, &work);
-        if self.context.is_watched() {
-            journal::note_threads(invited);
-        }
+        self.note(team::run(self.threads(), &with_same_count(work)));
+    }
+
+    /// As `together`, for work that leaves when `team::is_recalled` says so, and may be called again.
+    #[inline]
+    pub fn together_resumably(self, work: impl Fn(usize) + Sync) {
+        self.note(team::run_resumable(self.threads(), &with_same_count(work)));
     }
 
     /// Runs `work(index)` for each index below `count`. Each thread starts on a contiguous run of its own.
+    ///
+    /// A parallel loop inside `work` runs on one thread.
     pub fn for_each_index(self, count: usize, work: impl Fn(usize) + Sync) {
-        self.deal(count, &work);
-    }
-
-    fn deal(self, count: usize, work: &(dyn Fn(usize) + Sync)) {
-        let threads = self.threads.min(count);
-        if threads <= 1 {
-            return (0..count).for_each(work);
-        }
-        let shares = Shares::new(count, threads);
-        self.with_threads(threads).together(|worker| {
-            while let Some(index) = shares.claim(worker) {
-                work(index);
-            }
-        });
+        self.deal(count, count, &work);
     }
 
     /// Runs `work` on each part, such as the blocks of a split view, dealt as `for_each_index` does.
     pub fn for_each<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
-        if self.threads == 1 {
+        if self.threads() == 1 {
             return parts.into_iter().for_each(work);
         }
-        let parts: Vec<_> = parts.into_iter().map(|part| Slot(Mutex::new(Some(part)))).collect();
-        self.deal(parts.len(), &|index| {
-            if let Some(part) = parts[index].0.lock().ok().and_then(|mut slot| slot.take()) {
-                work(part);
+        let parts = Slots::new(parts);
+        self.deal(parts.0.len(), parts.0.len(), &|index| parts.take(index, &work));
+    }
+
+    /// As `for_each`, but the parts divide the threads into sub-teams, on which they can run parallel loops.
+    pub fn for_each_subteam<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Self, Part) + Sync) {
+        let (parts, threads) = (Slots::new(parts), self.threads());
+        let count = parts.0.len();
+        let share = |index: usize| self.with_threads((index + 1) * threads / count - index * threads / count);
+        self.with_threads(threads).deal(count, threads, &|index| parts.take(index, |part| work(share(index), part)));
+    }
+
+    /// Runs two jobs side by side, each on a sub-team of half the threads.
+    pub fn join<A: Send, B: Send>(self, a: impl FnOnce(Self) -> A + Send, b: impl FnOnce(Self) -> B + Send) -> (A, B) {
+        if self.threads() == 1 {
+            return (a(self.sequential()), b(self.sequential()));
+        }
+        let (mut a, mut b, mut results) = (Some(a), Some(b), (None, None));
+        let jobs: [&mut (dyn FnMut(Self) + Send); 2] =
+            [&mut |ctx| results.0 = a.take().map(|a| a(ctx)), &mut |ctx| results.1 = b.take().map(|b| b(ctx))];
+        self.for_each_subteam(jobs, |ctx, job| job(ctx));
+        results.0.zip(results.1).expect("every part is worked on")
+    }
+
+    /// For the body of a task. Runs `work` on each part in order, but workers that are idle may take some.
+    pub fn share<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
+        let mut parts = parts.into_iter();
+        if parts.size_hint().1.is_some_and(|count| count <= 1) || !team::has_peers() {
+            return parts.by_ref().for_each(work);
+        }
+        let (parts, next) = (Slots::new(parts), AtomicUsize::new(0));
+        team::offer(&|member| {
+            while !team::is_recalled(member)
+                && let index = next.fetch_add(1, Relaxed)
+                && index < parts.0.len()
+            {
+                parts.take(index, &work);
             }
         });
     }
+
+    /// The threads beyond `count`, up to `most_threads` in all, are the sub-teams of the others.
+    fn deal(self, count: usize, most_threads: usize, work: Work) {
+        let threads = self.threads().min(most_threads);
+        let threads = if threads > 1 { team::subteam_size().map_or(threads, |size| size.min(threads)) } else { 1 };
+        if threads.min(count) <= 1 {
+            return (0..count).for_each(work);
+        }
+        let members = threads.min(count);
+        let invited = team::deal(count, members, threads, &with_same_count(work));
+        self.note(if invited == members { threads } else { invited });
+    }
+
+    #[inline]
+    fn note(self, threads: usize) {
+        if self.context.is_watched() {
+            journal::note_threads(threads);
+        }
+    }
 }
 
-/// On a cache line of its own, so that threads take their parts without disturbing each other.
+/// Each on a cache line of its own, so that threads take their parts without disturbing each other.
+struct Slots<Part>(Vec<Slot<Part>>);
+
 #[repr(align(64))]
 struct Slot<Part>(Mutex<Option<Part>>);
 
+impl<Part> Slots<Part> {
+    fn new(parts: impl IntoIterator<Item = Part>) -> Self {
+        Self(parts.into_iter().map(|part| Slot(Mutex::new(Some(part)))).collect())
+    }
+
+    fn take(&self, index: usize, work: impl FnOnce(Part)) {
+        if let Some(part) = self.0[index].0.lock().ok().and_then(|mut slot| slot.take()) {
+            work(part);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use crate::testing::contexts;
+    use crate::context::Ctx;
+    use crate::testing::{MANY_THREADS, contexts};
+
+    fn all_contexts() -> impl Iterator<Item = Ctx<'static>> {
+        [1, 3].into_iter().chain(MANY_THREADS).map(|threads| contexts()[0].ctx().with_threads(threads))
+    }
 
     #[test]
     fn every_part_is_worked_on_once() {
-        for context in contexts() {
-            for count in [0, 1, 2, 100] {
+        for ctx in all_contexts() {
+            for count in [0, 1, 2, 100, 1000] {
                 let mut visits = vec![0; count];
-                context.ctx().for_each(&mut visits, |visit| *visit += 1);
-                assert_eq!(visits, vec![1; count]);
+                ctx.for_each(&mut visits, |visit| *visit += 1);
+                ctx.for_each(visits.chunks_mut(7), |some| ctx.share(some, |visit| *visit += 1));
+                ctx.for_each_subteam(visits.chunks_mut(300), |ctx, some| ctx.for_each(some, |visit| *visit += 1));
+                assert_eq!(visits, vec![3; count]);
             }
         }
+    }
+
+    #[test]
+    fn nested_joins_divide_the_threads() {
+        fn leaves(ctx: Ctx) -> usize {
+            if ctx.threads() == 1 {
+                return 1;
+            }
+            let (left, right) = ctx.join(leaves, leaves);
+            left + right
+        }
+        all_contexts().for_each(|ctx| assert_eq!(leaves(ctx), ctx.threads()));
     }
 }

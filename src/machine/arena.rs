@@ -1,25 +1,77 @@
 //! Scratch memory: each thread recycles a few mappings of its own.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{NonNull, null_mut};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use once_cell::race::OnceBox;
 
 use crate::matrix::Plain;
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 /// Smaller requests share one size of mapping, on ordinary pages.
 const SMALL_MAPPING: usize = 128 << 10;
-/// What an idle thread keeps for its next call.
+/// What a thread keeps for reuse while it has other scratch memory in use.
 const KEPT_BYTES: usize = 32 << 20;
+/// What it keeps for its next call. Work that needs more lasts long enough to repay new pages.
+const KEPT_BETWEEN_CALLS: usize = 8 << 20;
 const KEPT_MAPPINGS: usize = 12;
 
+/// The first of a list that only grows.
+static ARENAS: Arena = Arena::new();
+
 thread_local! {
-    static IDLE: RefCell<Idle> = const { RefCell::new(Idle { slots: [const { None }; KEPT_MAPPINGS], len: 0, bytes: 0 }) };
+    static OWN: Lease = Lease::new();
 }
 
-/// A thread's idle mappings, the most recently used last.
+/// One thread's idle mappings. Nobody ever waits for the lock, so a fork cannot leave it in anyone's way.
+#[repr(align(128))]
+struct Arena {
+    idle: Mutex<Idle>,
+    is_leased: AtomicBool,
+    next: OnceBox<Arena>,
+}
+
+impl Arena {
+    const fn new() -> Self {
+        let idle = Idle { slots: [const { None }; KEPT_MAPPINGS], len: 0, bytes: 0 };
+        Self { idle: Mutex::new(idle), is_leased: AtomicBool::new(false), next: OnceBox::new() }
+    }
+
+    fn release(&self) {
+        let _ = self.idle.try_lock().map(|mut idle| idle.shrink_to(0));
+    }
+}
+
+/// A thread's hold on an arena, which passes to another thread when this one ends.
+struct Lease {
+    arena: &'static Arena,
+    /// How many of its mappings are in use.
+    lent: Cell<usize>,
+}
+
+impl Lease {
+    fn new() -> Self {
+        let mut arena = &ARENAS;
+        while arena.is_leased.swap(true, Relaxed) {
+            arena = arena.next.get_or_init(|| Box::new(Arena::new()));
+        }
+        Self { arena, lent: Cell::new(0) }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.arena.release();
+        self.arena.is_leased.store(false, Relaxed);
+    }
+}
+
+/// The most recently used last.
 struct Idle {
     slots: [Option<Mapping>; KEPT_MAPPINGS],
     len: usize,
@@ -43,15 +95,22 @@ impl Idle {
         Some(mapping)
     }
 
-    /// Keeps `mapping` at the expense of the oldest ones, if it is not too large by itself.
+    /// Keeps `mapping` at the expense of the oldest ones, if it is not larger than `limit` by itself.
     #[inline]
-    fn keep(&mut self, mapping: Mapping) {
-        if mapping.bytes <= KEPT_BYTES {
-            while self.len == KEPT_MAPPINGS || self.bytes + mapping.bytes > KEPT_BYTES {
-                self.remove(0);
-            }
-            (self.len, self.bytes) = (self.len + 1, self.bytes + mapping.bytes);
-            self.slots[self.len - 1] = Some(mapping);
+    fn keep(&mut self, mapping: Mapping, limit: usize) {
+        let Some(rest) = limit.checked_sub(mapping.bytes) else { return self.shrink_to(limit) };
+        self.shrink_to(rest);
+        if self.len == KEPT_MAPPINGS {
+            self.remove(0);
+        }
+        (self.len, self.bytes) = (self.len + 1, self.bytes + mapping.bytes);
+        self.slots[self.len - 1] = Some(mapping);
+    }
+
+    #[inline]
+    fn shrink_to(&mut self, bytes: usize) {
+        while self.bytes > bytes {
+            self.remove(0);
         }
     }
 }
@@ -70,17 +129,18 @@ pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
         return None;
     }
     let bytes = len.checked_mul(size_of::<T>())?;
-    let recycled = IDLE.try_with(|idle| idle.borrow_mut().take(bytes)).ok().flatten();
+    let recycled = OWN.try_with(|own| own.arena.idle.try_lock().ok()?.take(bytes)).ok().flatten();
     let mapping = recycled.or_else(|| Mapping::new(bytes)).or_else(|| {
         release_scratch();
         Mapping::new(bytes)
     })?;
+    let _ = OWN.try_with(|own| own.lent.update(|lent| lent + 1));
     Some(Scratch { mapping: ManuallyDrop::new(mapping), len, element: PhantomData })
 }
 
 #[cfg(test)]
 thread_local! {
-    static IS_REFUSED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+    static IS_REFUSED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `test` on a thread that gets no scratch memory.
@@ -93,15 +153,24 @@ pub fn without_scratch(test: impl FnOnce()) {
 
 /// Returns the calling thread's idle scratch memory to the system.
 pub fn release_scratch() {
-    let _ = IDLE.try_with(|idle| while idle.borrow_mut().remove(0).is_some() {});
+    let _ = OWN.try_with(|own| own.arena.release());
+}
+
+/// The same for every thread.
+pub fn release_all_scratch() {
+    std::iter::successors(Some(&ARENAS), |arena| arena.next.get()).for_each(Arena::release);
 }
 
 impl<T> Drop for Scratch<T> {
     fn drop(&mut self) {
         // SAFETY: `self` is never used again.
         let mapping = unsafe { ManuallyDrop::take(&mut self.mapping) };
-        // During thread exit the list is gone, and the mapping is dropped with the closure.
-        let _ = IDLE.try_with(|idle| idle.borrow_mut().keep(mapping));
+        // During thread exit the lease is gone, and the mapping is dropped with the closure.
+        let _ = OWN.try_with(|own| {
+            own.lent.update(|lent| lent.saturating_sub(1));
+            let limit = if own.lent.get() == 0 { KEPT_BETWEEN_CALLS } else { KEPT_BYTES };
+            let _ = own.arena.idle.try_lock().map(|mut idle| idle.keep(mapping, limit));
+        });
     }
 }
 
@@ -186,6 +255,16 @@ mod tests {
         release_scratch();
         drop(first);
         assert_eq!(scratch::<f64>(290_000).unwrap().as_ptr(), address);
+    }
+
+    #[test]
+    fn a_thread_keeps_much_during_a_call_and_little_after_it() {
+        let kept = || OWN.with(|own| own.arena.idle.lock().unwrap().bytes);
+        let outer = scratch::<u8>(1).unwrap();
+        drop([(); 4].map(|()| scratch::<u8>(6 << 20).unwrap()));
+        assert_eq!(kept(), 24 << 20);
+        drop(outer);
+        assert_eq!(kept(), (6 << 20) + SMALL_MAPPING);
     }
 
     #[test]

@@ -17,6 +17,7 @@ pub fn topology() -> Option<Topology> {
     Some(Topology {
         cpus,
         sockets: objects(ObjectType::Package).len().max(1),
+        cpus_per_core: cpus.div_ceil(objects(ObjectType::Core).len().max(1)),
         l1: cache(ObjectType::L1Cache)?.0,
         l2: cache(ObjectType::L2Cache)?.0,
         last_level,

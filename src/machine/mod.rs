@@ -2,13 +2,14 @@
 
 mod arena;
 mod buffer;
+mod cpus;
 mod draft;
 mod float_mode;
 #[cfg(feature = "hwloc")]
 mod hwloc;
+mod layout;
 mod pinning;
 mod process;
-mod share;
 mod shared_file;
 mod sysfs;
 pub mod team;
@@ -16,12 +17,13 @@ mod topology;
 
 #[cfg(test)]
 pub use arena::without_scratch;
-pub use arena::{Scratch, release_scratch, scratch};
+pub use arena::{Scratch, release_all_scratch, release_scratch, scratch};
 pub use buffer::{Buffer, OutOfMemory, zeroed};
+pub use cpus::Cpus;
 pub use draft::{Draft, check_replaceable, link_target, replace_file};
 pub use float_mode::without_traps;
+pub use layout::{Core, Layout, nearest_first};
 pub use pinning::Pinning;
 pub use process::{library_path, log, warn};
-pub use share::Shares;
 pub use shared_file::shared_words;
 pub use topology::{Topology, cpu_name};

@@ -3,30 +3,26 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use libc::{CPU_ISSET, CPU_SET, CPU_SETSIZE, cpu_set_t, pid_t};
-
-use super::team;
+use super::{Cpus, team};
 
 /// How long sleeping workers are waited for. One that comes later works unpinned.
 const PATIENCE: Duration = Duration::from_millis(20);
 
-/// While this lives, the caller and its workers each stay on one of the CPUs that the caller may use.
-pub struct Pinning(Vec<(pid_t, cpu_set_t)>);
+/// While this lives, the caller and its workers each stay on one of the CPUs that the program may use.
+pub struct Pinning(Vec<(libc::pid_t, Cpus)>);
 
 impl Pinning {
     pub fn new(threads: usize) -> Self {
-        let cpus = affinity().map_or(Vec::new(), |allowed| members(&allowed));
+        let (own, all) = (Cpus::of_this_thread(), team::allowed_cpus());
+        // A caller that is confined to enough CPUs, as an MPI rank may be, keeps its workers there.
+        let allowed = if own.count() >= threads { own } else { all };
+        let cpus: Vec<_> = team::layout().cpus().filter(|&cpu| allowed.contains(cpu)).collect();
         let pinned = Mutex::new(Vec::new());
         let pin = |worker: usize| {
-            if let (Some(before), Some(&cpu), Ok(mut pinned)) = (affinity(), cpus.get(worker), pinned.lock()) {
-                let mut only = no_cpus();
-                // SAFETY: `cpu` came from a set of the same size, and `gettid` has no conditions.
-                let thread = unsafe {
-                    CPU_SET(cpu, &mut only);
-                    libc::gettid()
-                };
-                set_affinity(thread, &only);
-                pinned.push((thread, before));
+            if let (Some(&cpu), Ok(mut pinned)) = (cpus.get(worker), pinned.lock()) {
+                // SAFETY: `gettid` has no conditions.
+                pinned.push((unsafe { libc::gettid() }, Cpus::of_this_thread()));
+                Cpus::from_iter([cpu]).confine_this_thread();
             }
         };
         // Workers inherit their creator's CPUs, so the caller goes last.
@@ -47,30 +43,8 @@ impl Pinning {
 
 impl Drop for Pinning {
     fn drop(&mut self) {
-        self.0.iter().rev().for_each(|(thread, before)| set_affinity(*thread, before));
+        self.0.iter().rev().for_each(|&(thread, before)| before.confine(thread));
     }
-}
-
-fn no_cpus() -> cpu_set_t {
-    // SAFETY: a set is an array of bits.
-    unsafe { std::mem::zeroed() }
-}
-
-fn members(set: &cpu_set_t) -> Vec<usize> {
-    // SAFETY: each index lies in the set.
-    (0..CPU_SETSIZE as usize).filter(|&cpu| unsafe { CPU_ISSET(cpu, set) }).collect()
-}
-
-fn affinity() -> Option<cpu_set_t> {
-    let mut set = no_cpus();
-    // SAFETY: the size is the set's own.
-    (unsafe { libc::sched_getaffinity(0, size_of::<cpu_set_t>(), &mut set) } == 0).then_some(set)
-}
-
-/// A refusal leaves the thread where it was, which costs speed at most.
-fn set_affinity(thread: pid_t, set: &cpu_set_t) {
-    // SAFETY: the size is the set's own.
-    unsafe { libc::sched_setaffinity(thread, size_of::<cpu_set_t>(), set) };
 }
 
 #[cfg(test)]
@@ -79,11 +53,10 @@ mod tests {
 
     #[test]
     fn the_caller_gets_one_cpu_and_then_all_of_them_back() {
-        let allowed = || members(&affinity().unwrap());
-        let before = allowed();
+        let before = Cpus::of_this_thread();
         let pinning = Pinning::new(1);
-        assert_eq!(allowed(), before[..1]);
+        assert_eq!((Cpus::of_this_thread() & before).count(), 1);
         drop(pinning);
-        assert_eq!(allowed(), before);
+        assert_eq!(Cpus::of_this_thread(), before);
     }
 }

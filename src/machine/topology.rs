@@ -6,6 +6,8 @@ pub struct Topology {
     /// Logical CPUs in the machine, whether or not this process may use them.
     pub cpus: usize,
     pub sockets: usize,
+    /// More than 1 with SMT.
+    pub cpus_per_core: usize,
     pub cache_line: usize,
     pub l1: usize,
     pub l2: usize,
@@ -20,12 +22,18 @@ impl Topology {
     pub const MODEST: Self = Self {
         cpus: 1,
         sockets: 1,
+        cpus_per_core: 1,
         cache_line: 64,
         l1: 32 << 10,
         l2: 256 << 10,
         last_level: 8 << 20,
         last_level_cpus: 4,
     };
+
+    /// How many cores share one instance of the last-level cache.
+    pub fn cores_per_cache(&self) -> usize {
+        self.last_level_cpus.div_ceil(self.cpus_per_core)
+    }
 
     pub fn detect() -> Self {
         #[cfg(feature = "hwloc")]

@@ -21,6 +21,9 @@ macro_rules! for_each_scalar {
 }
 pub(crate) use for_each_scalar;
 
+/// Thread counts of large machines, among them a prime.
+pub const MANY_THREADS: [usize; 4] = [4, 16, 61, 128];
+
 /// Each instruction set with default blocks on one thread, then the best with tiny blocks on one and three.
 pub fn contexts() -> &'static [Context] {
     static CONTEXTS: LazyLock<Vec<Context>> = LazyLock::new(|| {

@@ -102,7 +102,8 @@ macro_rules! entry_point {
                 // SAFETY: the caller passes what the routine's documentation asks for.
                 $($argument: unsafe { abi::arguments::FromC::from_c($argument) },)*
             };
-            let $outcome = $crate::abi::process::enter(stringify!($name), &arguments);
+            let domain = const { $crate::abi::process::domain_of(module_path!()) };
+            let $outcome = $crate::abi::process::enter(stringify!($name), domain, &arguments);
             $finish
         }
     };

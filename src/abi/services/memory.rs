@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use super::{pass_on, positive};
-use crate::machine::release_scratch;
+use crate::machine::{release_all_scratch, release_scratch};
 
 /// The least alignment. It leaves room before each block for the layout of its allocation.
 const ALIGNMENT: usize = 64;
@@ -131,18 +131,18 @@ services! {
         release_scratch()
     }
 
-    /// As MKL_Thread_Free_Buffers. Other threads keep theirs until they end.
+    /// The same for every thread, the library's own included.
     #[export(service: mkl_free_buffers)]
     fn MKL_Free_Buffers() {
         pass_on("MKL_Free_Buffers", [0, 0]);
-        release_scratch()
+        release_all_scratch()
     }
 
     /// As MKL_Free_Buffers. The library remains usable.
     #[export(service: mkl_finalize)]
     fn MKL_Finalize() {
         pass_on("MKL_Finalize", [0, 0]);
-        release_scratch()
+        release_all_scratch()
     }
 
     /// Returns 0, for "refused": scratch memory is always recycled.

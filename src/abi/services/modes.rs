@@ -8,6 +8,7 @@ use super::pass_on;
 use crate::abi::host::callers::choose_layer;
 use crate::abi::process::{context, ctx, replace_context};
 use crate::abi::xerbla;
+use crate::context::threads::REQUESTS;
 use crate::context::{Branch, Context, Reproducibility};
 
 const THREADING_SEQUENTIAL: c_int = 1;
@@ -41,9 +42,7 @@ services! {
         if (0..=4).contains(&code) {
             pass_on("MKL_Set_Threading_Layer", [code, 0]);
             THREADING_LAYER.store(code, Relaxed);
-        }
-        if code == THREADING_SEQUENTIAL {
-            context().set_threads(1);
+            REQUESTS.set_sequential(code == THREADING_SEQUENTIAL);
         }
         THREADING_LAYER.load(Relaxed)
     }

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use super::{positive, version};
 use crate::abi::process::{context, ctx};
+use crate::context::threads::REQUESTS;
 use crate::machine::team;
 
 /// The library's version, such as "1.2.3".
@@ -22,7 +23,7 @@ pub extern "C" fn tenon_get_num_threads() -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn tenon_set_num_threads(threads: c_int) {
     if let Some(threads) = positive(threads) {
-        context().set_threads(threads);
+        REQUESTS.set_exact(threads);
     }
 }
 
@@ -46,5 +47,7 @@ pub unsafe extern "C" fn tenon_run_parallel(
     let address = data.expose_provenance();
     // SAFETY: the caller vouches that `work` may be called with `data` from any thread.
     let call = |thread| unsafe { work(thread as c_int, std::ptr::with_exposed_provenance_mut(address)) };
+    // The first use of the context tells the team of the program's OpenMP.
+    context();
     team::run(positive(threads).unwrap_or(1), &call) as c_int
 }

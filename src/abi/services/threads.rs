@@ -1,67 +1,68 @@
-//! MKL's thread controls.
+//! MKL's and OpenBLAS's thread controls.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-use super::own::{tenon_get_num_threads, tenon_set_num_threads};
 use super::{pass_on, positive};
-use crate::abi::process::set_local_threads;
+use crate::abi::process::context;
+use crate::context::threads::{Domain, REQUESTS, set_local};
 
-/// `MKL_DOMAIN_ALL`, `MKL_DOMAIN_BLAS` and `MKL_DOMAIN_LAPACK`, which share one count.
-const OUR_DOMAINS: [c_int; 3] = [0, 1, 5];
-const DOMAINS: std::ops::RangeInclusive<c_int> = 0..=5;
-
-static DYNAMIC: AtomicBool = AtomicBool::new(true);
 static STRIPES: AtomicI32 = AtomicI32::new(0);
 
+fn domain(code: c_int) -> Option<Domain> {
+    Domain::ALL.get(usize::try_from(code).ok()?).copied()
+}
+
+fn max_threads(domain: Domain) -> c_int {
+    context().ctx_for(domain).threads() as c_int
+}
+
 services! {
-    /// The most threads that a call from this thread will use.
+    /// The most threads that a call from this thread will use, unless its domain has a count of its own.
     #[export(service: mkl_get_max_threads)]
     fn MKL_Get_Max_Threads() -> c_int {
-        tenon_get_num_threads()
+        max_threads(Domain::All)
     }
 
     /// Sets the most threads that later calls will use. A count below 1 is ignored.
     #[export(service: mkl_set_num_threads)]
     fn MKL_Set_Num_Threads(threads: c_int) {
         pass_on("MKL_Set_Num_Threads", [threads, 0]);
-        tenon_set_num_threads(threads)
+        positive(threads).inspect(|&threads| REQUESTS.set(Domain::All, threads));
     }
 
     /// Sets a count for the calling thread alone, or clears it with 0. Returns the one before.
     #[export(service: mkl_set_num_threads_local)]
     fn MKL_Set_Num_Threads_Local(threads: c_int) -> c_int {
         pass_on("MKL_Set_Num_Threads_Local", [threads, 0]);
-        set_local_threads(positive(threads).unwrap_or(0)) as c_int
+        set_local(positive(threads).unwrap_or(0)) as c_int
     }
 
-    /// As MKL_Get_Max_Threads, for any domain.
+    /// As MKL_Get_Max_Threads, for one domain.
     #[export(service: mkl_domain_get_max_threads)]
-    fn MKL_Domain_Get_Max_Threads(_domain: c_int) -> c_int {
-        tenon_get_num_threads()
+    fn MKL_Domain_Get_Max_Threads(domain: c_int) -> c_int {
+        max_threads(self::domain(domain).unwrap_or(Domain::All))
     }
 
-    /// As MKL_Set_Num_Threads if the domain includes BLAS or LAPACK. Returns 0 for a bad count or domain.
+    /// Sets a domain's count, or clears it with 0. Returns 0 for a bad count or domain.
     #[export(service: mkl_domain_set_num_threads)]
     fn MKL_Domain_Set_Num_Threads(threads: c_int, domain: c_int) -> c_int {
         pass_on("MKL_Domain_Set_Num_Threads", [threads, domain]);
-        if OUR_DOMAINS.contains(&domain) {
-            tenon_set_num_threads(threads);
-        }
-        (threads >= 0 && DOMAINS.contains(&domain)).into()
+        let request = self::domain(domain).zip(usize::try_from(threads).ok());
+        request.inspect(|&(domain, threads)| REQUESTS.set(domain, threads)).is_some().into()
     }
 
-    /// A hint, which is only remembered: small calls always use fewer threads.
+    /// With 0, counts may exceed the cores, and calls inside nested OpenMP regions get threads.
     #[export(service: mkl_set_dynamic)]
     fn MKL_Set_Dynamic(dynamic: c_int) {
         pass_on("MKL_Set_Dynamic", [dynamic, 0]);
-        DYNAMIC.store(dynamic != 0, Relaxed)
+        REQUESTS.set_dynamic(dynamic != 0)
     }
 
-    /// What MKL_Set_Dynamic was last given, at first 1.
+    /// What MKL_Set_Dynamic or MKL_DYNAMIC said, or else 1.
     #[export(service: mkl_get_dynamic)]
     fn MKL_Get_Dynamic() -> c_int {
-        DYNAMIC.load(Relaxed).into()
+        REQUESTS.is_dynamic(context().thread_variables()).into()
     }
 
     /// A hint, which is only remembered: the partitioner decides how gemm is split.
@@ -78,3 +79,36 @@ services! {
         STRIPES.load(Relaxed)
     }
 }
+
+/// OpenBLAS's controls, under each spelling that its builds use. They are not in our headers.
+macro_rules! openblas_controls {
+    ($($prefix:literal $c_suffix:literal $fortran_suffix:literal),+) => {$(
+        const _: () = {
+            const SETTER: &str = concat!($prefix, "openblas_set_num_threads", $c_suffix);
+
+            /// A count below 1 restores the default.
+            #[unsafe(export_name = concat!($prefix, "openblas_set_num_threads", $c_suffix))]
+            extern "C" fn set(threads: c_int) {
+                pass_on(SETTER, [threads, 0]);
+                REQUESTS.set(Domain::All, positive(threads).unwrap_or(0));
+            }
+
+            #[unsafe(export_name = concat!($prefix, "openblas_set_num_threads", $fortran_suffix))]
+            unsafe extern "C" fn set_from_fortran(threads: *const c_int) {
+                // SAFETY: the caller passes an integer's address.
+                set(unsafe { *threads });
+            }
+
+            #[unsafe(export_name = concat!($prefix, "openblas_get_num_threads", $c_suffix))]
+            extern "C" fn get() -> c_int {
+                max_threads(Domain::Blas)
+            }
+
+            #[unsafe(export_name = concat!($prefix, "openblas_get_num_threads", $fortran_suffix))]
+            extern "C" fn get_from_fortran() -> i64 {
+                get().into()
+            }
+        };
+    )+};
+}
+openblas_controls!("" "" "_", "" "64_" "_64_");

@@ -1,0 +1,146 @@
+//! The loaded libraries that have a say in threads.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
+
+use super::openmp::Runtime;
+use crate::abi::host::objects::{Object, find_object, generation};
+
+/// OpenBLAS is usually built for this many threads at most, so that count is nobody's wish.
+const OPENBLAS_BUILT_FOR: usize = 64;
+const OPENBLAS_PTHREADS: usize = 1;
+const MKL_THREADED_LAYERS: [&str; 3] = ["libmkl_intel_thread", "libmkl_gnu_thread", "libmkl_tbb_thread"];
+const THREADED_LIBRARIES: [&str; 5] = ["libmkl_rt.", "libtenon.", "libblis", "libflexiblas", "libopenblas"];
+
+static LATEST: AtomicPtr<Survey> = AtomicPtr::new(null_mut());
+/// The loader's generation when the latest survey was last found true.
+static CONFIRMED: AtomicU64 = AtomicU64::new(0);
+
+/// A function of another library that takes nothing and gives a small number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Getter(usize);
+
+impl Getter {
+    pub fn find(object: &Object, name: &str) -> Option<Self> {
+        Some(Self(object.symbol(name)?.as_ptr().expose_provenance()))
+    }
+
+    pub fn address(self) -> *mut c_void {
+        std::ptr::with_exposed_provenance_mut(self.0)
+    }
+
+    pub fn get(self) -> usize {
+        // SAFETY: it was found under a name of this type, and a current survey's libraries are loaded.
+        let value = unsafe { std::mem::transmute::<*mut c_void, extern "C" fn() -> c_int>(self.address())() };
+        value.max(0) as usize
+    }
+
+    /// The file that holds it. This waits for any `dlopen` in progress, before whose end the code may not be called.
+    pub fn loaded_file(self) -> Option<NonNull<libc::c_char>> {
+        // SAFETY: `Dl_info` is plain data, and `dladdr` takes any address.
+        unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(self.address(), &mut info);
+            NonNull::new(info.dli_fname.cast_mut())
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct OpenBlas {
+    threads: Getter,
+    threading: Getter,
+}
+
+#[derive(Default, PartialEq, Eq)]
+pub struct Survey {
+    pub runtimes: Vec<Runtime>,
+    openblas: Vec<OpenBlas>,
+    /// The count of a real `libmkl_rt`, once the program has made it load its layers.
+    pub mkl: Option<Getter>,
+    /// Whether MKL's sequential layer is loaded, and no BLAS with threads.
+    pub is_sequential: bool,
+    /// Whether the program itself, or a BLAS that we hide, is built on GNU OpenMP.
+    pub is_on_libgomp: bool,
+}
+
+impl Survey {
+    /// It may be out of date. Only its runtimes, which are never unloaded, may be called.
+    pub fn latest() -> &'static Self {
+        static EMPTY: Survey = Survey {
+            runtimes: Vec::new(),
+            openblas: Vec::new(),
+            mkl: None,
+            is_sequential: false,
+            is_on_libgomp: false,
+        };
+        // SAFETY: surveys are leaked.
+        unsafe { LATEST.load(Acquire).as_ref() }.unwrap_or(&EMPTY)
+    }
+
+    pub fn current() -> &'static Self {
+        let now = generation();
+        if CONFIRMED.load(Acquire) != now {
+            let mut survey = Self::take();
+            if survey != *Self::latest() {
+                survey.runtimes.retain(Runtime::keep_loaded);
+                survey.openblas.retain(|library| library.threads.loaded_file().is_some());
+                survey.mkl.take_if(|getter| getter.loaded_file().is_none());
+                LATEST.store(Box::into_raw(Box::new(survey)), Release);
+            }
+            CONFIRMED.store(now, Release);
+        }
+        Self::latest()
+    }
+
+    fn take() -> Self {
+        let mut survey = Self::default();
+        let (mut has_threaded_blas, mut has_mkl_threads, mut has_mkl_core) = (false, false, false);
+        find_object(|object| {
+            let is_any = |file: &str, names: &[&str]| names.iter().any(|name| file.starts_with(name));
+            let (file, is_real) = (object.file_name(), !object.is_tenon() && !object.defines("tenon_is_missing"));
+            survey.runtimes.extend(Runtime::find(object));
+            survey.openblas.extend(OpenBlas::find(object).filter(|_| is_real));
+            if is_real && file.starts_with("libmkl_rt.") {
+                survey.mkl = Getter::find(object, "MKL_Get_Max_Threads");
+            }
+            has_mkl_threads |= is_any(file, &MKL_THREADED_LAYERS);
+            has_mkl_core |= file.starts_with("libmkl_core");
+            has_threaded_blas |= object.needed().any(|file| is_any(file, &THREADED_LIBRARIES));
+            survey.is_sequential |= file.starts_with("libmkl_sequential");
+            let may_tell = object.is_program || (is_real && object.defines("dgemm_"));
+            survey.is_on_libgomp |= file.starts_with("libmkl_gnu_thread")
+                || (may_tell && object.needed().any(|file| file.starts_with("libgomp")));
+            None::<()>
+        });
+        survey.is_sequential &= !has_threaded_blas && !has_mkl_threads && survey.openblas.is_empty();
+        survey.mkl.take_if(|_| !has_mkl_core || !has_mkl_threads);
+        survey
+    }
+
+    pub fn openblas_limit(&self) -> Option<usize> {
+        self.threaded_openblas().filter(|&count| count != OPENBLAS_BUILT_FOR).min()
+    }
+
+    /// The threads that OpenBLAS starts as it loads.
+    pub fn openblas_workers(&self) -> usize {
+        self.threaded_openblas().map(|count| count - 1).sum()
+    }
+
+    /// An OpenBLAS built on OpenMP follows that, and one without threads was never given a count.
+    fn threaded_openblas(&self) -> impl Iterator<Item = usize> {
+        let threaded = self.openblas.iter().filter(|library| library.threading.get() == OPENBLAS_PTHREADS);
+        threaded.map(|library| library.threads.get().max(1))
+    }
+}
+
+impl OpenBlas {
+    fn find(object: &Object) -> Option<Self> {
+        [("", ""), ("", "64_"), ("scipy_", ""), ("scipy_", "64_")].into_iter().find_map(|(prefix, suffix)| {
+            let getter = |name: &str| Getter::find(object, &format!("{prefix}openblas_get_{name}{suffix}"));
+            Some(Self { threads: getter("num_threads")?, threading: getter("parallel")? })
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! The task program of a right-looking factorization, on full-height blocks of columns.
+//!
+//! Every block receives the same updates in the same order whoever applies them, so the result does not depend on
+//! the schedule. The other direction is cut inside the tasks: the next panel gets a sub-team, and every other
+//! update shares its rows with workers that are idle.
+
+use std::ops::ControlFlow;
+use std::sync::RwLock;
+
+use crate::context::Ctx;
+use crate::machine::{Scratch, scratch, team};
+use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::runtime::{Access, Dependencies, Scheduler};
+use crate::tuning::Policy;
+
+/// How many factored panels may be in use at once.
+const PANELS_IN_FLIGHT: usize = 3;
+/// Panels grow wider rather than cut a matrix into more blocks than this, whose tasks take some 10 MB.
+const MAX_BLOCKS: usize = 512;
+
+/// One task. Devices run the same steps: see `flow`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Factor { panel: usize },
+    Update { panel: usize, block: usize },
+}
+
+impl Step {
+    /// All the steps, in program order.
+    pub fn all(panels: usize, blocks: usize) -> impl Iterator<Item = Self> {
+        let of_panel = move |panel| {
+            let updates = (panel + 1..blocks).map(move |block| Self::Update { panel, block });
+            [Self::Factor { panel }].into_iter().chain(updates)
+        };
+        (0..panels).flat_map(of_panel)
+    }
+
+    /// The panel that it makes or applies, and the block that it changes.
+    pub fn operands(self) -> (usize, usize) {
+        match self {
+            Self::Factor { panel } => (panel, panel),
+            Self::Update { panel, block } => (panel, block),
+        }
+    }
+
+    /// Whether the next panel waits for it.
+    pub fn is_critical(self) -> bool {
+        let (panel, block) = self.operands();
+        block <= panel + 1
+    }
+
+    /// The threads that work on it at once, of `threads` in all, while there are `blocks` blocks.
+    ///
+    /// A panel and the update before it are as much work as two blocks, and should end well before the other blocks do.
+    pub fn width(self, ctx: Ctx, blocks: usize) -> usize {
+        let (threads, remaining) = (ctx.threads(), blocks - self.operands().0);
+        if self.is_critical() {
+            (4 * threads / (remaining + 2)).min(threads).min(ctx.parameters().team.panel_threads).max(1)
+        } else {
+            (2 * threads / remaining).max(1)
+        }
+    }
+}
+
+/// The bodies of the two steps. Blocks have the matrix's full height, and start at column `first`.
+pub trait Steps<T>: Sync {
+    /// What a factorization yields for each column, besides the column itself: a pivot, or a reflector's tau.
+    type Extra: Send + Sync;
+
+    /// Factors a block, and leaves in `packed` whatever makes its updates fast. It may end the factorization.
+    fn panel(
+        &self,
+        ctx: Ctx,
+        first: usize,
+        block: MatMut<T>,
+        extra: &mut [Self::Extra],
+        packed: &mut [T],
+    ) -> ControlFlow<()>;
+
+    /// Applies a factored panel to a later block, in `pieces` or more that it shares.
+    fn update(&self, ctx: Ctx, pieces: usize, panel: &Panel<T, Self::Extra>, first: usize, block: MatMut<T>);
+}
+
+/// A factored block.
+pub struct Panel<'a, T, Extra> {
+    pub first: usize,
+    pub columns: MatRef<'a, T>,
+    pub extra: &'a [Extra],
+    pub packed: &'a [T],
+}
+
+/// The room for packed panels, taken before anything is changed so that a caller can do without.
+pub struct Buffers<T>(Vec<Scratch<T>>);
+
+impl<T: Scalar> Buffers<T> {
+    pub fn new(ctx: Ctx, len: usize) -> Option<Self> {
+        let count = if ctx.threads() > 1 { PANELS_IN_FLIGHT } else { 1 };
+        (0..count).map(|_| scratch(len)).collect::<Option<_>>().map(Self)
+    }
+}
+
+/// The plan's width of panel, unless that makes too many blocks of `cols` columns.
+pub fn panel_width(planned: usize, cols: usize) -> usize {
+    planned.max(cols.div_ceil(MAX_BLOCKS))
+}
+
+/// The graph orders the uses of each of these, so taking one never waits. A missing dependency would panic.
+#[repr(align(128))]
+struct Datum<Contents>(RwLock<Contents>);
+
+struct Block<'a, T, Extra> {
+    first: usize,
+    columns: MatMut<'a, T>,
+    extra: &'a mut [Extra],
+}
+
+/// Factors the first `extra.len()` columns of `a` in panels of `width`, and updates all later columns.
+pub fn run<T: Scalar, S: Steps<T>>(
+    ctx: Ctx,
+    bodies: &S,
+    a: MatMut<T>,
+    extra: &mut [S::Extra],
+    width: usize,
+    mut buffers: Buffers<T>,
+) {
+    let (panels, (factored, rest)) = (extra.len().div_ceil(width), a.split_at_col(extra.len()));
+    // The blocks after the last panel are only updated, so a wide matrix need not have many.
+    let other_width = panel_width(width, rest.cols());
+    let (mut extras, mut next_first) = (extra.chunks_mut(width), 0);
+    let blocks = factored.col_chunks(width).chain(rest.col_chunks(other_width)).map(|columns| {
+        let first = next_first;
+        next_first += columns.cols();
+        Datum(RwLock::new(Block { first, columns, extra: extras.next().unwrap_or_default() }))
+    });
+    let blocks: Vec<_> = blocks.collect();
+    let buffers: Vec<_> = buffers.0.iter_mut().map(|buffer| Datum(RwLock::new(&mut buffer[..]))).collect();
+    schedule(ctx, panels, blocks.len(), buffers.len(), &|ctx, step, pieces| {
+        let ((panel, block), in_order) = (step.operands(), "the steps run in order");
+        let (buffer, mut target) = (&buffers[panel % buffers.len()].0, blocks[block].0.try_write().expect(in_order));
+        let Block { first, columns, extra } = &mut *target;
+        if panel == block {
+            return bodies.panel(ctx, *first, columns.reborrow(), extra, &mut buffer.try_write().expect(in_order));
+        }
+        let (source, packed) = (blocks[panel].0.try_read().expect(in_order), buffer.try_read().expect(in_order));
+        let panel =
+            Panel { first: source.first, columns: source.columns.as_ref(), extra: source.extra, packed: &packed };
+        bodies.update(ctx, pieces, &panel, *first, columns.reborrow());
+        ControlFlow::Continue(())
+    });
+}
+
+/// Runs a step with the threads of its sub-team, in a number of pieces.
+type Body<'a> = &'a (dyn Fn(Ctx, Step, usize) -> ControlFlow<()> + Sync);
+
+fn schedule(ctx: Ctx, panels: usize, blocks: usize, buffers: usize, body: Body) {
+    let threads = ctx.threads();
+    if threads == 1 {
+        let _ = Step::all(panels, blocks).try_for_each(|step| body(ctx, step, 1));
+        return;
+    }
+    let steps: Vec<_> = Step::all(panels, blocks).collect();
+    let mut dependencies = Dependencies::new(blocks + buffers, steps.len());
+    for step in &steps {
+        let (panel, block) = step.operands();
+        // The buffer stands for its panel too. The oldest updates go first, because they free a buffer.
+        let buffer = if panel == block { Access::write } else { Access::read }(blocks + panel % buffers);
+        dependencies.submit(step.is_critical().into(), &[buffer, Access::update(block)]);
+    }
+    // Blocks are dealt to the sub-teams in turn, so each has work to the end, and a block stays in one cache.
+    let teams = threads.div_ceil(ctx.parameters().team.threads);
+    let home = |task: usize, releaser: Option<usize>| {
+        let block = steps[task].operands().1;
+        let [first, end] = [block % teams, block % teams + 1].map(|team| team * threads / teams);
+        if steps[task].is_critical() { releaser.unwrap_or(0) } else { first + block / teams % (end - first) }
+    };
+    Scheduler::new(&dependencies, Policy::Lws, threads, 0).run(ctx, &home, &|task, _| {
+        let (step, width) = (steps[task], steps[task].width(ctx, blocks));
+        let subteam = if step.is_critical() { width } else { 1 };
+        team::hold(subteam, || body(ctx.with_threads(subteam), step, width)).is_continue()
+    });
+}

@@ -1,0 +1,123 @@
+//! A worker's life: it waits for invitations, spinning for a while and then asleep.
+
+use std::cell::Cell;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use super::seats::{Place, Process, Team};
+use super::ticket::Ticket;
+use super::{Backoff, allowed_cpus, region};
+use crate::machine::Cpus;
+
+/// Waking a thread takes tens of microseconds, so after a region a worker watches this long for the next.
+const LINGER: Duration = Duration::from_millis(1);
+const STACK_BYTES: usize = 1 << 20;
+
+thread_local! {
+    /// All the CPUs that this worker was given, if it is now bound to some of them.
+    static UNBOUND_CPUS: Cell<Option<Cpus>> = const { Cell::new(None) };
+}
+
+/// Starts the thread of a seat. One that the system refuses is never asked for again.
+pub fn start(team: &'static Team, seat: usize) -> bool {
+    let builder = std::thread::Builder::new().name(format!("tenon-{}", seat + 1)).stack_size(STACK_BYTES);
+    let cpus = UNBOUND_CPUS.get().unwrap_or_else(allowed_cpus);
+    // A thread inherits its creator's CPUs, and OpenMP may have pinned the creator to one.
+    team.started.fetch_add(1, Relaxed);
+    cpus.run(|| with_signals_blocked(|| builder.spawn(move || serve(Place::alone(team, seat))))).is_ok()
+}
+
+/// How many threads this process has asked the system for.
+pub fn started_workers() -> usize {
+    Process::get().own.started.load(Relaxed)
+}
+
+fn serve(place: Place) {
+    let (seat, mut interrupted) = (place.own_seat(), Vec::new());
+    seat.thread.get_or_init(std::thread::current);
+    loop {
+        let (mut backoff, mut idle_since) = (Backoff::default(), None);
+        while !attend_next(place, &mut interrupted) {
+            if backoff.is_yielding() && idle_since.get_or_insert_with(Instant::now).elapsed() > LINGER {
+                seat.mailbox.sleep(std::thread::park);
+            } else {
+                backoff.pause();
+            }
+        }
+    }
+}
+
+/// Makes one of the host's threads a worker until `is_over`.
+pub fn serve_until(place: Place, is_over: impl Fn() -> bool) {
+    let (mut backoff, mut interrupted) = (Backoff::default(), Vec::new());
+    while !is_over() {
+        if attend_next(place, &mut interrupted) { backoff = Backoff::default() } else { backoff.pause() }
+    }
+}
+
+/// Follows a new invitation, or else goes back to the last region that one `interrupted`. False if there is neither.
+fn attend_next(place: Place, interrupted: &mut Vec<Ticket>) -> bool {
+    let mailbox = &place.own_seat().mailbox;
+    let invitation = mailbox.peek().filter(|&message| mailbox.take(message)).map(Ticket::decode);
+    let Some(ticket) = invitation.or_else(|| interrupted.pop()) else { return false };
+    if region::attend(place, ticket) == Some(true) && mailbox.peek().is_some() {
+        interrupted.push(ticket);
+    } else if interrupted.is_empty() {
+        mailbox.become_idle();
+    }
+    true
+}
+
+/// Attends urgent regions from inside other work, for as long as their owner holds on to its helpers.
+pub fn attend_urgent(place: Place) {
+    let (mailbox, mut backoff, mut holder) = (&place.own_seat().mailbox, Backoff::default(), None);
+    loop {
+        match mailbox.peek().map(|message| (message, Ticket::decode(message))) {
+            Some((message, ticket)) if ticket.is_urgent => {
+                if mailbox.take(message) {
+                    region::attend(place, ticket);
+                    (holder, backoff) = (Some(&place.team.seat(ticket.owner).notices), Backoff::default());
+                }
+            }
+            None if holder.is_some_and(|holder| holder.is_holding.load(Relaxed)) => backoff.pause(),
+            _ => return,
+        }
+    }
+}
+
+/// Keeps a worker in the cache group of its seat, or lets it go again.
+#[inline]
+pub fn bind(place: Place, is_bound: bool) {
+    let layout = &Process::get().layout;
+    if !place.team.starts_threads || !layout.has_groups() || UNBOUND_CPUS.get().is_some() == is_bound {
+        return;
+    }
+    // The caller has the first core. It is the host's thread, so it is never bound, but the system finds it that one.
+    let (Some(group), present) = (layout.group_of(place.seat + 1), Cpus::of_this_thread()) else { return };
+    match UNBOUND_CPUS.take() {
+        None => {
+            UNBOUND_CPUS.set(Some(present));
+            (present & group).confine_this_thread();
+        }
+        // Unless somebody has moved the thread since.
+        Some(all) if present == all & group => all.confine_this_thread(),
+        Some(_) => {}
+    }
+}
+
+/// Threads started by `start` leave the host's asynchronous signals to the host's own threads.
+pub fn with_signals_blocked<R>(start: impl FnOnce() -> R) -> R {
+    // SAFETY: the sets are plain data that outlive the calls, and the old mask is put back.
+    unsafe {
+        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGPROF] {
+            libc::sigdelset(&mut blocked, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
+        let started = start();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
+        started
+    }
+}

@@ -1,0 +1,47 @@
+//! One worker's ready tasks, by rank.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use super::TaskId;
+use crate::device::spin_lock;
+
+type Heap = BinaryHeap<(i64, Reverse<TaskId>)>;
+
+const PORTABLE: usize = 0;
+const HOST_ONLY: usize = 1;
+
+/// Tasks that devices cannot run are kept apart, so that a device need not search past them.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Queue {
+    heaps: Mutex<[Heap; 2]>,
+    /// So that a thief sees an empty queue without taking its lock.
+    lens: [AtomicUsize; 2],
+    /// Whether its worker is there. One that is not may never come.
+    pub is_attended: AtomicBool,
+}
+
+impl Queue {
+    #[inline]
+    pub fn len(&self, for_core: bool) -> usize {
+        self.lens[PORTABLE].load(Relaxed) + if for_core { self.lens[HOST_ONLY].load(Relaxed) } else { 0 }
+    }
+
+    pub fn push(&self, task: TaskId, rank: i64, is_portable: bool) {
+        let (mut heaps, kind) = (spin_lock(&self.heaps), if is_portable { PORTABLE } else { HOST_ONLY });
+        heaps[kind].push((rank, Reverse(task)));
+        self.lens[kind].store(heaps[kind].len(), Relaxed);
+    }
+
+    #[inline]
+    pub fn pop(&self, for_core: bool) -> Option<TaskId> {
+        let mut heaps = (self.len(for_core) > 0).then(|| spin_lock(&self.heaps))?;
+        let kind = if for_core && heaps[HOST_ONLY].peek() > heaps[PORTABLE].peek() { HOST_ONLY } else { PORTABLE };
+        let (_, Reverse(task)) = heaps[kind].pop()?;
+        self.lens[kind].store(heaps[kind].len(), Relaxed);
+        Some(task)
+    }
+}

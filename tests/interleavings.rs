@@ -1,0 +1,115 @@
+//! Runs the lock-free parts of the team and the scheduler under loom, which tries every order of their steps.
+//!
+//! The files are compiled a second time here, with loom's atomics as their `sync`.
+
+use loom::cell::UnsafeCell;
+use loom::sync::Arc;
+use loom::sync::atomic as sync;
+use loom::thread;
+
+#[path = "../src/machine/team/gate.rs"]
+mod gate;
+#[path = "../src/machine/team/mailbox.rs"]
+mod mailbox;
+#[path = "../src/machine/team/shares.rs"]
+mod shares;
+
+use gate::Gate;
+use mailbox::{MESSAGE, Mailbox, Recipient};
+use shares::Shares;
+
+/// Plain memory. Loom fails the test if two uses of it are not ordered.
+#[derive(Default)]
+struct Plain(UnsafeCell<u32>);
+
+impl Plain {
+    fn get(&self) -> u32 {
+        // SAFETY: loom checks that nobody writes meanwhile.
+        self.0.with(|value| unsafe { *value })
+    }
+
+    fn set(&self, new: u32) {
+        // SAFETY: loom checks that nobody else uses it meanwhile.
+        self.0.with_mut(|value| unsafe { *value = new });
+    }
+}
+
+#[test]
+fn a_worker_is_inside_its_own_region_or_none() {
+    loom::model(|| {
+        let shared = Arc::new((Gate::default(), Plain::default(), Plain::default()));
+        let theirs = shared.clone();
+        let worker = thread::spawn(move || {
+            let (gate, region, result) = &*theirs;
+            if gate.enter(1) {
+                assert_eq!(region.get(), 1);
+                result.set(7);
+                gate.leave();
+            }
+        });
+        let (gate, region, result) = &*shared;
+        for epoch in [1, 2] {
+            region.set(epoch);
+            gate.open(epoch);
+            gate.close();
+            while !gate.is_empty() {
+                thread::yield_now();
+            }
+            result.set(0);
+        }
+        worker.join().unwrap();
+        assert_eq!(result.get(), 0);
+    });
+}
+
+#[test]
+fn exactly_one_of_owner_and_leader_relays() {
+    loom::model(|| {
+        let gate = Arc::new(Gate::default());
+        gate.open(1);
+        let theirs = gate.clone();
+        let leader = thread::spawn(move || theirs.enter(1) && theirs.claim_relay());
+        assert_ne!(gate.claim_relay(), leader.join().unwrap());
+    });
+}
+
+#[test]
+fn a_worker_that_falls_asleep_misses_no_message() {
+    loom::model(|| {
+        let shared = Arc::new((Mailbox::default(), Plain::default()));
+        assert_eq!(shared.0.send(0), Recipient::Unstarted);
+        let theirs = shared.clone();
+        let worker = thread::spawn(move || {
+            let (mailbox, payload) = &*theirs;
+            loop {
+                match mailbox.peek() {
+                    Some(message) if !mailbox.take(message) => {}
+                    Some(MESSAGE) => mailbox.become_idle(),
+                    Some(_) => return payload.get(),
+                    None => mailbox.sleep(thread::park),
+                }
+            }
+        });
+        shared.1.set(5);
+        if shared.0.send(1) == Recipient::Asleep {
+            worker.thread().unpark();
+        }
+        assert_eq!(worker.join().unwrap(), 5);
+    });
+}
+
+#[test]
+fn each_block_goes_to_its_owner_or_to_one_thief() {
+    loom::model(|| {
+        let shares = Arc::new(Shares::new(3, 1));
+        let thieves = [(); 2].map(|()| {
+            let shares = shares.clone();
+            thread::spawn(move || shares.steal(0))
+        });
+        let mut blocks: Vec<_> = std::iter::from_fn(|| shares.claim(0)).collect();
+        assert!(blocks.iter().copied().eq(0..blocks.len()));
+        blocks.extend(thieves.into_iter().filter_map(|thief| thief.join().unwrap()));
+        blocks.sort_unstable();
+        assert_eq!(blocks, [0, 1, 2]);
+    });
+}
