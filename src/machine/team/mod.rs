@@ -20,6 +20,7 @@ use std::sync::OnceLock;
 use std::sync::atomic as sync;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use once_cell::race::OnceRef;
 
@@ -31,7 +32,10 @@ use super::{Cpus, Layout, nearest_first};
 
 /// The most threads that one call uses.
 pub const MAX_THREADS: usize = 1024;
-const SPINS_BEFORE_YIELD: u32 = 100;
+/// How long a waiting thread spins before it gives way. The spin instruction's own length differs tenfold by processor.
+const SPINNING: Duration = Duration::from_micros(5);
+/// How long the members of a loop have to come for their blocks.
+const PATIENCE: Duration = Duration::from_micros(20);
 
 /// What each member of a region runs, given its number. The owner's is 0.
 pub type Work<'a> = &'a (dyn Fn(usize) + Sync);
@@ -99,10 +103,29 @@ pub fn run_resumable(threads: usize, work: Work) -> usize {
 pub fn deal(count: usize, members: usize, threads: usize, work: Work) -> usize {
     let shares = Shares::new(count, members);
     open(Request { members, threads, is_resumable: true }, &|member| {
-        while !is_recalled(member) {
-            let steal = || victims(member, members).find_map(|victim| shares.steal(victim));
-            let Some(index) = shares.claim(member).or_else(steal) else { return };
+        let start = (members > 2).then(Instant::now);
+        while let Some(index) = shares.claim(member) {
             work(index);
+            if is_recalled(member) {
+                return;
+            }
+        }
+        // In a short loop of a large team, a member with blocks left is on its way, and its cache has their data.
+        let is_early = || start.is_some_and(|start| start.elapsed() < PATIENCE);
+        if member > 0 && is_early() {
+            return;
+        }
+        let mut backoff = Backoff::default();
+        for victim in victims(member, members) {
+            while shares.has_blocks(victim) && !is_recalled(member) {
+                if is_early() {
+                    backoff.pause();
+                    continue;
+                }
+                // The victim may be waiting for this very core.
+                start.inspect(|_| std::thread::yield_now());
+                shares.steal(victim).into_iter().for_each(work);
+            }
         }
     })
 }
@@ -206,27 +229,20 @@ pub fn subteam_size() -> Option<usize> {
 
 /// Waits for another thread: spinning at first, then giving way in case it needs this core.
 #[derive(Default)]
-pub struct Backoff(u32);
+pub struct Backoff {
+    since: Option<Instant>,
+    waited: Duration,
+}
 
 impl Backoff {
     #[inline]
     pub fn pause(&mut self) {
-        if self.is_yielding() {
-            std::thread::yield_now();
-        } else {
-            self.0 += 1;
-            std::hint::spin_loop();
-        }
+        if self.waited > SPINNING { std::thread::yield_now() } else { std::hint::spin_loop() }
+        self.waited = self.since.get_or_insert_with(Instant::now).elapsed();
     }
 
-    /// As `pause`, after a look round that took as long as this many spins.
-    #[inline]
-    pub fn pause_after(&mut self, spins: usize) {
-        self.0 = self.0.saturating_add(spins as u32);
-        self.pause();
-    }
-
-    fn is_yielding(&self) -> bool {
-        self.0 >= SPINS_BEFORE_YIELD
+    /// The time since the first pause, as of the last.
+    pub fn waited(&self) -> Duration {
+        self.waited
     }
 }

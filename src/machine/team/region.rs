@@ -53,9 +53,9 @@ pub fn offer(owner: Place, work: Work) {
     let region = Region::new(owner, 1, 1, false, work);
     let Some(opening) = Opening::new(&region) else { return work(0) };
     let notice = &owner.own_seat().notices.offer;
-    notice.store(Ticket { member: 1, ..opening.ticket }.encode() | MESSAGE, Release);
+    let outer = notice.swap(Ticket { member: 1, ..opening.ticket }.encode() | MESSAGE, Release);
     Place { depth: owner.depth + 1, ..owner }.occupy(|| work(0));
-    notice.store(0, Relaxed);
+    notice.store(outer, Release);
     opening.finish(&region);
 }
 

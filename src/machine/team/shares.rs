@@ -26,6 +26,11 @@ impl Shares {
         Some(before as u32 as usize)
     }
 
+    #[inline]
+    pub fn has_blocks(&self, worker: usize) -> bool {
+        has_blocks(self.0[worker].0.load(Relaxed))
+    }
+
     /// The last block of `victim`'s run.
     #[inline]
     pub fn steal(&self, victim: usize) -> Option<usize> {

@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::thread::{self, ThreadId};
-use std::time::{Duration, Instant};
 
 use super::*;
 

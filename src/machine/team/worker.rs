@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::seats::{Place, Process, Team};
 use super::ticket::Ticket;
@@ -12,6 +12,7 @@ use crate::machine::Cpus;
 
 /// Waking a thread takes tens of microseconds, so after a region a worker watches this long for the next.
 const LINGER: Duration = Duration::from_millis(1);
+const BETWEEN_HOLDS: Duration = Duration::from_micros(3);
 const STACK_BYTES: usize = 1 << 20;
 
 thread_local! {
@@ -37,9 +38,9 @@ fn serve(place: Place) {
     let (seat, mut interrupted) = (place.own_seat(), Vec::new());
     seat.thread.get_or_init(std::thread::current);
     loop {
-        let (mut backoff, mut idle_since) = (Backoff::default(), None);
+        let mut backoff = Backoff::default();
         while !attend_next(place, &mut interrupted) {
-            if backoff.is_yielding() && idle_since.get_or_insert_with(Instant::now).elapsed() > LINGER {
+            if backoff.waited() > LINGER {
                 seat.mailbox.sleep(std::thread::park);
             } else {
                 backoff.pause();
@@ -72,6 +73,7 @@ fn attend_next(place: Place, interrupted: &mut Vec<Ticket>) -> bool {
 /// Attends urgent regions from inside other work, for as long as their owner holds on to its helpers.
 pub fn attend_urgent(place: Place) {
     let (mailbox, mut backoff, mut holder) = (&place.own_seat().mailbox, Backoff::default(), None);
+    let mut afterwards = Backoff::default();
     loop {
         match mailbox.peek().map(|message| (message, Ticket::decode(message))) {
             Some((message, ticket)) if ticket.is_urgent => {
@@ -80,7 +82,12 @@ pub fn attend_urgent(place: Place) {
                     (holder, backoff) = (Some(&place.team.seat(ticket.owner).notices), Backoff::default());
                 }
             }
-            None if holder.is_some_and(|holder| holder.is_holding.load(Relaxed)) => backoff.pause(),
+            None if holder.is_some_and(|holder| holder.is_holding.load(Relaxed)) => {
+                backoff.pause();
+                afterwards = Backoff::default();
+            }
+            // A panel follows its last update at once.
+            None if holder.is_some() && afterwards.waited() < BETWEEN_HOLDS => afterwards.pause(),
             _ => return,
         }
     }
