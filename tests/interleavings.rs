@@ -7,6 +7,8 @@ use loom::sync::Arc;
 use loom::sync::atomic as sync;
 use loom::thread;
 
+#[path = "../src/runtime/countdown.rs"]
+mod countdown;
 #[path = "../src/machine/team/gate.rs"]
 mod gate;
 #[path = "../src/machine/team/mailbox.rs"]
@@ -14,6 +16,7 @@ mod mailbox;
 #[path = "../src/machine/team/shares.rs"]
 mod shares;
 
+use countdown::Countdown;
 use gate::Gate;
 use mailbox::{MESSAGE, Mailbox, Recipient};
 use shares::Shares;
@@ -110,6 +113,23 @@ fn each_block_goes_to_its_owner_or_to_one_thief() {
         assert!(blocks.iter().copied().eq(0..blocks.len()));
         blocks.extend(thieves.into_iter().filter_map(|thief| thief.join().unwrap()));
         blocks.sort_unstable();
-        assert_eq!(blocks, [0, 1, 2]);
+        assert_eq!((blocks, shares.has_blocks(0)), (vec![0, 1, 2], false));
+    });
+}
+
+#[test]
+fn the_last_predecessor_alone_releases_a_task_and_sees_what_all_wrote() {
+    loom::model(|| {
+        let shared = Arc::new((Countdown::new(3), [(); 3].map(|()| Plain::default())));
+        let end = |shared: &(Countdown, [Plain; 3]), task: usize| {
+            shared.1[task].set(1);
+            shared.0.arrive(task == 1).map(|is_broken| (is_broken, shared.1.iter().map(Plain::get).sum::<u32>()))
+        };
+        let others = [1, 2].map(|task| {
+            let shared = shared.clone();
+            thread::spawn(move || end(&shared, task))
+        });
+        let releases = end(&shared, 0).into_iter().chain(others.into_iter().filter_map(|other| other.join().unwrap()));
+        assert_eq!(releases.collect::<Vec<_>>(), [(true, 3)]);
     });
 }

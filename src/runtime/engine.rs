@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use super::coherence::{Chunk, Coherence, Direction, Version};
+use super::placement::Placement;
 use super::scheduler::{Scheduler, Worker};
 use super::{Graph, Report, Setup, TaskId, Unit};
 use crate::device::{Breakdown, Fault, Fence, LANES};
@@ -32,13 +33,6 @@ pub struct Launch {
     pub after: Fence,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Core {
-    is_present: bool,
-    /// A task whose operands are on their way home.
-    claimed: Option<TaskId>,
-}
-
 #[derive(Default)]
 struct Lane {
     running: VecDeque<TaskId>,
@@ -59,15 +53,14 @@ pub struct Engine<'a> {
     graph: &'a Graph,
     setup: Setup<'a>,
     scheduler: Scheduler<'a>,
+    placement: Placement<'a>,
     /// Without devices there is nothing to keep coherent.
     coherence: Option<Coherence<'a>>,
-    cores: Vec<Core>,
+    /// For each core, a task whose operands are on their way home.
+    claimed: Vec<Option<TaskId>>,
     present: usize,
     computing: usize,
     pipelines: Vec<Pipeline>,
-    /// For each task, its predecessors that have not ended, and whether one of them broke down.
-    blockers: Vec<(usize, bool)>,
-    unfinished: usize,
     pub report: Report,
     /// The tasks that broke down.
     pub broken: Vec<(TaskId, Breakdown)>,
@@ -83,32 +76,31 @@ impl<'a> Engine<'a> {
         let mut engine = Self {
             graph,
             setup,
-            scheduler: Scheduler::new(graph, setup, units),
+            scheduler: Scheduler::new(graph.dependencies(), setup.policy, setup.cores, units.len()),
+            placement: Placement::new(graph, setup, units),
             coherence: (!units.is_empty()).then(|| Coherence::new(graph, units)),
-            cores: vec![Core::default(); setup.cores],
+            claimed: vec![None; setup.cores],
             present: 0,
             computing: 0,
             pipelines: units.iter().map(pipeline).collect(),
-            blockers: graph.tasks().map(|task| (graph.predecessor_count(task), false)).collect(),
-            unfinished: graph.tasks().len(),
             report: Report { device_tasks: vec![0; units.len()], ..Report::default() },
             broken: Vec::new(),
         };
-        for task in graph.tasks().filter(|&task| graph.predecessor_count(task) == 0) {
-            engine.scheduler.push(task, None);
+        for task in engine.scheduler.roots() {
+            engine.placement.push(&engine.scheduler, task, None);
         }
         engine.stage();
         engine
     }
 
     pub fn arrive(&mut self, core: usize) {
-        self.cores[core].is_present = true;
+        self.scheduler.set_attendance(core, true);
         self.present += 1;
     }
 
     /// Whether every result is home or, after a fault, everything that can still come home.
     pub fn is_over(&self) -> bool {
-        let has_stopped = self.unfinished == 0 || (self.is_halted() && self.computing == 0);
+        let has_stopped = self.scheduler.is_over() || (self.is_halted() && self.computing == 0);
         has_stopped && self.coherence.as_ref().is_none_or(Coherence::is_settled)
     }
 
@@ -133,11 +125,8 @@ impl<'a> Engine<'a> {
     pub fn computed(&mut self, core: usize, task: TaskId, outcome: Result<(), Breakdown>) {
         self.computing -= 1;
         self.report.core_tasks += 1;
-        if let Err(breakdown) = outcome {
-            self.broken.push((task, breakdown));
-            self.blockers[task].1 = true;
-        }
-        self.end(task, core, None);
+        self.broken.extend(outcome.err().map(|breakdown| (task, breakdown)));
+        self.end(task, core, outcome.is_err());
     }
 
     pub fn launched(&mut self, launch: &Launch, outcome: Result<(), Fault>) {
@@ -149,7 +138,7 @@ impl<'a> Engine<'a> {
     pub fn completed(&mut self, device: usize, lane: usize) -> Option<TaskId> {
         let task = self.pipelines[device].lanes[lane].running.pop_front().filter(|_| self.report.fault.is_none())?;
         self.report.device_tasks[device] += 1;
-        self.end(task, self.setup.cores + device, Some(device));
+        self.end(task, self.setup.cores + device, false);
         Some(task)
     }
 
@@ -192,11 +181,11 @@ impl<'a> Engine<'a> {
     }
 
     fn compute(&mut self, core: usize) -> Option<Work> {
-        let claimed = self.cores[core].claimed.take();
-        let task = claimed.or_else(|| self.scheduler.pop(core, |other| self.cores[other].is_present))?;
+        let claimed = self.claimed[core].take();
+        let task = claimed.or_else(|| self.scheduler.pop(core))?;
         if let Some(coherence) = &mut self.coherence {
             if !coherence.fetch(None, task) {
-                self.cores[core].claimed = Some(task);
+                self.claimed[core] = Some(task);
                 return if coherence.has_urgent_download() { self.copy(Direction::Download) } else { None };
             }
             coherence.begin(None, task);
@@ -235,7 +224,7 @@ impl<'a> Engine<'a> {
             let task = Some(pipeline.prefetched).filter(|task| self.graph.tasks().contains(task))?;
             pipeline.prefetched += 1;
             let accesses = self.graph.accesses(task);
-            if self.graph.kernel(task).is_portable() && self.scheduler.expects(accesses.last()?.datum, device) {
+            if self.graph.kernel(task).is_portable() && self.placement.expects(accesses.last()?.datum, device) {
                 accesses
                     .iter()
                     .filter(|access| access.reads())
@@ -253,7 +242,7 @@ impl<'a> Engine<'a> {
         for (device, pipeline) in self.pipelines.iter_mut().enumerate() {
             while pipeline.staged.len() < window {
                 let waiting = pipeline.awaiting_room.take();
-                let Some(task) = waiting.or_else(|| self.scheduler.pop(self.setup.cores + device, |_| true)) else {
+                let Some(task) = waiting.or_else(|| self.scheduler.pop(self.setup.cores + device)) else {
                     break;
                 };
                 if !coherence.pin(device, task) {
@@ -271,30 +260,13 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Releases a task's successors. All that follow from a breakdown are skipped, whatever the schedule.
-    fn end(&mut self, task: TaskId, worker: Worker, device: Option<usize>) {
-        self.scheduler.retire(task, device);
-        if let Some(coherence) = &mut self.coherence {
-            coherence.end(device, task);
-        }
-        let (mut ended, mut skipped) = (Some(task), Vec::new());
-        while let Some(task) = ended {
-            self.unfinished -= 1;
-            if let Some(coherence) = &mut self.coherence {
-                coherence.retire(task);
-            }
-            let is_broken = self.blockers[task].1;
-            for successor in self.graph.successors(task) {
-                let (waiting, is_doomed) = &mut self.blockers[successor];
-                (*waiting, *is_doomed) = (*waiting - 1, *is_doomed || is_broken);
-                match (*waiting, *is_doomed) {
-                    (0, true) => skipped.push(successor),
-                    (0, false) => self.scheduler.push(successor, Some(worker)),
-                    _ => {}
-                }
-            }
-            ended = skipped.pop();
-        }
+    fn end(&mut self, task: TaskId, worker: Worker, is_broken: bool) {
+        let device = worker.checked_sub(self.setup.cores);
+        let Self { scheduler, placement, coherence, .. } = self;
+        placement.retire(task, device);
+        coherence.iter_mut().for_each(|coherence| coherence.end(device, task));
+        let retire = |task| coherence.iter_mut().for_each(|coherence| coherence.retire(task));
+        scheduler.end(task, is_broken, |ready| placement.push(scheduler, ready, Some(worker)), retire);
         self.stage();
     }
 }

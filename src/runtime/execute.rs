@@ -7,16 +7,15 @@ use std::time::{Duration, Instant};
 
 use super::coherence::{Chunk, Direction};
 use super::engine::{Engine, Launch, Work};
-use super::{Activity, Graph, Report, Setup, Span, TaskId, Track, Unit, recovery};
+use super::{Activity, Graph, Report, Scheduler, Setup, Span, TaskId, Track, Unit, recovery};
 use crate::context::Ctx;
-use crate::device::{Body, Breakdown, Buffer, Device, Fault, Fence, LANES, Loan, Tile, spin_lock};
+use crate::device::{Body, Breakdown, Buffer, Device, Fault, Fence, LANES, Loan, Tile, lock, spin_lock};
 use crate::machine::team::Backoff;
 use crate::tuning::GpuModel;
 
 /// A core that has found no work for this long sleeps between looks.
 const PATIENCE: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(50);
-const TRIVIAL_TASK: Duration = Duration::from_micros(2);
 
 /// A device with memory reserved for one graph.
 pub struct Accelerator<'a> {
@@ -70,6 +69,9 @@ pub fn execute(
         })
         .collect();
     let run_task = |task, loans: &mut [Loan]| body(graph.kernel(task), loans);
+    if accelerators.is_empty() {
+        return Ok(on_cores(ctx, graph, tiles, setup, &run_task));
+    }
     let engine = Run::new(graph, tiles, setup, accelerators, &units, &run_task).finish(ctx);
     let Some((device, fault)) = engine.report.fault.clone() else { return Ok(engine.into_report()) };
 
@@ -81,7 +83,7 @@ pub fn execute(
         None => Ok(()),
     };
     let mut report = engine.into_report();
-    report.append(Run::new(graph, tiles, setup, &[], &[], &run_lost_task).finish(ctx).into_report());
+    report.append(on_cores(ctx, graph, tiles, setup, &run_lost_task));
     Ok(report)
 }
 
@@ -93,6 +95,41 @@ fn pieces_of_work(graph: &Graph, accelerators: &[Accelerator]) -> usize {
 
 type TaskBody<'a> = &'a (dyn Fn(TaskId, &mut [Loan]) -> Result<(), Breakdown> + Sync);
 
+fn compute(graph: &Graph, tiles: &[Tile], task: TaskId, body: TaskBody) -> Result<(), Breakdown> {
+    let loans = graph.accesses(task).iter().map(|access| tiles[access.datum].lend(access.writes()));
+    body(task, &mut loans.collect::<Vec<_>>())
+}
+
+/// Without devices there is no engine, and so no lock that all the cores take.
+fn on_cores(ctx: Ctx, graph: &Graph, tiles: &[Tile], setup: Setup, body: TaskBody) -> Report {
+    #[derive(Default)]
+    #[repr(align(128))]
+    struct CoreReport(Mutex<Report>);
+
+    let (start, reports) = (Instant::now(), Vec::from_iter((0..setup.cores).map(|_| CoreReport::default())));
+    let scheduler = Scheduler::new(graph.dependencies(), setup.policy, setup.cores, 0);
+    let now = || setup.record_spans.then(|| start.elapsed().as_secs_f64());
+    scheduler.run(ctx, &|task, releaser| scheduler.usual_queue(task, releaser, setup.cores), &|task, core| {
+        let (start, outcome) = (now(), compute(graph, tiles, task, body));
+        let mut report = lock(&reports[core].0);
+        report.core_tasks += 1;
+        report.breakdown = report.breakdown.into_iter().chain(outcome.err()).min();
+        if let Some((start, end)) = start.zip(now()) {
+            report.spans.push(Span {
+                track: Track::Core(core),
+                activity: Activity::Task(task, graph.load(task)),
+                start,
+                end,
+            });
+        }
+        outcome.is_ok()
+    });
+    let mut whole = Report::default();
+    reports.iter().for_each(|report| whole.append(std::mem::take(&mut lock(&report.0))));
+    Report { seconds: start.elapsed().as_secs_f64(), ..whole }
+}
+
+/// A run with devices.
 struct Run<'a> {
     graph: &'a Graph,
     tiles: &'a [Tile<'a>],
@@ -123,7 +160,7 @@ impl<'a> Run<'a> {
             setup,
             accelerators,
             body,
-            slot_bytes: if units.is_empty() { 0 } else { graph.slot_bytes() },
+            slot_bytes: graph.slot_bytes(),
             start: Instant::now(),
             engine: Mutex::new(Engine::new(graph, setup, units)),
             changes: 0.into(),
@@ -143,7 +180,6 @@ impl<'a> Run<'a> {
 
     fn serve(&self, core: usize) {
         let _alarm = PanicAlarm(&self.has_panicked);
-        let mut loans = Vec::new();
         let mut engine = self.engine();
         engine.arrive(core);
         while !engine.is_over() && !self.has_panicked.load(Relaxed) {
@@ -158,7 +194,7 @@ impl<'a> Run<'a> {
             self.announce();
             drop(engine);
             let start = self.setup.record_spans.then(|| self.now());
-            engine = self.perform(core, &work, &mut loans);
+            engine = self.perform(core, &work);
             if let Some(start) = start {
                 let (track, activity) = (Track::Core(core), Activity::of(&work, self.graph));
                 engine.report.spans.push(Span { track, activity, start, end: self.now() });
@@ -168,16 +204,12 @@ impl<'a> Run<'a> {
     }
 
     /// Does the work and tells the engine, which it returns locked.
-    fn perform(&self, core: usize, work: &Work, loans: &mut Vec<Loan<'a>>) -> MutexGuard<'_, Engine<'a>> {
+    fn perform(&self, core: usize, work: &Work) -> MutexGuard<'_, Engine<'a>> {
         let mut engine;
         match work {
             &Work::Compute(task) => {
-                let (start, accesses) = (Instant::now(), self.graph.accesses(task).iter());
-                loans.extend(accesses.map(|access| self.tiles[access.datum].lend(access.writes())));
-                let outcome = (self.body)(task, loans);
-                loans.clear();
-                self.poll();
-                engine = self.engine.try_lock().unwrap_or_else(|_| self.give_way(start));
+                let outcome = compute(self.graph, self.tiles, task, self.body);
+                engine = self.poll_and_lock();
                 engine.computed(core, task, outcome);
             }
             Work::Launch(launch) => {
@@ -215,7 +247,7 @@ impl<'a> Run<'a> {
 
     /// Tells the engine of the kernels that have finished, unless another core is at it.
     fn poll(&self) {
-        if self.accelerators.is_empty() || self.is_polling.load(Relaxed) || self.is_polling.swap(true, Acquire) {
+        if self.is_polling.load(Relaxed) || self.is_polling.swap(true, Acquire) {
             return;
         }
         for (device, lane) in (0..self.accelerators.len()).flat_map(|device| (0..LANES).map(move |lane| (device, lane)))
@@ -238,17 +270,6 @@ impl<'a> Run<'a> {
 
     fn poll_and_lock(&self) -> MutexGuard<'_, Engine<'a>> {
         self.poll();
-        self.engine()
-    }
-
-    /// Tasks as short as the engine's own work go faster on one core than on several that fight for its lock.
-    fn give_way(&self, task_start: Instant) -> MutexGuard<'_, Engine<'a>> {
-        if task_start.elapsed() < TRIVIAL_TASK {
-            let mut backoff = Backoff::default();
-            while task_start.elapsed() < NAP {
-                backoff.pause();
-            }
-        }
         self.engine()
     }
 

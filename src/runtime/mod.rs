@@ -1,12 +1,17 @@
 //! The task runtime: a graph built in program order, and its execution on cores and devices.
 //!
-//! Every decision is made by [`engine::Engine`], a state machine without threads or clocks.
+//! Every task goes through the one [`Scheduler`]. With devices, [`engine::Engine`] adds the choice of a processor and
+//! the copies; it is a state machine without threads or clocks.
 //! [`execute`] drives it with real workers, and [`simulate`] with modelled ones in virtual time.
 
 mod coherence;
+mod countdown;
+mod dependencies;
 mod engine;
 mod execute;
 mod graph;
+mod placement;
+mod queue;
 mod recovery;
 mod report;
 mod scheduler;
@@ -15,9 +20,13 @@ mod simulate;
 mod tests;
 pub mod trace;
 
+use std::sync::atomic as sync;
+
+pub use dependencies::{Access, DatumId, Dependencies, Mode, TaskId};
 pub use execute::{Accelerator, Lost, execute};
-pub use graph::{Access, DatumId, Graph, Mode, TaskId};
+pub use graph::Graph;
 pub use report::{Activity, Report, Span, Track};
+pub use scheduler::{Scheduler, Worker};
 pub use simulate::simulate;
 
 use crate::tuning::{GpuModel, Policy, Processor};
