@@ -24,7 +24,7 @@ impl Ctx<'_> {
     ///
     /// A parallel loop inside `work` runs on one thread.
     pub fn for_each_index(self, count: usize, work: impl Fn(usize) + Sync) {
-        self.deal(count, count, &work);
+        self.deal(count, count, count, &work);
     }
 
     /// Runs `work` on each part, such as the blocks of a split view, dealt as `for_each_index` does.
@@ -33,15 +33,26 @@ impl Ctx<'_> {
             return parts.into_iter().for_each(work);
         }
         let parts = Slots::new(parts);
-        self.deal(parts.0.len(), parts.0.len(), &|index| parts.take(index, &work));
+        self.deal(parts.0.len(), parts.0.len(), parts.0.len(), &|index| parts.take(index, &work));
     }
 
     /// As `for_each`, but the parts divide the threads into sub-teams, on which they can run parallel loops.
     pub fn for_each_subteam<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Self, Part) + Sync) {
+        self.for_each_on_subteams(usize::MAX, parts, work);
+    }
+
+    /// The same on at most `teams` sub-teams, each of which starts on a contiguous run of parts.
+    pub fn for_each_on_subteams<Part: Send>(
+        self,
+        teams: usize,
+        parts: impl IntoIterator<Item = Part>,
+        work: impl Fn(Self, Part) + Sync,
+    ) {
         let (parts, threads) = (Slots::new(parts), self.threads());
-        let count = parts.0.len();
-        let share = |index: usize| self.with_threads((index + 1) * threads / count - index * threads / count);
-        self.with_threads(threads).deal(count, threads, &|index| parts.take(index, |part| work(share(index), part)));
+        let (count, teams) = (parts.0.len(), teams.min(parts.0.len()));
+        let share = |team: usize| self.with_threads((team + 1) * threads / teams - team * threads / teams);
+        let work = |index| parts.take(index, |part| work(share(index * teams / count), part));
+        self.with_threads(threads).deal(count, teams, threads, &work);
     }
 
     /// Runs two jobs side by side, each on a sub-team of half the threads.
@@ -57,10 +68,15 @@ impl Ctx<'_> {
     }
 
     /// For the body of a task. Runs `work` on each part in order, but workers that are idle may take some.
+    ///
+    /// A task that has a sub-team deals the parts to that instead.
     pub fn share<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
-        let mut parts = parts.into_iter();
+        if self.threads() > 1 {
+            return self.for_each(parts, work);
+        }
+        let parts = parts.into_iter();
         if parts.size_hint().1.is_some_and(|count| count <= 1) || !team::has_peers() {
-            return parts.by_ref().for_each(work);
+            return parts.for_each(work);
         }
         let (parts, next) = (Slots::new(parts), AtomicUsize::new(0));
         team::offer(&|member| {
@@ -73,14 +89,14 @@ impl Ctx<'_> {
         });
     }
 
-    /// The threads beyond `count`, up to `most_threads` in all, are the sub-teams of the others.
-    fn deal(self, count: usize, most_threads: usize, work: Work) {
+    /// The threads beyond `most_members`, up to `most_threads` in all, are the members' sub-teams.
+    fn deal(self, count: usize, most_members: usize, most_threads: usize, work: Work) {
         let threads = self.threads().min(most_threads);
         let threads = if threads > 1 { team::subteam_size().map_or(threads, |size| size.min(threads)) } else { 1 };
-        if threads.min(count) <= 1 {
+        let members = threads.min(most_members);
+        if members <= 1 {
             return (0..count).for_each(work);
         }
-        let members = threads.min(count);
         let invited = team::deal(count, members, threads, &with_same_count(work));
         self.note(if invited == members { threads } else { invited });
     }

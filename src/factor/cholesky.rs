@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
-use super::lookahead::{self, Buffers, Panel, Steps};
-use crate::blas::level3::{CompactTriangle, copy_triangle, gemm_triangle, multiply_packed, tile_aligned_half, trsm};
+use super::program::{self, Buffers, Panel, Steps, panel_width};
+use crate::blas::level3::{
+    CompactTriangle, copy_triangle, gemm_triangle, multiply, multiply_packed, tile_aligned_half, trsm,
+};
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::matrix::{MatMut, Part, Real, Scalar, Side, Uplo};
@@ -32,13 +34,13 @@ pub fn cholesky<T: Scalar>(ctx: Ctx, a: MatMut<T>) -> Result<(), NotPositive> {
     }
     let plan = ctx.plan::<T>(Routine::Potrf, [n; 3]);
     let ctx = ctx.with_threads(plan.threads);
-    let width = plan.panel.next_multiple_of(ctx.isa().tile::<T>().rows);
+    let width = panel_width(plan.panel, n).next_multiple_of(ctx.isa().tile::<T>().rows);
     if plan.threads > 1
         && n > 2 * width
         && let Some(buffers) = Buffers::new(ctx, ctx.isa().packed_left_len::<T>(n, width))
     {
         let steps = Blocked { failure: OnceLock::new() };
-        lookahead::run(ctx, &steps, a, &mut vec![(); n], width, buffers);
+        program::run(ctx, &steps, a, &mut vec![(); n], width, buffers);
         return steps.failure.into_inner().map_or(Ok(()), Err);
     }
     recursive(ctx, a)
@@ -93,42 +95,38 @@ impl<T: Scalar> Steps<T> for Blocked {
 
     fn panel(&self, ctx: Ctx, first: usize, block: MatMut<T>, _: &mut [()], packed: &mut [T]) -> ControlFlow<()> {
         let width = block.cols();
-        let (mut a11, mut a21) = block.split_at_row(first).1.split_at_row(width);
-        if let Err(minor) = recursive(ctx, a11.reborrow()) {
+        let (mut a11, a21) = block.split_at_row(first).1.split_at_row(width);
+        if let Err(minor) = recursive(ctx.sequential(), a11.reborrow()) {
             self.failure.get_or_init(|| minor.shifted(first));
             return ControlFlow::Break(());
         }
-        trsm(ctx, Side::Right, T::ONE, a11.as_ref().lower().adjoint(), a21.reborrow());
-        if a21.as_ref().row_stride() == 1 {
-            ctx.isa().pack_left(a21.as_ref(), packed.into());
-        }
+        let fitting = ctx.limits().core_cache_bytes / size_of::<T>() / width;
+        let height =
+            fitting.min(a21.rows().div_ceil(ctx.threads())).max(1).next_multiple_of(ctx.isa().tile::<T>().rows);
+        ctx.share(a21.row_chunks(height).zip(packed.chunks_mut(height * width)), |(mut rows, packed)| {
+            trsm(ctx.sequential(), Side::Right, T::ONE, a11.as_ref().lower().adjoint(), rows.reborrow());
+            if rows.as_ref().row_stride() == 1 {
+                ctx.isa().pack_left(rows.as_ref(), packed.into());
+            }
+        });
         ControlFlow::Continue(())
     }
 
-    fn update(&self, ctx: Ctx, panel: &Panel<T, ()>, first: usize, block: MatMut<T>) {
+    fn update(&self, ctx: Ctx, pieces: usize, panel: &Panel<T, ()>, first: usize, block: MatMut<T>) {
         let (n, below) = (block.rows(), panel.first + panel.columns.cols());
         let right = panel.columns.row_range(first..first + block.cols()).adjoint();
         let trailing = block.split_at_row(first).1;
+        let update = Update { alpha: -T::ONE, beta: T::ONE, part: Part::triangle(Uplo::Lower) };
         // Stored by rows, the long operand is already laid out as the kernel wants it.
         if panel.columns.row_stride() != 1 {
-            return gemm_triangle(
-                ctx,
-                trailing,
-                Uplo::Lower,
-                -T::ONE,
-                panel.columns.row_range(first..n),
-                right,
-                T::ONE,
-            );
+            let height = trailing.rows().div_ceil(pieces).max(right.cols());
+            return ctx.share(trailing.row_chunks(height).enumerate(), |(index, c)| {
+                let left = panel.columns.row_range(first..n).row_range(index * height..index * height + c.rows());
+                multiply(ctx.sequential(), c, update.seen_from(index * height, 0), left, right);
+            });
         }
         let left =
-            ctx.isa().packed_left(panel.columns.row_range(below..n), &panel.packed).row_range(first - below..n - below);
-        multiply_packed(
-            ctx,
-            trailing,
-            Update { alpha: -T::ONE, beta: T::ONE, part: Part::triangle(Uplo::Lower) },
-            left,
-            right,
-        );
+            ctx.isa().packed_left(panel.columns.row_range(below..n), panel.packed).row_range(first - below..n - below);
+        multiply_packed(ctx, pieces, trailing, update, left, right);
     }
 }

@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
-use super::lookahead::{self, Buffers, Panel, Steps};
+use super::program::{self, Buffers, Panel, Steps, panel_width};
 use super::tall::with_crew;
-use crate::blas::level3::{gemm, multiply_packed, tile_aligned_half, trsm};
+use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::matrix::{MatMut, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
@@ -28,7 +28,7 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
         return recursive(ctx.sequential(), a, pivots);
     }
     let plan = ctx.plan::<T>(Routine::Getrf, [m, n, rank]);
-    let (ctx, width) = (ctx.with_threads(plan.threads), plan.panel);
+    let (ctx, width) = (ctx.with_threads(plan.threads), panel_width(plan.panel, rank));
     // A tall matrix is nearly all panel, so there the threads go inside the recursion.
     if plan.threads > 1
         && rank > 2 * width
@@ -115,13 +115,14 @@ fn blocked<T: Scalar>(
     buffers: Buffers<T>,
 ) -> Option<usize> {
     let steps = Blocked { first_zero: OnceLock::new() };
-    lookahead::run(ctx, &steps, a.reborrow(), pivots, width, buffers);
+    program::run(ctx, &steps, a.reborrow(), pivots, width, buffers);
     // Left for last, the swaps to the left of each panel visit each column once.
-    let rank = pivots.len();
-    ctx.for_each(a.col_range(0..rank).col_chunks(width).enumerate(), |(index, columns)| {
+    let (rank, strip) = (pivots.len(), width.div_ceil((4 * ctx.threads() * width).div_ceil(pivots.len())));
+    let strips = a.col_range(0..rank).col_chunks(width).enumerate().flat_map(|(index, columns)| {
         let later = index * width + columns.cols();
-        ctx.isa().swap_rows(columns, later, &pivots[later..]);
+        columns.col_chunks(strip).map(move |columns| (later, columns))
     });
+    ctx.for_each(strips, |(later, columns)| ctx.isa().swap_rows(columns, later, &pivots[later..]));
     steps.first_zero.into_inner()
 }
 
@@ -138,20 +139,25 @@ impl<T: Scalar> Steps<T> for Blocked {
             self.first_zero.get_or_init(|| first + col);
         }
         pivots.iter_mut().for_each(|pivot| *pivot += first as u32);
-        ctx.isa().pack_left(panel.as_ref().split_at_row(pivots.len()).1, packed.into());
+        pack_shared(ctx, panel.as_ref().split_at_row(pivots.len()).1, packed);
         ControlFlow::Continue(())
     }
 
-    fn update(&self, ctx: Ctx, panel: &Panel<T, u32>, _: usize, mut block: MatMut<T>) {
-        ctx.isa().swap_rows(block.reborrow(), panel.first, panel.extra);
-        let (l11, l21) = panel.columns.split_at_row(panel.first).1.split_at_row(panel.extra.len());
-        let (mut u12, a22) = block.split_at_row(panel.first).1.split_at_row(panel.extra.len());
-        trsm(ctx, Side::Left, T::ONE, l11.unit_lower(), u12.reborrow());
+    fn update(&self, ctx: Ctx, pieces: usize, panel: &Panel<T, u32>, _: usize, mut block: MatMut<T>) {
+        let (isa, rows) = (ctx.isa(), panel.first..panel.first + panel.extra.len());
+        let (l11, l21) = panel.columns.split_at_row(rows.start).1.split_at_row(rows.len());
+        let strip = block.cols().div_ceil(pieces).next_multiple_of(isa.tile::<T>().rows);
+        ctx.share(block.reborrow().col_chunks(strip), |mut columns| {
+            isa.swap_rows(columns.reborrow(), rows.start, panel.extra);
+            trsm(ctx.sequential(), Side::Left, T::ONE, l11.unit_lower(), columns.row_range(rows.clone()));
+        });
+        let (u12, a22) = block.split_at_row(rows.start).1.split_at_row(rows.len());
         multiply_packed(
             ctx,
+            pieces,
             a22,
             Update::new(-T::ONE, T::ONE),
-            ctx.isa().packed_left(l21, &panel.packed),
+            isa.packed_left(l21, panel.packed),
             u12.as_ref(),
         );
     }

@@ -4,13 +4,16 @@
 //! the cores can update the rest of the matrix while one of them factors the next panel.
 
 mod cholesky;
-mod lookahead;
 mod lu;
+mod program;
 mod qr;
 mod tall;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod traffic_tests;
 
 pub use cholesky::{NotPositive, cholesky};
 pub use lu::{lu, swap_rows};
+pub use program::Step;
 pub use qr::{SHORT_REFLECTOR, apply_reflectors, qr, qr_with_factor, reflect_short};

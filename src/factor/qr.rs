@@ -6,9 +6,9 @@
 
 use std::ops::ControlFlow;
 
-use super::lookahead::{self, Buffers, Panel, Steps};
+use super::program::{self, Buffers, Panel, Steps, panel_width};
 use super::tall::with_crew;
-use crate::blas::level3::{gemm, multiply_packed, tile_aligned_half, trmm};
+use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
 use crate::context::Ctx;
 use crate::kernel::{MAX_REFLECTORS, Update};
 use crate::machine::scratch;
@@ -34,14 +34,14 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
         return by_narrow_panels(ctx.sequential(), a, tau);
     }
     let plan = ctx.plan::<T>(Routine::Geqrf, [m, n, rank]);
-    let (ctx, width) = (ctx.with_threads(plan.threads), plan.panel.min(rank));
+    let (ctx, width) = (ctx.with_threads(plan.threads), panel_width(plan.panel, rank).min(rank));
     let layout = Layout::new::<T>(ctx, m, width);
     // A tall matrix is nearly all panel, so there the threads go inside the products.
     if n > 2 * width
         && m <= 8 * n
         && let Some(buffers) = Buffers::new(ctx, layout.len())
     {
-        lookahead::run(ctx, &layout, a, tau, width, buffers);
+        program::run(ctx, &layout, a, tau, width, buffers);
     } else if let Some(mut room) = scratch::<T>(width * (2 * width + n.min(MAX_UPDATED_COLS))) {
         by_panels(ctx, a, tau, width, &mut room);
     } else {
@@ -180,11 +180,10 @@ impl Layout {
         self.t_start() + 2 * self.width * self.width
     }
 
-    /// Each slice's rows of V, and where it is packed.
-    fn slices(&self, rows: usize) -> impl Iterator<Item = (std::ops::Range<usize>, usize)> {
+    /// The rows of each slice of a V that has `rows` rows.
+    fn slices(&self, rows: usize) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Clone {
         let count = rows.div_ceil(self.depth);
-        (0..count)
-            .map(move |index| (rows * index / count..rows * (index + 1) / count, self.v_len + index * self.slice_len))
+        (0..count).map(move |index| rows * index / count..rows * (index + 1) / count)
     }
 }
 
@@ -196,33 +195,47 @@ impl<T: Scalar> Steps<T> for Layout {
         let (packed, factors) = packed.split_at_mut(self.t_start());
         let ((t, mut r), _) = squares(factors, tau.len());
         qr_with_factor(ctx, v.reborrow(), tau, t, r.reborrow());
-        ctx.isa().pack_left(v.as_ref(), (&mut *packed).into());
-        for (rows, start) in self.slices(v.rows()) {
-            ctx.isa().pack_left(v.as_ref().row_range(rows).adjoint(), (&mut packed[start..]).into());
-        }
+        let (whole, slices) = packed.split_at_mut(self.v_len);
+        pack_shared(ctx, v.as_ref(), whole);
+        ctx.for_each(self.slices(v.rows()).zip(slices.chunks_mut(self.slice_len)), |(rows, room)| {
+            ctx.isa().pack_left(v.as_ref().row_range(rows).adjoint(), room.into());
+        });
         restore_r(v, r.as_ref());
         ControlFlow::Continue(())
     }
 
-    fn update(&self, ctx: Ctx, panel: &Panel<T, T>, _: usize, block: MatMut<T>) {
-        let (isa, order) = (ctx.isa(), panel.extra.len());
+    fn update(&self, ctx: Ctx, pieces: usize, panel: &Panel<T, T>, _: usize, block: MatMut<T>) {
+        let (isa, order, alone) = (ctx.isa(), panel.extra.len(), ctx.sequential());
         let v = panel.columns.split_at_row(panel.first).1;
         let t = MatRef::from_columns(&panel.packed[self.t_start()..], order, order, order);
-        // Without scratch memory, the block is updated one column at a time.
-        let (mut buffer, mut fallback) = (scratch::<T>(order * block.cols()), Vec::new());
+        let slices = self.slices(v.rows()).zip(panel.packed[self.v_len..].chunks(self.slice_len));
+        // Each piece adds up some slices of Vᴴ·C. Without scratch memory, the block is updated one column at a time.
+        let sums = pieces.min(slices.len());
+        let (mut buffer, mut fallback) = (scratch::<T>(sums * order * block.cols()), Vec::new());
         let room = buffer.as_deref_mut().unwrap_or_else(|| {
-            fallback.resize(order, T::ZERO);
+            fallback.resize(sums * order, T::ZERO);
             &mut fallback
         });
-        for c in block.split_at_row(panel.first).1.col_chunks(room.len() / order) {
-            let mut work = MatMut::from_columns(room, order, c.cols(), order);
-            for (rows, start) in self.slices(v.rows()) {
-                let left = isa.packed_left(v.row_range(rows.clone()).adjoint(), &panel.packed[start..]);
-                let update = Update::new(T::ONE, T::ZERO).at_depth(rows.start);
-                multiply_packed(ctx, work.reborrow(), update, left, c.as_ref().row_range(rows));
-            }
-            trmm(ctx, Side::Left, T::ONE, t.upper().adjoint(), work.reborrow());
-            multiply_packed(ctx, c, Update::new(-T::ONE, T::ONE), isa.packed_left(v, &panel.packed), work.as_ref());
+        for c in block.split_at_row(panel.first).1.col_chunks(room.len() / (sums * order)) {
+            let (cols, edge) = (c.cols(), |sum: usize| slices.len() * sum / sums);
+            ctx.share(room.chunks_mut(order * cols).take(sums).enumerate(), |(sum, room)| {
+                for (index, (rows, packed)) in slices.clone().take(edge(sum + 1)).skip(edge(sum)).enumerate() {
+                    let left = isa.packed_left(v.row_range(rows.clone()).adjoint(), packed);
+                    let (work, update) = (MatMut::from_columns(room, order, cols, order), Update::new(T::ONE, T::ZERO));
+                    multiply_packed(alone, 1, work, update.at_depth(index), left, c.as_ref().row_range(rows));
+                }
+            });
+            let (work, others) = room[..sums * order * cols].split_at_mut(order * cols);
+            let strip = order * cols.div_ceil(pieces).next_multiple_of(isa.tile::<T>().rows);
+            ctx.share(work.chunks_mut(strip).enumerate(), |(index, work)| {
+                for other in others.chunks(order * cols) {
+                    work.iter_mut().zip(&other[index * strip..]).for_each(|(sum, &term)| *sum += term);
+                }
+                let cols = work.len() / order;
+                trmm(alone, Side::Left, T::ONE, t.upper().adjoint(), MatMut::from_columns(work, order, cols, order));
+            });
+            let (left, right) = (isa.packed_left(v, panel.packed), MatRef::from_columns(work, order, cols, order));
+            multiply_packed(ctx, pieces, c, Update::new(-T::ONE, T::ONE), left, right);
         }
     }
 }

@@ -5,6 +5,7 @@
 
 use super::{Arrays, Tiles};
 use crate::device::{Element, Form, Grid, Kernel};
+use crate::factor::Step;
 use crate::matrix::{C64, Diag, Side, Symmetry, Uplo};
 use crate::runtime::{Access, Graph};
 use crate::tuning::Shape;
@@ -79,12 +80,17 @@ fn by_panels(
     let columns = arrays.add(Grid { element, row_cuts: vec![0, m], col_cuts, triangle: None });
 
     let mut graph = arrays.graph();
-    for k in 0..extras.shape().1 {
+    for step in Step::all(extras.shape().1, columns.shape().1) {
+        let (k, j) = step.operands();
         let ((factor, apply), extra, panel) = (kernels(k * arrays.tile), extras.at(0, k), columns.at(0, k));
-        graph.submit(factor, priority(2 * k) + 2, &[Access::write(extra), Access::update(panel)]);
-        for j in k + 1..columns.shape().1 {
-            let accesses = [Access::read(extra), Access::read(panel), Access::update(columns.at(0, j))];
-            graph.submit(apply, priority(k + j), &accesses);
+        match step {
+            Step::Factor { .. } => {
+                graph.submit(factor, priority(2 * k) + 2, &[Access::write(extra), Access::update(panel)])
+            }
+            Step::Update { .. } => {
+                let accesses = [Access::read(extra), Access::read(panel), Access::update(columns.at(0, j))];
+                graph.submit(apply, priority(k + j), &accesses);
+            }
         }
     }
     (graph, columns)

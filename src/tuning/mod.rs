@@ -1,6 +1,7 @@
 //! The tuning database, and the pure functions that turn it into decisions.
 
 mod database;
+mod division;
 mod fit;
 mod format1;
 mod load;
@@ -18,6 +19,7 @@ mod tasks;
 mod write;
 
 pub use database::{Database, DatabaseError, Entry, FORMAT, MAX_BYTES, Machine, Thresholds, read_toml};
+pub use division::{Bisection, Block, Divisible, Division};
 pub use fit::Sample;
 pub use load::{Source, built_in, load, own_file};
 pub use model::{Cost, GpuModel, Link, Load, Processor};

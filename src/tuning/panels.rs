@@ -29,7 +29,7 @@ impl Panelled {
     /// Wider panels make the updates faster and each column slower, so the width grows with the matrix.
     pub(super) fn default_width(self, precision: Precision, [m, n, _]: Shape, cores: usize) -> usize {
         let (order, tiles) = (m.min(n), if precision == Precision::S { 48 } else { 24 });
-        let ideal = (order.isqrt() * 3 / 2).min(order / (2 * cores));
+        let ideal = (order.isqrt() * 3 / 2).min(order / (2 * cores.min(8)));
         let width = if ideal < 20 { 16 } else { ((ideal + tiles / 2) / tiles * tiles).clamp(24, 240) };
         match self {
             Self::Sytrf | Self::Ormqr => width,

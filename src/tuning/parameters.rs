@@ -60,6 +60,21 @@ pub type GivenParameters = Parameters<Option<u32>>;
 parameters! {
     given topology;
 
+    /// How threads work together on products and factorizations.
+    team: Team {
+        /// The most threads in a sub-team, which divides one block of a product.
+        threads = subteam_threads(topology.cores_per_cache()), 1..;
+        /// From this many threads on, a sub-team packs each panel of B once for all.
+        sharing_threads = 3, 2..;
+        /// Its block of C must also have this many rows and columns.
+        sharing_side = 96, 0..;
+        /// And each thread must get this many multiply-adds.
+        sharing_volume = 4_000_000, 0..;
+        /// The threads' blocks then tend to be this many times wider than high.
+        block_aspect = 8, 1..;
+        /// The most threads on a factorization's next panel.
+        panel_threads = 24, 1..;
+    }
     /// The product on one core. Tiles are the kernel's register tiles.
     gemm: Gemm {
         /// A small product reads an A that spans up to this much of L1 where it is.
@@ -121,6 +136,10 @@ parameters! {
         thread_sides = 64, 1..;
         /// Up to this order, one strip of them is enough.
         strip_order = 128, 0..;
+        /// A sub-team that works on the same right-hand sides has at most one thread for this much of the order.
+        team_order = 384, 1..;
+        /// It has no more threads than it takes to gather this many right-hand sides.
+        team_sides = 256, 1..;
     }
     /// LAPACK's solutions, inverses and products of triangles.
     triangle: Triangle {
@@ -153,6 +172,8 @@ parameters! {
         solve_panel = 96, 2..=96;
         /// Up to this many right-hand sides are solved for one by one.
         single_sides = 4, 0..;
+        /// The rows of a panel that repay one more thread.
+        thread_rows = 192, 1..;
     }
     /// Applying and forming products of Householder reflectors.
     reflectors: Reflectors {
@@ -206,6 +227,11 @@ parameters! {
         /// The rows of eigenvectors that are solved for at once.
         vector_rows = 24, 2..;
     }
+}
+
+/// The cores that share a cache, in equal parts if they are many. Virtual machines often claim too few.
+fn subteam_threads(sharers: usize) -> usize {
+    if sharers < 4 { 8 } else { sharers.div_ceil(sharers.div_ceil(16)) }
 }
 
 pub(super) fn is_default<Group: Default + PartialEq>(group: &Group) -> bool {

@@ -25,11 +25,11 @@ pub struct Partition {
     pub threads: usize,
     shape: Shape,
     /// Blocks start at multiples of these.
-    granules: Shape,
+    pub granules: Shape,
 }
 
 /// The private copies of C that a split of k needs take at most this much in all.
-const MAX_ACCUMULATOR_BYTES: usize = 16 << 20;
+pub(super) const MAX_ACCUMULATOR_BYTES: usize = 16 << 20;
 /// A block that is only there to be stolen has this many times the work that repays a thread.
 const BLOCK_IN_THREAD_SHARES: f64 = 4.0;
 /// Bounds the search, and the bookkeeping of a call.
@@ -45,10 +45,7 @@ const MAX_BLOCKS: usize = 1 << 14;
 /// private accumulators. If no partition qualifies, smaller blocks are allowed, and then fewer threads.
 /// Numbers of blocks that the plan names are taken as they are, as far as the shape allows.
 pub fn partition(problem: Problem, plan: &Plan, profile: &Profile) -> Partition {
-    let Problem { shape, scalar_bytes, tile } = problem;
-    let line = (profile.topology.cache_line / scalar_bytes).max(1);
-    let whole_lines = (1..=line).map(|tiles| tiles * tile[0]).find(|rows| rows.is_multiple_of(line));
-    let granules = [whole_lines.unwrap_or(tile[0]), tile[1], LONG_SUM / 2];
+    let (Problem { shape, scalar_bytes, .. }, granules) = (problem, granules(problem, profile));
     let accumulators = MAX_ACCUMULATOR_BYTES / scalar_bytes / shape[0].saturating_mul(shape[1]).max(1);
     if let Some(wanted) = plan.blocks {
         let (mut counts, mut room) = ([1; 3], MAX_BLOCKS);
@@ -80,6 +77,13 @@ pub fn partition(problem: Problem, plan: &Plan, profile: &Profile) -> Partition 
     Partition { counts: [1; 3], threads: 1, shape, granules }
 }
 
+/// Blocks hold whole tiles and whole cache lines.
+pub(super) fn granules(Problem { scalar_bytes, tile, .. }: Problem, profile: &Profile) -> Shape {
+    let line = (profile.topology.cache_line / scalar_bytes).max(1);
+    let whole_lines = (1..=line).map(|tiles| tiles * tile[0]).find(|rows| rows.is_multiple_of(line));
+    [whole_lines.unwrap_or(tile[0]), tile[1], LONG_SUM / 2]
+}
+
 /// The bytes of last-level cache that each of `threads` threads, spread over the sockets, may fill.
 fn cache_budget(profile: &Profile, threads: usize) -> usize {
     let topology = profile.topology;
@@ -108,7 +112,7 @@ impl Search<'_> {
     fn overloaded(&self, mut counts: [usize; 3], worthwhile: usize) -> [usize; 3] {
         let axis = [2, 1, 0].into_iter().find(|&axis| counts[axis] > 1).unwrap_or(1);
         let wanted = worthwhile.min(MAX_BLOCKS);
-        // Each private accumulator must be added up at the end, by one thread.
+        // Each private accumulator must be added up at the end.
         let most =
             if axis == 2 { self.most[2].min(self.shape[2] / (2 * self.plan.block_min[2])) } else { self.most[axis] };
         counts[axis] *= (wanted / counts.iter().product::<usize>()).min(most / counts[axis]).max(1);

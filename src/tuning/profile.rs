@@ -220,9 +220,9 @@ impl Profile {
 /// Wider panels make the updates faster and the serial part longer, so the width grows with the matrix.
 fn derived_panel(precision: Precision, routine: Routine, [m, n, _]: Shape, threads: usize) -> usize {
     let (order, tiles) = (m.min(n), if precision == Precision::S { 48 } else { 24 });
-    let ideal =
-        ((order as f32).sqrt() as usize * if routine == Routine::Geqrf { 3 } else { 5 } / 2).min(order / (2 * threads));
-    if ideal < 20 { 16 } else { ((ideal + tiles / 2) / tiles * tiles).clamp(24, 240) }
+    let ideal = ((order as f32).sqrt() as usize * if routine == Routine::Geqrf { 3 } else { 5 } / 2)
+        .min(order / (2 * threads.min(8)));
+    if ideal < 20 { 16 } else { ((ideal + tiles / 2) / tiles * tiles).clamp(24, 384) }
 }
 
 /// The calls that an entry is for: the logarithms of its shape, that shape, its thread count and its reach.

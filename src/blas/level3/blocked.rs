@@ -10,7 +10,7 @@ use crate::matrix::{MatMut, MatRef, Part, Scalar};
 use crate::tuning::{LONG_SUM, Plan};
 
 /// Each packed operand stays under this, whatever the plan says.
-const MAX_PACKED_BYTES: usize = 12 << 20;
+pub const MAX_PACKED_BYTES: usize = 12 << 20;
 
 /// Up to this depth, one tile's rows of A fit L1. It is a power of two.
 const SMALL: usize = 128;
@@ -140,7 +140,7 @@ impl Blocking {
 }
 
 /// The block size, a multiple of `granule`, that cuts `len` into equal blocks of about `most` or less.
-fn even_size(len: usize, most: usize, granule: usize) -> usize {
+pub fn even_size(len: usize, most: usize, granule: usize) -> usize {
     len.div_ceil(len.div_ceil(most.max(1)).max(1)).next_multiple_of(granule).max(granule)
 }
 
@@ -213,7 +213,7 @@ fn multiply_in_blocks<T: Scalar>(
 }
 
 /// The room that `right_operand` should get for a block of B that meets `rows` rows of A: 0 if B is better left in place.
-fn room_for_right<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> usize {
+pub fn room_for_right<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> usize {
     let (isa, limits) = (ctx.isa(), &ctx.parameters().gemm);
     let uses = rows / isa.tile::<T>().rows;
     let is_worth_packing = if b.row_stride() != 1 {
@@ -228,22 +228,6 @@ fn room_for_right<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> usize {
 }
 
 /// `b` as the kernel will read it: packed into `room`, unless that is empty.
-fn right_operand<'a, T: Scalar>(isa: Isa, b: MatRef<'a, T>, room: &'a mut [T]) -> Panels<'a, T> {
+pub fn right_operand<'a, T: Scalar>(isa: Isa, b: MatRef<'a, T>, room: &'a mut [T]) -> Panels<'a, T> {
     if room.is_empty() { Panels::in_place(b.transpose()) } else { isa.pack_right(b, room.into()) }
-}
-
-/// Updates C, on this thread, with the product of an A that is packed already and B.
-pub fn multiply_packed<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: Panels<T>, b: MatRef<T>) {
-    let (isa, tile_rows) = (ctx.isa(), ctx.isa().tile::<T>().rows);
-    let len = room_for_right(ctx, c.rows(), b);
-    let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { scratch::<T>(len) } else { None };
-    let right = right_operand(isa, b, buffer.as_deref_mut().unwrap_or_default());
-    let wanted = update.part.rows_in_any(0..c.cols(), c.rows());
-    let wanted = wanted.start - wanted.start % tile_rows..wanted.end;
-    let fitting = ctx.limits().core_cache_bytes / size_of::<T>() / a.depth();
-    for rows in chunks(wanted.clone(), even_size(wanted.len(), fitting, tile_rows)) {
-        let product =
-            Product::new(c.row_range(rows.clone()), update.seen_from(rows.start, 0), a.row_range(rows), right);
-        isa.multiply(product.streamed(b.cols(), None));
-    }
 }

@@ -5,13 +5,14 @@
 mod blocked;
 mod compact;
 mod multicore;
+mod shared;
 mod symmetric;
 #[cfg(test)]
 mod tests;
 mod triangular;
 
-pub use blocked::multiply_packed;
 pub use compact::{CompactTriangle, compact_stride, copy_triangle};
+pub use shared::{Rounds, multiply_packed, pack_shared};
 pub use symmetric::{rank_2k, rank_k, symm};
 pub use triangular::{tile_aligned_half, trmm, trsm};
 
@@ -72,12 +73,10 @@ fn multiply_oriented<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: Ma
 }
 
 #[inline(never)]
-fn multiply_planned<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+fn multiply_planned<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let routine = if update.part.covers(c.rows(), c.cols()) { Routine::Gemm } else { Routine::Syrk };
     let plan = ctx.plan::<T>(routine, [c.rows(), c.cols(), a.cols()]);
-    if plan.threads == 1 || multicore::multiply(ctx, &plan, c.reborrow(), update, a, b).is_none() {
-        blocked::multiply(ctx, &plan, c, update, a, b);
-    }
+    multicore::multiply(ctx, &plan, c, update, a, b);
 }
 
 /// C := beta·C, in `part`.

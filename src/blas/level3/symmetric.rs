@@ -101,7 +101,7 @@ pub fn symm<T: Scalar>(
     let lower = if uplo == Uplo::Lower { a } else { symmetry.mirror(a) };
     let product = SymmetricProduct { symmetry, alpha };
     if ctx.is_tiny::<T>([c.rows(), c.rows(), c.cols()]) {
-        return product.apply(ctx, c, lower, b, beta);
+        return product.apply(ctx.sequential(), c, lower, b, beta);
     }
     let threads = ctx.for_flops::<T>(2.0 * (c.rows() as f64).powi(2) * c.cols() as f64).threads();
     if threads > 1 && c.cols() >= threads * ctx.parameters().symm.thread_cols {
@@ -111,7 +111,7 @@ pub fn symm<T: Scalar>(
             product.apply(ctx.sequential(), c, lower, b, beta);
         });
     } else {
-        product.apply(ctx, c, lower, b, beta);
+        product.apply(ctx.with_threads(threads), c, lower, b, beta);
     }
 }
 
@@ -147,10 +147,21 @@ impl<T: Scalar> SymmetricProduct<T> {
         let half = tile_aligned_half::<T>(ctx, order);
         let ((a11, _, a21, a22), (b1, b2), (mut c1, mut c2)) =
             (lower.split_at(half, half), b.split_at_row(half), c.split_at_row(half));
-        self.apply(ctx, c1.reborrow(), a11, b1, beta);
-        gemm(ctx, c1, self.alpha, self.symmetry.mirror(a21), b2, T::ONE);
-        gemm(ctx, c2.reborrow(), self.alpha, a21, b1, beta);
-        self.apply(ctx, c2, a22, b2, T::ONE);
+        let mut top = |ctx| {
+            self.apply(ctx, c1.reborrow(), a11, b1, beta);
+            gemm(ctx, c1.reborrow(), self.alpha, self.symmetry.mirror(a21), b2, T::ONE);
+        };
+        let mut bottom = |ctx| {
+            gemm(ctx, c2.reborrow(), self.alpha, a21, b1, beta);
+            self.apply(ctx, c2.reborrow(), a22, b2, T::ONE);
+        };
+        // A large team would spend more time on meeting than on the small blocks near the diagonal.
+        if ctx.threads() == 4 || ctx.threads() > 5 {
+            ctx.join(top, bottom);
+        } else {
+            top(ctx);
+            bottom(ctx);
+        }
     }
 
     fn write_out(&self, ctx: Ctx, mut whole: MatMut<T>, lower: MatRef<T>) {

@@ -33,17 +33,28 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
         return from_the_right(ctx.sequential(), action, x, alpha, a);
     }
     let threads = ctx.plan::<T>(if action == Action::Solve { Routine::Trsm } else { Routine::Trmm }, shape).threads;
-    // The rows of X are independent. If there are too few to share, the products in between are threaded.
-    let strip = 2 * ctx.isa().tile::<T>().lanes;
-    let enough =
-        if a.order() <= ctx.parameters().trsm.strip_order { strip } else { ctx.parameters().trsm.thread_sides };
-    if threads > 1 && x.rows() >= threads * enough {
-        let height = x.rows().div_ceil(threads).next_multiple_of(strip);
-        ctx.with_threads(threads)
-            .for_each(x.row_chunks(height), |x| from_the_right(ctx.sequential(), action, x, alpha, a));
-    } else {
-        from_the_right(ctx.with_threads(threads), action, x, alpha, a);
+    let (ctx, teams) = (ctx.with_threads(threads), subteams::<T>(ctx, threads, x.rows(), a.order()));
+    if teams == 1 {
+        return from_the_right(ctx, action, x, alpha, a);
     }
+    // The rows of X are independent, and each sub-team gets them in proportion to its threads.
+    let (mut x, strip) = (x, 2 * ctx.isa().tile::<T>().lanes);
+    let (rows, strips) = (x.rows(), x.rows().div_ceil(strip));
+    let edge = |team: usize| rows.min((team * threads / teams * strips).div_ceil(threads) * strip);
+    let parts = (0..teams).map(|team| x.take_rows(edge(team + 1) - edge(team)));
+    ctx.for_each_subteam(parts, |ctx, x| {
+        if !x.is_empty() {
+            from_the_right(ctx, action, x, alpha, a);
+        }
+    });
+}
+
+/// Each sub-team packs the whole triangle, which many right-hand sides repay. But its threads meet after every block.
+fn subteams<T: Scalar>(ctx: Ctx, threads: usize, sides: usize, order: usize) -> usize {
+    let limits = &ctx.parameters().trsm;
+    let enough = if order <= limits.strip_order { 2 * ctx.isa().tile::<T>().lanes } else { limits.thread_sides };
+    let size = (order / limits.team_order).min((limits.team_sides * threads).div_ceil(sides)).max(1);
+    (threads / size).min(sides / enough).max(1)
 }
 
 /// As `from_the_right`, for so few elements that filling a strip would take longer.
@@ -69,9 +80,7 @@ fn in_scalars<T: Scalar>(action: Action, x: MatMut<T>, alpha: T, a: Triangular<T
 fn from_the_right<T: Scalar>(ctx: Ctx, action: Action, x: MatMut<T>, alpha: T, a: Triangular<T>) {
     // Each strip of X reads the whole triangle, which must therefore stay in cache.
     if a.order() <= ctx.parameters().trsm.leaf.min(ctx.isa().max_triangle::<T>()) {
-        let mut copy = if x.rows() >= 32 { CompactTriangle::if_colliding(a.matrix, a.uplo) } else { None };
-        let matrix = copy.as_mut().map_or(a.matrix, |copy| copy.view().into_ref().conj_if(a.matrix.is_conjugated()));
-        return ctx.isa().apply_triangle(action, x, alpha, Triangular { matrix, ..a });
+        return leaf(ctx, action, x, alpha, a);
     }
     let half = tile_aligned_half::<T>(ctx, a.order());
     let ((a11, coupling, a22), (x1, x2)) = (a.split_at(half), x.split_at_col(half));
@@ -87,6 +96,19 @@ fn from_the_right<T: Scalar>(ctx: Ctx, action: Action, x: MatMut<T>, alpha: T, a
         gemm(ctx, target, alpha, source.as_ref(), coupling, T::ONE);
         from_the_right(ctx, action, source, alpha, a_source);
     }
+}
+
+#[inline(always)]
+fn leaf<T: Scalar>(ctx: Ctx, action: Action, x: MatMut<T>, alpha: T, a: Triangular<T>) {
+    let mut copy = if x.rows() >= 32 { CompactTriangle::if_colliding(a.matrix, a.uplo) } else { None };
+    let matrix = copy.as_mut().map_or(a.matrix, |copy| copy.view().into_ref().conj_if(a.matrix.is_conjugated()));
+    let (isa, a) = (ctx.isa(), Triangular { matrix, ..a });
+    if ctx.threads() == 1 {
+        return isa.apply_triangle(action, x, alpha, a);
+    }
+    let ctx = ctx.for_flops::<T>(x.rows() as f64 * (a.order() * a.order()) as f64);
+    let height = x.rows().div_ceil(ctx.threads()).next_multiple_of(2 * isa.tile::<T>().lanes);
+    ctx.for_each(x.row_chunks(height), |x| isa.apply_triangle(action, x, alpha, a));
 }
 
 /// About half of `len`, which is at least 2, and a whole number of register tiles if it is large enough.

@@ -1,13 +1,9 @@
 //! A pass down the rows of a panel, by one thread or by several.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 
 use crate::kernel::simd::{Leaf, Simd, opaque};
 use crate::matrix::Scalar;
-
-/// The most pieces that a pass is cut into.
-const MAX_PIECES: usize = 16;
 
 /// Runs `work(piece)` once for each piece below a count, perhaps side by side.
 pub type Deal<'a> = &'a dyn Fn(usize, &(dyn Fn(usize) + Sync));
@@ -68,7 +64,7 @@ struct Shared<'a, T, V, P, const UNROLL: usize> {
 }
 
 /// A pass, and where the pieces leave their copies of it.
-struct Copies<P>(P, *mut P);
+struct Copies<P>(P, *mut Option<P>);
 
 // SAFETY: each piece works on rows of its own, and writes only its own copy.
 unsafe impl<P> Sync for Copies<P> {}
@@ -82,22 +78,19 @@ impl<T: Scalar, V: Simd<T>, P: Pass<T, V>, const UNROLL: usize> Leaf<T> for Shar
         // SAFETY: the pieces cover the rows once, and `deal` returns only when each has written its copy.
         unsafe {
             let Some(crew) = crew else { return pass.run::<UNROLL>(None, row, end) };
-            let mut storage = MaybeUninit::<[P; MAX_PIECES]>::uninit();
-            let (copies, pieces) = (&Copies(pass, storage.as_mut_ptr().cast()), crew.pieces.clamp(1, MAX_PIECES));
+            let (pieces, mut storage) = (crew.pieces, vec![None; crew.pieces]);
+            let copies = &Copies(pass, storage.as_mut_ptr());
             // Edges that stay put from pass to pass keep each piece in one core's cache.
             let edge = |piece: usize| (end * piece / pieces).next_multiple_of(4 * V::LANES).clamp(row, end);
-            let finished = std::sync::atomic::AtomicU32::new(0);
             (crew.deal)(pieces, &|piece| {
                 assert!(piece < pieces);
                 let part =
                     Self { pass: copies.0, crew: None, row: edge(piece), end: edge(piece + 1), kinds: PhantomData };
-                copies.1.add(piece).write(V::call(part));
-                finished.fetch_or(1 << piece, std::sync::atomic::Ordering::Release);
+                copies.1.add(piece).write(Some(V::call(part)));
             });
-            assert!(finished.load(std::sync::atomic::Ordering::Acquire) == (1 << pieces) - 1);
-            let mut merged = *copies.1;
-            for piece in 1..pieces {
-                merged.merge(&*copies.1.add(piece));
+            let mut merged = storage[0].expect("each piece is worked on");
+            for copy in &storage[1..] {
+                merged.merge(copy.as_ref().expect("each piece is worked on"));
             }
             merged
         }

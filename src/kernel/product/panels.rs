@@ -28,6 +28,9 @@ pub struct Panels<'a, T> {
     borrow: PhantomData<&'a T>,
 }
 
+// SAFETY: an operand is a shared borrow of its elements.
+unsafe impl<T: Sync> Sync for Panels<'_, T> {}
+
 impl<'a, T: Scalar> Panels<'a, T> {
     /// The operand where it is. As a left operand it needs contiguous columns.
     #[inline(always)]
@@ -121,6 +124,13 @@ impl Isa {
     pub fn packed_left<'a, T: Scalar>(self, a: MatRef<T>, packed: &'a [T]) -> Panels<'a, T> {
         assert!(packed.len() >= self.packed_left_len::<T>(a.rows(), a.cols()));
         Panels::in_place(a).packed_at(packed.as_ptr(), self.tile::<T>().rows)
+    }
+
+    /// The same for `pack_right(b, ..)`.
+    #[inline]
+    pub fn packed_right<'a, T: Scalar>(self, b: MatRef<T>, packed: &'a [T]) -> Panels<'a, T> {
+        assert!(packed.len() >= self.packed_right_len::<T>(b.rows(), b.cols()));
+        Panels::in_place(b.transpose()).packed_at(packed.as_ptr(), self.tile::<T>().cols)
     }
 }
 

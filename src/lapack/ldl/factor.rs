@@ -1,9 +1,11 @@
 //! The factorization.
 
+use std::ops::Range;
+
 use super::oriented::Oriented;
+use super::panel::Panel;
 use super::pivot::{PairSolver, Pivot, Pivots};
 use crate::context::Ctx;
-use crate::lapack::exchange::exchange_columns;
 use crate::lapack::{Indices, Singular};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Real, Scalar, Symmetry, VecMut};
@@ -56,7 +58,7 @@ pub fn factor_in<T: Scalar>(
             continue;
         }
         let (l, w) = blas.matrix(room, n, 2 * width).split_at_col(width);
-        let mut panel = Panel { first: col, l, w };
+        let mut panel = Panel::new(ctx, col, l, w);
         while col < n.min(panel.first + width - 1) {
             col = record(col, panel.eliminate(&mut lower, col));
         }
@@ -66,42 +68,35 @@ pub fn factor_in<T: Scalar>(
 }
 
 /// The orders of trailing matrix for which a step in place goes by way of the stack and a kernel.
-const IN_VECTORS: std::ops::Range<usize> = 10..40;
+const IN_VECTORS: Range<usize> = 10..40;
 
 /// The matrix, by its lower triangle.
-struct Lower<'a, T> {
-    a: MatMut<'a, T>,
-    is_hermitian: bool,
-    blas: Oriented<'a>,
+pub(super) struct Lower<'a, T> {
+    pub a: MatMut<'a, T>,
+    pub is_hermitian: bool,
+    pub blas: Oriented<'a>,
 }
 
 impl<T: Scalar> Lower<'_, T> {
     /// An entry as it counts on the diagonal.
-    fn on_diagonal(&self, entry: T) -> T {
+    pub fn on_diagonal(&self, entry: T) -> T {
         if self.is_hermitian { T::from_real(entry.re()) } else { entry }
     }
 
     /// What turns a row of a block's two columns into its row of L.
-    fn pair_solver(&self, d11: T, d21: T, d22: T) -> PairSolver<T> {
+    pub(super) fn pair_solver(&self, d11: T, d21: T, d22: T) -> PairSolver<T> {
         PairSolver::new([[d11, d21], [d21.conj_if(self.is_hermitian), d22]])
     }
 
-    /// Copies column `col` of the whole matrix, from row `first` on.
-    fn read_column(&self, to: VecMut<T>, first: usize, col: usize) {
-        let (a, (above, mut rest)) = (self.a.as_ref(), to.split_at(col - first));
-        self.blas.copy(above, a.row(col).range(first..col).conj_if(self.is_hermitian));
-        self.blas.copy(rest.reborrow(), a.col(col).range(col..a.rows()));
-        rest[0] = self.on_diagonal(rest[0]);
-    }
-
-    /// Half of a symmetric interchange: row and column `from`, which are about to be overwritten, replace `to`.
-    fn move_column(&mut self, from: usize, to: usize) {
-        let n = self.a.rows();
-        let (source, mut later) = self.a.col_range(from..n).split_at_col(1);
-        let (source, gap) = (source.as_ref().col(0), to - from - 1);
-        later[(to, gap)] = source.get(from);
-        self.blas.copy(later.row(to).range(0..gap), source.range(from + 1..to).conj_if(self.is_hermitian));
-        self.blas.copy(later.col(gap).range(to + 1..n), source.range(to + 1..n));
+    /// Copies some rows of column `col` of the whole matrix.
+    pub fn read_column(&self, to: VecMut<T>, rows: Range<usize>, col: usize) {
+        let (a, edge) = (self.a.as_ref(), col.clamp(rows.start, rows.end));
+        let (above, mut rest) = to.split_at(edge - rows.start);
+        self.blas.copy(above, a.row(col).range(rows.start..edge).conj_if(self.is_hermitian));
+        self.blas.copy(rest.reborrow(), a.col(col).range(edge..rows.end));
+        if rows.contains(&col) {
+            rest[0] = self.on_diagonal(rest[0]);
+        }
     }
 
     /// The textbook step: for small matrices, and for any matrix when there is no scratch memory.
@@ -168,90 +163,5 @@ impl<T: Scalar> Lower<'_, T> {
         for between in (low + 1..=high).filter(|_| self.is_hermitian) {
             (a[(between, low)], a[(high, between)]) = (a[(between, low)].conj(), a[(high, between)].conj());
         }
-    }
-}
-
-/// The columns of L from `first` on, whose update is put off: the trailing matrix stands for A - L·Wᴴ, with W = L·D.
-///
-/// Unlike the columns that go into the matrix, these copies take part in later interchanges.
-struct Panel<'a, T> {
-    first: usize,
-    l: MatMut<'a, T>,
-    w: MatMut<'a, T>,
-}
-
-impl<T: Scalar> Panel<'_, T> {
-    /// Brings column `col` up to date, from row `from` on, in column `slot` of W.
-    fn fetch(&mut self, lower: &Lower<T>, from: usize, col: usize, slot: usize) {
-        let (n, done) = (self.w.rows(), from - self.first);
-        let (earlier, rest) = self.w.row_range(from..n).split_at_col(done);
-        let mut column = rest.into_col(slot - done);
-        lower.read_column(column.reborrow(), from, col);
-        let weights = earlier.as_ref().row(col - from).conj_if(lower.is_hermitian);
-        lower.blas.subtract_gemv(column.reborrow(), self.l.as_ref().block(from..n, 0..done), weights);
-        column[col - from] = lower.on_diagonal(column[col - from]);
-    }
-
-    fn eliminate(&mut self, lower: &mut Lower<T>, col: usize) -> Option<Pivot> {
-        let (n, slot, blas) = (self.w.rows(), col - self.first, lower.blas);
-        self.fetch(lower, col, col, slot);
-        let (offset, below) = blas.largest(self.w.as_ref().col(slot).range(col + 1..n));
-        let rival = col + 1 + offset;
-        let choice = Pivot::choose(col, self.w[(col, slot)].abs1(), (rival, below), || {
-            self.fetch(lower, col, rival, slot + 1);
-            let diagonal = std::mem::replace(&mut self.w[(rival, slot + 1)], T::ZERO);
-            let (_, largest) = blas.largest(self.w.as_ref().col(slot + 1).range(col..n));
-            self.w[(rival, slot + 1)] = diagonal;
-            (diagonal.abs1(), largest)
-        });
-        let Some(pivot) = choice else {
-            blas.copy(lower.a.col(col).range(col..n), self.w.as_ref().col(slot).range(col..n));
-            [&mut self.l, &mut self.w].into_iter().for_each(|copy| copy.block(col..n, slot..slot + 1).fill(T::ZERO));
-            return None;
-        };
-        if pivot.partner != pivot.last() {
-            if pivot.order == 1 {
-                let (own, fetched) = self.w.block(col..n, slot..slot + 2).split_at_col(1);
-                blas.copy(own.into_col(0), fetched.as_ref().col(0));
-            }
-            lower.move_column(pivot.last(), pivot.partner);
-            exchange_columns(blas.ctx, self.l.col_range(0..slot).transpose(), pivot.last(), pivot.partner);
-            exchange_columns(
-                blas.ctx,
-                self.w.col_range(0..slot + pivot.order).transpose(),
-                pivot.last(),
-                pivot.partner,
-            );
-        }
-        self.divide(lower, pivot);
-        Some(pivot)
-    }
-
-    /// Makes the pivot's columns of L from those of W, and stores them and its block of D in the matrix.
-    fn divide(&mut self, lower: &mut Lower<T>, pivot: Pivot) {
-        let (n, slot, blas) = (self.w.rows(), pivot.first - self.first, lower.blas);
-        let (d, w) = self.w.as_ref().block(pivot.first..n, slot..slot + pivot.order).split_at_row(pivot.order);
-        let mut l = self.l.block(pivot.end()..n, slot..slot + pivot.order);
-        if pivot.order == 2 {
-            let (pair, (l1, l2)) =
-                (lower.pair_solver(d.get(0, 0), d.get(1, 0), d.get(1, 1)), l.reborrow().split_at_col(1));
-            blas.map_pairs([l1.into_col(0), l2.into_col(0)], [w.col(0), w.col(1)], |row| pair.solve(row));
-        } else if let Some(reciprocal) = d.get(0, 0).safe_reciprocal() {
-            blas.scale_into(l.col(0), reciprocal, w.col(0));
-        } else {
-            l.update(|row, _, _| w.get(row, 0).divide(d.get(0, 0)));
-        }
-        for offset in 0..pivot.order {
-            let mut column = lower.a.col(pivot.first + offset);
-            (offset..pivot.order).for_each(|row| column[pivot.first + row] = d.get(row, offset));
-            blas.copy(column.range(pivot.end()..n), l.as_ref().col(offset));
-        }
-    }
-
-    /// Applies the panel to the matrix from row and column `end` on.
-    fn update_trailing(&self, lower: &mut Lower<T>, end: usize) {
-        let (rest, done) = (end..self.w.rows(), 0..end - self.first);
-        let (l, w) = (self.l.as_ref().block(rest.clone(), done.clone()), self.w.as_ref().block(rest.clone(), done));
-        lower.blas.subtract_lower(lower.a.block(rest.clone(), rest), l, w.transpose().conj_if(lower.is_hermitian));
     }
 }

@@ -5,6 +5,7 @@
 
 mod factor;
 mod oriented;
+mod panel;
 mod pivot;
 mod solve;
 

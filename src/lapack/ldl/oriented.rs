@@ -26,6 +26,10 @@ macro_rules! turn {
 }
 
 impl Oriented<'_> {
+    pub fn sequential(self) -> Self {
+        Self { ctx: self.ctx.sequential(), ..self }
+    }
+
     /// `room` as a matrix that runs the same way as the others.
     pub fn matrix<T: Scalar>(self, room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
         self.matrix_with_stride(room, rows, cols, padded::<T>(rows))

@@ -237,7 +237,11 @@ pub struct Backoff {
 impl Backoff {
     #[inline]
     pub fn pause(&mut self) {
-        if self.waited > SPINNING { std::thread::yield_now() } else { std::hint::spin_loop() }
+        if self.waited > SPINNING {
+            std::thread::yield_now()
+        } else {
+            std::hint::spin_loop()
+        }
         self.waited = self.since.get_or_insert_with(Instant::now).elapsed();
     }
 
