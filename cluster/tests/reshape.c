@@ -106,17 +106,13 @@ static void a_write_keeps_the_other_bytes_and_a_failed_one_keeps_all(void) {
     OK(write_row(layout, ROW_BYTES, 7));
     CHECK(holds_rows((int32_t[]){0, 7, 2}));
 
-    /* The disk is full from here on. MPI's own shared files are smaller. */
-    enum { FULL = 1 << 26 };
+    /* A limit stands in for a full disk, for an added row and for one that overlaps the end. */
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){FULL, usual.rlim_max});
-    FAILS(write_row(layout, FULL - ROW_BYTES / 2, 8), TENON_MPI_FILE, "rows: ");
-    if (ranks == 1) {
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){3 * ROW_BYTES, usual.rlim_max});
-        FAILS(write_row(layout, 5 * ROW_BYTES / 2, 9), TENON_MPI_FILE, "rows: ");
-    }
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){3 * ROW_BYTES + 8, usual.rlim_max});
+    FAILS(write_row(layout, 3 * ROW_BYTES, 8), TENON_MPI_FILE, "rows: File too large");
+    FAILS(write_row(layout, 5 * ROW_BYTES / 2, 9), TENON_MPI_FILE, "rows: File too large");
     setrlimit(RLIMIT_FSIZE, &usual);
     glob_t drafts;
     CHECK(holds_rows((int32_t[]){0, 7, 2}) && glob(".tenon-*", 0, NULL, &drafts) == GLOB_NOMATCH);

@@ -3,6 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ pub struct Update {
     old: Option<Metadata>,
     /// `None` if the array goes after the old file's end. That overwrites nothing, so a series of arrays needs no copies.
     draft: Option<Draft>,
+    region: Range<u64>,
     is_finished: bool,
 }
 
@@ -22,10 +24,31 @@ impl Update {
         let old = target.metadata().ok().filter(Metadata::is_file);
         let draft = match &old {
             Some(old) if old.len() <= region.start => None,
-            Some(old) => Some(draft_around(target, region, old.len())?),
+            Some(old) => Some(draft_around(target, region.clone(), old.len())?),
             None => Some(Draft::replacing(target)?),
         };
-        Ok(Self { target: target.into(), old, draft, is_finished: false })
+        let update = Self { target: target.into(), old, draft, region, is_finished: false };
+        update.reserve().map(|()| update)
+    }
+
+    /// Open MPI reports success when the disk is full, so the space is claimed before it writes.
+    fn reserve(&self) -> io::Result<()> {
+        if self.region.is_empty() || !self.path().is_file() {
+            return Ok(());
+        }
+        let (file, Range { start, end }) = (self.open()?, self.region.clone());
+        // SAFETY: the descriptor is open, and no memory is passed.
+        let is_done = unsafe { libc::fallocate(file.as_raw_fd(), 0, start as i64, (end - start) as i64) } == 0;
+        // Where the file system cannot do that, `finish` still notices a file that ends early.
+        match io::Error::last_os_error() {
+            cause if !is_done && cause.raw_os_error() != Some(libc::EOPNOTSUPP) => Err(cause),
+            _ => Ok(()),
+        }
+    }
+
+    #[allow(clippy::disallowed_methods, reason = "it is the draft, or a file whose old bytes are left alone")]
+    fn open(&self) -> io::Result<File> {
+        File::options().write(true).open(self.path())
     }
 
     /// The file that the ranks write into.
@@ -34,6 +57,9 @@ impl Update {
     }
 
     pub fn finish(mut self) -> io::Result<()> {
+        if !self.region.is_empty() && self.path().is_file() && self.open()?.metadata()?.len() < self.region.end {
+            return Err(io::Error::other("MPI wrote only a part of the array; the disk may be full"));
+        }
         self.is_finished = true;
         let Some(draft) = self.draft.take() else { return Ok(()) };
         let stamp = |file: &Metadata| (file.ino(), file.len(), file.modified().ok());
@@ -48,8 +74,7 @@ impl Update {
 impl Drop for Update {
     fn drop(&mut self) {
         if let (false, None, Some(old)) = (self.is_finished, &self.draft, &self.old) {
-            #[allow(clippy::disallowed_methods, reason = "it only cuts off what was added")]
-            let _ = File::options().write(true).open(&self.target).and_then(|file| file.set_len(old.len()));
+            let _ = self.open().and_then(|file| file.set_len(old.len()));
         }
     }
 }
