@@ -15,6 +15,8 @@ mod exports;
 mod guards;
 #[path = "build/names.rs"]
 mod names;
+#[path = "build/stubs.rs"]
+mod stubs;
 #[path = "build/tools.rs"]
 mod tools;
 

@@ -13,7 +13,7 @@ use crate::tools::{self, Result, link_arg, run, tool};
 const OVERRIDABLE: [&str; 4] = ["xerbla", "ilaenv", "ilaenv2stage", "iparmq"];
 /// Native routines that pass a rare case on, and guards that the archives must call too. The archives' own stay, as
 /// `tenon_archive_NAME_WIDTH`.
-const KEPT: [&str; 6] = ["sbdsdc", "dbdsdc", "sstein", "dstein", "cstein", "zstein"];
+const KEPT: [&str; 7] = ["sbdsdc", "dbdsdc", "sstein", "dstein", "cstein", "zstein", "iparam2stage"];
 /// What the archives need of libgfortran. Ours go by other names, so as not to shadow the host's.
 const RUNTIME: [&str; 3] = ["_gfortran_concat_string", "_gfortran_pow_r4_i8", "_gfortran_pow_r8_i8"];
 
@@ -94,9 +94,9 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<St
         run(objcopy.arg("--redefine-syms").arg(folder.join("renamings")).arg(archive).arg(folder.join(&copy)))?;
         for Symbol { name, member, .. } in symbols.into_iter().filter(|symbol| symbol.is_defined) {
             defined += &format!("{name}\n");
-            // Only calls go through the hook: the routine itself keeps a proper name. Our xerbla is native.
+            // Only calls go through the hook: the routine itself stays, behind our export. Our xerbla is native.
             let hooked = overridable(name).filter(|&routine| routine != "xerbla");
-            let renaming = hooked.map(|routine| format!("tenon_{routine}_{width}={routine}_{width}_"));
+            let renaming = hooked.map(|routine| format!("tenon_{routine}_{width}=tenon_archive_{routine}_{width}"));
             if let Some(renaming) =
                 renaming.or(kept(name).map(|routine| format!("{routine}_{width}_=tenon_archive_{routine}_{width}")))
             {

@@ -7,7 +7,7 @@ use crate::names::Routine;
 use crate::tools::{self, Result};
 
 /// Too irregular for a declaration.
-const HAND_WRITTEN: [&str; 6] = ["xerbla_", "xerbla_array_", "cblas_xerbla", "lsame_", "second_", "dsecnd_"];
+const HAND_WRITTEN: [&str; 7] = ["xerbla_", "xerbla_array_", "cblas_xerbla", "lsame_", "lsamen_", "second_", "dsecnd_"];
 
 pub fn read(folder: &Path) -> Result<BTreeSet<Routine>> {
     tools::watch(folder);

@@ -3,28 +3,34 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::names::Routine;
+use crate::names::{Meaning, Routine};
+use crate::stubs::{RESULT, Stubs, WIDTH};
 use crate::tools::{self, Result, link_arg};
 
 pub fn link(routines: &BTreeSet<Routine>, out: &Path) -> Result<()> {
-    // Without stubs, plain names take 32-bit integers and return complex numbers in registers.
-    let has_stubs = tools::variable("CARGO_CFG_TARGET_ARCH")? == "x86_64";
-    let mut stubs = String::from(include_str!("stubs_x86_64.s"));
-    let (mut aliases, mut exports) = (String::new(), String::new());
+    let mut stubs = Stubs::new()?;
+    let (mut aliases, mut exports) = (String::new(), String::from("__gmon_start__;\n"));
     for routine in routines {
-        let (narrow, wide, spellings) = (routine.symbol(32), routine.symbol(64), routine.spellings());
+        let (narrow, wide) = (&routine.symbol(32), &routine.symbol(64));
         aliases += &format!("EXTERN({narrow} {wide})\n");
         exports += &format!("{narrow}; {wide};\n");
-        let mut plain = &narrow;
-        if let Some(stub) = spellings.plain.first().filter(|_| has_stubs) {
-            stubs += &match routine.complex_result_bytes() {
-                Some(bytes) => format!("complex_stub {stub}, {narrow}, {wide}, {bytes}\n"),
-                None => format!("stub {stub}, {narrow}, {wide}\n"),
+        let hidden = |bytes| [narrow, wide].map(|symbol| stubs.with_hidden_result(symbol, bytes));
+        let [hidden_narrow, hidden_wide] = &routine.complex_result_bytes().map(hidden).unwrap_or_default();
+        for (meaning, names) in routine.spellings() {
+            let mut stub = |questions, targets: &[&str]| {
+                stubs.choose(&names, questions, targets);
+                &names[0]
             };
-            plain = stub;
-        }
-        for (names, target) in [(&spellings.plain, plain), (&spellings.narrow, &narrow), (&spellings.wide, &wide)] {
-            for name in names {
+            let target = match meaning {
+                Meaning::Narrow => narrow,
+                Meaning::Wide => wide,
+                Meaning::WideHidden => hidden_wide,
+                Meaning::AnyWidth => stub(WIDTH, &[narrow, wide]),
+                Meaning::AnyWidthHidden => stub(WIDTH, &[hidden_narrow, hidden_wide]),
+                Meaning::WideAnyResult => stub(RESULT, &[wide, wide, hidden_wide, hidden_wide]),
+                Meaning::AnyWidthAnyResult => stub(WIDTH | RESULT, &[narrow, wide, hidden_narrow, hidden_wide]),
+            };
+            for name in &names {
                 exports += &format!("{name};\n");
                 if name != target {
                     aliases += &format!("\"{name}\" = \"{target}\";\n");
@@ -32,10 +38,11 @@ pub fn link(routines: &BTreeSet<Routine>, out: &Path) -> Result<()> {
             }
         }
     }
-    let mut inputs = vec![("aliases.ld", "", aliases)];
-    inputs.push(("exports.map", "-Wl,--version-script=", format!("{{ global:\n{exports}}};\n")));
-    inputs.extend(has_stubs.then_some(("stubs.s", "", stubs)));
-    for (file, option, text) in inputs {
+    for (file, option, text) in [
+        ("aliases.ld", "", aliases),
+        ("exports.map", "-Wl,--version-script=", format!("{{ global:\n{exports}}};\n")),
+        ("stubs.s", "", stubs.source()?),
+    ] {
         tools::write(&out.join(file), &text)?;
         link_arg(format_args!("{option}{}", out.join(file).display()));
     }

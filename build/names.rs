@@ -12,14 +12,21 @@ pub enum Routine {
     Service(String),
 }
 
-/// The names that callers use for a routine, besides [`Routine::symbol`].
-#[derive(Default)]
-pub struct Spellings {
-    /// The caller decides on the width.
-    pub plain: Vec<String>,
-    pub narrow: Vec<String>,
-    pub wide: Vec<String>,
+/// What a name stands for. `Any` is what its caller's calling convention decides. A complex result comes in registers,
+/// unless it is `Hidden`: stored through a first argument.
+#[derive(Clone, Copy)]
+pub enum Meaning {
+    Narrow,
+    Wide,
+    WideHidden,
+    WideAnyResult,
+    AnyWidth,
+    AnyWidthHidden,
+    AnyWidthAnyResult,
 }
+
+/// Their 64-bit form serves every caller.
+const WITHOUT_WIDTH: [&str; 5] = ["cblas_xerbla", "lsame", "dsecnd", "dlamch", "slamch"];
 
 impl Routine {
     /// The routine that a reference archive knows as `symbol`.
@@ -36,34 +43,41 @@ impl Routine {
     /// The name of the code itself.
     pub fn symbol(&self, width: u8) -> String {
         match self {
+            Self::Fortran(name) if width == 64 && self.complex_result_bytes().is_some() => format!("{name}_64_gnu_"),
             Self::Fortran(name) => format!("{name}_{width}_"),
             Self::C(name) => format!("{name}_{width}"),
             Self::Service(name) => format!("{name}_"),
         }
     }
 
-    pub fn spellings(&self) -> Spellings {
-        match self {
+    /// The names that callers use, besides [`Routine::symbol`].
+    pub fn spellings(&self) -> Vec<(Meaning, Vec<String>)> {
+        use Meaning::*;
+        let (Self::Fortran(name) | Self::C(name) | Self::Service(name)) = self;
+        let plain = if WITHOUT_WIDTH.contains(&name.as_str()) { Wide } else { AnyWidth };
+        let table: &[(Meaning, &str)] = match self {
             // Too common a word to take from the host.
-            Self::Fortran(name) if name == "second" => {
-                Spellings { plain: vec!["second_".into()], ..Default::default() }
+            Self::Fortran(_) if name == "second" => &[(Wide, "name_")],
+            // Only MKL has `zdotc_64` and `zlarnd`, and its header gives them a hidden result under every layer.
+            Self::Fortran(_) if self.complex_result_bytes().is_some() => &[
+                (AnyWidthAnyResult, "name_"),
+                (if name.ends_with("larnd") { AnyWidthHidden } else { AnyWidthAnyResult }, "name NAME"),
+                (WideAnyResult, "name_64_"),
+                (WideHidden, "name_64 NAME_64"),
+                (Narrow, "scipy_name_"),
+                (Wide, "scipy_name_64_"),
+            ],
+            Self::Fortran(_) => {
+                &[(plain, "name_ name NAME"), (Narrow, "scipy_name_"), (Wide, "name_64 NAME_64 scipy_name_64_")]
             }
-            Self::Fortran(name) => {
-                let upper = name.to_uppercase();
-                Spellings {
-                    plain: vec![format!("{name}_"), name.clone(), upper.clone()],
-                    narrow: vec![format!("scipy_{name}_")],
-                    wide: vec![format!("{name}_64"), format!("{upper}_64"), format!("scipy_{name}_64_")],
-                }
+            Self::C(_) if name.starts_with("cblas_") => {
+                &[(plain, "name"), (Narrow, "scipy_name"), (Wide, "name64_ scipy_name64_")]
             }
-            Self::C(name) if name.starts_with("cblas_") => Spellings {
-                plain: vec![name.clone()],
-                narrow: vec![format!("scipy_{name}")],
-                wide: vec![format!("{name}64_"), format!("scipy_{name}64_")],
-            },
-            Self::C(name) => Spellings { plain: vec![name.clone()], narrow: vec![], wide: vec![format!("{name}64_")] },
-            Self::Service(name) => Spellings { narrow: vec![name.clone(), name.to_uppercase()], ..Default::default() },
-        }
+            Self::C(_) => &[(AnyWidth, "name"), (Wide, "name64_")],
+            Self::Service(_) => &[(Narrow, "name NAME")],
+        };
+        let spell = |pattern: &str| pattern.replace("NAME", &name.to_uppercase()).replace("name", name);
+        table.iter().map(|&(meaning, patterns)| (meaning, patterns.split(' ').map(spell).collect())).collect()
     }
 
     /// The size of a complex result, which compilers return in two different ways.

@@ -1,5 +1,5 @@
-# A plain name such as zdotc_ means different things to different callers. Its stub looks up the
-# verdict on the page that it was called from (see src/abi/host/callers.rs), and jumps on.
+# A name such as zdotc_ means different things to different callers. Its stub looks up the verdict on
+# the place that it was called from (see src/abi/host/verdicts.rs), and jumps on.
 
         .intel_syntax noprefix
         .section .note.GNU-stack, "", @progbits
@@ -7,30 +7,44 @@
 
         .set WIDE, 1
         .set HIDDEN_RESULT, 2
-        .set SLOTS, 4096
+        .set SLOTS, 8192
 
-# Puts the verdict on the stub's caller in al, sets ZF unless it is WIDE, and keeps every argument.
+# Takes the stub's number in eax. Puts the verdict in al, sets ZF unless it is WIDE, and keeps every argument.
         .p2align 6
 .Lverdict:
+        .cfi_startproc
         mov r10, [rsp + 8]
-        shr r10, 12
-        mov eax, r10d
-        and eax, SLOTS - 1
-        lea r11, [rip + tenon_caller_verdicts]
-        shl r10, 2
-        xor r10, [r11 + 8 * rax]
-        cmp r10, WIDE | HIDDEN_RESULT
+        lea r11d, [r10 + rax]
+        shl r10, 16
+        or r10, rax
+        and r11d, SLOTS - 1
+        lea rax, [rip + tenon_caller_verdicts]
+        mov rax, [rax + 8 * r11]
+        xor rax, r10
+        cmp rax, WIDE | HIDDEN_RESULT
+        ja .Lnext_slot
+        test al, WIDE
+        ret
+
+.Lnext_slot:
+        lea rax, [rip + tenon_caller_verdicts]
+        mov rax, [rax + 8 * r11 + 8]
+        xor rax, r10
+        cmp rax, WIDE | HIDDEN_RESULT
         ja .Lunknown_caller
-        mov eax, r10d
         test al, WIDE
         ret
 
 .Lunknown_caller:
         .irp register, rdi, rsi, rdx, rcx, r8, r9
         push \register
+        .cfi_adjust_cfa_offset 8
         .endr
         mov rdi, [rsp + 56]
+        movzx esi, r10w
+        lea rdx, [rip + .Lrecords]
         sub rsp, 128
+        .cfi_adjust_cfa_offset 128
         .irp index, 0, 1, 2, 3, 4, 5, 6, 7
         movups [rsp + 16 * \index], xmm\index
         .endr
@@ -39,15 +53,53 @@
         movups xmm\index, [rsp + 16 * \index]
         .endr
         add rsp, 128
+        .cfi_adjust_cfa_offset -128
         .irp register, r9, r8, rcx, rdx, rsi, rdi
         pop \register
+        .cfi_adjust_cfa_offset -8
         .endr
         test al, WIDE
         ret
+        .cfi_endproc
 
-# Calls r11 without the first argument, and stores the complex result there.
-        .irp bytes, 8, 16
-.Lstore_result_\bytes:
+        .macro begin name
+        .p2align 3
+        .globl \name
+        .type \name, @function
+\name:
+        .endm
+
+# The load hook.
+        begin __gmon_start__
+        jmp tenon_forget_callers
+
+        .macro stub name, number, narrow, wide
+        .p2align 5
+        begin \name
+        mov eax, \number
+        call .Lverdict
+        jz \narrow
+        jmp \wide
+        .size \name, . - \name
+        .endm
+
+        .macro complex_stub name, number, narrow, wide, hidden_narrow, hidden_wide
+        begin \name
+        mov eax, \number
+        call .Lverdict
+        jnz 1f
+        test al, HIDDEN_RESULT
+        jz \narrow
+        jmp \hidden_narrow
+1:      test al, HIDDEN_RESULT
+        jz \wide
+        jmp \hidden_wide
+        .size \name, . - \name
+        .endm
+
+# Calls the routine without the first argument, and stores the complex result there.
+        .macro hidden_result name, routine, bytes
+        begin \name
         .cfi_startproc
         push rdi
         .cfi_adjust_cfa_offset 8
@@ -56,7 +108,7 @@
         mov rdx, rcx
         mov rcx, r8
         mov r8, r9
-        call r11
+        call \routine
         pop rax
         .cfi_adjust_cfa_offset -8
         movq [rax], xmm0
@@ -65,31 +117,6 @@
         .endif
         ret
         .cfi_endproc
-        .endr
-
-        .macro begin name
-        .p2align 4
-        .globl \name
-        .type \name, @function
-\name:
-        call .Lverdict
-        .endm
-
-        .macro stub name, narrow, wide
-        begin \name
-        jz \narrow
-        jmp \wide
-        .size \name, . - \name
-        .endm
-
-        .macro complex_stub name, narrow, wide, bytes
-        begin \name
-        lea r11, [rip + \narrow]
-        lea r10, [rip + \wide]
-        cmovnz r11, r10
-        test al, HIDDEN_RESULT
-        jnz .Lstore_result_\bytes
-        jmp r11
         .size \name, . - \name
         .endm
 

@@ -5,7 +5,7 @@ MKL_PREFIX := target/mkl
 MKL_READY := $(MKL_PREFIX)/requirements.txt
 
 TEST_TARGETS += test-clients
-TEST_PACKAGES += g++ gfortran pkg-config cmake libeigen3-dev python3-venv
+TEST_PACKAGES += g++ gfortran pkg-config cmake libeigen3-dev libopenmpi-dev openmpi-bin python3-venv
 
 $(MKL_READY): capi-tests/mkl/requirements.txt | $(VENV_READY)
 	rm -rf $(MKL_PREFIX)

@@ -15,7 +15,7 @@ headers: ## regenerate include/ and docs/routines.md from src/abi
 
 # It only adds: a name that has been released stays.
 symbols: all ## add new exports to the list that CI checks for removals
-	nm --dynamic --defined-only --just-symbols $(LIBRARY) | grep -vxE 'tenon_(caller_verdicts|judge_caller|guard_.*)' \
+	nm --dynamic --defined-only --just-symbols $(LIBRARY) | grep -vxE '__gmon_start__|tenon_(caller_verdicts|judge_caller|forget_callers|guard_.*)' \
 		| LC_ALL=C sort --unique --output $(SYMBOLS) - $(SYMBOLS)
 
 test-headers: test-packages ## check that the headers are current

@@ -23,16 +23,22 @@ class Workshop:
         flags = self.run("pkg-config", "--cflags", "--libs", "tenon", PKG_CONFIG_PATH=search).stdout
         self.tenon = [*shlex.split(flags), f"-Wl,-rpath,{self.library.parent}"]
 
-    def run(self, *command: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, *command: str | Path, status: int = 0, **variables: str
+    ) -> subprocess.CompletedProcess[str]:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(OUR_VARIABLES)}
         done = subprocess.run(
             command, cwd=self.folder, env=inherited | variables, capture_output=True, text=True
         )
-        assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+        assert done.returncode == status, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
         return done
 
-    def preloaded(self, *command: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
-        return self.run(*command, LD_PRELOAD=str(self.library), TENON_VERBOSE="1", **variables)
+    def preloaded(
+        self, *command: str | Path, status: int = 0, **variables: str
+    ) -> subprocess.CompletedProcess[str]:
+        return self.run(
+            *command, status=status, LD_PRELOAD=str(self.library), TENON_VERBOSE="1", **variables
+        )
 
     def build(self, source: str | Path, *flags: str) -> Path:
         """Compiles `source`, which is relative to capi-tests."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 WIDTHS = pytest.mark.parametrize("width", [[], ["-DMKL_ILP64"]], ids=["lp64", "ilp64"])
-X86_ONLY = pytest.mark.skipif(platform.machine() != "x86_64", reason="plain names have one meaning")
+X86_ONLY = pytest.mark.skipif(platform.machine() != "x86_64", reason="MKL is for x86-64")
 
 
 def logged(done):
@@ -84,7 +84,6 @@ def test_a_handler_in_a_private_module_is_found_under_preload(shop):
     assert logged(shop.preloaded(shop.build("clients/loader.c"), module)) == {"zdotc"}
 
 
-@X86_ONLY
 def test_spellings_and_the_width_of_plain_names(shop):
     program = shop.build("clients/spellings.c", "-D_GNU_SOURCE", *shop.tenon)
     shop.run(program, "32")
@@ -94,7 +93,6 @@ def test_spellings_and_the_width_of_plain_names(shop):
     assert warning.count('ignoring ["ILP46"] in MKL_INTERFACE_LAYER') == 1
 
 
-@X86_ONLY
 def test_a_module_with_a_blas_inside_gets_intels_convention(shop):
     module = shop.module("mkl/built_in.c")
     done = shop.preloaded(shop.build("clients/loader.c"), module, MKL_INTERFACE_LAYER="LP64,GNU")

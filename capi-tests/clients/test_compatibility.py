@@ -22,16 +22,20 @@ def link_line(shop, libraries):
 
 def test_the_reference_link_line(shop):
     flags = link_line(shop, "-llapacke -llapack -lcblas -lblas")
-    program = shop.build("mkl/gfortran_habits.f90", *flags)
+    program = shop.build("mkl/gfortran_convention.f90", *flags)
     assert logged(shop.run(program, TENON_VERBOSE="1")) == {"zdotc", "zgetrf"}
     assert shop.run(shop.build("clients/errors.c", *flags)).stderr == ""
 
 
-@X86_ONLY
+def test_a_cblas_handler_keeps_the_signature_of_our_header_under_mkls_names(shop):
+    flags = link_line(shop, f"-lmkl_intel_lp64 {LAYERS}")
+    assert shop.run(shop.build("clients/errors.c", *flags)).stderr == ""
+
+
 @pytest.mark.parametrize("needed", ["-Wl,--as-needed", "-Wl,--no-as-needed"])
 def test_the_interface_layer_decides_the_width_wherever_it_stands(shop, needed):
     flags = link_line(shop, f"{needed} {LAYERS} -lmkl_gf_ilp64")
-    program = shop.build("mkl/gfortran_habits.f90", "-fdefault-integer-8", *flags)
+    program = shop.build("mkl/gfortran_convention.f90", "-fdefault-integer-8", *flags)
     assert logged(shop.run(program, TENON_VERBOSE="1")) == {"zdotc", "zgetrf"}
 
 
@@ -52,7 +56,6 @@ def test_a_program_built_on_mkl_runs_by_changing_the_path(shop, interface, flags
     assert logged(done) >= {"dgemm", "zdotc", "cdotu"}
 
 
-@X86_ONLY
 @pytest.mark.parametrize("package", ["mkl-sdl", "mkl-dynamic-ilp64-seq"])
 def test_mkls_pkg_config_names_and_services(shop, package):
     search = f"{folder(shop)}/lib/pkgconfig"
@@ -77,5 +80,5 @@ def test_cmake_finds_blas_and_lapack(shop, vendor, library):
     source = Path(__file__).parent / "find-lapack"
     shop.run("cmake", source, f"-DBLA_VENDOR={vendor}", f"-DCMAKE_PREFIX_PATH={folder(shop)}")
     shop.run("cmake", "--build", ".", MAKEFLAGS="")
-    assert re.search(rf"NEEDED.*\[{library}\.so", shop.run("readelf", "-d", "habits").stdout)
-    assert logged(shop.run("./habits", TENON_VERBOSE="1")) == {"zdotc", "zgetrf"}
+    assert re.search(rf"NEEDED.*\[{library}\.so", shop.run("readelf", "-d", "program").stdout)
+    assert logged(shop.run("./program", TENON_VERBOSE="1")) == {"zdotc", "zgetrf"}

@@ -1,5 +1,5 @@
-/* Like PyTorch, this module has a BLAS of its own inside, with Intel's habits. A preload replaces
- * it. */
+/* Like PyTorch, this module has a BLAS of its own inside, with Intel's convention. A preload
+ * replaces it. */
 #include "../clients/expect.h"
 
 void zdotc_(double *result, const int *n, const double *x, const int *incx, const double *y,

@@ -34,7 +34,9 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
 #ifdef __cplusplus
 extern "C"
 #endif
-/* Reports a bad argument. A program may define its own. */
-void cblas_xerbla(CBLAS_INT position, const char *routine, const char *format, ...);
+/* Reports a bad argument. A program may define its own. The symbol tells it from MKL's, whose
+ * arguments differ. */
+void cblas_xerbla(CBLAS_INT position, const char *routine, const char *format, ...)
+    __asm__("cblas_xerbla_32");
 
 #endif

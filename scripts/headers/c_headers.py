@@ -72,7 +72,7 @@ def defines(pairs: list[tuple[str, str]]) -> str:
 
 
 def blas_routines(exports: list[Export], lapack: set[str]) -> dict[str, Export]:
-    regular = (e for e in exports if e.module not in ("lapack", "xerbla", "auxiliary"))
+    regular = (e for e in exports if e.module not in ("lapack", "xerbla", "auxiliary", "direct"))
     named = {export.fortran_name: export for export in regular if export.fortran_name}
     return {name: e for name, e in named.items() if name not in lapack and "mkl_" not in name}
 

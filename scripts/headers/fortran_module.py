@@ -6,8 +6,8 @@ from c_headers import NOTICE, blas_routines
 from exports import Export, Parameter, statuses
 
 TYPES = {
-    "c_char": "character",
-    "i32": "integer",
+    "c_char": "character(kind=c_char)",
+    "i32": "integer(tenon_int)",
     "c_int": "integer(c_int)",
     "i64": "integer(c_int64_t)",
     "f32": "real(c_float)",
@@ -15,6 +15,7 @@ TYPES = {
     "C32": "complex(c_float)",
     "C64": "complex(c_double)",
 }
+IS_WIDE = "bit_size(0) == 64"
 FACTORIZATIONS = ("potrf", "getrf", "geqrf")
 
 STATUSES = "".join(
@@ -26,8 +27,14 @@ OPENING = f"""\
 ! Interfaces to Tenon's BLAS, its factorizations, its matrix functions and its own controls.
 ! {NOTICE}
 module tenon
-  use, intrinsic :: iso_c_binding, only: c_double, c_float, c_int, c_int64_t
+  use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_int, c_int64_t
   implicit none
+
+  ! The kind of default integers, which -fdefault-integer-8 widens.
+  integer, parameter :: tenon_int = merge(c_int64_t, c_int, {IS_WIDE})
+  ! Its symbol tells the library that width, for the routines that are called as plain externals.
+  integer(c_int) :: tenon_width_mark = 0
+  bind(c, name='tenon_default_integer_' // merge('64', '32', {IS_WIDE})) :: tenon_width_mark
 
 {STATUSES}
   interface
@@ -67,10 +74,11 @@ def interface(name: str, export: Export) -> str:
     kind = "function" if export.result else "subroutine"
     prefix = f"{TYPES[export.result]} " if export.result else ""
     names = ", ".join(parameter.name for parameter in export.parameters)
-    binding = " bind(c)" * is_own
+    symbol = f"name='{name}_' // merge('64_', '   ', {IS_WIDE})"
+    binding = " bind(c)" if is_own else f" &\n        bind(c, {symbol})"
     lines = [
         *textwrap.wrap(export.doc, 120, initial_indent="! ", subsequent_indent="! "),
-        " &\n        ".join(textwrap.wrap(f"{prefix}{kind} {name}({names}){binding}", 110)),
+        " &\n        ".join(textwrap.wrap(f"{prefix}{kind} {name}({names})", 100)) + binding,
         "  import",
         *(f"  {declaration} :: {', '.join(group)}" for declaration, group in groups.items()),
         f"end {kind}",

@@ -15,7 +15,8 @@ OPENING = """\
 # Routines
 
 The {native} routines on this page are native: Tenon's own code, in Rust. So are `xerbla`,
-`xerbla_array`, `cblas_xerbla`, `lsame`, `second`, `dsecnd` and [MKL's services](mkl.md).
+`xerbla_array`, `cblas_xerbla`, `lsame`, `lsamen`, `second`, `dsecnd`, and
+[MKL's direct calls and services](mkl.md).
 
 The other {reference} routines of LAPACK and its test-matrix library, and all of LAPACKE, are the
 reference code, linked in by the feature `full-lapack`. They call the native routines for their

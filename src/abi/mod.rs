@@ -17,9 +17,12 @@ mod services;
 #[cfg(feature = "full-lapack")]
 mod stein;
 mod threads;
+#[cfg(feature = "full-lapack")]
+mod tuners;
 mod xerbla;
 
 pub mod cel;
+mod direct;
 mod lapack;
 mod level1;
 mod level2;

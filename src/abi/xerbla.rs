@@ -6,12 +6,13 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use super::host::{Width, overrides};
+use super::host::{Width, callers, overrides};
 use crate::machine::log;
 
 /// Takes a name, a position and the name's length. The low half of the position serves 32-bit handlers.
 type Handler = unsafe extern "C-unwind" fn(*const c_char, *const i64, usize);
 type CblasHandler = unsafe extern "C-unwind" fn(i64, *const c_char, *const c_char, ...);
+type MklCblasHandler = unsafe extern "C-unwind" fn(*const c_char, i64);
 const _: () = assert!(cfg!(target_endian = "little"));
 
 /// What `mkl_set_xerbla` installed.
@@ -86,24 +87,60 @@ pub fn report(name: &str, position: u8, width: Width) {
     deliver(handler(width), fortran_name(name), position.into());
 }
 
+/// Calls the host's `cblas_xerbla`, if `find` finds one whose signature can be told.
+fn deliver_cblas(find: fn(&[&str]) -> Option<NonNull<c_void>>, name: Name, position: i64) -> Option<()> {
+    // Our headers give the handler a suffix, which vouches for the reference's signature.
+    let (handler, takes_name_first) = match find(&["cblas_xerbla_32", "cblas_xerbla_64"]) {
+        Some(handler) => (handler, false),
+        None => {
+            find(&["cblas_xerbla"]).and_then(|found| Some((found, callers::takes_name_first(found.addr().get())?)))?
+        }
+    };
+    // This flag would ask the handler to undo the reference's swapping of row-major arguments.
+    let swapped = overrides::find(&["RowMajorStrg"]);
+    // SAFETY: these are the types that CBLAS and MKL give the two names.
+    unsafe {
+        swapped.inspect(|flag| flag.cast::<c_int>().write(0));
+        if takes_name_first {
+            std::mem::transmute::<NonNull<c_void>, MklCblasHandler>(handler)(name.0.as_ptr().cast(), position);
+        } else {
+            std::mem::transmute::<NonNull<c_void>, CblasHandler>(handler)(
+                position,
+                name.0.as_ptr().cast(),
+                c"".as_ptr(),
+            );
+        }
+    }
+    Some(())
+}
+
 /// `extra` arguments come before those that Fortran has. Without a CBLAS handler, the Fortran one hears of it.
 #[cold]
 #[inline(never)]
 pub fn report_cblas(name: &str, position: u8, extra: u8, width: Width) {
     let (c_name, c_position) = (Name::new("cblas_".bytes().chain(name.bytes())), i64::from(position + extra));
-    if let Some(handler) = overrides::find(&["cblas_xerbla"]) {
-        // This flag would ask the handler to undo the reference's swapping of row-major arguments.
-        let swapped = overrides::find(&["RowMajorStrg"]);
-        // SAFETY: these are the types that CBLAS gives the two names.
-        unsafe {
-            swapped.inspect(|flag| flag.cast::<c_int>().write(0));
-            let handler = std::mem::transmute::<NonNull<c_void>, CblasHandler>(handler);
-            handler(c_position, c_name.0.as_ptr().cast(), c"".as_ptr());
+    if deliver_cblas(overrides::find, c_name, c_position).is_none() {
+        match handler(width) {
+            None => c_name.complain(c_position),
+            handler => deliver(handler, fortran_name(name), position.into()),
         }
-    } else if let Some(handler) = handler(width) {
-        deliver(Some(handler), fortran_name(name), position.into());
-    } else {
-        c_name.complain(c_position);
+    }
+}
+
+/// Our `cblas_xerbla`. The reference's takes (position, name, format), and MKL's (name, position).
+///
+/// # Safety
+/// One argument must be a position, and the other a C string.
+unsafe fn hear_cblas([first, second]: [usize; 2]) {
+    // No string lies in the first page. The upper half of a register that holds an `int` is not always zero.
+    let is_small = |argument: usize| (argument as isize).unsigned_abs() < 4096;
+    let is_mkls = !is_small(first) && (is_small(second) || !is_small(first as i32 as usize));
+    let (name, position) = if is_mkls { (first, second as i32) } else { (second, first as i32) };
+    // SAFETY: the caller's promise.
+    let name = unsafe { Name::from_c(name as *const c_char, usize::MAX) };
+    if deliver_cblas(overrides::find_hidden, name, position.into()).is_none() {
+        // MKL's goes on to xerbla.
+        deliver(handler(Width::Narrow).filter(|_| is_mkls), name, position.into());
     }
 }
 
@@ -123,8 +160,8 @@ macro_rules! handlers {
             pub unsafe extern "C-unwind" fn xerbla(name: *const c_char, position: *const $int, len: usize) {
                 let installed = NonNull::new(INSTALLED.load(Relaxed));
                 let hidden = installed.or_else(|| overrides::find_hidden(handler_names(Width::$width)));
-                // SAFETY: the caller passes a string and an integer.
-                unsafe { deliver(hidden, Name::from_c(name, len), *position as _) }
+                // SAFETY: the caller passes a string and an integer, which in MKL has 32 bits under ILP64 too.
+                unsafe { deliver(hidden, Name::from_c(name, len), position.cast::<i32>().read().into()) }
             }
 
             /// As xerbla, with the name's length as an ordinary argument.
@@ -134,11 +171,11 @@ macro_rules! handlers {
                 unsafe { from_lapack(name, position, (*len).max(0) as usize) }
             }
 
-            /// Reports that argument `position` of the routine `name` is bad. A program may define its own.
+            /// Reports a bad argument, by its position and its routine's name in either order. A program may define its own.
             #[unsafe(export_name = concat!("cblas_xerbla_", $bits))]
-            pub unsafe extern "C-unwind" fn cblas_xerbla(position: $int, name: *const c_char, _format: *const c_char) {
-                // SAFETY: the caller passes a C string.
-                unsafe { Name::from_c(name, usize::MAX) }.complain(position as _);
+            pub unsafe extern "C-unwind" fn cblas_xerbla(first: usize, second: usize) {
+                // SAFETY: the caller passes a position and a C string.
+                unsafe { hear_cblas([first, second]) }
             }
 
             /// What the reference archives call.

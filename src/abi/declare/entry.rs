@@ -30,6 +30,17 @@ macro_rules! interfaces {
     (mkl $instance:tt $signature:tt) => {
         interface!(mkl by_value "" usize $instance $signature);
     };
+    (fortran { $name:ident C32 $conjugated:tt } { $docs:tt $arguments:tt (T) }) => {
+        interfaces!(complex_function { $name C32 $conjugated } { $docs $arguments (T) });
+    };
+    (fortran { $name:ident C64 $conjugated:tt } { $docs:tt $arguments:tt (T) }) => {
+        interfaces!(complex_function { $name C64 $conjugated } { $docs $arguments (T) });
+    };
+    // `zdotc_64_` is a stub, because MKL's callers and OpenBLAS's expect its result in different places.
+    (complex_function $instance:tt $signature:tt) => {
+        interface!(fortran fortran_32 "_32_" i32 $instance $signature);
+        interface!(fortran fortran_64 "_64_gnu_" i64 $instance $signature);
+    };
     (fortran $instance:tt $signature:tt) => {
         interface!(fortran fortran_32 "_32_" i32 $instance $signature);
         interface!(fortran fortran_64 "_64_" i64 $instance $signature);

@@ -1,171 +1,166 @@
-//! Judges what a caller means by a plain name such as `zdotc_`.
+//! Judges what a caller means by a name such as `zdotc_`.
 //!
-//! Its integers may be 32 or 64 bits wide, and it may expect a complex result in registers or through a hidden
-//! first argument. The libraries that it was linked with tell which. The stubs in `build/stubs_x86_64.s` ask
-//! once for each page of code that calls us, so objects of different habits can share a process.
+//! Its integers may be 32 or 64 bits wide, and it may expect a complex result in registers or through a hidden first
+//! argument. The stubs in `build/` ask once for each place that calls them. Usually all the loaded objects agree.
+//! Otherwise [`call_sites`] finds the object that made the call, and [`Linkage`] its calling convention.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+use std::ffi::{CStr, CString, c_char};
+use std::sync::atomic::AtomicBool;
 
-use super::objects::{Object, find_object};
-use crate::machine::warn;
-
-// The stubs know these numbers too.
-const WIDE: u8 = 1;
-const HIDDEN_RESULT: u8 = 2;
-const SLOTS: usize = 4096;
-
-/// A page number times four plus its verdict, indexed by the page number's low bits.
-#[unsafe(export_name = "tenon_caller_verdicts")]
-static VERDICTS: [AtomicUsize; SLOTS] = [const { AtomicUsize::new(0) }; SLOTS];
-/// The same under another index, in case two busy pages share a slot above.
-static SPARE_VERDICTS: [AtomicUsize; 509] = [const { AtomicUsize::new(0) }; 509];
-/// What `mkl_set_interface_layer` chose, in its code: 1 for ILP64 plus 2 for GNU.
-static CHOSEN_LAYER: AtomicU8 = AtomicU8::new(NOT_CHOSEN);
-const NOT_CHOSEN: u8 = u8::MAX;
-
-/// A way of calling, as far as it is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Habits {
-    wide: Option<bool>,
-    hidden_result: Option<bool>,
-}
-
-impl Habits {
-    fn new(wide: bool, hidden_result: bool) -> Self {
-        Self { wide: Some(wide), hidden_result: Some(hidden_result) }
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self { wide: self.wide.or(other.wide), hidden_result: self.hidden_result.or(other.hidden_result) }
-    }
-
-    /// Reads a list such as `ILP64,GNU`, and gives the words that it does not know too.
-    fn parse(list: &str) -> (Self, Vec<&str>) {
-        let (mut habits, mut unknown) = (Self::default(), Vec::new());
-        for word in list.split([',', ' ']).filter(|word| !word.is_empty()) {
-            match word.to_ascii_uppercase().as_str() {
-                "LP64" => habits.wide = Some(false),
-                "ILP64" => habits.wide = Some(true),
-                "GNU" => habits.hidden_result = Some(false),
-                "INTEL" => habits.hidden_result = Some(true),
-                _ => unknown.push(word),
-            }
-        }
-        (habits, unknown)
-    }
-
-    fn of_variable(name: &str, warned: &AtomicBool) -> Self {
-        let value = std::env::var_os(name).unwrap_or_default();
-        let value = value.to_string_lossy();
-        let (habits, unknown) = Self::parse(&value);
-        if !unknown.is_empty() && !warned.swap(true, Relaxed) {
-            warn(format_args!("ignoring {unknown:?} in {name}: the words are LP64, ILP64, GNU and INTEL"));
-        }
-        habits
-    }
-
-    /// What linking with the library `file` says about a caller. Only MKL's `libmkl_rt` and we obey `layer`.
-    fn of_library(file: &str, layer: Self) -> Option<Self> {
-        let name = file.strip_prefix("lib")?.split(['.', '-']).next()?;
-        match name {
-            "tenon" | "mkl_rt_tenon" => Some(layer.or(Self::new(false, false))),
-            "mkl_rt" => Some(layer.or(Self::new(false, true))),
-            "mkl_intel_lp64" | "mkl_intel_ilp64" => Some(Self::new(name.ends_with("ilp64"), true)),
-            "mkl_gf_lp64" | "mkl_gf_ilp64" => Some(Self::new(name.ends_with("ilp64"), false)),
-            _ => {
-                let family = name.strip_suffix("64").unwrap_or(name);
-                let is_blas = ["blas", "cblas", "lapack", "lapacke", "blis", "flexiblas"].contains(&family)
-                    || ["openblas", "openblaso", "openblasp"].contains(&family);
-                is_blas.then(|| Self::new(family != name, false))
-            }
-        }
-    }
-
-    fn of_object(object: &Object, layer: Self) -> Option<Self> {
-        // PyTorch has MKL inside. Other libraries with a BLAS inside have gfortran's habits.
-        let holds_mkl = || {
-            object.defines("zdotc_")
-                && !["openblas_get_config", "zdotcsub_"].iter().any(|mark| object.defines(mark))
-                && !object.needed().any(|file| file.starts_with("libgfortran"))
-        };
-        let linked = object.needed().find_map(|file| Self::of_library(file, layer));
-        linked.or_else(|| (!object.is_tenon() && holds_mkl()).then(|| Self::new(false, true)))
-    }
-}
-
-fn layer() -> Habits {
-    static WARNED: AtomicBool = AtomicBool::new(false);
-    match CHOSEN_LAYER.load(Relaxed) {
-        NOT_CHOSEN => Habits::of_variable("MKL_INTERFACE_LAYER", &WARNED),
-        code => Habits { wide: Some(code & 1 != 0), hidden_result: (code & 2 != 0).then_some(false) },
-    }
-}
+use super::conventions::{Convention, Question};
+use super::layers::{self, Follower, Layers};
+use super::linkage::{Doubt, Linkage};
+use super::objects::{LOAD_HOOK, Object, find_object, with_objects};
+use super::verdicts::{self, Call, Memory};
+use super::{call_sites, libraries};
+use crate::machine::log;
 
 /// Overrides `MKL_INTERFACE_LAYER` with a code below four.
 pub fn choose_layer(code: u8) {
-    CHOSEN_LAYER.store(code, Relaxed);
-    SPARE_VERDICTS.iter().chain(&VERDICTS).for_each(|slot| slot.store(0, Relaxed));
+    layers::choose(code);
+    verdicts::forget();
 }
 
-/// Code that names no BLAS, such as a plug-in, is taken to call as its program does.
-fn judge(address: usize) -> u8 {
-    static WARNED: AtomicBool = AtomicBool::new(false);
-    let layer = layer();
-    let of = |wanted: &dyn Fn(&Object) -> bool| find_object(|o| wanted(o).then(|| Habits::of_object(o, layer)))?;
-    let linked = of(&|object| object.contains(address)).or_else(|| of(&|object| object.is_program));
-    let habits = Habits::of_variable("TENON_INTERFACE", &WARNED).or(linked.unwrap_or(layer));
-    let bit = |habit, bit| if habit == Some(true) { bit } else { 0 };
-    bit(habits.wide, WIDE) | bit(habits.hidden_result, HIDDEN_RESULT)
-}
-
-/// The verdict on the code at `address`, which is remembered.
-#[unsafe(export_name = "tenon_judge_caller")]
-extern "C" fn verdict(address: usize) -> u8 {
-    let page = address >> 12;
-    let spare = &SPARE_VERDICTS[page % SPARE_VERDICTS.len()];
-    let known = Some(spare.load(Relaxed)).filter(|entry| entry >> 2 == page);
-    let entry = known.unwrap_or_else(|| page << 2 | usize::from(judge(address)));
-    spare.store(entry, Relaxed);
-    VERDICTS[page % SLOTS].store(entry, Relaxed);
-    entry as u8 & (WIDE | HIDDEN_RESULT)
-}
-
-/// The width that plain names have for the code at `address`.
+/// The width that plain names have for the code at `address`, if it can be told.
 #[cfg(feature = "full-lapack")]
-pub fn width_at(address: usize) -> super::Width {
-    if cfg!(target_arch = "x86_64") && verdict(address) & WIDE != 0 { super::Width::Wide } else { super::Width::Narrow }
+pub fn width_at(address: usize) -> Option<super::Width> {
+    let is_wide = answer_at(address, Question::Wide, "dgetrf_")?;
+    Some(if is_wide { super::Width::Wide } else { super::Width::Narrow })
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Whether the `cblas_xerbla` at `address` has MKL's signature, if it can be told.
+pub fn takes_name_first(address: usize) -> Option<bool> {
+    answer_at(address, Question::NameFirst, "cblas_dgemm")
+}
 
-    #[test]
-    fn a_library_tells_its_callers_habits() {
-        let (unset, (wide_gnu, _)) = (Habits::default(), Habits::parse("gnu, ILP64"));
-        for (file, layer, wide, hidden_result) in [
-            ("libmkl_rt.so.2", unset, false, true),
-            ("libmkl_rt.so.2", wide_gnu, true, false),
-            ("libtenon.so.0", unset, false, false),
-            ("libtenon.so.0", wide_gnu, true, false),
-            ("libmkl_intel_lp64.so.2", wide_gnu, false, true),
-            ("libmkl_intel_ilp64.so.2", unset, true, true),
-            ("libmkl_gf_ilp64.so.2", unset, true, false),
-            ("libblas.so.3", wide_gnu, false, false),
-            ("liblapack64.so.3", unset, true, false),
-            ("libopenblasp-r0-01191904.3.27.so", unset, false, false),
-        ] {
-            assert_eq!(Habits::of_library(file, layer), Some(Habits::new(wide, hidden_result)), "{file}");
-        }
-        // The last has 64-bit integers under suffixed names only.
-        for file in ["libm.so.6", "libmkl_core.so.2", "libcublas.so.12", "libopenblas64_.so.0"] {
-            assert_eq!(Habits::of_library(file, wide_gnu), None, "{file}");
+fn answer_at(address: usize, question: Question, typical_routine: &str) -> Option<bool> {
+    let agreed = Census::of_process(Memory::up_to_date(), 0).agreed.answer(question);
+    agreed.or_else(|| inquire(question, &[typical_routine], |linkage| linkage.of(linkage.containing(address))).ok())
+}
+
+/// The verdict on a call that the stubs have none for: a bit for each [`Question`] that is answered with yes.
+///
+/// # Safety
+/// `records` must be the table that `build/stubs.rs` describes, and `stub` four times an index into it.
+#[unsafe(export_name = "tenon_judge_caller")]
+unsafe extern "C" fn verdict(return_address: usize, stub: usize, records: *const u32) -> u8 {
+    let (call, memory) = (Call { return_address, stub }, Memory::up_to_date());
+    memory.verdict(call).unwrap_or_else(|| {
+        // SAFETY: the caller's promise.
+        let record = unsafe { CStr::from_ptr(records.cast::<c_char>().add(*records.byte_add(stub) as usize)) };
+        let (questions, names) = record.to_str().unwrap_or_default().split_at(1);
+        judge(call, questions.as_bytes()[0], names, memory)
+    })
+}
+
+fn judge(call: Call, questions: u8, names: &str, memory: Memory) -> u8 {
+    let census = Census::of_process(memory, call.return_address);
+    // What comes in place of an object without the hook is likely to lack it too.
+    let has_hook = |object: &Object| object.is_program || object.refers_to(LOAD_HOOK);
+    let caller_has_hook = find_object(|object| object.contains(call.return_address).then(|| has_hook(object)));
+    let (mut verdict, mut is_lasting) = (0, census.hears_of_loads && caller_has_hook != Some(false));
+    for question in [Question::Wide, Question::HiddenResult].into_iter().filter(|&each| questions & each as u8 != 0) {
+        let answer = census.agreed.answer(question).unwrap_or_else(|| {
+            let names: Vec<_> = names.split(' ').collect();
+            let finding = inquire(question, &names, |linkage| call_sites::trace(linkage, call.return_address));
+            let finding = finding.unwrap_or_else(|objects| stop(call, names[0], question, objects));
+            is_lasting &= finding.is_lasting;
+            finding.answer
+        });
+        verdict |= if answer { question as u8 } else { 0 };
+    }
+    memory.keep_verdict(call, verdict, is_lasting);
+    verdict
+}
+
+/// Runs `inquiry` on the loaded objects. Fails with the names of two that disagree.
+fn inquire<R>(
+    question: Question,
+    names: &[&str],
+    inquiry: impl Fn(&Linkage) -> Result<R, Doubt>,
+) -> Result<R, [String; 2]> {
+    let (layers, mut hidden_definition) = (Layers::now(), None);
+    loop {
+        match with_objects(|objects| inquiry(&Linkage { objects, layers, question, names, hidden_definition })) {
+            Ok(result) => return Ok(result),
+            Err(Doubt::Conflict(objects)) => return Err(objects),
+            // Only the loader knows which objects are global. It may wait for a `dlopen`, so it is asked last.
+            Err(Doubt::NeedsHiddenDefinition) => {
+                let name = CString::new(names[0]).unwrap_or_default();
+                // SAFETY: the name is a C string. `dlerror` drops the message of a failure, which is not the host's.
+                let (definition, _) = unsafe { (libc::dlsym(libc::RTLD_NEXT, name.as_ptr()), libc::dlerror()) };
+                hidden_definition = Some(definition.addr());
+            }
         }
     }
+}
 
-    #[test]
-    fn unknown_words_are_named() {
-        assert_eq!(Habits::parse("LP64,ilp46,Intel"), (Habits::new(false, true), vec!["ilp46"]));
+fn stop(call: Call, routine: &str, question: Question, [no, yes]: [String; 2]) -> ! {
+    let caller = find_object(|object| object.contains(call.return_address).then(|| object.title()));
+    let (subject, [first, second]) = match question {
+        Question::Wide => ("the integer width", ["LP64", "ILP64"]),
+        _ => ("the kind of complex result", ["GNU", "INTEL"]),
+    };
+    log(format_args!(
+        "error: cannot tell {subject} of a call of {routine} from {}: {no} uses {first}, and {yes} uses {second}. \
+         Set TENON_INTERFACE to the one that is meant. If both are, compile those two with \
+         -fno-optimize-sibling-calls and link each with its own BLAS.",
+        caller.as_deref().unwrap_or("generated code"),
+    ));
+    std::process::exit(1)
+}
+
+/// What holds for every caller in the process. Taking it needs no memory from the heap, which may be exhausted.
+#[derive(Clone, Copy)]
+struct Census {
+    agreed: Convention,
+    /// False if the hook is taken, as it is in a program that is built for gprof.
+    hears_of_loads: bool,
+}
+
+impl Census {
+    fn of_process(memory: Memory, return_address: usize) -> Self {
+        if let Some(summary) = memory.summary() {
+            let [_, agreed, hears_of_loads, ..] = summary.to_le_bytes();
+            return Self { agreed: Convention::from_bits(agreed), hears_of_loads: hears_of_loads != 0 };
+        }
+        let (census, is_final) = Self::take(Layers::now(), return_address);
+        if is_final {
+            let bytes = [1, census.agreed.to_bits(), census.hears_of_loads.into(), 0, 0, 0, 0, 0];
+            memory.keep_summary(u64::from_le_bytes(bytes));
+        }
+        census
+    }
+
+    /// Also settles the caller's layer, and tells whether all the layers in use are settled.
+    fn take(layers: Layers, return_address: usize) -> (Self, bool) {
+        static WARNED: AtomicBool = AtomicBool::new(false);
+        let (mut agreed, mut in_use) = (Convention::UNKNOWN, [None; 2]);
+        let (mut hears_of_loads, mut is_before_us) = (true, true);
+        find_object(|object| {
+            let linked = || object.needed().map(|file| libraries::by_name(file, layers));
+            if object.is_program {
+                // Code that names no BLAS calls as the program does, or else as `libtenon`'s callers do.
+                agreed = linked().fold(Convention::UNKNOWN, Convention::or).or(layers.convention(Follower::Tenon));
+            }
+            let own = libraries::offered_by(object, layers).or(libraries::built_into(object));
+            let voices = linked().chain([own, libraries::by_fortran_module(object)]);
+            agreed = voices.fold(agreed, Convention::unless_contradicted_by);
+
+            for follower in object.needed().filter_map(Follower::of_file) {
+                in_use[follower as usize] = Some(follower);
+                if object.contains(return_address) {
+                    layers.settle(follower);
+                }
+            }
+            if Follower::of_file(object.soname()) == Some(Follower::Mkl) {
+                in_use[Follower::Mkl as usize] = Some(Follower::Mkl);
+            }
+            is_before_us &= !object.is_tenon();
+            hears_of_loads &= !(is_before_us && object.defines(LOAD_HOOK) && !object.defines("tenon_judge_caller"));
+            None::<()>
+        });
+        let agreed = Convention::of_variable("TENON_INTERFACE", &WARNED).or(agreed);
+        (Self { agreed, hears_of_loads }, in_use.iter().flatten().all(|follower| follower.settled().is_some()))
     }
 }

@@ -1,8 +1,14 @@
 //! The program around us: its loaded objects, the routines that they override, and how each of them calls.
 
+mod call_sites;
 pub mod callers;
+mod conventions;
+mod layers;
+mod libraries;
+mod linkage;
 pub mod objects;
 pub mod overrides;
+mod verdicts;
 
 /// The width of a caller's integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,7 +19,7 @@ pub fn find_hidden(names: &[&str]) -> Option<NonNull<c_void>> {
 
 /// The definition of `name` that ours hides. Those in our own stand-ins for other libraries are only for the linker.
 pub fn next(name: &str) -> Option<NonNull<c_void>> {
-    find_after_us(|object| object.symbol(name).filter(|_| !object.defines("tenon_is_missing")))
+    find_after_us(|object| object.symbol(name).filter(|_| !object.is_stand_in()))
 }
 
 fn find_after_us<R>(visit: impl Fn(&Object) -> Option<R>) -> Option<R> {
@@ -29,12 +29,6 @@ fn find_after_us<R>(visit: impl Fn(&Object) -> Option<R>) -> Option<R> {
         after_us |= object.is_tenon();
         found
     })
-}
-
-/// This library's export `name`.
-#[cfg(feature = "full-lapack")]
-pub fn own(name: &str) -> Option<NonNull<c_void>> {
-    find_object(|object| object.is_tenon().then(|| object.symbol(name)))?
 }
 
 /// What another BLAS or LAPACK defines is only its default, which may well stop the program.

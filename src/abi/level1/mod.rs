@@ -5,7 +5,19 @@ mod rotations;
 mod updates;
 
 use super::declare::{Int, Out};
-use crate::matrix::{Scalar, VecMut};
+use crate::blas::level1;
+use crate::context::Ctx;
+use crate::matrix::{Scalar, VecMut, VecRef};
+
+/// The body of axpy.
+#[inline(always)]
+pub fn add_multiple<T: Scalar>(ctx: Ctx, n: usize, alpha: T, x: VecRef<T>, y: Out<T>, incy: Int) {
+    if incy.value == 0 {
+        in_turn(n, move |i| level1::axpy(ctx, element(y, n, incy, i), alpha, x.range(i..i + 1)));
+    } else {
+        level1::axpy(ctx, y.vector(n, incy), alpha, x);
+    }
+}
 
 /// Element `index` of a vector of `len`, as a vector of its own.
 ///

@@ -1,6 +1,6 @@
 //! Routines that change vectors.
 
-use super::{element, forward_len, in_turn, on_both};
+use super::{add_multiple, element, forward_len, in_turn, on_both};
 use crate::blas::level1;
 use crate::matrix::Scalar;
 
@@ -9,12 +9,7 @@ routines! {
     #[export(fortran, cblas: saxpy = f32, daxpy = f64, caxpy = C32, zaxpy = C64)]
     #[inline(always)]
     fn axpy<T: Scalar>(call, n: Length, alpha: T, x: [T], incx: Int, y: [mut T], incy: Int) {
-        let (ctx, x) = (call.ctx, x.vector(n, incx));
-        if incy.value == 0 {
-            in_turn(n, move |i| level1::axpy(ctx, element(y, n, incy, i), alpha, x.range(i..i + 1)));
-        } else {
-            level1::axpy(ctx, y.vector(n, incy), alpha, x);
-        }
+        add_multiple(call.ctx, n, alpha, x.vector(n, incx), y, incy)
     }
 
     /// y = alpha x + beta y. A zero factor does not read its vector.

@@ -115,12 +115,12 @@ routines! {
 
 /// The order of a square matrix that multiplies an `m` × `n` one.
 #[inline(always)]
-fn order_on(side: Side, m: usize, n: usize) -> usize {
+pub fn order_on(side: Side, m: usize, n: usize) -> usize {
     if side == Side::Left { m } else { n }
 }
 
 /// A complex symmetric update takes 'T' but not 'C', and a Hermitian one the reverse.
 #[inline(always)]
-fn keeps_symmetry<T: Scalar>(call: Call, trans: Trans) -> bool {
+pub fn keeps_symmetry<T: Scalar>(call: Call, trans: Trans) -> bool {
     !T::IS_COMPLEX || !trans.transposed || trans.conjugated == call.conjugated
 }

@@ -100,7 +100,7 @@ impl Survey {
         let (mut has_threaded_blas, mut has_mkl_threads, mut has_mkl_core) = (false, false, false);
         find_object(|object| {
             let is_any = |file: &str, names: &[&str]| names.iter().any(|name| file.starts_with(name));
-            let (file, is_real) = (object.file_name(), !object.is_tenon() && !object.defines("tenon_is_missing"));
+            let (file, is_real) = (object.file_name(), !object.is_tenon() && !object.is_stand_in());
             survey.runtimes.extend(Runtime::find(object));
             survey.openblas.extend(OpenBlas::find(object).filter(|_| is_real));
             if is_real && file.starts_with("libmkl_rt.") {

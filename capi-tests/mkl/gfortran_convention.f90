@@ -1,5 +1,5 @@
 ! A gfortran program takes complex results in registers, also when it is linked with MKL.
-program gfortran_habits
+program gfortran_convention
   implicit none
   external :: zgetrf
   complex(kind(1d0)), external :: zdotc, zladiv

@@ -3,16 +3,24 @@
 //! `dlsym` would not do: it cannot see into objects that were loaded privately, as Python's modules are, and
 //! it waits for any `dlopen` in progress, which may be waiting for us.
 
+mod imports;
+
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
+pub use imports::Import;
+
+/// The start-up code of a shared object calls this function if any object in its scope defines it. It is meant for gprof.
+pub const LOAD_HOOK: &str = "__gmon_start__";
+
 const DT_NEEDED: usize = 1;
 const DT_HASH: usize = 4;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
+const DT_SONAME: usize = 14;
 const DT_GNU_HASH: usize = 0x6fff_fef5;
 
 /// The program or a shared library. It stays loaded while it is being visited.
@@ -22,6 +30,12 @@ pub struct Object<'a> {
     path: &'a CStr,
     generation: u64,
     pub is_program: bool,
+}
+
+impl PartialEq for Object<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.segments, other.segments)
+    }
 }
 
 /// Visits the objects in the order of loading, until `visit` has an answer.
@@ -45,6 +59,22 @@ pub fn find_object<R>(mut visit: impl FnMut(&Object) -> Option<R>) -> Option<R> 
     // SAFETY: `step` outlives the walk.
     without_forks(|| unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut step).cast()) });
     answer
+}
+
+/// Visits all the objects at once. The program is the first.
+pub fn with_objects<R>(visit: impl FnOnce(&[Object]) -> R) -> R {
+    let mut visit = Some(visit);
+    // The outer walk holds the loader's lock, which is recursive.
+    let result = find_object(|_| {
+        let mut objects = Vec::new();
+        find_object(|object| {
+            // SAFETY: no object is unloaded until the outer walk ends, and the copies are dropped before that.
+            objects.push(unsafe { std::mem::transmute::<Object<'_>, Object<'static>>(Object { ..*object }) });
+            None::<()>
+        });
+        visit.take().map(|visit| visit(&objects))
+    });
+    result.expect("the program is loaded")
 }
 
 /// A number that grows whenever an object is loaded or unloaded.
@@ -96,6 +126,26 @@ impl Object<'_> {
     pub fn file_name(&self) -> &str {
         let name = self.path.to_bytes().rsplit(|&byte| byte == b'/').next();
         name.and_then(|name| str::from_utf8(name).ok()).unwrap_or("")
+    }
+
+    /// The name that it gives itself, or an empty one.
+    pub fn soname(&self) -> &str {
+        self.entries(DT_SONAME).find_map(|offset| self.string(offset)?.to_str().ok()).unwrap_or("")
+    }
+
+    pub fn goes_by(&self, file: &str) -> bool {
+        self.file_name() == file || self.soname() == file
+    }
+
+    /// Its path, for a message.
+    pub fn title(&self) -> String {
+        let program = self.is_program.then(std::env::current_exe).and_then(Result::ok);
+        program.map_or_else(|| self.path.to_string_lossy().into_owned(), |path| path.display().to_string())
+    }
+
+    /// Whether it is one of the libraries in our compatibility folder, whose symbols are only for the linker.
+    pub fn is_stand_in(&self) -> bool {
+        self.defines("tenon_is_missing")
     }
 
     /// The file names of the libraries that it was linked with.
