@@ -42,7 +42,7 @@ MKL_INT64 MKL_Peak_Mem_Usage(int mode);
 // Returns the calling thread's idle scratch memory to the system.
 void MKL_Thread_Free_Buffers(void);
 
-// As MKL_Thread_Free_Buffers. Other threads keep theirs until they end.
+// The same for every thread, the library's own included.
 void MKL_Free_Buffers(void);
 
 // As MKL_Free_Buffers. The library remains usable.
@@ -60,19 +60,19 @@ int MKL_Set_Threading_Layer(int code);
 // Turns the log of calls on standard error on or off. Returns whether it was on, or -1 for a bad mode.
 int MKL_Verbose(int mode);
 
-// Succeeds, with 0, for MKL_CBWR_AUTO and for the branch in use: on those, results always repeat.
+// Overrides the variable MKL_CBWR for later calls. Returns 0, or an error if this processor cannot run the branch.
 int MKL_CBWR_Set(int setting);
 
-// What MKL_CBWR_Set last accepted.
+// The branch in force for MKL_CBWR_BRANCH, and for MKL_CBWR_ALL the flag MKL_CBWR_STRICT too.
 int MKL_CBWR_Get(int option);
 
-// The instruction set in use, as an MKL_CBWR branch.
+// The branch whose kernels MKL_CBWR_AUTO uses on this processor.
 int MKL_CBWR_Get_Auto_Branch(void);
 
-// Returns whether the instruction set in use is within `limit`. Only TENON_ISA can change it.
+// Returns whether the instruction set in use is within `limit`. It does not change it.
 int MKL_Enable_Instructions(int limit);
 
-// The most threads that a call from this thread will use.
+// The most threads that a call from this thread will use, unless its domain has a count of its own.
 int MKL_Get_Max_Threads(void);
 
 // Sets the most threads that later calls will use. A count below 1 is ignored.
@@ -81,16 +81,16 @@ void MKL_Set_Num_Threads(int threads);
 // Sets a count for the calling thread alone, or clears it with 0. Returns the one before.
 int MKL_Set_Num_Threads_Local(int threads);
 
-// As MKL_Get_Max_Threads, for any domain.
+// As MKL_Get_Max_Threads, for one domain.
 int MKL_Domain_Get_Max_Threads(int domain);
 
-// As MKL_Set_Num_Threads if the domain includes BLAS or LAPACK. Returns 0 for a bad count or domain.
+// Sets a domain's count, or clears it with 0. Returns 0 for a bad count or domain.
 int MKL_Domain_Set_Num_Threads(int threads, int domain);
 
-// A hint, which is only remembered: small calls always use fewer threads.
+// With 0, counts may exceed the cores, and calls inside nested OpenMP regions get threads.
 void MKL_Set_Dynamic(int dynamic);
 
-// What MKL_Set_Dynamic was last given, at first 1.
+// What MKL_Set_Dynamic or MKL_DYNAMIC said, or else 1.
 int MKL_Get_Dynamic(void);
 
 // A hint, which is only remembered: the partitioner decides how gemm is split.

@@ -10,7 +10,9 @@ use std::process::Command;
 use common::{Installation, finish};
 
 /// As `tenon tune` would write it, so that no backup comes first.
-const OLD: &str = "format = 1\n";
+fn old_text() -> String {
+    format!("format = {}\n", tenon::tuning::FORMAT)
+}
 
 #[test]
 fn a_write_that_fails_leaves_the_old_file_and_no_draft() {
@@ -30,12 +32,12 @@ fn a_write_that_fails_leaves_the_old_file_and_no_draft() {
         ("db.toml", "tune --platform h100 --workload calls.toml --db out/db.toml"),
     ] {
         let path = root.join("out").join(name);
-        fs::write(&path, OLD).unwrap();
+        fs::write(&path, old_text()).unwrap();
         let (tenon, mut limited) = (installation.tenon(arguments.split(' ')), Command::new("sh"));
         limited.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "sh"]).arg(tenon.get_program());
         let (status, _, errors) = finish(limited.args(tenon.get_args()).current_dir(root).env("TENON_DEVICES", "none"));
         assert!(status == Some(1) && errors.contains(&format!("cannot write out/{name}: File too large")), "{errors}");
-        assert_eq!(fs::read_to_string(&path).unwrap(), OLD, "{arguments}");
+        assert_eq!(fs::read_to_string(&path).unwrap(), old_text(), "{arguments}");
     }
     let names: Vec<_> = root.join("out").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     assert!(names.iter().all(|name| !name.to_string_lossy().starts_with('.')), "{names:?}");
@@ -45,11 +47,11 @@ fn a_write_that_fails_leaves_the_old_file_and_no_draft() {
 fn a_recording_that_cannot_be_saved_leaves_the_old_one() {
     let installation = Installation::standard();
     let path = installation.root.path().join("calls.toml");
-    fs::write(&path, OLD).unwrap();
+    fs::write(&path, old_text()).unwrap();
     let (status, _, errors) =
         finish(&mut installation.tenon(["run", "--record", "calls.toml", "--", "chmod", "a-w", "calls.toml"]));
     assert!(status == Some(1) && errors.contains("cannot write calls.toml: "), "{errors}");
-    assert_eq!(fs::read_to_string(&path).unwrap(), OLD);
+    assert_eq!(fs::read_to_string(&path).unwrap(), old_text());
 }
 
 #[test]
