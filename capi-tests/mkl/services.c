@@ -11,7 +11,9 @@ static void *max_threads(void *count) {
 }
 
 static void threads(void) {
-    EXPECT(mkl_get_max_threads() == 5);
+    EXPECT(mkl_get_dynamic());
+    mkl_set_dynamic(0);
+    EXPECT(!mkl_get_dynamic() && mkl_get_max_threads() == 5);
     mkl_set_num_threads(3);
     mkl_set_num_threads(-1);
     EXPECT(mkl_set_num_threads_local(2) == 0 && mkl_get_max_threads() == 2);
@@ -23,10 +25,11 @@ static void threads(void) {
     EXPECT(mkl_domain_set_num_threads(7, MKL_DOMAIN_FFT) && mkl_get_max_threads() == 3);
     EXPECT(mkl_domain_set_num_threads(4, MKL_DOMAIN_BLAS) && !mkl_domain_set_num_threads(1, 99));
     EXPECT(mkl_domain_get_max_threads(MKL_DOMAIN_BLAS) == 4);
-    EXPECT(mkl_get_dynamic());
-    mkl_set_dynamic(0);
-    EXPECT(!mkl_get_dynamic());
-    EXPECT(mkl_set_threading_layer(-1) == -1 && mkl_get_max_threads() == 4);
+    EXPECT(mkl_domain_get_max_threads(MKL_DOMAIN_FFT) == 7);
+    EXPECT(mkl_domain_get_max_threads(MKL_DOMAIN_LAPACK) == 3);
+    EXPECT(mkl_domain_set_num_threads(0, MKL_DOMAIN_BLAS));
+    EXPECT(mkl_domain_get_max_threads(MKL_DOMAIN_BLAS) == 3);
+    EXPECT(mkl_set_threading_layer(-1) == -1 && mkl_get_max_threads() == 3);
     EXPECT(mkl_set_threading_layer(MKL_THREADING_SEQUENTIAL) == 1 && mkl_get_max_threads() == 1);
 }
 

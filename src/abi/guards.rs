@@ -15,7 +15,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
 
 use super::declare::Ints;
-use super::process::ctx;
+use super::process::context;
 use crate::matrix::{C32, C64, Real, Scalar, VecMut, VecRef};
 
 struct Guarded<'a> {
@@ -139,7 +139,7 @@ impl Guarded<'_> {
         let start = self.arguments[at].cast::<T>().wrapping_add(entries.start);
         // SAFETY: the routine reads these entries, by its contract.
         let entries = unsafe { VecRef::from_raw_parts(start, entries.len(), 1) };
-        entries.is_empty() || ctx().isa().largest_part(entries) <= T::Real::MAX
+        entries.is_empty() || context().isa().largest_part(entries) <= T::Real::MAX
     }
 
     fn fill<T: Scalar>(&self, at: usize, count: usize, value: T) {

@@ -69,7 +69,7 @@ impl<T: Scalar> Routine for Arguments<T> {
     type Output = Result<(), Error>;
 
     #[allow(improper_ctypes_definitions)]
-    extern "C" fn run(&self, ctx: Ctx<'static>) -> Result<Self::Output, BadArgument> {
+    extern "C" fn run(&self, ctx: Ctx) -> Result<Self::Output, BadArgument> {
         let n = usize::try_from(self.n).map_err(|_| BadArgument(1))?;
         let ((coefficients, position), (a, lda), (f, ldf)) = (self.coefficients()?, self.input, self.output);
         let (read, written) = (extent(n, (a, lda), position)?, extent(n, (f.cast_const(), ldf), position + 2)?);

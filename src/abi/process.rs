@@ -7,9 +7,10 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::declare::{BadArgument, Routine};
 use crate::context::tally::Site;
-use crate::context::threads::Domain;
+use crate::context::threads::{Count, Domain};
 use crate::context::{Context, Ctx, journal};
 use crate::machine::{log, warn};
+use crate::matrix::C64;
 use crate::tuning::Source;
 
 /// Racing first calls each make a context and one wins, so there is no lock for a fork to inherit.
@@ -43,7 +44,7 @@ extern "C" fn first_context() -> &'static Context {
     let context = &*Box::leak(Box::new(context));
     if CONTEXT.compare_exchange(null_mut(), std::ptr::from_ref(context).cast_mut(), Release, Acquire).is_ok() {
         warnings.iter().for_each(warn);
-        if let (true, Source::File(path)) = (context.is_verbose(), &context.ctx().profile().source) {
+        if let (true, Source::File(path)) = (context.is_verbose(), &context.profile().source) {
             log(format_args!("using the tuning database {path:?}"));
         }
     }
@@ -66,10 +67,22 @@ pub const fn domain_of(path: &str) -> Domain {
 #[inline(always)]
 pub fn enter<R: Routine + Copy>(name: &str, domain: Domain, routine: &R) -> Result<R::Output, BadArgument> {
     match current() {
-        Some(context) if !context.is_watched() => routine.run(context.ctx_for(domain)),
+        Some(context) if !context.is_watched() => {
+            let count = Count::of(domain);
+            let ctx = context.lazy_ctx(&count);
+            routine.run(if domain == Domain::Lapack && is_tiny(ctx, routine) { ctx.sequential() } else { ctx })
+        }
         // A copy, so that the other arm can keep the arguments in registers.
         _ => enter_with_care(name, domain, &{ *routine }),
     }
+}
+
+/// LAPACK's drivers ask for the number of threads early, which a tiny one has no time for.
+#[inline(always)]
+fn is_tiny<R: Routine + ?Sized>(ctx: Ctx, routine: &R) -> bool {
+    let mut largest = 0;
+    routine.sizes(&mut |_, size| largest = largest.max(size as usize));
+    ctx.is_tiny::<C64>([largest; 3])
 }
 
 #[cold]
@@ -79,7 +92,9 @@ fn enter_with_care<Output>(
     domain: Domain,
     routine: &dyn Routine<Output = Output>,
 ) -> Result<Output, BadArgument> {
-    let ctx = context().ctx_for(domain);
+    let count = Count::of(domain);
+    let ctx = context().lazy_ctx(&count);
+    let ctx = if domain == Domain::Lapack && is_tiny(ctx, routine) { ctx.sequential() } else { ctx };
     if !context().is_watched() {
         return routine.run(ctx);
     }

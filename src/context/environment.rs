@@ -1,7 +1,7 @@
 //! Builds a context from the machine and the environment variables.
 
 use super::tally::{self, Tally};
-use super::threads::{Domain, Variables};
+use super::threads::Variables;
 use super::{Context, Reproducibility};
 use crate::kernel::Isa;
 use crate::machine::Topology;
@@ -15,7 +15,7 @@ impl Context {
         let mut warnings = Vec::new();
         let reproducibility = variable("MKL_CBWR").map(|value| Reproducibility::read(&value, &mut warnings));
         let (isa, profile) = kernels_and_profile(reproducibility, &mut warnings);
-        let (thread_variables, threads) = (Variables::read(variable, &mut warnings), -(Domain::Blas as isize));
+        let (thread_variables, threads) = (Variables::read(variable, &mut warnings), None);
         let tally = std::env::var_os(tally::VARIABLE).and_then(|path| {
             let opened = Tally::open(path.as_ref());
             opened.map_err(|cause| warnings.push(format!("not recording calls in {path:?}: {cause}"))).ok()

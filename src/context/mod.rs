@@ -12,9 +12,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub use self::reproducibility::{Branch, Reproducibility};
 use self::tally::Tally;
 pub use self::threads::THREAD_VARIABLES;
-use self::threads::{Domain, Variables};
+use self::threads::{Count, Domain, Variables};
 use crate::kernel::Isa;
-use crate::machine::team::MAX_THREADS;
 use crate::matrix::{Precision, Scalar};
 use crate::tuning::{Limits, Panelled, PanelledName, Parameters, Plan, Profile, Routine, RoutineName, Shape};
 
@@ -24,8 +23,8 @@ pub struct Context {
     isa: Isa,
     profile: Profile,
     reproducibility: Option<Reproducibility>,
-    /// What a [`Ctx`] starts with.
-    threads: isize,
+    /// `None` if the program decides, call by call.
+    threads: Option<usize>,
     thread_variables: Variables,
     verbose: AtomicBool,
     tally: Option<Tally>,
@@ -37,7 +36,6 @@ pub struct Context {
 
 impl Context {
     pub fn new(isa: Isa, profile: Profile, threads: usize) -> Self {
-        let threads = threads.clamp(1, MAX_THREADS) as isize;
         let immediate_volumes = Precision::ALL.map(|precision| {
             (4 * profile.limits.tiny_flops / (8.0 * precision.cost()) as usize).min(profile.tasks.least_volume())
         });
@@ -45,7 +43,7 @@ impl Context {
             isa,
             profile,
             reproducibility: None,
-            threads,
+            threads: Some(threads),
             thread_variables: Variables::default(),
             verbose: false.into(),
             tally: None,
@@ -57,13 +55,27 @@ impl Context {
     /// The context of one call, with all the threads.
     #[inline(always)]
     pub fn ctx(&self) -> Ctx<'_> {
-        Ctx { context: self, threads: self.threads }
+        let threads = self.threads.unwrap_or_else(|| self.threads_for(Domain::Blas));
+        Ctx { context: self, threads: Count::exactly(threads) }
     }
 
-    /// The context of one call, with the threads that the program has given to `domain`.
+    /// The context of one call, whose threads are counted only if it asks for them.
     #[inline(always)]
-    pub fn ctx_for(&self, domain: Domain) -> Ctx<'_> {
-        Ctx { context: self, threads: -(domain as isize) }
+    pub fn lazy_ctx<'a>(&'a self, threads: &'a Count) -> Ctx<'a> {
+        Ctx { context: self, threads }
+    }
+
+    /// The threads that the program gives a call of `domain` from this thread, now.
+    pub fn threads_for(&self, domain: Domain) -> usize {
+        Count::of(domain).get(&self.thread_variables)
+    }
+
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.profile
     }
 
     pub fn thread_variables(&self) -> &Variables {
@@ -98,8 +110,7 @@ impl Context {
 #[derive(Clone, Copy, Debug)]
 pub struct Ctx<'a> {
     context: &'a Context,
-    /// The count, or until that is needed the negated [`Domain`] to ask for.
-    threads: isize,
+    threads: &'a Count,
 }
 
 impl<'a> Ctx<'a> {
@@ -137,20 +148,17 @@ impl<'a> Ctx<'a> {
     /// How many threads this call may use. Results may depend on this number, but never on how many come.
     #[inline(always)]
     pub fn threads(self) -> usize {
-        if self.threads > 0 {
-            return self.threads as usize;
-        }
-        threads::count(&self.context.thread_variables, Domain::ALL[self.threads.unsigned_abs()])
+        self.threads.get(&self.context.thread_variables)
     }
 
     #[inline(always)]
     pub fn with_threads(self, threads: usize) -> Self {
-        Self { threads: threads.clamp(1, MAX_THREADS) as isize, ..self }
+        Self { threads: Count::exactly(threads), ..self }
     }
 
     #[inline(always)]
     pub fn sequential(self) -> Self {
-        Self { threads: 1, ..self }
+        self.with_threads(1)
     }
 
     /// Only as many threads as a pass over `bytes` of memory repays.

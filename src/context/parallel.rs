@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::threads::with_same_count;
 use super::{Ctx, journal};
 use crate::machine::team::{self, Work};
 
@@ -11,13 +10,13 @@ impl Ctx<'_> {
     /// Runs `work(0)` here and `work(i)` on whichever workers come. `work(0)` must be able to finish alone.
     #[inline]
     pub fn together(self, work: impl Fn(usize) + Sync) {
-        self.note(team::run(self.threads(), &with_same_count(work)));
+        self.note(team::run(self.threads(), &work));
     }
 
     /// As `together`, for work that leaves when `team::is_recalled` says so, and may be called again.
     #[inline]
     pub fn together_resumably(self, work: impl Fn(usize) + Sync) {
-        self.note(team::run_resumable(self.threads(), &with_same_count(work)));
+        self.note(team::run_resumable(self.threads(), &work));
     }
 
     /// Runs `work(index)` for each index below `count`. Each thread starts on a contiguous run of its own.
@@ -97,7 +96,7 @@ impl Ctx<'_> {
         if members <= 1 {
             return (0..count).for_each(work);
         }
-        let invited = team::deal(count, members, threads, &with_same_count(work));
+        let invited = team::deal(count, members, threads, work);
         self.note(if invited == members { threads } else { invited });
     }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use super::program::{self, Buffers, Panel, Steps, panel_width};
-use super::tall::with_crew;
+use super::tall::lu_leaf;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -81,7 +81,7 @@ fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<us
         return None;
     }
     if rank == a.cols() && rank <= ctx.parameters().lu.leaf {
-        return with_crew(ctx, a, |a, crew| ctx.isa().lu_panel(a, pivots, crew));
+        return lu_leaf(ctx, a, pivots);
     }
     let half = if rank <= ctx.parameters().lu.leaf { rank } else { tile_aligned_half::<T>(ctx, rank) };
     let ((mut left, mut right), (left_pivots, right_pivots)) = (a.split_at_col(half), pivots.split_at_mut(half));

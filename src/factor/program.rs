@@ -55,7 +55,8 @@ impl Step {
     pub fn width(self, ctx: Ctx, blocks: usize) -> usize {
         let (threads, remaining) = (ctx.threads(), blocks - self.operands().0);
         if self.is_critical() {
-            (4 * threads / (remaining + 2)).min(threads).min(ctx.parameters().team.panel_threads).max(1)
+            let limits = &ctx.parameters().team;
+            (limits.panel_weight * threads / (remaining + 2)).min(threads).min(limits.panel_threads).max(1)
         } else {
             (2 * threads / remaining).max(1)
         }

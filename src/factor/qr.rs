@@ -7,7 +7,7 @@
 use std::ops::ControlFlow;
 
 use super::program::{self, Buffers, Panel, Steps, panel_width};
-use super::tall::with_crew;
+use super::tall::{leaf_threads, qr_leaf};
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
 use crate::context::Ctx;
 use crate::kernel::{MAX_REFLECTORS, Update};
@@ -70,7 +70,8 @@ const MAX_UPDATED_COLS: usize = 4096;
 
 #[inline]
 fn leaf<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>) {
-    with_crew(ctx, a, |a, crew| ctx.isa().qr_panel(a, tau, t, crew));
+    let ctx = leaf_threads(ctx, a.as_ref());
+    if ctx.threads() > 1 { qr_leaf(ctx, a, tau, t) } else { ctx.isa().qr_panel(a, tau, t, None) }
 }
 
 fn leaf_width(ctx: Ctx) -> usize {

@@ -3,7 +3,10 @@
 use super::*;
 use crate::context::Ctx;
 use crate::matrix::{MatRef, Matrix, Real, Scalar};
-use crate::testing::{Operand, Random, assert_close, contexts, dense, for_each_scalar, identity, nan, product};
+use crate::testing::{
+    Operand, Random, as_if_no_worker_came, assert_close, contexts, dense, for_each_scalar, identity, many_threads, nan,
+    product,
+};
 
 const SHAPES: [(usize, usize); 13] = [
     (0, 3),
@@ -25,6 +28,9 @@ macro_rules! for_all {
     ($check:ident) => {
         for (context, (m, n)) in contexts().iter().flat_map(|context| SHAPES.map(|shape| (context, shape))) {
             for_each_scalar!($check(context.ctx(), &mut Random((m * n) as u64), m, n));
+        }
+        for (ctx, (m, n)) in many_threads().flat_map(|ctx| [(ctx, (260, 25)), (ctx, (101, 140))]) {
+            for_each_scalar!($check(ctx, &mut Random(1), m, n));
         }
     };
 }
@@ -156,5 +162,22 @@ fn qr_leaves_a_triangle_as_it_is() {
         let (mut factors, mut tau) = (r.clone(), [1.0; 40]);
         qr(context.ctx(), factors.as_mut(), &mut tau);
         assert_eq!((factors, tau), (r, [0.0; 40]));
+    }
+}
+
+#[test]
+fn the_bits_do_not_depend_on_which_workers_come() {
+    let (mut random, n) = (Random(7), 130);
+    let (general, definite) = (random.matrix::<f64>(n, n), random.dominant::<f64>(n));
+    for ctx in many_threads() {
+        let results = || {
+            let [mut by_lu, mut by_qr, mut product] = [(); 3].map(|()| general.clone());
+            let (mut by_cholesky, mut pivots, mut tau) = (definite.clone(), vec![0; n], vec![0.0; n]);
+            assert_eq!((lu(ctx, by_lu.as_mut(), &mut pivots), cholesky(ctx, by_cholesky.as_mut())), (None, Ok(())));
+            qr(ctx, by_qr.as_mut(), &mut tau);
+            crate::blas::level3::gemm(ctx, product.as_mut(), 1.0, by_lu.as_ref(), by_qr.as_ref(), 1.0);
+            (by_cholesky, product, pivots, tau)
+        };
+        assert!(results() == as_if_no_worker_came(ctx, results), "{} threads", ctx.threads());
     }
 }

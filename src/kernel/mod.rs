@@ -22,7 +22,9 @@ pub mod vector;
 
 pub use inertia::SquaredBidiagonal;
 pub use isa::Isa;
-pub use panel::{Crew, FusedReduction, GROUP, MAX_REFLECTORS, Triple, groups_len, make_reflector, make_triple};
+pub use panel::{
+    Crew, FusedReduction, GROUP, MAX_REFLECTORS, Reflector, Triple, groups_len, make_reflector, make_triple,
+};
 pub use product::{Panels, Product, Tile, Update};
 pub use room::{Room, StackRoom};
 pub use rotations::{PlaneRotation, RotationQueue};

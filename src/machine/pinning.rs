@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{Cpus, team};
+use super::{Cpus, Layout, team};
 
 /// How long sleeping workers are waited for. One that comes later works unpinned.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -16,7 +16,7 @@ impl Pinning {
         let (own, all) = (Cpus::of_this_thread(), team::allowed_cpus());
         // A caller that is confined to enough CPUs, as an MPI rank may be, keeps its workers there.
         let allowed = if own.count() >= threads { own } else { all };
-        let cpus: Vec<_> = team::layout().cpus().filter(|&cpu| allowed.contains(cpu)).collect();
+        let cpus: Vec<_> = Layout::of(allowed).cpus().collect();
         let pinned = Mutex::new(Vec::new());
         let pin = |worker: usize| {
             if let (Some(&cpu), Ok(mut pinned)) = (cpus.get(worker), pinned.lock()) {

@@ -47,7 +47,8 @@ pub fn cores(devices: &Path, allowed: Cpus) -> Vec<Core> {
             continue;
         }
         let file = |name: &str| format!("system/cpu/cpu{cpu}/{name}");
-        let cpus = list(&file("topology/thread_siblings_list")).unwrap_or_default() & allowed | Cpus::from_iter([cpu]);
+        let cpus =
+            (list(&file("topology/thread_siblings_list")).unwrap_or_default() & allowed) | Cpus::from_iter([cpu]);
         seen = seen | cpus;
         let cache = caches.iter().copied().find(|cache| cache.contains(cpu)).unwrap_or_else(|| {
             caches.push(list(&file("cache/index3/shared_cpu_list")).unwrap_or(allowed));

@@ -136,6 +136,7 @@ impl<'a> Scheduler<'a> {
             let mut backoff = Backoff::default();
             while !self.is_over() && !team::is_recalled(core) {
                 if let Some(task) = self.pop(core) {
+                    team::begin_task(task);
                     let release = |ready| self.push(ready, home(ready, Some(core)), false);
                     self.end(task, !work(task, core), release, |_| {});
                     backoff = Backoff::default();

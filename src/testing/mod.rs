@@ -37,6 +37,22 @@ pub fn contexts() -> &'static [Context] {
     &CONTEXTS
 }
 
+/// Tiny blocks on each of [`MANY_THREADS`].
+pub fn many_threads() -> impl Iterator<Item = crate::context::Ctx<'static>> {
+    MANY_THREADS.into_iter().map(|threads| contexts()[contexts().len() - 1].ctx().with_threads(threads))
+}
+
+/// Runs `work` inside a parallel loop, where its own loops get no workers.
+pub fn as_if_no_worker_came<R: Send + Sync>(ctx: crate::context::Ctx, work: impl Fn() -> R + Sync) -> R {
+    let result = std::sync::OnceLock::new();
+    ctx.with_threads(2).together(|member| {
+        if member == 0 {
+            result.get_or_init(&work);
+        }
+    });
+    result.into_inner().expect("the caller is a member")
+}
+
 /// A seeded stream of numbers (SplitMix64).
 pub struct Random(pub u64);
 

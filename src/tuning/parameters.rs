@@ -74,6 +74,10 @@ parameters! {
         block_aspect = 8, 1..;
         /// The most threads on a factorization's next panel.
         panel_threads = 24, 1..;
+        /// How many blocks of columns the work on that panel counts as, when it claims its share of the threads.
+        panel_weight = 4, 1..=1024;
+        /// With more than two threads, a leaf of LU or QR stays on one unless it is this large.
+        leaf_bytes = 1536 << 10, 0..;
     }
     /// The product on one core. Tiles are the kernel's register tiles.
     gemm: Gemm {

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use clap::Parser;
 use tenon::context::THREAD_VARIABLES;
 
-use crate::cpus::Cpus;
+use crate::cpus;
 use crate::error::{Error, FILE, Result};
 use crate::host::{self, host};
 use crate::link::Credentials;
@@ -67,7 +67,7 @@ fn on_all_ranks(command: impl FnOnce(&Rc<Comm>) -> Result<String>) -> c_int {
 
 /// Ranks that may use the same CPUs divide them, unless the user has given a count of threads.
 fn share_cpus(comm: &Comm) {
-    let own = Cpus::allowed().divided_over(comm).count();
+    let own = cpus::own_part(comm).count();
     if THREAD_VARIABLES.iter().all(|name| std::env::var_os(name).is_none_or(|value| value.is_empty())) && own > 0 {
         (host().set_threads)(own.min(host::ctx().threads()) as c_int);
     }

@@ -11,9 +11,10 @@ use tenon::sparse::Csr;
 
 use super::Result;
 use super::rows::{Partition, send_all_rows};
-use crate::cpus::Cpus;
+use crate::cpus;
 use crate::host;
 use crate::mpi::Comm;
+use tenon::machine::Cpus;
 
 pub struct Team {
     pub members: Comm,
@@ -34,7 +35,7 @@ impl Team {
         let is_master = members.rank() == 0;
         let masters = Some(Rc::new(comm.split(is_master.into()))).filter(|_| is_master);
         // Ranks that may use the same CPUs would all pin their threads to the first ones.
-        let cpus = if is_pinned { Cpus::allowed().divided_over(comm) } else { Cpus::allowed() }.joined_over(&members);
+        let cpus = cpus::joined(if is_pinned { cpus::own_part(comm) } else { Cpus::of_this_thread() }, &members);
         // Ranks that are not bound each count all the node's CPUs as their threads.
         let wishes = members.gather_all(&[host::ctx().threads()]);
         let threads = wishes.iter().sum::<usize>().min(cpus.count());

@@ -62,14 +62,14 @@ use crate::matrix::Symmetry;
 
 /// What a body knows besides its arguments.
 #[derive(Clone, Copy)]
-pub struct Call {
-    pub ctx: Ctx<'static>,
+pub struct Call<'a> {
+    pub ctx: Ctx<'a>,
     pub layout: Layout,
     /// Whether the name was exported as `conjugated`: hemm as against symm, dotc as against dotu.
     pub conjugated: bool,
 }
 
-impl Call {
+impl Call<'_> {
     #[inline(always)]
     pub fn symmetry(self) -> Symmetry {
         if self.conjugated { Symmetry::Hermitian } else { Symmetry::Symmetric }
@@ -82,7 +82,7 @@ pub trait Routine {
 
     /// Checks the arguments and does the work. The C ABI turns a panic into an abort.
     #[allow(improper_ctypes_definitions)]
-    extern "C" fn run(&self, ctx: Ctx<'static>) -> Result<Self::Output, BadArgument>;
+    extern "C" fn run(&self, ctx: Ctx) -> Result<Self::Output, BadArgument>;
 
     /// Shows each dimension, for the verbose log.
     fn sizes(&self, show: &mut dyn FnMut(&str, isize));
@@ -139,7 +139,7 @@ macro_rules! routine_body {
 
             #[inline $inlining]
             #[allow(improper_ctypes_definitions)]
-            extern "C" fn run(&self, ctx: $crate::context::Ctx<'static>) -> Result<Self::Output, abi::BadArgument> {
+            extern "C" fn run(&self, ctx: $crate::context::Ctx) -> Result<Self::Output, abi::BadArgument> {
                 let layout = self.style.0.ok_or(abi::BadArgument::LAYOUT)?;
                 let $call = abi::Call { ctx, layout, conjugated: self.style.1 };
                 $(let $name = abi::arguments::Argument::check(self.$name, At::$name.into(), layout)?;)*
@@ -147,6 +147,7 @@ macro_rules! routine_body {
                 Ok(output)
             }
 
+            #[inline(always)]
             fn sizes(&self, show: &mut dyn FnMut(&str, isize)) {
                 $(if let Some(size) = abi::arguments::Argument::size(self.$name) {
                     show(stringify!($name), size);

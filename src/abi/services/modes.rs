@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use super::own::tenon_set_verbose;
 use super::pass_on;
 use crate::abi::host::callers::choose_layer;
-use crate::abi::process::{context, ctx, replace_context};
+use crate::abi::process::{context, replace_context};
 use crate::abi::xerbla;
 use crate::context::threads::REQUESTS;
 use crate::context::{Branch, Context, Reproducibility};
@@ -58,7 +58,7 @@ services! {
     fn MKL_CBWR_Set(setting: c_int) -> c_int {
         pass_on("MKL_CBWR_Set", [setting, 0]);
         let wanted = match Branch::with_code(setting & !CBWR_STRICT) {
-            Some(branch) if branch.isa(ctx().isa()).is_some() => {
+            Some(branch) if branch.isa(context().isa()).is_some() => {
                 Some(Reproducibility { branch, is_strict: setting & CBWR_STRICT != 0 })
             }
             None if matches!(setting, CBWR_OFF | CBWR_BRANCH_OFF) => None,
@@ -91,7 +91,7 @@ services! {
     #[export(service: mkl_enable_instructions)]
     fn MKL_Enable_Instructions(limit: c_int) -> c_int {
         pass_on("MKL_Enable_Instructions", [limit, 0]);
-        match ctx().isa().name() {
+        match context().isa().name() {
             "avx512" => limit > 2 && limit != 10,
             "avx2" => limit >= 2,
             _ => limit >= 0,

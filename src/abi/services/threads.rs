@@ -14,7 +14,7 @@ fn domain(code: c_int) -> Option<Domain> {
 }
 
 fn max_threads(domain: Domain) -> c_int {
-    context().ctx_for(domain).threads() as c_int
+    context().threads_for(domain) as c_int
 }
 
 services! {

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 
 use super::positive;
-use crate::abi::process::ctx;
+use crate::abi::process::context;
 
 pub const NUMBER: &str = concat!(env!("CARGO_PKG_VERSION"), "\0");
 /// The release of MKL whose interface we follow. `include/mkl_version.h` has it too.
@@ -18,7 +18,7 @@ pub struct MKLVersion {
 
 /// Fills `buffer` with the description and then `padding`. threadpoolctl reads the word after "Version".
 fn describe(buffer: &mut [u8], padding: u8) {
-    let text = format!("Tenon Version {} for {}, in place of MKL", crate::VERSION, ctx().isa().name());
+    let text = format!("Tenon Version {} for {}, in place of MKL", crate::VERSION, context().isa().name());
     let bytes = text.bytes().chain(std::iter::repeat(padding));
     buffer.iter_mut().zip(bytes).for_each(|(to, from)| *to = from);
 }

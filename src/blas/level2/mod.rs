@@ -23,5 +23,5 @@ use crate::context::Ctx;
 /// A quick test for calls that have no use for threads, even if the matrix is full.
 #[inline(always)]
 fn is_brief<T>(ctx: Ctx, [rows, cols]: [usize; 2]) -> bool {
-    ctx.threads() == 1 || rows.saturating_mul(cols) < ctx.limits().thread_bytes / size_of::<T>()
+    rows.saturating_mul(cols) < ctx.limits().thread_bytes / size_of::<T>() || ctx.threads() == 1
 }

@@ -46,7 +46,7 @@ fn shared_product<T: Scalar>(ctx: Ctx, mut x: VecMut<T>, a: Band<T>, diag: Diag)
 #[inline(always)]
 pub fn trsv<T: Scalar>(ctx: Ctx, x: VecMut<T>, a: Triangular<T>) {
     // The block between the halves must repay two threads.
-    if ctx.threads() == 1 || a.order() * a.order() / 8 * size_of::<T>() < ctx.limits().thread_bytes {
+    if a.order() * a.order() / 8 * size_of::<T>() < ctx.limits().thread_bytes || ctx.threads() == 1 {
         tbsv(ctx, x, Band::full(a.matrix).only(a.uplo), a.diag);
     } else {
         out_of_line(move || solve_by_halves(ctx, x, a));

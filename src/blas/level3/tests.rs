@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::matrix::{Diag, Matrix, Real, Side, Symmetry};
-use crate::testing::{Random, assert_close, contexts, dense, for_each_scalar, nan, product};
+use crate::testing::{Random, assert_close, contexts, dense, for_each_scalar, many_threads, nan, product};
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
 const SIDES: [Side; 2] = [Side::Left, Side::Right];
@@ -13,6 +13,9 @@ macro_rules! for_all {
     ($check:ident, $seeds:expr) => {
         for (context, seed) in contexts().iter().flat_map(|context| (0..$seeds).map(move |seed| (context, seed))) {
             for_each_scalar!($check(context.ctx(), &mut Random(seed), seed));
+        }
+        for (ctx, seed) in many_threads().cycle().zip(0..$seeds) {
+            for_each_scalar!($check(ctx, &mut Random(seed), seed));
         }
     };
 }

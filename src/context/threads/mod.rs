@@ -9,7 +9,7 @@ mod variables;
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicI16, AtomicU8, AtomicUsize};
 
 use once_cell::race::OnceRef;
 
@@ -71,9 +71,6 @@ pub static REQUESTS: Requests = Requests::new();
 
 thread_local! {
     static LOCAL: Cell<usize> = const { Cell::new(0) };
-    static LAST_ANSWER: Cell<usize> = const { Cell::new(0) };
-    /// Inside a parallel region, the answer that its call got.
-    static INHERITED: Cell<usize> = const { Cell::new(0) };
 }
 
 struct Switch(AtomicU8);
@@ -171,24 +168,46 @@ pub fn set_local(threads: usize) -> usize {
     LOCAL.replace(threads)
 }
 
-/// The threads for a call from this thread, now.
-#[inline(never)]
-pub(super) fn count(variables: &Variables, domain: Domain) -> usize {
-    given(INHERITED.get()).unwrap_or_else(|| {
-        let surroundings = || LOOKOUT.get().map(|lookout| lookout.0()).unwrap_or_default();
-        LAST_ANSWER
-            .set(REQUESTS.decide(variables, domain, given(LOCAL.get()), surroundings, || team::layout().cores()));
-        LAST_ANSWER.get()
-    })
-}
+/// A call's number of threads. Once worked out it stays, whatever the program sets meanwhile.
+///
+/// Until then it holds the negated [`Domain`] to ask for.
+#[derive(Debug)]
+pub struct Count(AtomicI16);
 
-/// `work`, made to get this thread's answer on whichever thread it runs: the bits must not depend on that.
-#[inline]
-pub(super) fn with_same_count(work: impl Fn(usize) + Sync) -> impl Fn(usize) + Sync {
-    let answer = given(INHERITED.get()).unwrap_or(LAST_ANSWER.get());
-    move |index| {
-        let before = INHERITED.replace(answer);
-        work(index);
-        INHERITED.set(before);
+impl Count {
+    #[inline(always)]
+    pub fn of(domain: Domain) -> Self {
+        Self(AtomicI16::new(-(domain as i16)))
+    }
+
+    #[inline(always)]
+    pub(super) fn exactly(threads: usize) -> &'static Self {
+        static ALL: [Count; MAX_THREADS] = {
+            let (mut all, mut index) = ([const { Count(AtomicI16::new(0)) }; MAX_THREADS], 0);
+            while index < MAX_THREADS {
+                all[index] = Count(AtomicI16::new(index as i16 + 1));
+                index += 1;
+            }
+            all
+        };
+        &ALL[threads.clamp(1, MAX_THREADS) - 1]
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, variables: &Variables) -> usize {
+        let known = self.0.load(Relaxed);
+        if known > 0 {
+            known as usize
+        } else {
+            self.work_out(variables, Domain::ALL[usize::from(known.unsigned_abs())])
+        }
+    }
+
+    #[inline(never)]
+    fn work_out(&self, variables: &Variables, domain: Domain) -> usize {
+        let surroundings = || LOOKOUT.get().map(|lookout| lookout.0()).unwrap_or_default();
+        let threads = REQUESTS.decide(variables, domain, given(LOCAL.get()), surroundings, || team::layout().cores());
+        self.0.store(threads as i16, Relaxed);
+        threads
     }
 }

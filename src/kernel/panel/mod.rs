@@ -14,5 +14,5 @@ pub use bulge::{Triple, make_triple};
 pub use groups::{GROUP, groups_len};
 pub use pass::Crew;
 pub use qr::MAX_REFLECTORS;
-pub use reflector::make_reflector;
+pub use reflector::{Reflector, make_reflector};
 pub use tridiagonal::FusedReduction;

@@ -6,7 +6,7 @@ use crate::matrix::{Real, Scalar, VecMut};
 pub(super) const SQUARES_AT_ONCE: usize = 32;
 
 /// The scalars of the reflector for a vector that starts with `alpha`.
-pub(super) struct Reflector<T> {
+pub struct Reflector<T> {
     pub beta: T,
     pub tau: T,
     /// What turns the vector's tail into v's.

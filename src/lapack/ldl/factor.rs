@@ -59,7 +59,7 @@ pub fn factor_in<T: Scalar>(
         }
         let (l, w) = blas.matrix(room, n, 2 * width).split_at_col(width);
         let mut panel = Panel::new(ctx, col, l, w);
-        while col < n.min(panel.first + width - 1) {
+        while panel.reaches(col) {
             col = record(col, panel.eliminate(&mut lower, col));
         }
         panel.update_trailing(&mut lower, col);

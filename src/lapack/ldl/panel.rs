@@ -1,13 +1,13 @@
-//! A panel of the factorization. Threads share its rows, and meet two or three times for each column.
+//! A panel of the factorization. Threads share its rows, and meet once or twice for each column.
 
 use std::ops::Range;
 
 use super::factor::Lower;
 use super::oriented::Oriented;
-use super::pivot::Pivot;
+use super::pivot::{PairSolver, Pivot};
 use crate::context::Ctx;
 use crate::lapack::exchange::exchange_columns;
-use crate::matrix::{MatMut, MatRef, Scalar, VecMut};
+use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// A row, and the size of its entry.
 type Found<T> = (usize, <T as Scalar>::Real);
@@ -23,8 +23,8 @@ pub(super) struct Panel<'a, T: Scalar> {
     ctx: Ctx<'a>,
     /// The rows in a piece. The edges stay put, which keeps each piece in one core's cache.
     height: usize,
-    /// The largest entry in each piece, if there are several.
-    found: Vec<Found<T>>,
+    /// The largest entry of the next column, if that has been fetched already.
+    ahead: Option<Found<T>>,
 }
 
 impl<'a, T: Scalar> Panel<'a, T> {
@@ -32,53 +32,45 @@ impl<'a, T: Scalar> Panel<'a, T> {
         let rows = l.rows() - first;
         let repaid = rows / ctx.parameters().ldl.thread_rows;
         let ctx = ctx.with_threads(if repaid > 1 { repaid.min(ctx.threads()) } else { 1 });
-        let found = if ctx.threads() > 1 { vec![(0, T::Real::ZERO); ctx.threads()] } else { Vec::new() };
-        Self { first, l, w, ctx, height: rows.div_ceil(ctx.threads()).next_multiple_of(64 / size_of::<T>()), found }
+        let height = rows.div_ceil(ctx.threads()).next_multiple_of(64 / size_of::<T>());
+        Self { first, l, w, ctx, height, ahead: None }
     }
 
-    /// The rows of each piece, from row `from` on.
-    fn pieces(&self, from: usize) -> impl Iterator<Item = Range<usize>> + use<T> {
+    /// Whether it has room for a pivot that starts at `col`.
+    pub fn reaches(&self, col: usize) -> bool {
+        col < self.l.rows().min(self.first + self.l.cols() - 1)
+    }
+
+    /// The rows from `from` on, and the length of each piece of them.
+    fn rows_from(&mut self, from: usize) -> (Piece<'_, T>, impl Iterator<Item = usize> + use<T>) {
         let (n, height) = (self.l.rows(), self.height);
-        let all = (self.first..n).step_by(height).map(move |start| start.max(from)..n.min(start + height));
-        all.filter(|rows| !rows.is_empty())
+        let lengths = (self.first..n).step_by(height).map(move |start| (start.max(from)..n.min(start + height)).len());
+        let rows = Piece { start: from, l: self.l.row_range(from..n), w: self.w.row_range(from..n) };
+        (rows, lengths.filter(|&len| len > 0))
     }
 
     /// Brings column `col` up to date, from row `from` on, in column `slot` of W. Finds its largest entry off the diagonal.
     fn fetch(&mut self, lower: &Lower<T>, from: usize, col: usize, slot: usize) -> Found<T> {
-        let (n, done, pieces, blas) = (self.w.rows(), from - self.first, self.pieces(from), lower.blas.sequential());
+        let (ctx, n, done, blas) = (self.ctx, self.l.rows(), from - self.first, lower.blas.sequential());
+        let lengths = self.rows_from(from).1;
         let (earlier, rest) = self.w.reborrow().split_at_col(done);
         let (l, weights) = (self.l.as_ref().col_range(0..done), earlier.as_ref().row(col).conj_if(lower.is_hermitian));
         let mut column = rest.into_block(from..n, slot - done..slot - done + 1);
-        let fetch = |rows: Range<usize>, mut piece: VecMut<T>| {
+        let fetch = |(start, piece): (usize, MatMut<T>)| {
+            let (rows, mut piece) = (start..start + piece.rows(), piece.into_col(0));
             lower.read_column(piece.reborrow(), rows.clone(), col);
             blas.subtract_gemv(piece.reborrow(), l.row_range(rows.clone()), weights);
-            let Some(at) = col.checked_sub(rows.start).filter(|&at| at < rows.len()) else {
-                let (offset, size) = blas.largest(piece.as_ref());
-                return (rows.start + offset, size);
-            };
-            let (diagonal, skipped) = (std::mem::replace(&mut piece[at], T::ZERO), usize::from(col == from));
-            let (offset, size) = blas.largest(piece.as_ref().range(skipped..rows.len()));
-            piece[at] = lower.on_diagonal(diagonal);
-            (rows.start + skipped + offset, size)
+            largest_off_diagonal(lower, piece, rows, col, col == from)
         };
-        if self.found.is_empty() {
-            return fetch(from..n, column.into_col(0));
+        if ctx.threads() == 1 {
+            return fetch((from, column));
         }
-        let mut count = 0;
-        let parts =
-            pieces.inspect(|_| count += 1).map(|rows| (column.take_rows(rows.len()), rows)).zip(&mut self.found);
-        self.ctx.for_each(parts, |((piece, rows), found)| *found = fetch(rows, piece.into_col(0)));
-        // Of equals, the first in memory wins, as within a piece.
-        let found = &mut self.found[..count];
-        if blas.is_reversed {
-            found.reverse();
-        }
-        found[1..].iter().fold(found[0], |best, &next| if next.1 > best.1 { next } else { best })
+        search(ctx, blas, lengths.map(|len| (n - column.rows(), column.take_rows(len))), fetch)
     }
 
     pub fn eliminate(&mut self, lower: &mut Lower<T>, col: usize) -> Option<Pivot> {
         let (n, slot) = (self.w.rows(), col - self.first);
-        let (rival, below) = self.fetch(lower, col, col, slot);
+        let (rival, below) = self.ahead.take().unwrap_or_else(|| self.fetch(lower, col, col, slot));
         let choice = Pivot::choose(col, self.w[(col, slot)].abs1(), (rival, below), || {
             let (_, largest) = self.fetch(lower, col, rival, slot + 1);
             (self.w[(rival, slot + 1)].abs1(), largest)
@@ -97,46 +89,48 @@ impl<'a, T: Scalar> Panel<'a, T> {
                 self.w[(col, slot)] = self.w[(col, slot + 1)];
             }
         }
-        self.divide(lower, pivot);
+        for (row, offset) in [(0, 0), (1, 0), (1, 1)].into_iter().filter(|&(row, _)| row < pivot.order) {
+            lower.a[(col + row, col + offset)] = self.w[(col + row, slot + offset)];
+        }
+        self.ahead = self.divide(lower, pivot);
         Some(pivot)
     }
 
-    /// Makes the pivot's columns of L from those of W, and stores them and its block of D in the matrix.
-    ///
-    /// Before that, the column that the pivot displaces moves to its partner's row and column.
-    fn divide(&mut self, lower: &mut Lower<T>, pivot: Pivot) {
-        let (n, slot, blas, pieces) = (self.w.rows(), pivot.first - self.first, lower.blas, self.pieces(pivot.end()));
-        let (end, partner, is_hermitian) = (pivot.end(), pivot.partner, lower.is_hermitian);
-        let (d, mut w) = self.w.block(pivot.first..n, slot..slot + 2).split_at_row(pivot.order);
-        let (d, mut l) = (d.as_ref(), self.l.block(end..n, slot..slot + pivot.order));
-        let pair = (pivot.order == 2).then(|| lower.pair_solver(d.get(0, 0), d.get(1, 0), d.get(1, 1)));
-        let (mut stored, later) = lower.a.block(pivot.first..n, pivot.first..n).split_at_col(pivot.order);
-        let mut diagonal = stored.take_rows(pivot.order);
-        (0..pivot.order).for_each(|col| (col..pivot.order).for_each(|row| diagonal[(row, col)] = d.get(row, col)));
-        let mut mirror = (partner >= end).then(|| Mirror::new(later.split_at_row(pivot.order).1, partner - end));
-        let parts = pieces.map(|rows| {
-            let mirror = mirror.as_mut().map(|mirror| mirror.take(rows.len()));
-            (stored.take_rows(rows.len()), l.take_rows(rows.len()), w.take_rows(rows.len()), mirror)
-        });
-        self.ctx.for_each(parts, |(mut stored, mut l, w, mirror)| {
-            let (mut w1, w2) = w.split_at_col(1);
-            if let Some(mirror) = mirror {
-                mirror.fill(blas, stored.as_ref().col_range(pivot.order - 1..pivot.order), is_hermitian);
-                if pivot.order == 1 {
-                    blas.copy(w1.col(0), w2.as_ref().col(0));
-                }
-            }
-            let [w1, w2] = [&w1, &w2].map(|w| w.as_ref().col(0));
-            if let Some(pair) = pair {
-                let (l1, l2) = l.reborrow().split_at_col(1);
-                blas.map_pairs([l1.into_col(0), l2.into_col(0)], [w1, w2], |row| pair.solve(row));
-            } else if let Some(reciprocal) = d.get(0, 0).safe_reciprocal() {
-                blas.scale_into(l.col(0), reciprocal, w1);
-            } else {
-                l.update(|row, _, _| w1.get(row).divide(d.get(0, 0)));
-            }
-            (0..pivot.order).for_each(|col| blas.copy(stored.col(col), l.as_ref().col(col)));
-        });
+    /// Makes the pivot's columns of L. To spare a meeting, threads then go straight on to fetch the next column.
+    fn divide(&mut self, lower: &mut Lower<T>, pivot: Pivot) -> Option<Found<T>> {
+        let (ctx, n, Pivot { first, order, partner }, end) = (self.ctx, self.l.rows(), pivot, pivot.end());
+        let d = |row, col| lower.a[(first + row, first + col)];
+        let pair = (order == 2).then(|| lower.pair_solver(d(0, 0), d(1, 0), d(1, 1)));
+        let (blas, is_hermitian, slot) = (lower.blas.sequential(), lower.is_hermitian, first - self.first);
+        let division = Division { blas, is_hermitian, slot, diagonal: d(0, 0), pair };
+        let fetches_next = ctx.threads() > 1 && self.reaches(end) && end + 1 < n && partner != end;
+        let (mut stored, later) = lower.a.block(end..n, first..n).split_at_col(order);
+        if !fetches_next {
+            let mut mirror = (partner >= end).then(|| Mirror::new(later, partner - end));
+            let (mut rows, lengths) = self.rows_from(end);
+            let parts =
+                lengths.map(|len| (rows.take(len), stored.take_rows(len), mirror.as_mut().map(|m| m.take(len))));
+            ctx.for_each(parts, |(mut piece, stored, mirror)| division.apply(&mut piece, stored, mirror));
+            return None;
+        }
+        // The next pivot's row goes first, since all the others need it.
+        let (done, lengths) = (slot + order, self.rows_from(end + 1).1);
+        let (mut rows, (mut next, later)) = (self.rows_from(end).0, later.split_at_col(1));
+        let (mut head, mut mirror) = (rows.take(1), None);
+        if partner > end {
+            next[(partner - end, 0)] = stored[(0, order - 1)].conj_if(is_hermitian);
+            mirror = Some(Mirror::new(later.split_at_row(1).1, partner - end - 1));
+        }
+        division.apply(&mut head, stored.take_rows(1), mirror.as_mut().map(|mirror| mirror.take(0)));
+        let (weights, mut diagonal) = head.w.col_range(0..done + 1).split_at_col(done);
+        let (weights, next) = (weights.as_ref().row(0).conj_if(is_hermitian), next.as_ref().col(0));
+        let real = |entry: T| if is_hermitian { T::from_real(entry.re()) } else { entry };
+        diagonal[(0, 0)] = real(real(next.get(0)) - blas.dot(head.l.as_ref().row(0).range(0..done), weights));
+        let parts = lengths.map(|len| (rows.take(len), stored.take_rows(len), mirror.as_mut().map(|m| m.take(len))));
+        Some(search(ctx, blas, parts, |(mut piece, stored, mirror)| {
+            division.apply(&mut piece, stored, mirror);
+            piece.fetch(blas, next.range(piece.start - end..piece.start - end + piece.l.rows()), weights)
+        }))
     }
 
     /// Applies the panel to the matrix from row and column `end` on.
@@ -144,6 +138,98 @@ impl<'a, T: Scalar> Panel<'a, T> {
         let (rest, done) = (end..self.w.rows(), 0..end - self.first);
         let (l, w) = (self.l.as_ref().block(rest.clone(), done.clone()), self.w.as_ref().block(rest.clone(), done));
         lower.blas.subtract_lower(lower.a.block(rest.clone(), rest), l, w.transpose().conj_if(lower.is_hermitian));
+    }
+}
+
+/// Finds the largest entry in some `rows` of column `col`, and makes its diagonal entry what it should be.
+fn largest_off_diagonal<T: Scalar>(
+    lower: &Lower<T>,
+    mut piece: VecMut<T>,
+    rows: Range<usize>,
+    col: usize,
+    is_pivot_column: bool,
+) -> Found<T> {
+    let at = rows.contains(&col).then(|| col - rows.start);
+    let diagonal = at.map(|at| (at, std::mem::replace(&mut piece[at], T::ZERO)));
+    let skipped = usize::from(is_pivot_column && at.is_some());
+    let (offset, size) = lower.blas.largest(piece.as_ref().range(skipped..rows.len()));
+    diagonal.into_iter().for_each(|(at, entry)| piece[at] = lower.on_diagonal(entry));
+    (rows.start + skipped + offset, size)
+}
+
+/// The largest of what `find` gives for the parts. Of equals, the first in memory wins, as within a part.
+fn search<Size: Copy + Send + PartialOrd, Part: Send>(
+    ctx: Ctx,
+    blas: Oriented,
+    parts: impl Iterator<Item = Part>,
+    find: impl Fn(Part) -> (usize, Size) + Sync,
+) -> (usize, Size) {
+    let mut found = vec![None; ctx.threads()];
+    ctx.for_each(parts.zip(&mut found), |(part, found)| *found = Some(find(part)));
+    if blas.is_reversed {
+        found.reverse();
+    }
+    let best = found.into_iter().flatten().reduce(|best, next| if next.1 > best.1 { next } else { best });
+    best.expect("there are rows")
+}
+
+/// Some rows of a panel.
+struct Piece<'a, T> {
+    start: usize,
+    l: MatMut<'a, T>,
+    w: MatMut<'a, T>,
+}
+
+impl<T: Scalar> Piece<'_, T> {
+    /// Cuts off the first `len` rows.
+    fn take(&mut self, len: usize) -> Self {
+        self.start += len;
+        Self { start: self.start - len, l: self.l.take_rows(len), w: self.w.take_rows(len) }
+    }
+
+    /// Brings its rows of the next pivot's column up to date, given that pivot's row of W.
+    fn fetch(&mut self, blas: Oriented, stored: VecRef<T>, weights: VecRef<T>) -> Found<T> {
+        let mut column = self.w.col(weights.len());
+        blas.copy(column.reborrow(), stored);
+        blas.subtract_gemv(column.reborrow(), self.l.as_ref().col_range(0..weights.len()), weights);
+        let (offset, size) = blas.largest(column.as_ref());
+        (self.start + offset, size)
+    }
+}
+
+/// What turns a pivot's columns of W into those of L.
+struct Division<'a, T: Scalar> {
+    blas: Oriented<'a>,
+    is_hermitian: bool,
+    slot: usize,
+    diagonal: T,
+    /// For a pivot of order two.
+    pair: Option<PairSolver<T>>,
+}
+
+impl<T: Scalar> Division<'_, T> {
+    /// L goes to the piece and to `stored`. With an interchange, the column that it displaces there goes to `mirror`.
+    #[inline]
+    fn apply(&self, piece: &mut Piece<T>, mut stored: MatMut<T>, mirror: Option<Mirror<T>>) {
+        let (&Self { blas, slot, diagonal, .. }, order) = (self, stored.cols());
+        let ((mut w1, w2), mut l) =
+            (piece.w.col_range(slot..slot + 2).split_at_col(1), piece.l.col_range(slot..slot + order));
+        if let Some(mirror) = mirror {
+            mirror.fill(blas, stored.as_ref().col_range(order - 1..order), self.is_hermitian);
+            if order == 1 {
+                blas.copy(w1.col(0), w2.as_ref().col(0));
+            }
+        }
+        let [w1, w2] = [&w1, &w2].map(|w| w.as_ref().col(0));
+        if let Some(pair) = self.pair {
+            let (l1, l2) = l.reborrow().split_at_col(1);
+            blas.map_pairs([l1.into_col(0), l2.into_col(0)], [w1, w2], |row| pair.solve(row));
+        } else if let Some(reciprocal) = diagonal.safe_reciprocal() {
+            blas.scale_into(l.col(0), reciprocal, w1);
+        } else {
+            l.update(|row, _, _| w1.get(row).divide(diagonal));
+        }
+        (0..order).for_each(|col| blas.copy(stored.col(col), l.as_ref().col(col)));
     }
 }
 
@@ -177,6 +263,7 @@ impl<'a, T: Scalar> Mirror<'a, T> {
     fn fill(self, blas: Oriented, source: MatRef<T>, is_hermitian: bool) {
         let (source, above) = (source.col(0), self.above.rows());
         blas.copy(self.above.into_col(0), source.range(0..above).conj_if(is_hermitian));
-        blas.copy(self.below.into_col(0), source.range(above + self.diagonal..source.len()));
+        let below = source.len() - self.below.rows()..source.len();
+        blas.copy(self.below.into_col(0), source.range(below));
     }
 }

@@ -35,7 +35,7 @@ fn the_factors_solve_with_and_without_room_and_stay_in_their_triangle() {
             assert_solves(a.as_ref(), x.as_ref(), b.as_ref(), what);
         }
     }
-    for_all!(check);
+    for_all!(check, and_many_threads);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_zero_column_or_a_nan_pivot_is_reported() {
             assert_eq!(entries(a.as_ref()).filter(|entry| entry.is_nan()).count(), usize::from(bad.is_nan()));
         }
     }
-    for_all!(check);
+    for_all!(check, and_many_threads);
 }
 
 #[test]

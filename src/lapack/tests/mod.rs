@@ -2,6 +2,12 @@
 
 /// Runs `$check(ctx, random, m, n)` for each context, shape and scalar.
 macro_rules! for_all {
+    ($check:ident, and_many_threads) => {
+        for_all!($check);
+        for ctx in crate::testing::many_threads() {
+            crate::testing::for_each_scalar!($check(ctx, &mut crate::testing::Random(1), 110, 67));
+        }
+    };
     ($check:ident) => {
         for context in crate::testing::contexts() {
             for (m, n) in super::SHAPES {

@@ -20,7 +20,7 @@ fn rows_are_exchanged_in_either_order() {
             assert_eq!(Matrix::copy_of(got.as_ref()), expected);
         }
     }
-    for_all!(check);
+    for_all!(check, and_many_threads);
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn lu_factors_solve_and_invert() {
         assert_eq!(lu_inverse(ctx, factors.as_mut(), &pivots[..], &mut vec![nan(); n]), Ok(()));
         assert_solves(a.as_ref().transpose(), factors.as_ref().transpose(), identity(n).as_ref(), n);
     }
-    for_all!(check);
+    for_all!(check, and_many_threads);
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn one_column_of_room_is_enough_for_the_inverse() {
         divide_upper_by_lower(ctx, x.as_mut(), &mut vec![nan(); n + 1]);
         assert_close(product(x.as_ref(), l.as_ref()).as_ref(), u.as_ref(), n, n);
     }
-    for_all!(check);
+    for_all!(check, and_many_threads);
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_cholesky_factor_solves_and_inverts_within_its_triangle() {
             assert_close(factor.as_ref(), only(inverse.as_ref(), uplo).as_ref(), n, (n, uplo));
         }
     }
-    for_all!(check);
+    for_all!(check, and_many_threads);
 }
 
 #[test]
@@ -84,5 +84,5 @@ fn a_triangle_is_inverted_unless_its_stored_diagonal_has_a_zero() {
             assert_solves(a.as_ref(), x.as_ref(), identity(n + 1).as_ref(), (n, uplo));
         }
     }
-    for_all!(check);
+    for_all!(check, and_many_threads);
 }

@@ -211,10 +211,18 @@ pub fn offer(work: Work) {
     Place::current().map_or_else(|| work(0), |place| region::offer(place, work));
 }
 
-/// For an idle member. Takes up the nearest [`offer`], or gives false if there is none.
+/// Marks this member's offers, until further notice, as parts of the task with this place in program order.
+pub fn begin_task(task: usize) {
+    Place::current().inspect(|place| place.own_seat().notices.task.store(task, Relaxed));
+}
+
+/// For an idle member. Takes up the [`offer`] of the earliest task, or gives false if there is none.
 pub fn help_a_peer() -> bool {
-    Place::current()
-        .is_some_and(|place| victims(place.rank(), place.peers.1.len + 1).any(|rank| region::accept_offer(place, rank)))
+    Place::current().is_some_and(|place| {
+        let offers = (0..=place.peers.1.len).map(|rank| &place.peer(rank).notices);
+        let earliest = offers.filter(|peer| peer.offer.load(Relaxed) != 0).min_by_key(|peer| peer.task.load(Relaxed));
+        earliest.is_some_and(|peer| region::accept_offer(place, &peer.offer))
+    })
 }
 
 /// Whether this thread is in a region with others.

@@ -1,8 +1,8 @@
 //! One parallel region: its owner opens it, invites workers through a tree, works, and waits for those inside.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::gate::Gate;
 use super::mailbox::{MESSAGE, Recipient};
@@ -59,12 +59,11 @@ pub fn offer(owner: Place, work: Work) {
     opening.finish(&region);
 }
 
-/// Takes up the offer of the peer `rank`, if it has one.
-pub fn accept_offer(guest: Place, rank: usize) -> bool {
-    let notice = &guest.peer(rank).notices.offer;
+/// Takes up a peer's offer, if it still stands.
+pub fn accept_offer(guest: Place, notice: &AtomicU64) -> bool {
     let word = notice.load(Acquire);
     let has_helped = word != 0 && attend(guest, Ticket::decode(word)).is_some();
-    if has_helped && guest.own_seat().mailbox.peek().is_none() {
+    if word != 0 && guest.own_seat().mailbox.peek().is_none() {
         // Nothing was left, so spare the others the visit.
         let _ = notice.compare_exchange(word, 0, Relaxed, Relaxed);
     }

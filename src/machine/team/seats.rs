@@ -87,6 +87,8 @@ pub struct Seat {
 pub struct Notices {
     /// A ticket for anyone who is idle, or zero.
     pub offer: AtomicU64,
+    /// The place in program order of the task that the offer is part of.
+    pub task: AtomicUsize,
     /// Whether more urgent regions are about to follow.
     pub is_holding: AtomicBool,
 }
