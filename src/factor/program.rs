@@ -51,12 +51,12 @@ impl Step {
 
     /// The threads that work on it at once, of `threads` in all, while there are `blocks` blocks.
     ///
-    /// A panel and the update before it are as much work as two blocks, and should end well before the other blocks do.
+    /// The next panel gets more than its share, since it should end well before the other blocks do.
     pub fn width(self, ctx: Ctx, blocks: usize) -> usize {
         let (threads, remaining) = (ctx.threads(), blocks - self.operands().0);
         if self.is_critical() {
             let limits = &ctx.parameters().team;
-            (limits.panel_weight * threads / (remaining + 2)).min(threads).min(limits.panel_threads).max(1)
+            (limits.panel_weight * (threads - 1) / (remaining + 2)).min(threads).min(limits.panel_threads).max(1)
         } else {
             (2 * threads / remaining).max(1)
         }

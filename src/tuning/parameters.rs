@@ -75,7 +75,7 @@ parameters! {
         /// The most threads on a factorization's next panel.
         panel_threads = 24, 1..;
         /// How many blocks of columns the work on that panel counts as, when it claims its share of the threads.
-        panel_weight = 4, 1..=1024;
+        panel_weight = 8, 1..=1024;
         /// With more than two threads, a leaf of LU or QR stays on one unless it is this large.
         leaf_bytes = 1536 << 10, 0..;
     }
@@ -137,7 +137,7 @@ parameters! {
         /// Triangles up to this order are one kernel call.
         leaf = 128, 1..;
         /// Threads take right-hand sides of their own if each gets this many.
-        thread_sides = 64, 1..;
+        thread_sides = 48, 1..;
         /// Up to this order, one strip of them is enough.
         strip_order = 128, 0..;
         /// A sub-team that works on the same right-hand sides has at most one thread for this much of the order.
