@@ -56,7 +56,7 @@ def test_a_program_built_on_mkl_runs_by_changing_the_path(shop, interface, flags
     assert logged(done) >= {"dgemm", "zdotc", "cdotu"}
 
 
-@pytest.mark.parametrize("package", ["mkl-sdl", "mkl-dynamic-ilp64-seq"])
+@pytest.mark.parametrize("package", ["mkl-sdl", "mkl-dynamic-ilp64-gomp"])
 def test_mkls_pkg_config_names_and_services(shop, package):
     search = f"{folder(shop)}/lib/pkgconfig"
     flags = shop.run("pkg-config", "--cflags", "--libs", package, PKG_CONFIG_PATH=search).stdout

@@ -2,12 +2,13 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from test_alone import X86_ONLY
-from test_compatibility import link_line
+from test_compatibility import folder, link_line
 
 CPUS = sorted(os.sched_getaffinity(0))
 SIBLINGS = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
@@ -124,6 +125,14 @@ def test_the_stand_ins_for_the_threading_layers_mean_what_mkls_do(shop, needed, 
     flags = link_line(shop, f"{needed} -lmkl_intel_lp64 -lmkl_{layer} -lmkl_core")
     program = shop.build("mkl/threads.c", *FLAGS, *flags)
     assert widths(shop.run(*on_two_cores(program), TENON_VERBOSE="1")) == {width}
+
+
+def test_the_sequential_package_means_one_thread(shop):
+    search = f"{folder(shop)}/lib/pkgconfig"
+    query = ["pkg-config", "--cflags", "--libs", "mkl-dynamic-lp64-seq"]
+    flags = shlex.split(shop.run(*query, PKG_CONFIG_PATH=search).stdout)
+    program = shop.build("mkl/threads.c", *FLAGS, *flags)
+    assert seen(shop.run(program, LD_LIBRARY_PATH=f"{folder(shop)}/lib")).threads == 1
 
 
 def test_an_idle_caller_keeps_little_and_the_workers_buffers_can_be_freed(shop):

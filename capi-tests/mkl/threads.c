@@ -109,7 +109,8 @@ int main(int count, char **words) {
         multiply();
     } else if (IS("in_a_thread")) {
         pthread_t thread;
-        return pthread_create(&thread, NULL, multiply_in_thread, NULL) || pthread_join(thread, NULL);
+        return pthread_create(&thread, NULL, multiply_in_thread, NULL) ||
+               pthread_join(thread, NULL);
     } else if (IS("lapack")) {
         factor();
     } else {

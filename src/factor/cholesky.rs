@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::program::{self, Buffers, Panel, Steps, panel_width};
 use crate::blas::level3::{
-    CompactTriangle, copy_triangle, gemm_triangle, multiply, multiply_packed, tile_aligned_half, trsm,
+    CompactTriangle, copy_triangle, gemm_triangle, multiply, multiply_packed, solve_and_pack, tile_aligned_half, trsm,
 };
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -100,15 +100,7 @@ impl<T: Scalar> Steps<T> for Blocked {
             self.failure.get_or_init(|| minor.shifted(first));
             return ControlFlow::Break(());
         }
-        let fitting = ctx.limits().core_cache_bytes / size_of::<T>() / width;
-        let height =
-            fitting.min(a21.rows().div_ceil(ctx.threads())).max(1).next_multiple_of(ctx.isa().tile::<T>().rows);
-        ctx.share(a21.row_chunks(height).zip(packed.chunks_mut(height * width)), |(mut rows, packed)| {
-            trsm(ctx.sequential(), Side::Right, T::ONE, a11.as_ref().lower().adjoint(), rows.reborrow());
-            if rows.as_ref().row_stride() == 1 {
-                ctx.isa().pack_left(rows.as_ref(), packed.into());
-            }
-        });
+        solve_and_pack(ctx, T::ONE, a11.as_ref().lower().adjoint(), a21, packed);
         ControlFlow::Continue(())
     }
 

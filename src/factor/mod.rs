@@ -1,9 +1,10 @@
-//! Cholesky, LU and QR on the CPU.
+//! Cholesky, LU, QR and triangular inverses on the CPU.
 //!
 //! Each is a recursion down to a SIMD leaf. Large matrices go panel by panel instead, so that
 //! the cores can update the rest of the matrix while one of them factors the next panel.
 
 mod cholesky;
+mod inverse;
 mod lu;
 mod program;
 mod qr;
@@ -14,6 +15,7 @@ mod tests;
 mod traffic_tests;
 
 pub use cholesky::{NotPositive, cholesky};
+pub use inverse::invert_by_panels;
 pub use lu::{lu, swap_rows};
 pub use program::Step;
 pub use qr::{SHORT_REFLECTOR, apply_reflectors, qr, qr_with_factor, reflect_short};

@@ -4,6 +4,8 @@ use crate::blas::level2::trsv;
 use crate::blas::level3::tile_aligned_half;
 use crate::context::Ctx;
 use crate::dispatch::{rank_k, trmm, trsm};
+use crate::factor::invert_by_panels;
+use crate::machine::scratch;
 use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, Symmetry, Triangular, Uplo, unrolled};
 
 /// The diagonal entry in this column, counting from zero, is exactly zero.
@@ -45,9 +47,14 @@ fn solve_small_lower<T: Scalar>(a: MatRef<T>, diag: Diag, mut b: MatMut<T>) {
 }
 
 /// Overwrites one triangle of `a` with its inverse. A singular one is left as it is.
-pub fn invert_triangle<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo, diag: Diag) -> Result<(), Singular> {
+pub fn invert_triangle<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo, diag: Diag) -> Result<(), Singular> {
     check_diagonal(a.as_ref().triangle(uplo, diag))?;
-    invert(ctx, a, uplo, diag);
+    // The recursion's solves can go to a GPU.
+    let is_for_cores = a.rows() > SCALAR_ORDER && !ctx.profile().tasks.may_take([a.rows(); 3]);
+    let invert_corner = |corner: MatMut<T>| invert(ctx.sequential(), corner, uplo, diag);
+    if !is_for_cores || invert_by_panels(ctx, a.reborrow(), uplo, diag, &invert_corner).is_none() {
+        invert(ctx, a, uplo, diag);
+    }
     Ok(())
 }
 
@@ -100,12 +107,30 @@ pub fn triangle_times_adjoint<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo) {
     upper_times_adjoint(ctx, if uplo == Uplo::Upper { a } else { a.transpose() });
 }
 
+/// The columns that a thread copies at once.
+const COPIED_COLS: usize = 32;
+
 fn upper_times_adjoint<T: Scalar>(ctx: Ctx, a: MatMut<T>) {
     if a.rows() <= scalar_order(ctx) {
         return small_upper_times_adjoint(a);
     }
     let half = tile_aligned_half::<T>(ctx, a.rows());
-    let (mut a11, a12, _, a22) = a.split_at(half, half);
+    let (order, ctx) = (a.rows(), ctx.for_flops::<T>((a.rows() as f64).powi(3) / 3.0));
+    let (mut a11, mut a12, _, a22) = a.split_at(half, half);
+    // With a copy of the block between them, the halves need not wait for each other.
+    if ctx.threads() > 2
+        && order <= ctx.parameters().triangle.joined_order
+        && let Some(mut room) = scratch::<T>(half * (order - half))
+    {
+        let mut copy = MatMut::from_columns(&mut room, half, order - half, half);
+        ctx.for_each(copy.reborrow().col_chunks(COPIED_COLS).enumerate(), |(index, to)| {
+            let from = a12.as_ref().col_range(index * COPIED_COLS..index * COPIED_COLS + to.cols());
+            ctx.isa().copy(to, from);
+        });
+        trmm(ctx, Side::Right, T::ONE, a22.as_ref().upper().adjoint(), a12.reborrow());
+        ctx.join(|ctx| upper_times_adjoint(ctx, a11.reborrow()), |ctx| upper_times_adjoint(ctx, a22));
+        return rank_k(ctx, a11, Uplo::Upper, Symmetry::Hermitian, T::ONE, copy.as_ref(), T::ONE);
+    }
     upper_times_adjoint(ctx, a11.reborrow());
     rank_k(ctx, a11, Uplo::Upper, Symmetry::Hermitian, T::ONE, a12.as_ref(), T::ONE);
     trmm(ctx, Side::Right, T::ONE, a22.as_ref().upper().adjoint(), a12);

@@ -38,7 +38,7 @@ pub fn contexts() -> &'static [Context] {
 }
 
 /// Tiny blocks on each of [`MANY_THREADS`].
-pub fn many_threads() -> impl Iterator<Item = crate::context::Ctx<'static>> {
+pub fn many_threads() -> impl Iterator<Item = crate::context::Ctx<'static>> + Clone {
     MANY_THREADS.into_iter().map(|threads| contexts()[contexts().len() - 1].ctx().with_threads(threads))
 }
 

@@ -32,6 +32,8 @@ impl Panelled {
         let ideal = (order.isqrt() * 3 / 2).min(order / (2 * cores.min(8)));
         let width = if ideal < 20 { 16 } else { ((ideal + tiles / 2) / tiles * tiles).clamp(24, 240) };
         match self {
+            // More cores shorten its updates, but not its columns.
+            Self::Sytrf if cores > 16 => width.min(48),
             Self::Sytrf | Self::Ormqr => width,
             Self::Geqp3 | Self::Sytrd => width.min(32),
             Self::Gebrd => (width / 4).min(32),

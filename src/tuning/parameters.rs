@@ -149,6 +149,12 @@ parameters! {
     triangle: Triangle {
         /// Triangles up to this order are worked on entry by entry.
         scalar_order = 11, 1..=11;
+        /// From this order on, several threads invert a triangle panel by panel.
+        panelled_order = 384, 1..;
+        /// The most columns in such a panel.
+        panel = 144, 1..;
+        /// In U·Uᴴ up to this order, two sub-teams take the halves side by side, at the price of a copy.
+        joined_order = 1024, 0..;
     }
     cholesky: Cholesky {
         /// Factors up to this order are one kernel call.

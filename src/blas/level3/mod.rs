@@ -12,7 +12,7 @@ mod tests;
 mod triangular;
 
 pub use compact::{CompactTriangle, compact_stride, copy_triangle};
-pub use shared::{Rounds, multiply_packed, pack_shared};
+pub use shared::{Rounds, multiply_packed, pack_shared, solve_and_pack};
 pub use symmetric::{rank_2k, rank_k, symm};
 pub use triangular::{tile_aligned_half, trmm, trsm};
 

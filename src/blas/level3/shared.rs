@@ -1,10 +1,11 @@
 //! Products in which threads share one packed operand.
 
 use super::blocked::{MAX_PACKED_BYTES, chunks, even_size, right_operand, room_for_right};
+use super::trsm;
 use crate::context::Ctx;
 use crate::kernel::{Panels, Product, Update};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Part, Scalar};
+use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Triangular};
 use crate::tuning::{Bisection, Block, Divisible, Plan};
 
 /// How a sub-team goes through a product: in *rounds*, each on a panel of B that it packs once.
@@ -109,6 +110,18 @@ pub fn pack_shared<T: Scalar>(ctx: Ctx, a: MatRef<T>, room: &mut [T]) {
     let height = a.rows().div_ceil(ctx.threads()).max(1).next_multiple_of(isa.tile::<T>().rows);
     let parts = chunks(0..a.rows(), height).zip(room.chunks_mut(height * a.cols()));
     ctx.for_each(parts, |(rows, room)| _ = isa.pack_left(a.row_range(rows), room.into()));
+}
+
+/// For the body of a task. X := alpha·X·A⁻¹, packed as by [`pack_shared`] while in cache if its columns are contiguous.
+pub fn solve_and_pack<T: Scalar>(ctx: Ctx, alpha: T, a: Triangular<T>, x: MatMut<T>, room: &mut [T]) {
+    let fitting = ctx.limits().core_cache_bytes / size_of::<T>() / a.order();
+    let height = fitting.min(x.rows().div_ceil(ctx.threads())).max(1).next_multiple_of(ctx.isa().tile::<T>().rows);
+    ctx.share(x.row_chunks(height).zip(room.chunks_mut(height * a.order())), |(mut rows, room)| {
+        trsm(ctx.sequential(), Side::Right, alpha, a, rows.reborrow());
+        if rows.as_ref().row_stride() == 1 {
+            ctx.isa().pack_left(rows.as_ref(), room.into());
+        }
+    });
 }
 
 /// For the body of a task. Updates C with the product of an A that is packed already and B.
