@@ -71,6 +71,6 @@ routines! {
 }
 
 #[inline(always)]
-fn allowed(call: Call, sequential: Int) -> Ctx<'static> {
+fn allowed(call: Call<'_>, sequential: Int) -> Ctx<'_> {
     if sequential.value == 1 { call.ctx.sequential() } else { call.ctx }
 }
