@@ -137,7 +137,7 @@ parameters! {
         /// Triangles up to this order are one kernel call.
         leaf = 128, 1..;
         /// Threads take right-hand sides of their own if each gets this many.
-        thread_sides = 48, 1..;
+        thread_sides = 64, 1..;
         /// Up to this order, one strip of them is enough.
         strip_order = 128, 0..;
         /// A sub-team that works on the same right-hand sides has at most one thread for this much of the order.

@@ -54,7 +54,8 @@ fn subteams<T: Scalar>(ctx: Ctx, threads: usize, sides: usize, order: usize) -> 
     let limits = &ctx.parameters().trsm;
     let enough = if order <= limits.strip_order { 2 * ctx.isa().tile::<T>().lanes } else { limits.thread_sides };
     let size = (order / limits.team_order).min((limits.team_sides * threads).div_ceil(sides)).max(1);
-    (threads / size.min(ctx.parameters().team.threads)).min(sides / enough).max(1)
+    let most = if size > 1 { sides.div_ceil(enough) } else { sides / enough };
+    (threads / size.min(ctx.parameters().team.threads)).min(most).max(1)
 }
 
 /// As `from_the_right`, for so few elements that filling a strip would take longer.
