@@ -2,6 +2,7 @@
 
 mod environment;
 pub mod journal;
+mod lockstep;
 mod parallel;
 mod reproducibility;
 pub mod tally;

@@ -1,5 +1,6 @@
 //! A = L·Q, which is the QR factorization of Aᴴ.
 
+use super::copies::copy_shared;
 use super::householder::Reflectors;
 use super::norms::largest_part;
 use crate::context::Ctx;
@@ -53,13 +54,4 @@ fn qr_above_underflow<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) {
     a.update(|_, _, entry| entry.scale(T::Real::ONE / shrink));
     qr(ctx, a.reborrow(), tau);
     a.update(|row, col, entry| if row <= col { entry.scale(shrink) } else { entry });
-}
-
-pub(super) fn copy_shared<T: Scalar>(ctx: Ctx, to: MatMut<T>, from: MatRef<T>) {
-    let ctx = ctx.for_bytes(to.rows() * to.cols() * size_of::<T>());
-    let height = to.rows().div_ceil(ctx.threads());
-    ctx.for_each(to.row_chunks(height).enumerate(), |(index, to)| {
-        let rows = index * height..index * height + to.rows();
-        ctx.isa().copy(to, from.row_range(rows));
-    });
 }

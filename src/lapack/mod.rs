@@ -1,5 +1,6 @@
 //! Solvers, inverses, least squares and norms, written over the BLAS and the three basic factorizations.
 
+mod copies;
 mod exchange;
 pub mod hermitian;
 pub mod householder;
@@ -14,9 +15,11 @@ mod scaling;
 pub mod schur;
 pub mod secular;
 pub mod specimen;
+mod steps;
 pub mod svd;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod triangular;
 mod vectors;
 

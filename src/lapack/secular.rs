@@ -38,6 +38,29 @@ pub fn batch_width(has_vectors: bool) -> usize {
     if has_vectors { 256 } else { 32 }
 }
 
+/// Calls `work(half, rows, gathered)` on matching rows of `vectors` and of the copies of its two halves.
+///
+/// Rotating, gathering and moving columns leaves the rows independent, so the threads need not meet in between.
+#[inline]
+pub fn gather_by_rows<R: Real>(
+    ctx: Ctx,
+    vectors: MatMut<R>,
+    [top, bottom]: [MatMut<R>; 2],
+    work: impl Fn(usize, MatMut<R>, MatMut<R>) + Sync,
+) {
+    let ctx = ctx.for_bytes(vectors.rows() * vectors.cols() * size_of::<R>());
+    let height = vectors.rows().div_ceil(ctx.threads()).next_multiple_of(MAX_LANES);
+    let (upper, lower) = vectors.split_at_row(top.rows());
+    let halves = [(0, upper, top), (1, lower, bottom)].into_iter();
+    if ctx.threads() == 1 {
+        return halves.for_each(|(half, rows, gathered)| work(half, rows, gathered));
+    }
+    let pieces = halves.flat_map(|(half, rows, gathered)| {
+        rows.row_chunks(height).zip(gathered.row_chunks(height)).map(move |(rows, gathered)| (half, rows, gathered))
+    });
+    ctx.for_each(pieces, |(half, rows, gathered)| work(half, rows, gathered));
+}
+
 /// The blocks that are not zero in the columns that a merge keeps, and each such column's d and z.
 ///
 /// The fitted z gives eigenvectors and right singular vectors. For left singular vectors it is multiplied by d, and
@@ -58,6 +81,11 @@ impl<R: Real> Factors<'_, R> {
             return;
         }
         let ctx = ctx.for_flops::<R>((rows + 40) as f64 * count as f64 * out.cols() as f64);
+        let is_narrow = out.cols() < ctx.threads() * ctx.parameters().merge.thread_cols;
+        if ctx.threads() > 2 && rows > 2 && is_narrow && room.len() >= count * out.cols() {
+            let vectors = MatMut::from_columns(room, count, out.cols(), count);
+            return self.multiply_at_once(ctx, roots, out, vectors);
+        }
         let share = out.cols().div_ceil(ctx.threads().min(room.len() / count));
         let widest = batch_width(rows > 2).min(room.len() / count / out.cols().div_ceil(share));
         let width = share.div_ceil(share.div_ceil(widest));
@@ -72,18 +100,36 @@ impl<R: Real> Factors<'_, R> {
                     self.border,
                     vectors.reborrow(),
                 );
-                let ((upper, lower), vectors) = (out.split_at_row(self.top.rows()), vectors.as_ref());
-                gemm(ctx.sequential(), upper, R::ONE, self.top, vectors.row_range(0..self.top.cols()), R::ZERO);
-                gemm(
-                    ctx.sequential(),
-                    lower,
-                    R::ONE,
-                    self.bottom,
-                    vectors.row_range(count - self.bottom.cols()..count),
-                    R::ZERO,
-                );
+                self.products(out, vectors.as_ref()).into_iter().for_each(|product| product.run(ctx.sequential()));
             }
         });
+    }
+
+    /// With few columns each, threads would all pack both halves for little work.
+    fn multiply_at_once(&self, ctx: Ctx, roots: Roots<R>, out: MatMut<R>, mut vectors: MatMut<R>) {
+        let (team, width) = share::<R>(ctx, vectors.cols(), vectors.rows());
+        team.for_each(vectors.reborrow().col_chunks(width).enumerate(), |(piece, vectors)| {
+            let roots = roots.range(piece * width..piece * width + vectors.cols());
+            ctx.isa().secular_vectors(roots, self.d, self.z, self.border, vectors);
+        });
+        self.products(out, vectors.as_ref()).into_iter().for_each(|product| product.run(ctx));
+    }
+
+    fn products<'p>(&'p self, out: MatMut<'p, R>, vectors: MatRef<'p, R>) -> [Product<'p, R>; 2] {
+        let ((upper, lower), count) = (out.split_at_row(self.top.rows()), vectors.rows());
+        [
+            Product(upper, self.top, vectors.row_range(0..self.top.cols())),
+            Product(lower, self.bottom, vectors.row_range(count - self.bottom.cols()..count)),
+        ]
+    }
+}
+
+/// C := A·B
+struct Product<'a, R>(MatMut<'a, R>, MatRef<'a, R>, MatRef<'a, R>);
+
+impl<R: Real> Product<'_, R> {
+    fn run(self, ctx: Ctx) {
+        gemm(ctx, self.0, R::ONE, self.1, self.2, R::ZERO);
     }
 }
 

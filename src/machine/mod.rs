@@ -8,6 +8,7 @@ mod float_mode;
 #[cfg(feature = "hwloc")]
 mod hwloc;
 mod layout;
+pub mod lockstep;
 mod pinning;
 mod process;
 mod shared_file;

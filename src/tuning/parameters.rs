@@ -200,6 +200,23 @@ parameters! {
     tridiagonal: Tridiagonal {
         /// A triangle up to this size is updated after every column; a larger one goes by panels.
         fused_bytes = topology.last_level / 2, 1..;
+        /// Once two threads are repaid, one more joins for each such share of the triangle.
+        thread_bytes = 64 << 10, 1..;
+    }
+    /// The reduction to bidiagonal form.
+    bidiagonal: Bidiagonal {
+        /// Once two threads are repaid, one more joins for each such share of the matrix.
+        thread_bytes = 96 << 10, 1..;
+    }
+    /// The short steps between two passes of a reduction.
+    steps: Steps {
+        /// What a thread must read to join a sum or a product with a panel. Below 8 such shares, none does.
+        sum_bytes = 16 << 10, 1..;
+    }
+    /// The merges of divide and conquer.
+    merge: Merge {
+        /// Threads make and multiply vectors of their own if each gets this many. Otherwise they share one product.
+        thread_cols = 192, 1..;
     }
     /// The symmetric and Hermitian eigenproblem.
     eigen: Eigen {
@@ -220,6 +237,8 @@ parameters! {
         leaf = 12, 2..=32;
         /// Up to this order, the values alone come from QR iteration and not from bisection.
         iteration_order = 6, 0..=8;
+        /// Threads that get fewer vectors than this transform them back in strips, and not by block reflectors.
+        strip_cols = 128, 0..;
     }
     /// The reduction to Hessenberg form.
     hessenberg: Hessenberg {

@@ -58,7 +58,7 @@ impl<T> Layout<T> {
     }
 }
 
-/// A reduction under way. Alternate `reflect` with running all the `passes`.
+/// A reduction under way. Run all the `copies`, and then `reflect`, all the `passes` and any `sums` in turn.
 pub struct FusedReduction<'a, T> {
     isa: Isa,
     layout: Layout<T>,
@@ -70,6 +70,9 @@ pub struct FusedReduction<'a, T> {
     parts: usize,
     borrow: PhantomData<&'a mut [T]>,
 }
+
+// SAFETY: it is an exclusive borrow of its room.
+unsafe impl<T: Scalar> Send for FusedReduction<'_, T> {}
 
 /// What one column gives.
 pub struct ReducedColumn<'a, T: Scalar> {
@@ -87,22 +90,40 @@ impl<'a, T: Scalar> FusedReduction<'a, T> {
         max_parts * region_len(count, max_parts, lanes) + (3 + max_parts) * count * lanes
     }
 
-    /// Starts on a copy of the lower triangle of `a`. The diagonal's imaginary parts are ignored.
-    pub fn new(isa: Isa, a: MatRef<T>, max_parts: usize, room: &'a mut [T]) -> Self {
-        assert!(a.rows() == a.cols() && !a.is_conjugated() && max_parts.is_power_of_two());
-        assert!(room.len() >= Self::room(isa, a.rows(), max_parts));
+    pub fn new(isa: Isa, order: usize, max_parts: usize, room: &'a mut [T]) -> Self {
+        assert!(max_parts.is_power_of_two() && room.len() >= Self::room(isa, order, max_parts));
         let lanes = isa.tile::<T>().lanes;
-        let count = a.rows().div_ceil(lanes);
+        let count = order.div_ceil(lanes);
         let region_len = region_len(count, max_parts, lanes);
         let (strips, vectors) = room.split_at_mut(max_parts * region_len);
         vectors[..4 * count * lanes].fill(T::ZERO);
         let start = vectors.as_mut_ptr();
         let [v, w, x, y] = [0, 1, 2, 3].map(|index| start.wrapping_add(index * count * lanes));
         let layout = Layout { strips: strips.as_mut_ptr(), count, regions: max_parts, region_len, v, w, x, y };
-        // SAFETY: the layout lies in `room`, and was made for `a` and this instruction set.
-        unsafe { isa.run(Pack { layout, a }) };
-        let col = count * lanes - a.rows();
-        Self { isa, layout, lanes, col, tau: T::ZERO, parts: 1, borrow: PhantomData }
+        Self { isa, layout, lanes, col: count * lanes - order, tau: T::ZERO, parts: 1, borrow: PhantomData }
+    }
+
+    /// Takes in the lower triangle of `a`, a region at a time. The diagonal's imaginary parts are ignored.
+    #[inline]
+    pub fn copies<'b>(&'b mut self, a: MatRef<'b, T>) -> impl Iterator<Item = Pack<'b, T>> {
+        let Self { isa, ref layout, lanes, col, .. } = *self;
+        assert!(a.rows() == layout.count * lanes - col && a.cols() == a.rows() && !a.is_conjugated() && col < lanes);
+        (0..layout.regions).map(move |region| Pack { isa, layout, a, region })
+    }
+
+    /// Adds the parts of y onto the first, about `height` rows at a time. Otherwise `reflect` adds them up.
+    #[inline]
+    pub fn sums(&mut self, height: usize) -> impl Iterator<Item = Sum<'_, T>> {
+        let parts = std::mem::replace(&mut self.parts, 1);
+        let Self { isa, ref layout, lanes, col, .. } = *self;
+        let vectors = height.div_ceil(lanes) + 1;
+        (col / lanes..layout.count).step_by(vectors).map(move |first| Sum {
+            isa,
+            layout,
+            parts,
+            first,
+            end: layout.count.min(first + vectors),
+        })
     }
 
     /// Finishes the last reflector's w, brings the next column up to date, and makes its reflector.
@@ -131,10 +152,23 @@ impl<'a, T: Scalar> FusedReduction<'a, T> {
     }
 }
 
-/// `layout` has room for `a`.
-struct Pack<'a, T> {
-    layout: Layout<T>,
+/// Fills the strips of one region, and zeroes its part of y.
+pub struct Pack<'a, T> {
+    isa: Isa,
+    layout: &'a Layout<T>,
     a: MatRef<'a, T>,
+    region: usize,
+}
+
+// SAFETY: each copy writes to its own region and part of y, and only reads the rest.
+unsafe impl<T: Scalar> Send for Pack<'_, T> {}
+
+impl<T: Scalar> Pack<'_, T> {
+    #[inline]
+    pub fn apply(self) {
+        // SAFETY: `copies` checked `a` against a layout that it still borrows.
+        unsafe { self.isa.run(self) }
+    }
 }
 
 impl<T: Scalar> Leaf<T> for Pack<'_, T> {
@@ -142,20 +176,21 @@ impl<T: Scalar> Leaf<T> for Pack<'_, T> {
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        let (Self { layout, a }, lanes) = (self, V::LANES);
-        let padding = layout.count * lanes - a.rows();
-        for padded_col in 0..layout.count * lanes {
-            let (strip, lane) = (padded_col / lanes, padded_col % lanes);
-            // SAFETY: only rows below the diagonal are read, of `a`, of the zero y, or of v, which becomes the first x.
+        let (Self { layout: &layout, a, region, .. }, lanes) = (self, V::LANES);
+        let (padding, staging) =
+            (layout.count * lanes - a.rows(), layout.y.wrapping_add(region * layout.count * lanes));
+        let strips = (region..layout.count).step_by(layout.regions);
+        for (strip, lane) in strips.flat_map(|strip| (0..lanes).map(move |lane| (strip, lane))) {
+            // SAFETY: only rows below the diagonal are read, of `a`, of the zero w, or of this region's part of y.
             unsafe {
-                let (mut diagonal, mut source) = (T::Real::ZERO, layout.y.cast_const());
-                if let Some(col) = padded_col.checked_sub(padding) {
+                let (mut diagonal, mut source) = (T::Real::ZERO, layout.w.cast_const());
+                if let Some(col) = (strip * lanes + lane).checked_sub(padding) {
                     diagonal = a.get(col, col).re();
                     if a.row_stride() == 1 {
                         source = a.ptr_at(0, col).wrapping_sub(padding);
                     } else {
-                        (col + 1..a.rows()).for_each(|row| *layout.v.add(padding + row) = *a.ptr_at(row, col));
-                        source = layout.v;
+                        (col + 1..a.rows()).for_each(|row| *staging.add(padding + row) = *a.ptr_at(row, col));
+                        source = staging;
                     }
                 }
                 *layout.diagonal(strip, lanes).add(lane) = T::from_parts(diagonal, diagonal);
@@ -165,6 +200,47 @@ impl<T: Scalar> Leaf<T> for Pack<'_, T> {
                     to = to.add(lanes * lanes);
                     V::load(source.wrapping_add(vector * lanes)).store(to);
                 }
+            }
+        }
+        // SAFETY: that part of y has an entry for every padded row.
+        unsafe { std::slice::from_raw_parts_mut(staging, layout.count * lanes) }.fill(T::ZERO);
+    }
+}
+
+/// Adds up the `parts` of y in the vectors from `first` to `end`.
+pub struct Sum<'a, T> {
+    isa: Isa,
+    layout: &'a Layout<T>,
+    parts: usize,
+    first: usize,
+    end: usize,
+}
+
+// SAFETY: the sums of one column touch different rows of y.
+unsafe impl<T: Scalar> Send for Sum<'_, T> {}
+
+impl<T: Scalar> Sum<'_, T> {
+    #[inline]
+    pub fn apply(self) {
+        // SAFETY: `sums` made this for a layout that it still borrows.
+        unsafe { self.isa.run(self) }
+    }
+}
+
+impl<T: Scalar> Leaf<T> for Sum<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        let (Self { layout: &Layout { y, count, .. }, parts, first, end, .. }, lanes) = (self, V::LANES);
+        for row in (first..end).map(|vector| vector * lanes) {
+            // SAFETY: the passes filled these rows of each part.
+            unsafe {
+                let mut sum = V::load(y.add(row));
+                for part in 1..parts {
+                    sum = sum.add(V::load(y.add(part * count * lanes + row)));
+                }
+                sum.store(y.add(row));
             }
         }
     }

@@ -1,14 +1,16 @@
 //! The whole way: scale, reduce to tridiagonal form, divide and conquer, and transform the vectors back.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::divide::Solver;
 use super::iteration::diagonalize;
 use super::small::{self, Small};
 use super::{Basis, NotConverged, Selection, generate_basis, tridiagonalize};
 use crate::blas::level1::scal_real;
-use crate::blas::level3::{compact_stride, copy_triangle};
+use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
+use crate::lapack::copies::{copy_shared, copy_triangle_shared, for_each_block};
 use crate::lapack::scaling::unit_of;
 use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
@@ -69,7 +71,7 @@ pub fn eigen<T: Scalar>(
             None => problem.solve_in_place(ctx, a),
             Some(mut room) => {
                 let mut copy = MatMut::from_columns(&mut room, order, order, compact_stride::<T>(order));
-                copy_triangle(copy.reborrow(), a.as_ref(), uplo);
+                copy_triangle_shared(ctx, copy.reborrow(), a.as_ref(), uplo);
                 problem.solve(ctx, copy, Some(a))
             }
         },
@@ -78,25 +80,41 @@ pub fn eigen<T: Scalar>(
     Ok(ranks.len())
 }
 
-/// The largest size of a part in one triangle of a Hermitian matrix, if all are finite.
-fn largest_finite_part<T: Scalar>(ctx: Ctx, a: MatRef<T>, uplo: Uplo) -> Option<T::Real> {
-    (0..a.cols()).try_fold(T::Real::ZERO, |largest, col| {
+/// The largest size of a part in some columns of one triangle of a Hermitian matrix, if all are finite.
+fn largest_in<T: Scalar>(ctx: Ctx, a: MatRef<T>, uplo: Uplo, mut cols: Range<usize>) -> Option<T::Real> {
+    cols.try_fold(T::Real::ZERO, |largest, col| {
         let others = a.col(col).range(if uplo == Uplo::Lower { col + 1..a.rows() } else { 0..col });
         let sizes = [ctx.isa().largest_part(others), a.get(col, col).re().abs()];
         sizes.iter().all(|&size| size <= T::Real::MAX).then(|| largest.max(sizes[0]).max(sizes[1]))
     })
 }
 
+fn largest_finite_part<T: Scalar>(ctx: Ctx, a: MatRef<T>, uplo: Uplo) -> Option<T::Real> {
+    let (order, ctx) = (a.cols(), ctx.for_bytes(a.rows() * a.cols() * size_of::<T>() / 2));
+    if ctx.threads() == 1 {
+        return largest_in(ctx, a, uplo, 0..order);
+    }
+    // The bits of sizes are ordered as the sizes are.
+    let (pieces, largest) = (4 * ctx.threads(), AtomicU64::new(0));
+    ctx.for_each_index(pieces, |piece| {
+        let size = largest_in(ctx, a, uplo, piece * order / pieces..(piece + 1) * order / pieces);
+        largest.fetch_max(size.map_or(u64::MAX, |size| size.to_f64().to_bits()), Relaxed);
+    });
+    Some(largest.into_inner()).filter(|&bits| bits != u64::MAX).map(|bits| T::Real::from_f64(f64::from_bits(bits)))
+}
+
 /// Divides a finite matrix by a power of two if its squares are near either end of the range, and gives that unit.
-fn scale_into_range<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo) -> Option<T::Real> {
+fn scale_into_range<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo) -> Option<T::Real> {
     let (size, least) = (largest_finite_part(ctx, a.as_ref(), uplo)?, T::Real::MIN_POSITIVE.sqrt().sqrt());
     if size == T::Real::ZERO || (size >= least && size * least <= T::Real::ONE) {
         return Some(T::Real::ONE);
     }
-    for col in 0..a.cols() {
-        let rows = Part::triangle(uplo).rows_in_any(col..col + 1, a.rows());
-        scal_real(ctx, a.col(col).range(rows), T::Real::ONE / unit_of(size));
-    }
+    for_each_block(ctx, a, |mut block, [top, left]| {
+        for col in 0..block.cols() {
+            let rows = Part::triangle(uplo).seen_from(top, left).rows_in_any(col..col + 1, block.rows());
+            scal_real(ctx.sequential(), block.col(col).range(rows), T::Real::ONE / unit_of(size));
+        }
+    });
     Some(unit_of(size))
 }
 
@@ -133,7 +151,7 @@ impl<T: Scalar> Problem<'_, T> {
                 let mut room = scratch::<T>(order * compact_stride::<T>(order))?;
                 let mut square = MatMut::from_columns(&mut room, order, order, compact_stride::<T>(order));
                 solver.solve(ctx, diagonals, selected, Some(square.reborrow())).inspect(|ranks| {
-                    ctx.isa().copy(z.col_range(0..ranks.len()), square.as_ref().col_range(0..ranks.len()));
+                    copy_shared(ctx, z.col_range(0..ranks.len()), square.as_ref().col_range(0..ranks.len()));
                 })
             }
             z => solver.solve(ctx, diagonals, selected, z),

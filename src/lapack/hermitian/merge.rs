@@ -1,42 +1,23 @@
 //! Joins the eigenpairs of two halves: Z·(D + rho·z·zᵀ)·Zᵀ, where Z holds the vectors of both on its diagonal.
 
-use std::ops::Range;
-
 use super::Selection;
 use crate::context::Ctx;
 use crate::kernel::Isa;
 use crate::kernel::simd::MAX_LANES;
+use crate::lapack::copies::clear_shared;
 use crate::lapack::scaling::unit_of;
-use crate::lapack::secular::{self, Equation, Factors, Poles, batch_width};
+use crate::lapack::secular::{self, Equation, Factors, Poles, batch_width, gather_by_rows};
+use crate::lapack::tree::{Room, take};
 use crate::lapack::vectors::rotate;
 use crate::matrix::{MatMut, Real};
 
-pub const INDICES_PER_COLUMN: usize = 4;
-const VECTORS: usize = 6;
+pub const INDICES_PER_COLUMN: usize = 8;
+const VECTORS: usize = 8;
 
 /// The room of a merge within a matrix of this order, for each of the merge's columns.
 pub fn numbers_per_column(ctx: Ctx, order: usize, has_vectors: bool) -> usize {
     let halves = if has_vectors { order / 2 + MAX_LANES } else { 1 };
     VECTORS + halves + order.min(batch_width(has_vectors) * ctx.threads())
-}
-
-pub struct Room<'a, R> {
-    pub numbers: &'a mut [R],
-    pub indices: &'a mut [u32],
-}
-
-impl<R> Room<'_, R> {
-    /// Cuts off the share of so many columns.
-    pub fn take(&mut self, cols: usize, numbers_per_column: usize) -> Self {
-        Self {
-            numbers: take(&mut self.numbers, cols * numbers_per_column),
-            indices: take(&mut self.indices, cols * INDICES_PER_COLUMN),
-        }
-    }
-}
-
-fn take<'a, Item>(room: &mut &'a mut [Item], len: usize) -> &'a mut [Item] {
-    room.split_off_mut(..len).expect("room for the merge")
 }
 
 /// The halves of Z in which a column has entries. The rest of it is not even zeroed until that is needed.
@@ -58,23 +39,59 @@ pub struct Halves<'a, R> {
 }
 
 /// The columns that take part in the secular equation and those that are eigenvectors already, both by ascending d.
-struct Deflation<'a> {
+struct Deflation<'a, R> {
     kept: &'a [u32],
     deflated: &'a mut [u32],
     kinds: &'a [u32],
+    /// The rotations that Z still lacks: the column that gets the weight and the one that loses it, then their kinds.
+    turned: &'a [[u32; 4]],
+    angles: &'a [[R; 2]],
+}
+
+impl<R: Real> Deflation<'_, R> {
+    /// Carries it out in some rows of one `half` of Z. The kept columns that have entries there go to `gathered`.
+    fn apply(&self, isa: Isa, half: u32, mut z: MatMut<R>, mut gathered: MatMut<R>, grouped: &[u32]) {
+        let complete = |z: &mut MatMut<R>, col: u32, kind: u32| {
+            if kind == TOP + BOTTOM - half {
+                z.col(col as usize).update(|_, _| R::ZERO);
+            }
+        };
+        for (&[to, from, to_kind, from_kind], &[c, s]) in self.turned.iter().zip(self.angles) {
+            if to_kind != from_kind || to_kind != TOP + BOTTOM - half {
+                complete(&mut z, to, to_kind);
+                complete(&mut z, from, from_kind);
+                rotate(isa, z.reborrow(), [to as usize, from as usize], c, s);
+            }
+        }
+        for (place, &col) in grouped.iter().enumerate() {
+            isa.copy_vector(gathered.col(place), z.as_ref().col(col as usize));
+        }
+        self.deflated.iter().for_each(|&col| complete(&mut z, col, self.kinds[col as usize]));
+        let (count, deflated) = (self.kept.len(), self.deflated.iter());
+        let (front, mut back) = z.split_at_col(count);
+        for (&col, place) in deflated.filter(|&&col| (col as usize) < count).zip(vacancies(self.kept)) {
+            isa.copy_vector(back.col(place as usize - count), front.as_ref().col(col as usize));
+        }
+    }
+}
+
+/// The new vectors take the first places, so deflated columns there move to these later places of kept ones.
+fn vacancies(kept: &[u32]) -> impl Iterator<Item = u32> {
+    kept.iter().copied().filter(|&col| col as usize >= kept.len())
 }
 
 impl<R: Real> Halves<'_, R> {
     /// Leaves every eigenvalue in `d`, its rank in `cols`, and at least the `wanted` eigenvectors in `z`.
-    pub fn merge(mut self, ctx: Ctx, room: &mut Room<R>, wanted: Selection<R>) {
-        let (order, at, mut numbers, mut indices) = (self.d.len(), self.at, &mut *room.numbers, &mut *room.indices);
-        let [sorted, kinds, kept, deflated] = [(); INDICES_PER_COLUMN].map(|()| take(&mut indices, order));
+    pub fn merge(mut self, ctx: Ctx, Room { mut numbers, mut indices, .. }: Room<R>, wanted: Selection<R>) {
+        let (order, at) = (self.d.len(), self.at);
+        let [sorted, kinds, kept, deflated] = [(); 4].map(|()| take(&mut indices, order));
         self.cols[at..].iter_mut().for_each(|col| *col += at as u32);
         interleave(sorted, &self.cols[..at], &self.cols[at..], self.d);
         kinds[..at].fill(TOP);
         kinds[at..].fill(BOTTOM);
         if self.coupling == R::ZERO {
-            (0..order).for_each(|col| self.complete(col, kinds[col]));
+            let (_, above, below, _) = self.z.split_at(self.top_rows, at);
+            [above, below].into_iter().for_each(|block| clear_shared(ctx, block));
             return self.cols.copy_from_slice(sorted);
         }
 
@@ -83,10 +100,11 @@ impl<R: Real> Halves<'_, R> {
         (at..order).for_each(|col| weights[col] = self.z[(self.inner_rows[1], col)] * sign);
         let [least, most] = [sorted[0], sorted[order - 1]].map(|col| self.d[col as usize].abs());
         let norm = least.max(most).max(self.coupling.abs());
-        let deflation = self.deflate(ctx.isa(), norm, weights, sorted, [kinds, kept, deflated]);
+        let deflation =
+            self.deflate(norm, weights, sorted, [kinds, kept, deflated, indices], take(&mut numbers, 2 * order));
 
         let (count, unit) = (deflation.kept.len(), unit_of(norm));
-        let [d, z, origins, offsets, fitted] = [(); VECTORS - 1].map(|()| take(&mut numbers, count));
+        let [d, z, origins, offsets, fitted] = [(); 5].map(|()| take(&mut numbers, count));
         for (index, &col) in deflation.kept.iter().enumerate() {
             (d[index], z[index]) = (self.d[col as usize] * (R::ONE / unit), weights[col as usize]);
         }
@@ -98,23 +116,22 @@ impl<R: Real> Halves<'_, R> {
         deflation.kept.iter().for_each(|&col| next[deflation.kinds[col as usize] as usize] += 1);
         let (top_cols, bottom_cols) = (0..next[0] + next[1], next[0]..count);
         next = [0, bottom_cols.start, top_cols.end];
-        let [mut top, mut bottom] = [(TOP, &top_cols), (BOTTOM, &bottom_cols)].map(|(kind, cols)| {
-            let rows = self.rows(kind).len();
-            MatMut::from_columns(take(&mut numbers, rows * cols.len()), rows, cols.len(), rows)
-        });
+        let [mut top, mut bottom] = [(self.top_rows, &top_cols), (self.z.rows() - self.top_rows, &bottom_cols)]
+            .map(|(rows, cols)| MatMut::from_columns(take(&mut numbers, rows * cols.len()), rows, cols.len(), rows));
         let (grouped_d, grouped_z) = (&mut weights[..count], z);
         for (index, &col) in deflation.kept.iter().enumerate() {
-            let (kind, column) = (deflation.kinds[col as usize], self.z.as_ref().col(col as usize));
-            let place = next[kind as usize];
-            (next[kind as usize], grouped_d[place], grouped_z[place]) = (place + 1, d[index], fitted[index]);
-            if kind != BOTTOM {
-                ctx.isa().copy_vector(top.col(place), column.range(self.rows(TOP)));
-            }
-            if kind != TOP {
-                ctx.isa().copy_vector(bottom.col(place - bottom_cols.start), column.range(self.rows(BOTTOM)));
-            }
+            let place = &mut next[deflation.kinds[col as usize] as usize];
+            (sorted[*place], grouped_d[*place], grouped_z[*place]) = (col, d[index], fitted[index]);
+            *place += 1;
         }
-        let Deflation { deflated, .. } = self.vacate(ctx.isa(), deflation);
+        let halves = [(TOP, &sorted[top_cols]), (BOTTOM, &sorted[bottom_cols])];
+        gather_by_rows(ctx, self.z.reborrow(), [top.reborrow(), bottom.reborrow()], |half, z, gathered| {
+            deflation.apply(ctx.isa(), halves[half].0, z, gathered, halves[half].1);
+        });
+        let Deflation { kept, deflated, .. } = deflation;
+        for (col, place) in deflated.iter_mut().filter(|col| (**col as usize) < count).zip(vacancies(kept)) {
+            (self.d[place as usize], *col) = (self.d[*col as usize], place);
+        }
 
         for index in 0..count {
             (self.d[index], sorted[index]) = (roots.value(index) * unit, index as u32);
@@ -127,28 +144,18 @@ impl<R: Real> Halves<'_, R> {
         factors.multiply(ctx, roots.range(needed.clone()), self.z.col_range(needed), numbers);
     }
 
-    fn rows(&self, kind: u32) -> Range<usize> {
-        (if kind == BOTTOM { self.top_rows } else { 0 })..(if kind == TOP { self.top_rows } else { self.z.rows() })
-    }
-
-    /// Writes out the zero half of a column.
-    fn complete(&mut self, col: usize, kind: u32) {
-        if kind != BOTH {
-            self.z.block(self.rows(TOP + BOTTOM - kind), col..col + 1).fill(R::ZERO);
-        }
-    }
-
     /// Sets aside each column whose weight is negligible, or can be rotated into a neighbour of nearly the same d.
     fn deflate<'r>(
         &mut self,
-        isa: Isa,
         norm: R,
         weights: &mut [R],
         sorted: &[u32],
-        lists: [&'r mut [u32]; 3],
-    ) -> Deflation<'r> {
-        let ([kinds, kept, deflated], tolerance) = (lists, R::from_f64(2.0) * R::EPSILON * norm);
-        let (mut kept_len, mut deflated_len) = (0, 0);
+        lists: [&'r mut [u32]; 4],
+        angles: &'r mut [R],
+    ) -> Deflation<'r, R> {
+        let ([kinds, kept, deflated, turned], tolerance) = (lists, R::from_f64(2.0) * R::EPSILON * norm);
+        let (turned, angles) = (turned.as_chunks_mut().0, angles.as_chunks_mut().0);
+        let (mut kept_len, mut deflated_len, mut turns) = (0, 0, 0);
         for &col in sorted {
             let (mut leaving, this) = (col, col as usize);
             if (self.coupling * weights[this]).abs() > tolerance {
@@ -161,40 +168,29 @@ impl<R: Real> Halves<'_, R> {
                     (kept[kept_len], kept_len) = (col, kept_len + 1);
                     continue;
                 };
-                self.concentrate(isa, weights, kinds, last, this);
+                (turned[turns], angles[turns]) =
+                    ([col, last as u32, kinds[this], kinds[last]], self.concentrate(weights, last, this));
+                turns += 1;
+                if kinds[this] != kinds[last] {
+                    (kinds[this], kinds[last]) = (BOTH, BOTH);
+                }
                 leaving = std::mem::replace(&mut kept[kept_len - 1], col);
             }
-            self.complete(leaving as usize, kinds[leaving as usize]);
             deflated_len += 1;
             insert(&mut deflated[..deflated_len], leaving, self.d);
         }
-        Deflation { kept: &kept[..kept_len], deflated: &mut deflated[..deflated_len], kinds }
+        let (kept, deflated) = (&kept[..kept_len], &mut deflated[..deflated_len]);
+        Deflation { kept, deflated, kinds, turned: &turned[..turns], angles: &angles[..turns] }
     }
 
-    /// Rotates two columns so that `to` gets all their weight.
-    fn concentrate(&mut self, isa: Isa, weights: &mut [R], kinds: &mut [u32], from: usize, to: usize) {
-        if kinds[from] != kinds[to] {
-            [from, to].into_iter().for_each(|col| self.complete(col, std::mem::replace(&mut kinds[col], BOTH)));
-        }
+    /// The cosine and sine of the rotation of two columns that gives `to` all their weight.
+    fn concentrate(&mut self, weights: &mut [R], from: usize, to: usize) -> [R; 2] {
         let length = (weights[from] * weights[from] + weights[to] * weights[to]).sqrt();
         let (c, s) = (weights[to] / length, weights[from] / length);
         let shift = s * s * (self.d[to] - self.d[from]);
         (self.d[from], self.d[to]) = (self.d[from] + shift, (self.d[to] - shift).max(self.d[from]));
         weights[to] = length;
-        let rows = self.rows(kinds[to]);
-        rotate(isa, self.z.row_range(rows), [to, from], c, s);
-    }
-
-    /// Moves deflated columns out of the first places, which the new vectors take, into later places of kept ones.
-    fn vacate<'r>(&mut self, isa: Isa, deflation: Deflation<'r>) -> Deflation<'r> {
-        let count = deflation.kept.len();
-        let (front, mut back) = self.z.reborrow().split_at_col(count);
-        let places = deflation.kept.iter().filter(|&&col| col as usize >= count);
-        for (col, &place) in deflation.deflated.iter_mut().filter(|col| (**col as usize) < count).zip(places) {
-            isa.copy_vector(back.col(place as usize - count), front.as_ref().col(*col as usize));
-            (self.d[place as usize], *col) = (self.d[*col as usize], place);
-        }
-        deflation
+        [c, s]
     }
 }
 

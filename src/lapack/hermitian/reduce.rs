@@ -3,10 +3,13 @@
 //! Everything works on a lower triangle; an upper one is a lower one read backwards.
 
 use crate::blas::level1::{axpy, dot, scal};
-use crate::blas::level2::{BandMut, gemv, symv, syr2};
+use crate::blas::level2::{Band, BandMut, gemv, symv, syr2};
+use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::gemm_triangle;
 use crate::kernel::{FusedReduction, make_reflector};
+use crate::lapack::steps::{add_up, for_pass, rows_per_thread};
+use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Symmetry, Uplo, VecMut, VecRef};
 use crate::tuning::Panelled;
@@ -27,7 +30,8 @@ pub fn tridiagonalize<T: Scalar>(
         |order: usize| order <= 1 || order * order * size_of::<T>() / 2 <= ctx.parameters().tridiagonal.fused_bytes;
     if !fits(order) {
         let width = ctx.panel_width::<T>(Panelled::Sytrd, [order; 3]).min(order);
-        if let Some(mut room) = scratch::<T>(2 * width * (order + 1)) {
+        let (threads, tall) = (team_for::<T>(ctx, order).threads(), compact_stride::<T>(order));
+        if let Some(mut room) = scratch::<T>(2 * width * order + (threads + 1) * tall + (threads + 2) * 2 * width) {
             while !fits(rest.a.rows()) {
                 rest.reduce_panel(ctx, width.min(rest.e.len()), &mut room);
             }
@@ -43,6 +47,14 @@ pub fn tridiagonalize<T: Scalar>(
     }
 }
 
+/// The threads that a pass over a triangle of this order repays.
+#[inline]
+fn team_for<T>(ctx: Ctx, order: usize) -> Ctx {
+    // Each column sends vectors from core to core and back, so a second thread needs twice the usual share.
+    let share = ctx.parameters().tridiagonal.thread_bytes.div_ceil(2);
+    for_pass(ctx, order * order * size_of::<T>() / 4, share)
+}
+
 /// The part of the matrix that is still to be reduced, and of the results.
 struct Rest<'a, T: Scalar> {
     a: MatMut<'a, T>,
@@ -55,21 +67,33 @@ impl<T: Scalar> Rest<'_, T> {
     /// For what fits in the caches. Gives `None`, having done nothing, if memory is short.
     fn reduce_fused(&mut self, ctx: Ctx) -> Option<()> {
         let (isa, order) = (ctx.isa(), self.a.rows());
-        // Each column sends vectors from core to core and back, so a thread needs twice the usual share of the triangle.
-        let team =
-            |order: usize| ctx.with_threads(1 << ctx.for_bytes(order * order * size_of::<T>() / 4).threads().ilog2());
-        let max_parts = team(order).threads();
-        let mut room = scratch::<T>(FusedReduction::<T>::room(isa, order, max_parts))?;
-        let mut reduction = FusedReduction::new(isa, self.a.as_ref(), max_parts, &mut room);
-        for col in 0..order {
-            let column = reduction.reflect();
-            self.d[col] = column.diagonal;
-            if col + 1 < order {
-                isa.copy_vector(self.a.col(col).range(col + 1..order), VecRef::from_slice(column.vector));
-                (self.e[col], self.tau[col]) = (column.below, column.tau);
-                let team = team(order - col);
-                team.for_each(reduction.passes(team.threads()), |pass| pass.apply());
-            }
+        let parts_for = |order: usize| 1 << team_for::<T>(ctx, order).threads().ilog2();
+        let mut room = scratch::<T>(FusedReduction::<T>::room(isa, order, parts_for(order)))?;
+        let (mut reduction, mut col) = (FusedReduction::new(isa, order, parts_for(order), &mut room), 0);
+        // Whenever the team halves, the others are let go.
+        while col < order {
+            let parts = parts_for(order - col);
+            ctx.with_threads(parts).in_lockstep(|team| {
+                if col == 0 {
+                    team.step(reduction.copies(self.a.as_ref()), |copy| copy.apply());
+                }
+                while col < order && (parts == 1 || parts_for(order - col) == parts) {
+                    let column = reduction.reflect();
+                    self.d[col] = column.diagonal;
+                    if col + 1 < order {
+                        isa.copy_vector(self.a.col(col).range(col + 1..order), VecRef::from_slice(column.vector));
+                        (self.e[col], self.tau[col]) = (column.below, column.tau);
+                        team.step(reduction.passes(parts), |pass| pass.apply());
+                        if parts > 1
+                            && let height = rows_per_thread::<T>(ctx, team, order - col, parts)
+                            && height < order - col
+                        {
+                            team.step(reduction.sums(height), |sum| sum.apply());
+                        }
+                    }
+                    col += 1;
+                }
+            });
         }
         self.finish(order);
         Some(())
@@ -81,35 +105,75 @@ impl<T: Scalar> Rest<'_, T> {
     /// product of its middle columns with their own adjoint in reverse order.
     fn reduce_panel(&mut self, ctx: Ctx, width: usize, room: &mut [T]) {
         let (order, along) = (self.a.rows(), Along(self.a.as_ref().row_stride() < 0));
-        let (room, weights) = room.split_at_mut(2 * width * order);
+        let (room, spare) = room.split_at_mut(2 * width * order);
         let mut panel = along.mat_mut(MatMut::from_columns(room, order, 2 * width, order));
-        for col in 0..width {
-            let (left, rest) = panel.row_range(col..order).split_at_col(width - col);
-            let (pending, right) = rest.split_at_col(2 * col);
-            let (pending, mut weights) =
-                (pending.into_ref(), along.vec_mut(VecMut::from_slice(&mut weights[..2 * col])));
-            weights.update(|index, _| pending.get(0, index).conj());
-            self.a[(col, col)] = T::from_real(self.a[(col, col)].re());
-            along.subtract_product(ctx, self.a.col(col).range(col..order), pending, weights.as_ref().reverse());
-
-            let [mut v, mut w] = [left.into_col(width - col - 1), right.into_col(0)].map(|column| column.split_at(1).1);
-            let (tau, pending) = (self.reflect(col), pending.split_at_row(1).1);
-            v.update(|row, _| self.a[(col + 1 + row, col)]);
-            along.multiply(ctx, w.reborrow(), self.a.as_ref().split_at(col + 1, col + 1).3, v.as_ref());
-            gemv(
-                ctx,
-                along.vec_mut(weights.reborrow()),
-                T::ONE,
-                along.mat(pending).adjoint(),
-                along.vec(v.as_ref()),
-                T::ZERO,
-            );
-            along.subtract_product(ctx, w.reborrow(), pending, weights.as_ref().reverse());
-            finish_w(ctx, along.vec_mut(w), tau, along.vec(v.as_ref()));
-        }
+        team_for::<T>(ctx, order).in_lockstep(|team| {
+            (0..width).for_each(|col| {
+                self.reduce_column(ctx.sequential(), team, col, panel.row_range(col + 1..order), spare)
+            });
+        });
         self.finish(width);
         let (trailing, pending) = (along.mat_mut(self.a.reborrow()), along.mat(panel.as_ref().row_range(width..order)));
         gemm_triangle(ctx, trailing, along.uplo(), -T::ONE, pending, pending.reverse_cols().adjoint(), T::ONE);
+    }
+
+    /// Adds the v and w of a column that is up to date to the `panel`'s rows below it, and brings the next up to date.
+    ///
+    /// The team meets twice: after the product with the matrix, and after each thread has added up its rows of that.
+    fn reduce_column(&mut self, ctx: Ctx, team: &mut Lockstep, col: usize, panel: MatMut<T>, spare: &mut [T]) {
+        let (isa, along, threads) = (ctx.isa(), Along(self.a.as_ref().row_stride() < 0), team.threads());
+        let (order, rows, width) = (self.a.rows(), panel.rows(), panel.cols() / 2);
+        let (left, rest) = panel.split_at_col(width - col);
+        let (pending, right) = rest.split_at_col(2 * col);
+        let (mut v, pending, mut w) = (left.into_col(width - col - 1), pending.into_ref(), right.into_col(0));
+        let (sums, small) = spare.split_at_mut((threads + 1) * compact_stride::<T>(rows));
+        let mut sums = MatMut::from_columns(sums, rows, threads + 1, compact_stride::<T>(rows));
+        let mut small = MatMut::from_columns(small, 2 * col, threads + 2, 2 * width);
+        let [mut weights, mut next_weights] = [(); 2].map(|()| small.take_cols(1).into_col(0));
+
+        // The kernel for reflectors wants a column that follows memory.
+        let (mut staged, mut column) = (sums.take_cols(1), self.a.block(col + 1..order, col..col + 1).into_col(0));
+        isa.copy_vector(staged.col(0), column.as_ref());
+        isa.qr_panel(staged.reborrow(), &mut self.tau[col..=col], None, None);
+        self.e[col] = std::mem::replace(&mut staged[(0, 0)], T::ONE).re();
+        [column.reborrow(), v.reborrow()].into_iter().for_each(|to| isa.copy_vector(to, staged.as_ref().col(0)));
+        self.d[col] = self.a[(col, col)].re();
+
+        let (v, mut trailing) = (v.as_ref(), self.a.block(col + 1..order, col + 1..order));
+        let triangle = Band::full(along.mat(trailing.as_ref())).only(along.uplo());
+        let outputs = sums.reborrow().col_chunks(1).zip(small.reborrow().col_chunks(1));
+        team.step(outputs.zip(triangle.parts(threads)).enumerate(), |(index, ((mut sum, products), part))| {
+            sum.fill(T::ZERO);
+            isa.add_symmetric_product(sum.into_col(0), T::ONE, part, Symmetry::Hermitian, along.vec(v));
+            let own = index * rows / threads..(index + 1) * rows / threads;
+            let (pending, v) = (along.mat(pending.row_range(own.clone())), along.vec(v.range(own)));
+            gemv(ctx, products.into_col(0), T::ONE, pending.adjoint(), v, T::ZERO);
+        });
+        if col > 0 {
+            add_up(isa, weights.reborrow(), small.as_ref());
+        }
+        along.vec_mut(next_weights.reborrow()).update(|index, _| pending.get(0, index).conj());
+        let [weights, next_weights] = [&weights, &next_weights].map(|weights| along.vec(weights.as_ref()).reverse());
+
+        trailing[(0, 0)] = T::from_real(trailing[(0, 0)].re());
+        let (mut next, has_next) = (trailing.into_col(0), col + 1 < width);
+        let (sums, height) = (along.mat(sums.as_ref()), rows_per_thread::<T>(ctx, team, rows, threads + 4 * col));
+        team.step(
+            w.reborrow().chunks(height).zip(next.reborrow().chunks(height)).enumerate(),
+            |(index, (mut w, next))| {
+                let own = index * height..index * height + w.len();
+                add_up(isa, along.vec_mut(w.reborrow()), along.mat(sums.row_range(own.clone())));
+                along.subtract_product(ctx, w, pending.row_range(own.clone()), weights);
+                if has_next {
+                    along.subtract_product(ctx, next, pending.row_range(own), next_weights);
+                }
+            },
+        );
+        finish_w(ctx, along.vec_mut(w.reborrow()), self.tau[col], along.vec(v));
+        if has_next {
+            isa.axpy(along.vec_mut(next.reborrow()), -w[0].conj(), along.vec(v));
+            isa.axpy(along.vec_mut(next), -T::ONE, along.vec(w.as_ref()));
+        }
     }
 
     /// The way without scratch memory: w borrows the places of the taus to come.

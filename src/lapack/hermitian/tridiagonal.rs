@@ -5,6 +5,7 @@ use super::iteration::diagonalize;
 use super::{NotConverged, Selection};
 use crate::context::Ctx;
 use crate::dispatch::gemm;
+use crate::lapack::copies::copy_shared;
 use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Real, Scalar};
@@ -52,7 +53,7 @@ pub fn tridiagonal_eigen<T: Scalar>(
             solver.solve(ctx, (d, e), Selection::All, Some(vectors.reborrow()))?;
             for rows in z.row_chunks(BATCH_ROWS) {
                 let mut copy = MatMut::from_columns(room, rows.rows(), order, rows.rows());
-                ctx.isa().copy(copy.reborrow(), rows.as_ref());
+                copy_shared(ctx, copy.reborrow(), rows.as_ref());
                 gemm(ctx, rows, T::ONE, copy.as_ref(), vectors.as_ref(), T::ZERO);
             }
             Ok(())

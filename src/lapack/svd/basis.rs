@@ -2,8 +2,8 @@
 
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
+use crate::lapack::copies::{clear_shared, copy_shared, set_identity_shared};
 use crate::lapack::householder::{Direction, Reflectors, apply_in_strips, form_factor};
-use crate::lapack::vectors::set_identity;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
 
@@ -46,7 +46,7 @@ impl<T: Scalar> Basis<'_, T> {
     /// C := Q·diag(C₁, I), where C starts with the square C₁ of this `order`.
     pub fn expand(self, ctx: Ctx, mut c: MatMut<T>, order: usize) {
         let Some(outer) = self.outer else {
-            extend_by_identity(c.reborrow(), order);
+            extend_by_identity(ctx, c.reborrow(), order);
             return multiply(ctx, self.inner, c.row_range(self.inner_rows()));
         };
         multiply(ctx, self.inner, c.block(0..order, 0..order));
@@ -54,7 +54,7 @@ impl<T: Scalar> Basis<'_, T> {
         match (c.rows() >= 3 * order).then(|| scratch::<T>(order * (order + c.cols()))).flatten() {
             Some(mut room) => expand_at_once(ctx, outer, c, &mut room),
             None => {
-                extend_by_identity(c.reborrow(), order);
+                extend_by_identity(ctx, c.reborrow(), order);
                 outer.apply(ctx, Side::Left, false, c);
             }
         }
@@ -65,27 +65,29 @@ impl<T: Scalar> Basis<'_, T> {
 fn multiply<T: Scalar>(ctx: Ctx, q: Reflectors<T>, mut c: MatMut<T>) {
     // Every strip reads all the reflectors, so blocks are quicker once those are far larger than a core's cache.
     let is_small = q.v.rows() * q.v.cols() * size_of::<T>() <= 4 * ctx.limits().core_cache_bytes;
-    if !is_small || apply_in_strips(ctx, q.v, VecRef::from_slice(q.tau), false, c.reborrow()).is_none() {
+    // But each thread packs every block, which a few columns do not repay.
+    let is_narrow = ctx.threads() > 2 && c.cols() < ctx.threads() * ctx.parameters().svd.strip_cols;
+    if !(is_small || is_narrow) || apply_in_strips(ctx, q.v, VecRef::from_slice(q.tau), false, c.reborrow()).is_none() {
         q.apply(ctx, Side::Left, false, c);
     }
 }
 
 /// Makes all but the leading square of this `order` that of the identity.
-fn extend_by_identity<T: Scalar>(c: MatMut<T>, order: usize) {
+fn extend_by_identity<T: Scalar>(ctx: Ctx, c: MatMut<T>, order: usize) {
     let (_, right, below, corner) = c.split_at(order, order);
-    [right, below].iter_mut().for_each(|block| block.fill(T::ZERO));
-    set_identity(corner, 0);
+    [right, below].into_iter().for_each(|block| clear_shared(ctx, block));
+    set_identity_shared(ctx, corner);
 }
 
 /// C := (I - V·T·Vᴴ)·diag(C₁, I)
 fn expand_at_once<T: Scalar>(ctx: Ctx, q: Reflectors<T>, c: MatMut<T>, room: &mut [T]) {
-    let (order, cols, isa) = (q.tau.len(), c.cols(), ctx.isa());
+    let (order, cols) = (q.tau.len(), c.cols());
     let (mut t, mut w) = MatMut::from_columns(room, order, order + cols, order).split_at_col(order);
     let ((v1, v2), (mut top, mut bottom)) = (q.v.split_at_row(order), c.split_at_row(order));
     form_factor(ctx, t.reborrow(), q.v, q.tau, Direction::Forward);
-    isa.copy(w.col_range(0..order), top.as_ref().col_range(0..order));
+    copy_shared(ctx, w.col_range(0..order), top.as_ref().col_range(0..order));
     trmm(ctx, Side::Left, T::ONE, v1.unit_lower().adjoint(), w.col_range(0..order));
-    isa.copy(w.col_range(order..cols), v2.row_range(0..cols - order).adjoint());
+    copy_shared(ctx, w.col_range(order..cols), v2.row_range(0..cols - order).adjoint());
     trmm(ctx, Side::Left, -T::ONE, t.as_ref().upper(), w.reborrow());
     gemm(ctx, bottom.reborrow(), T::ONE, v2, w.as_ref(), T::ZERO);
     (order..cols).for_each(|col| bottom[(col - order, col)] += T::ONE);

@@ -1,8 +1,9 @@
 //! A = U·Σ·Vᴴ
 
 use super::Failure;
+use super::basis::Basis;
 use super::bisection::singular_values;
-use super::divide::Divider;
+use super::divide::{Divider, Unsorted};
 use super::iteration::diagonalize_and_sort;
 use super::range::{finite_size, into_range, scale};
 use super::reduce::{Bidiagonal, Reduced, Reduction, is_tiny, reduce_in_place};
@@ -85,16 +86,21 @@ fn of_tall<T: Scalar>(ctx: Ctx, a: MatMut<T>, sides: [Vectors<T>; 2], work: &mut
     let u = u.place(|| freed.take());
     let v = v.place(|| freed.map(|a| a.into_block(0..n, 0..n).transpose()));
 
-    // Two threads take a side each if that is fair, and never wait for each other.
-    let is_fair = ctx.threads() == 2 && u.is_some() && v.is_some() && 8 * m <= 9 * n;
-    let flops = 4.0 * (n as f64).powi(3);
-    let (outer, inner) = if is_fair { (ctx.for_flops::<T>(flops), ctx.sequential()) } else { (ctx.sequential(), ctx) };
-    outer.for_each([(u, small_u, left), (v, small_v, right)], |(place, small, basis)| {
+    // Half of the threads take each side if that is fair, and never wait for the others.
+    let ctx = ctx.for_flops::<T>(4.0 * m as f64 * n as f64 * m as f64);
+    let is_fair = ctx.threads().is_multiple_of(2) && u.is_some() && v.is_some() && 8 * m <= 9 * n;
+    let expand = |ctx: Ctx, (place, small, basis): (Option<MatMut<T>>, Unsorted<T::Real>, Basis<T>)| {
         if let Some(mut place) = place {
-            small.write(inner, place.block(0..n, 0..n));
-            basis.expand(inner, place, n);
+            small.write(ctx, place.block(0..n, 0..n));
+            basis.expand(ctx, place, n);
         }
-    });
+    };
+    let sides = [(u, small_u, left), (v, small_v, right)];
+    if is_fair {
+        ctx.for_each_subteam(sides, expand);
+    } else {
+        sides.into_iter().for_each(|side| expand(ctx, side));
+    }
     Ok(())
 }
 

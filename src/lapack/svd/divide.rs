@@ -1,25 +1,22 @@
 //! The singular vectors of an upper bidiagonal matrix, by Gu and Eisenstat's divide and conquer.
 
-use std::sync::OnceLock;
-
 use super::Failure;
 use super::bisection::singular_values;
 use super::iteration::{diagonalize, split};
-use super::merge::{self, Node};
+use super::merge::{self, Block};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::kernel::RotationQueue;
+use crate::lapack::copies::set_identity_shared;
 use crate::lapack::scaling::{normalize, scale_all};
-use crate::lapack::vectors::{rotation, set_identity};
+use crate::lapack::tree::{Node, Room, conquer};
+use crate::lapack::vectors::rotation;
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// Divide and conquer finds singular values to within rounding errors of the largest. If the smallest is less than
 /// this much of that, they are all found again by bisection.
 const WIDE_SPREAD: f64 = 1.0 / 16384.0;
-
-/// The flops of a product that take as long as the subtrees of a small matrix do, for one entry of U.
-const FLOPS_PER_ENTRY: f64 = 250.0;
 
 /// The memory for one decomposition.
 pub struct Divider<R> {
@@ -48,20 +45,20 @@ impl<R: Real> Divider<R> {
         let (room, original) = room.split_at_mut(room.len() - 2 * n);
         let (mut u, mut v) = MatMut::from_columns(vectors, n, 2 * n, stride).split_at_col(n);
         let team = ctx.for_bytes(2 * n * n * size_of::<R>());
-        team.for_each([u.reborrow(), v.reborrow()], |vectors| set_identity(vectors, 0));
+        team.join(|ctx| set_identity_shared(ctx, u.reborrow()), |ctx| set_identity_shared(ctx, v.reborrow()));
         let (original_d, original_e) = original[..2 * n - 1].split_at_mut(n);
         original_d.copy_from_slice(d);
         original_e.copy_from_slice(e);
 
         split(d, e, R::EPSILON / R::from_f64(2.0));
-        let (mut start, per_column) = (0, room.len() / n);
+        let (mut start, share) = (0, [room.len() / n, merge::INDICES_PER_COLUMN]);
         while start < n {
             let end = e[start..].iter().position(|&entry| entry == R::ZERO).map_or(n, |last| start + last + 1);
             let (d, e) = (&mut d[start..end], &mut e[start..end - 1]);
             let (u, v) = (u.block(start..end, start..end), v.block(start..end, start..end));
-            let (room, indices) =
-                (&mut room[..per_column * d.len()], &mut self.indices[..merge::INDICES_PER_COLUMN * d.len()]);
-            solve_block(ctx, Node { d, e, u, v, room, indices })?;
+            let unit = normalize(d, e);
+            conquer(ctx, Block { d, e, u, v }, &mut Room { numbers: room, indices: &mut self.indices, share })?;
+            scale_all(d, unit);
             start = end;
         }
 
@@ -107,52 +104,35 @@ fn is_leaf(ctx: Ctx, order: usize) -> bool {
     order <= ctx.parameters().svd.leaf
 }
 
-/// Solves a square block that does not split. The threads share its subtrees first, and then each merge above them.
-fn solve_block<R: Real>(ctx: Ctx, mut node: Node<R>) -> Result<(), Failure> {
-    let unit = normalize(node.d, node.e);
-    let team = ctx.for_flops::<f64>(FLOPS_PER_ENTRY * (node.d.len() as f64).powi(2));
-    // Unless the threads divide the subtrees evenly, there are twice as many.
-    let depth = team.threads().next_power_of_two().ilog2() + u32::from(!team.threads().is_power_of_two());
-    if depth == 0 {
-        conquer(team, node.reborrow(), u32::MAX)?;
-    } else {
-        let (mut subtrees, failure) = (Vec::new(), OnceLock::new());
-        collect(ctx, node.reborrow(), depth, &mut subtrees);
-        team.for_each(subtrees, |node| {
-            if let Err(cause) = conquer(ctx.sequential(), node, u32::MAX) {
-                failure.get_or_init(|| cause);
-            }
-        });
-        failure.into_inner().map_or(Ok(()), Err)?;
-        conquer(ctx, node.reborrow(), depth)?;
-    }
-    scale_all(node.d, unit);
-    Ok(())
-}
+impl<R: Real> Node<R> for Block<'_, R> {
+    type Failure = Failure;
 
-/// The nodes that are `depth` levels below this one.
-fn collect<'a, R: Real>(ctx: Ctx, node: Node<'a, R>, depth: u32, found: &mut Vec<Node<'a, R>>) {
-    if depth == 0 {
-        found.push(node);
-    } else if !is_leaf(ctx, node.d.len()) {
-        node.halves().into_iter().for_each(|half| collect(ctx, half, depth - 1, found));
+    fn size(&self) -> [usize; 2] {
+        [self.v.cols(), self.u.rows() + self.v.rows()]
+    }
+
+    fn tear(&mut self, ctx: Ctx) -> Option<usize> {
+        (!is_leaf(ctx, self.d.len())).then_some(self.d.len() / 2 + 1)
+    }
+
+    /// What is above the middle row, and what is below it.
+    fn halves(&mut self, at: usize) -> [impl Node<R, Failure = Failure>; 2] {
+        let (middle, (d1, d2), (e1, e2)) = (at - 1, self.d.split_at_mut(at), self.e.split_at_mut(at));
+        let ((u1, _, _, u2), (v1, _, _, v2)) = (self.u.reborrow().split_at(at, at), self.v.reborrow().split_at(at, at));
+        let (d1, e1, u1) = (&mut d1[..middle], &mut e1[..middle], u1.into_block(0..middle, 0..middle));
+        [Block { d: d1, e: e1, u: u1, v: v1 }, Block { d: d2, e: e2, u: u2, v: v2 }]
+    }
+
+    fn solve_leaf(self, ctx: Ctx) -> Result<(), Failure> {
+        solve_leaf(ctx, self)
+    }
+
+    fn merge(self, ctx: Ctx, _: usize, room: Room<R>) {
+        merge::merge(ctx, self, room);
     }
 }
 
-/// Solves the top `levels` of a tree, given all that is below them.
-fn conquer<R: Real>(ctx: Ctx, mut node: Node<R>, levels: u32) -> Result<(), Failure> {
-    if levels == 0 {
-        return Ok(());
-    }
-    if is_leaf(ctx, node.d.len()) {
-        return solve_leaf(ctx, node);
-    }
-    node.reborrow().halves().into_iter().try_for_each(|half| conquer(ctx, half, levels - 1))?;
-    node.merge(ctx);
-    Ok(())
-}
-
-fn solve_leaf<R: Real>(ctx: Ctx, Node { d, e, u, mut v, .. }: Node<R>) -> Result<(), Failure> {
+fn solve_leaf<R: Real>(ctx: Ctx, Block { d, e, u, mut v }: Block<R>) -> Result<(), Failure> {
     let order = d.len();
     if let Some(&(mut stray)) = e.get(order - 1) {
         // The extra column is chased up and out, which leaves the null vector in V's last.

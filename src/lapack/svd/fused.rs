@@ -10,6 +10,8 @@ use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::gemm;
 use crate::kernel::vector::{COLUMN_GROUP, TwoSided};
+use crate::lapack::steps::{add_columns, for_pass, rows_per_thread, transposed_product};
+use crate::machine::lockstep::Lockstep;
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Real, Scalar, VecMut, VecRef};
 use crate::tuning::Panelled;
@@ -23,6 +25,8 @@ pub struct Padded<T> {
     rows: usize,
     cols: usize,
     steps: usize,
+    /// The most threads.
+    sums: usize,
 }
 
 impl<T: Scalar> Padded<T> {
@@ -31,9 +35,10 @@ impl<T: Scalar> Padded<T> {
             true => 2,
             false => ctx.panel_width::<T>(Panelled::Gebrd, [rows, cols, cols]).clamp(3, MAX_STEPS),
         };
-        let (wide, sums) = (cols + COLUMN_GROUP - 1, ctx.for_bytes(rows * cols * size_of::<T>()).threads());
-        let len = compact_stride::<T>(rows) * (wide + 2 * steps + sums) + compact_stride::<T>(wide) * 2 * steps;
-        Some(Self { room: scratch(len)?, rows, cols, steps })
+        let (wide, sums) = (cols + COLUMN_GROUP - 1, team_for::<T>(ctx, rows, cols).threads());
+        let len =
+            compact_stride::<T>(rows) * (wide + 2 * steps + sums) + (compact_stride::<T>(wide) + sums) * 2 * steps;
+        Some(Self { room: scratch(len)?, rows, cols, steps, sums })
     }
 
     pub fn matrix(&mut self) -> MatMut<'_, T> {
@@ -45,19 +50,31 @@ impl<T: Scalar> Padded<T> {
         let (m, n, steps) = (self.rows, self.cols, self.steps);
         let (tall, wide) = (m.next_multiple_of(64 / size_of::<T>()), n + COLUMN_GROUP - 1);
         let (stride, right_stride) = (compact_stride::<T>(m), compact_stride::<T>(wide));
-        self.room[stride * n..].fill(T::ZERO);
-        let columns = (self.room.len() - right_stride * 2 * steps) / stride;
+        let columns = wide + 2 * steps + self.sums;
+        self.room[stride * n..stride * (wide + 2 * steps)].fill(T::ZERO);
         let (rest, right) = self.room.split_at_mut(columns * stride);
+        right.fill(T::ZERO);
+        let (right, products) = right.split_at_mut(right_stride * 2 * steps);
         let mut right = MatMut::from_columns(right, wide, 2 * steps, right_stride);
         let mut sums = MatMut::from_columns(rest, tall, columns, stride);
         let (mut a, mut left) = (sums.take_cols(wide), sums.take_cols(2 * steps));
         a.block(m..tall, 0..n).fill(T::ZERO);
 
-        let (mut state, mut k) = (State { a, sums, m, n, b }, 0);
+        let (mut state, mut k, alone) = (State { a, sums, products, m, n, b }, 0, ctx.sequential());
+        let team_at = |k: usize| team_for::<T>(ctx, m - k, n - k);
         while k + steps < n && !is_cached::<T>(ctx, m - k, n - k) {
-            for slot in 0..steps {
-                state.step(ctx, k + slot, Pairs::new(left.reborrow(), slot), Pairs::new(right.reborrow(), slot), false);
-            }
+            team_at(k).in_lockstep(|team| {
+                for slot in 0..steps {
+                    let pairs = [left.reborrow(), right.reborrow()].map(|ring| Pairs::new(ring, slot));
+                    state.step(
+                        alone,
+                        team,
+                        k + slot,
+                        pairs,
+                        if slot + 1 < steps { Mode::Gathering } else { Mode::Last },
+                    );
+                }
+            });
             k += steps;
             let (left, right) = (left.as_ref().row_range(k..m), right.as_ref().row_range(k..n));
             gemm(ctx, state.a.block(k..m, k..n), -T::ONE, left, right.transpose(), T::ONE);
@@ -65,15 +82,42 @@ impl<T: Scalar> Padded<T> {
         // The last two pairs take turns from here on. Nothing is overdue, but the last s has yet to reach its row.
         let (mut left, mut right) = (left.split_at_col(2 * steps - 4).1, right.split_at_col(2 * steps - 4).1);
         left.fill(T::ZERO);
-        for (k, slot) in (k..n).zip([0, 1].into_iter().cycle()) {
-            state.step(ctx, k, Pairs::new(left.reborrow(), slot), Pairs::new(right.reborrow(), slot), true);
+        let first = k;
+        while k < n {
+            // Once a quarter of the team is too many, it is let go.
+            team_at(k).in_lockstep(|team| {
+                while k < n && (team.threads() == 1 || 4 * team_at(k).threads() > 3 * team.threads()) {
+                    let pairs = [left.reborrow(), right.reborrow()].map(|ring| Pairs::new(ring, (k - first) % 2));
+                    state.step(alone, team, k, pairs, Mode::Eager);
+                    k += 1;
+                }
+            });
         }
     }
 }
 
+/// The threads that a pass over such a matrix repays.
+#[inline]
+fn team_for<T>(ctx: Ctx, rows: usize, cols: usize) -> Ctx {
+    let ctx = for_pass(ctx, rows * cols * size_of::<T>(), ctx.parameters().bidiagonal.thread_bytes);
+    ctx.with_threads(ctx.threads().min(cols.div_ceil(COLUMN_GROUP)))
+}
+
 /// Whether writing the matrix in every pass costs less than panels do.
 fn is_cached<T>(ctx: Ctx, rows: usize, cols: usize) -> bool {
-    rows * cols * size_of::<T>() <= ctx.limits().shared_cache_bytes
+    let (bytes, limits) = (rows * cols * size_of::<T>(), ctx.limits());
+    bytes <= limits.shared_cache_bytes || bytes <= ctx.threads() * limits.core_cache_bytes
+}
+
+/// What the matrix lacks when a step begins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// The previous step only.
+    Eager,
+    /// All of the panel's steps, except in the step's own column. The step does the same for the next one.
+    Gathering,
+    /// The same, in the last step of a panel.
+    Last,
 }
 
 /// L or R, as one step sees it: the pairs of columns are (u, x) or (y, s).
@@ -100,21 +144,23 @@ struct State<'a, 'b, T: Scalar> {
     a: MatMut<'a, T>,
     /// A column for each thread.
     sums: MatMut<'a, T>,
+    /// Room for each thread's products with a panel.
+    products: &'a mut [T],
     m: usize,
     n: usize,
     b: &'a mut Bidiagonal<'b, T>,
 }
 
 impl<T: Scalar> State<'_, '_, T> {
-    /// Clears column and row `k`. If `is_eager`, the matrix lacks the previous step only; otherwise, all those gathered.
-    fn step(&mut self, ctx: Ctx, k: usize, left: Pairs<T>, right: Pairs<T>, is_eager: bool) {
-        let (isa, m, n, one) = (ctx.isa(), self.m, self.n, T::ONE);
+    /// Clears column and row `k`.
+    #[inline]
+    fn step(&mut self, ctx: Ctx, team: &mut Lockstep, k: usize, [left, right]: [Pairs<T>; 2], mode: Mode) {
+        let (isa, m, n, one, is_eager) = (ctx.isa(), self.m, self.n, T::ONE, mode == Mode::Eager);
         let ([mut u, mut x], [mut y, mut s]) = (left.own, right.own);
-        let (l, r) = if is_eager { (left.previous, right.previous) } else { (left.gathered, right.gathered) };
-        let (is_gathering, mut small) = (!is_eager && l.cols() > 0, None);
+        let (l, r, mut small) = (left.gathered, right.gathered, None);
         let mut column = self.a.block(k..m, k..k + 1);
-        if l.cols() > 0 {
-            isa.gemv(column.col(0), -one, l.row_range(k..m), r.row(k), one);
+        if is_eager {
+            isa.gemv(column.col(0), -one, left.previous.row_range(k..m), right.previous.row(k), one);
         }
         isa.qr_panel(column.reborrow(), &mut self.b.left[k..=k], None, None);
         (self.b.d[k], self.b.right[k]) = (column[(0, 0)].re(), T::ZERO);
@@ -127,32 +173,34 @@ impl<T: Scalar> State<'_, '_, T> {
         u.range(top..k).update(|_, _| T::ZERO);
         isa.copy_vector(u.range(k..m), column.as_ref().col(0));
         u[k] = one;
-        if is_gathering {
-            let mut small = VecMut::from_slice(&mut small.insert([T::ZERO; 2 * MAX_STEPS])[..l.cols()]);
-            gemv(
+        if !is_eager && l.cols() > 0 {
+            let small = VecMut::from_slice(&mut small.insert([T::ZERO; 2 * MAX_STEPS])[..l.cols()]);
+            transposed_product(
                 ctx,
-                small.reborrow(),
-                one,
-                l.row_range(k..m).transpose(),
+                team,
+                small,
+                l.row_range(k..m),
                 u.as_ref().range(k..m).conj_if(true),
-                T::ZERO,
+                self.products,
             );
-            gemv(ctx, y.range(later.clone()), -tau, r.row_range(later.clone()), small.as_ref(), T::ZERO);
-            gemv(ctx, s.range(later.clone()), -one, r.row_range(later.clone()), l.row(k), T::ZERO);
-        } else if !is_eager {
-            [&mut y, &mut s].into_iter().for_each(|across| across.range(later.clone()).update(|_, _| T::ZERO));
         }
 
         let (tall, cols) = (self.a.rows(), later.len().next_multiple_of(COLUMN_GROUP));
-        let team = ctx.for_bytes((m - k) * later.len() * size_of::<T>());
         let width = (cols / COLUMN_GROUP).div_ceil(team.threads()) * COLUMN_GROUP;
         let (overdue, earlier) = (left.previous.row_range(top..tall), right.previous.row_range(k + 1..k + 1 + cols));
         let blocks = self.a.block(top..tall, k + 1..k + 1 + cols).col_chunks(width);
         let (pieces, reflector) = (blocks.len(), slice(u.as_ref().range(top..tall)));
         let outputs = y.range(k + 1..k + 1 + cols).chunks(width).zip(s.range(k + 1..k + 1 + cols).chunks(width));
         let parts = blocks.zip(outputs).zip(self.sums.row_range(top..tall).col_chunks(1)).enumerate();
-        team.for_each(parts, |(piece, ((a, (mut y, mut r)), mut sum))| {
-            let earlier = earlier.row_range(piece * width..piece * width + a.cols());
+        team.step(parts, |(piece, ((a, (mut y, mut row)), mut sum))| {
+            let (earlier, first) = (earlier.row_range(piece * width..piece * width + a.cols()), k + 1 + piece * width);
+            if !is_eager {
+                // What the panel's earlier steps owe to this row, and to the product with the reflector.
+                let own = r.row_range(first..n.min(first + a.cols()));
+                let small = VecRef::from_slice(small.as_ref().map_or(&[][..], |small| &small[..l.cols()]));
+                gemv(ctx, y.range(0..own.rows()), -tau, own, small, T::ZERO);
+                gemv(ctx, row.range(0..own.rows()), -one, own, l.row(k), T::ZERO);
+            }
             sum.fill(T::ZERO);
             isa.two_sided_pass(TwoSided {
                 a,
@@ -162,7 +210,7 @@ impl<T: Scalar> State<'_, '_, T> {
                 overdue: is_eager.then(|| [0, 1].map(|col| slice(overdue.col(col)))),
                 earlier: [0, 1].map(|col| slice(earlier.col(col))),
                 y: y.as_slice().unwrap_or_default(),
-                r: r.as_slice().unwrap_or_default(),
+                r: row.as_slice().unwrap_or_default(),
                 sum: sum.col(0).as_slice().unwrap_or_default(),
                 backwards: k % 2 == 1,
             });
@@ -174,26 +222,44 @@ impl<T: Scalar> State<'_, '_, T> {
 
         // x = tau·A·conj(s), for the A that every step so far and the left reflector have reached.
         x.range(top..k + 1).update(|_, _| T::ZERO);
-        let (mut x, below) = (x.range(k + 1..m), k + 1..m);
-        let (a, s) =
-            (self.a.as_ref().block(below.clone(), later.clone()), s.as_ref().range(later.clone()).conj_if(true));
-        if tau == T::ZERO {
-            return x.update(|_, _| T::ZERO);
-        } else if beta.abs() >= T::Real::MIN_POSITIVE.sqrt() / T::Real::EPSILON {
-            // The row was beta·e₀ - beta·conj(tau)·s, and the sums hold A times its conjugate.
-            let (sums, factor) = (self.sums.as_ref().row_range(below.clone()), T::from_real(-T::Real::ONE / beta));
-            isa.combine(x.reborrow(), factor, sums.col(0), one, Some(a.col(0)));
-            (1..pieces).for_each(|piece| isa.axpy(x.reborrow(), factor, sums.col(piece)));
-        } else {
-            // Underflow has spoilt the sums.
-            gemv(ctx, x.reborrow(), tau, a, s, T::ZERO);
-        }
-        isa.axpy(x.reborrow(), -tau * isa.dot(y.as_ref().range(later.clone()), s), u.as_ref().range(below.clone()));
+        let (below, s) = (k + 1..m, s.as_ref().range(later.clone()).conj_if(true));
+        let (along_u, y_next) = (-tau * isa.dot(y.as_ref().range(later.clone()), s), y[k + 1]);
         if let Some(small) = &mut small {
-            let mut small = VecMut::from_slice(&mut small[..l.cols()]);
-            gemv(ctx, small.reborrow(), one, r.row_range(later).transpose(), s, T::ZERO);
-            gemv(ctx, x, -tau, l.row_range(below), small.as_ref(), one);
+            let small = VecMut::from_slice(&mut small[..l.cols()]);
+            transposed_product(ctx, team, small, r.row_range(later.clone()), s, self.products);
         }
+        let (next, others) = self.a.block(below.clone(), later).split_at_col(1);
+        let (others, sums) = (others.into_ref(), self.sums.as_ref().col_range(0..pieces));
+        let height = rows_per_thread::<T>(ctx, team, below.len(), pieces + if is_eager { 0 } else { 2 * l.cols() });
+        let parts = x.range(below).chunks(height).zip(next.into_col(0).chunks(height)).enumerate();
+        team.step(parts, |(piece, (mut x, mut next))| {
+            let rows = k + 1 + piece * height..k + 1 + piece * height + x.len();
+            let (u, l, sums) = (u.as_ref().range(rows.clone()), l.row_range(rows.clone()), sums.row_range(rows));
+            if tau == T::ZERO {
+                x.update(|_, _| T::ZERO);
+            } else {
+                if beta.abs() >= T::Real::MIN_POSITIVE.sqrt() / T::Real::EPSILON {
+                    // The row was beta·e₀ - beta·conj(tau)·s, and the sums hold A times its conjugate.
+                    let factor = T::from_real(-T::Real::ONE / beta);
+                    isa.combine(x.reborrow(), factor, sums.col(0), one, Some(next.as_ref()));
+                    add_columns(isa, x.reborrow(), factor, sums.split_at_col(1).1);
+                } else {
+                    // Underflow has spoilt the sums.
+                    isa.copy_vector(x.reborrow(), next.as_ref());
+                    let others = others.row_range(piece * height..piece * height + x.len());
+                    gemv(ctx, x.reborrow(), tau, others, s.split_at(1).1, tau);
+                }
+                isa.axpy(x.reborrow(), along_u, u);
+                if let Some(small) = &small {
+                    gemv(ctx, x.reborrow(), -tau, l, VecRef::from_slice(&small[..l.cols()]), one);
+                }
+            }
+            if mode == Mode::Gathering {
+                gemv(ctx, next.reborrow(), -one, l, r.row(k + 1), one);
+                isa.axpy(next.reborrow(), -y_next, u);
+                isa.axpy(next, -one, x.as_ref());
+            }
+        });
     }
 }
 

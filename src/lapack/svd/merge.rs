@@ -5,12 +5,13 @@
 
 use crate::context::Ctx;
 use crate::lapack::scaling::{largest_of, scale_all, unit_of};
-use crate::lapack::secular::{self, Equation, Factors, Poles, Roots, batch_width};
+use crate::lapack::secular::{self, Equation, Factors, Poles, Roots, batch_width, gather_by_rows};
+use crate::lapack::tree::{Room, take};
 use crate::lapack::vectors::{rotate, rotation, two_columns};
 use crate::matrix::{MatMut, Real};
 
-pub const INDICES_PER_COLUMN: usize = 3;
-const VECTORS: usize = 8;
+pub const INDICES_PER_COLUMN: usize = 5;
+const VECTORS: usize = 10;
 
 /// The halves of the rows in which a column of U and V may have nonzeros.
 const TOP: u32 = 1;
@@ -19,14 +20,11 @@ const BOTTOM: u32 = 2;
 /// An upper bidiagonal matrix that is square or has one more column, and its singular vectors. They start as the identity.
 ///
 /// Once it is solved, `d` holds the singular value of each column, in no order, and an extra column of V is the null vector.
-pub struct Node<'a, R> {
+pub struct Block<'a, R> {
     pub d: &'a mut [R],
     pub e: &'a mut [R],
     pub u: MatMut<'a, R>,
     pub v: MatMut<'a, R>,
-    /// These two have an equal share for each column of `v`.
-    pub room: &'a mut [R],
-    pub indices: &'a mut [u32],
 }
 
 /// A whole number of cache lines.
@@ -46,90 +44,64 @@ pub fn sort_indices<R: Real>(indices: &mut [u32], values: &[R]) {
     indices.sort_unstable_by_key(|&index| values[index as usize].to_f64().to_bits());
 }
 
-impl<'a, R: Real> Node<'a, R> {
-    pub fn reborrow(&mut self) -> Node<'_, R> {
-        let (u, v) = (self.u.reborrow(), self.v.reborrow());
-        Node { d: self.d, e: self.e, u, v, room: self.room, indices: self.indices }
+/// Solves a block, given its halves.
+pub fn merge<R: Real>(ctx: Ctx, Block { d, e, u, mut v }: Block<R>, Room { numbers, mut indices, .. }: Room<R>) {
+    let (n, cols, middle) = (d.len(), v.cols(), d.len() / 2);
+    let (room, mut vectors) = numbers.split_at_mut(numbers.len() - VECTORS * cols);
+    let [z, poles, weights, origins, offsets, fitted, row_poles, numerators] =
+        [(); 8].map(|()| take(&mut vectors, cols));
+    let [kept, halves, grouped] = [(); 3].map(|()| take(&mut indices, cols));
+    let (turned, angles, mut turns) = (indices.as_chunks_mut().0, vectors.as_chunks_mut().0, 0);
+
+    // Far below the range of normal numbers, the tolerance would underflow.
+    let size = largest_of(d, &e[middle..=middle]).max(R::MIN_POSITIVE.sqrt());
+    let unit = unit_of(size);
+    scale_all(d, R::ONE / unit);
+    let (alpha, beta) = (std::mem::replace(&mut d[middle], R::ZERO), e[middle] / unit);
+    for col in 0..cols {
+        (z[col], halves[col]) =
+            if col <= middle { (alpha * v[(middle, col)], TOP) } else { (beta * v[(middle + 1, col)], BOTTOM) };
     }
-
-    /// What is above the middle row, and what is below it.
-    pub fn halves(self) -> [Self; 2] {
-        let (middle, per_column) = (self.d.len() / 2, self.room.len() / self.v.cols());
-        let ((d1, d2), (e1, e2)) = (self.d.split_at_mut(middle + 1), self.e.split_at_mut(middle + 1));
-        let (u1, _, _, u2) = self.u.split_at(middle + 1, middle + 1);
-        let (v1, _, _, v2) = self.v.split_at(middle + 1, middle + 1);
-        let (room1, room2) = self.room.split_at_mut(per_column * (middle + 1));
-        let (indices1, indices2) = self.indices.split_at_mut(INDICES_PER_COLUMN * (middle + 1));
-        let (d1, e1, u1) = (&mut d1[..middle], &mut e1[..middle], u1.into_block(0..middle, 0..middle));
-        [
-            Node { d: d1, e: e1, u: u1, v: v1, room: room1, indices: indices1 },
-            Node { d: d2, e: e2, u: u2, v: v2, room: room2, indices: indices2 },
-        ]
+    if cols > n {
+        let (c, s, r) = rotation(z[middle], z[n]);
+        rotate(ctx.isa(), v.reborrow(), [middle, n], c, s);
+        (z[middle], halves[middle]) = (r, TOP | BOTTOM);
     }
-
-    /// Solves the node, given its halves.
-    pub fn merge(self, ctx: Ctx) {
-        let Self { d, e, mut u, mut v, room, indices } = self;
-        let (n, cols, middle) = (d.len(), v.cols(), d.len() / 2);
-        let (room, vectors) = room.split_at_mut(room.len() - VECTORS * cols);
-        let [z, poles, weights, origins, offsets, fitted, row_poles, numerators] = equal_parts(vectors);
-        let [kept, halves, grouped] = equal_parts(indices);
-
-        // Far below the range of normal numbers, the tolerance would underflow.
-        let size = largest_of(d, &e[middle..=middle]).max(R::MIN_POSITIVE.sqrt());
-        let unit = unit_of(size);
-        scale_all(d, R::ONE / unit);
-        let (alpha, beta) = (std::mem::replace(&mut d[middle], R::ZERO), e[middle] / unit);
-        for col in 0..cols {
-            (z[col], halves[col]) =
-                if col <= middle { (alpha * v[(middle, col)], TOP) } else { (beta * v[(middle + 1, col)], BOTTOM) };
-        }
-        if cols > n {
-            let (c, s, r) = rotation(z[middle], z[n]);
-            rotate(ctx.isa(), v.reborrow(), [middle, n], c, s);
-            (z[middle], halves[middle]) = (r, TOP | BOTTOM);
-        }
-        let tolerance = R::EPSILON * (size / unit);
-        let count = deflate(d, z, &mut kept[..n], tolerance, |pair, c, s| {
-            rotate(ctx.isa(), u.reborrow(), pair, c, s);
-            rotate(ctx.isa(), v.reborrow(), pair, c, s);
-            halves[pair[0]] |= halves[pair[1]];
-        });
-        let kept = &kept[..count];
-        for (place, &col) in kept.iter().enumerate() {
-            (poles[place], weights[place]) = (d[col as usize], z[col as usize]);
-        }
-        let equation = Equation { poles: Poles::Squared, d: &poles[..count], z: &weights[..count], rho: R::ONE };
-        let roots = secular::solve(ctx, equation, &mut origins[..count], &mut offsets[..count], &mut fitted[..count]);
-
-        // With the columns grouped by their halves, each half of the rows is one product without the blocks of zeros.
-        let (mut ends, mut filled, mut border) = ([0; 3], 0, 0);
-        for (end, kind) in ends.iter_mut().zip([TOP, TOP | BOTTOM, BOTTOM]) {
-            for (place, &col) in kept.iter().enumerate().filter(|&(_, &col)| halves[col as usize] == kind) {
-                (grouped[filled], row_poles[filled], numerators[filled]) = (col, poles[place], fitted[place]);
-                border = if place == 0 { filled } else { border };
-                filled += 1;
-            }
-            *end = filled;
-        }
-        // The new vectors take the first columns, so deflated ones there move to those that were kept further on.
-        let is_kept = &mut halves[..n];
-        is_kept.fill(0);
-        kept.iter().for_each(|&col| is_kept[col as usize] = 1);
-        let (row_poles, numerators) = (&row_poles[..count], &mut numerators[..count]);
-        let update = Update { roots, row_poles, grouped: &grouped[..count], ends, top_rows: middle + 1, is_kept };
-        update.apply(ctx, v, numerators, None, room);
-        numerators.iter_mut().zip(row_poles).for_each(|(numerator, &pole)| *numerator *= pole);
-        update.apply(ctx, u, numerators, Some(border), room);
-        update.moves().for_each(|(from, to)| d[to] = d[from]);
-        (0..count).for_each(|index| d[index] = roots.value(index));
-        scale_all(d, unit);
+    let tolerance = R::EPSILON * (size / unit);
+    let count = deflate(d, z, &mut kept[..n], tolerance, |pair, c, s| {
+        (turned[turns], angles[turns], turns) = (pair.map(|col| col as u32), [c, s], turns + 1);
+        halves[pair[0]] |= halves[pair[1]];
+    });
+    let kept = &kept[..count];
+    for (place, &col) in kept.iter().enumerate() {
+        (poles[place], weights[place]) = (d[col as usize], z[col as usize]);
     }
-}
+    let equation = Equation { poles: Poles::Squared, d: &poles[..count], z: &weights[..count], rho: R::ONE };
+    let roots = secular::solve(ctx, equation, &mut origins[..count], &mut offsets[..count], &mut fitted[..count]);
 
-fn equal_parts<Item, const N: usize>(mut whole: &mut [Item]) -> [&mut [Item]; N] {
-    let len = whole.len() / N;
-    [(); N].map(|()| whole.split_off_mut(..len).unwrap_or_default())
+    // With the columns grouped by their halves, each half of the rows is one product without the blocks of zeros.
+    let (mut ends, mut filled, mut border) = ([0; 3], 0, 0);
+    for (end, kind) in ends.iter_mut().zip([TOP, TOP | BOTTOM, BOTTOM]) {
+        for (place, &col) in kept.iter().enumerate().filter(|&(_, &col)| halves[col as usize] == kind) {
+            (grouped[filled], row_poles[filled], numerators[filled]) = (col, poles[place], fitted[place]);
+            border = if place == 0 { filled } else { border };
+            filled += 1;
+        }
+        *end = filled;
+    }
+    // The new vectors take the first columns, so deflated ones there move to those that were kept further on.
+    let is_kept = &mut halves[..n];
+    is_kept.fill(0);
+    kept.iter().for_each(|&col| is_kept[col as usize] = 1);
+    let (row_poles, numerators) = (&row_poles[..count], &mut numerators[..count]);
+    let (grouped, turned, angles) = (&grouped[..count], &turned[..turns], &angles[..turns]);
+    let update = Update { roots, row_poles, grouped, turned, angles, ends, top_rows: middle + 1, is_kept };
+    update.apply(ctx, v, numerators, None, room);
+    numerators.iter_mut().zip(row_poles).for_each(|(numerator, &pole)| *numerator *= pole);
+    update.apply(ctx, u, numerators, Some(border), room);
+    update.moves().for_each(|(from, to)| d[to] = d[from]);
+    (0..count).for_each(|index| d[index] = roots.value(index));
+    scale_all(d, unit);
 }
 
 /// Puts the columns that stay in the secular equation first in `kept`, by ascending d, and gives their number.
@@ -176,6 +148,9 @@ struct Update<'a, R> {
     /// The pole of each column in `grouped`.
     row_poles: &'a [R],
     grouped: &'a [u32],
+    /// The pairs of columns that deflation rotates, and the cosine and sine for each.
+    turned: &'a [[u32; 2]],
+    angles: &'a [[R; 2]],
     /// Where the columns of the top half, of both and of the bottom half end in `grouped`.
     ends: [usize; 3],
     top_rows: usize,
@@ -192,23 +167,24 @@ impl<R: Real> Update<'_, R> {
 
     fn apply(&self, ctx: Ctx, mut vectors: MatMut<R>, numerators: &[R], border: Option<usize>, mut room: &mut [R]) {
         let (isa, [top_only, with_top, count]) = (ctx.isa(), self.ends);
-        let mut gathered =
-            [(0..self.top_rows, 0..with_top), (self.top_rows..vectors.rows(), top_only..count)].map(|(rows, cols)| {
-                let stride = lines::<R>(rows.len());
-                let copy = room.split_off_mut(..stride * cols.len()).unwrap_or_default();
-                (MatMut::from_columns(copy, rows.len(), cols.len(), stride), rows, cols)
+        let groups = [&self.grouped[..with_top], &self.grouped[top_only..]];
+        let [mut top, mut bottom] = [(self.top_rows, with_top), (vectors.rows() - self.top_rows, count - top_only)]
+            .map(|(rows, cols)| {
+                MatMut::from_columns(take(&mut room, lines::<R>(rows) * cols), rows, cols, lines::<R>(rows))
             });
-        let source = vectors.as_ref();
-        ctx.for_bytes(source.rows() * count * size_of::<R>()).for_each(&mut gathered, |(copy, rows, cols)| {
-            for (place, &col) in self.grouped[cols.clone()].iter().enumerate() {
-                isa.copy_vector(copy.col(place), source.col(col as usize).range(rows.clone()));
+        gather_by_rows(ctx, vectors.reborrow(), [top.reborrow(), bottom.reborrow()], |half, mut rows, mut gathered| {
+            for (pair, &[c, s]) in self.turned.iter().zip(self.angles) {
+                rotate(isa, rows.reborrow(), pair.map(|col| col as usize), c, s);
+            }
+            for (place, &col) in groups[half].iter().enumerate() {
+                isa.copy_vector(gathered.col(place), rows.as_ref().col(col as usize));
+            }
+            for (from, to) in self.moves() {
+                let [from, to] = two_columns(rows.reborrow(), [from, to]);
+                isa.copy_vector(to, from.as_ref());
             }
         });
-        for (from, to) in self.moves() {
-            let [from, to] = two_columns(vectors.reborrow(), [from, to]);
-            isa.copy_vector(to, from.as_ref());
-        }
-        let [top, bottom] = gathered.map(|(copy, ..)| copy.into_ref());
+        let (top, bottom) = (top.into_ref(), bottom.into_ref());
         let factors = Factors { top, bottom, d: self.row_poles, z: numerators, border };
         factors.multiply(ctx, self.roots, vectors.col_range(0..count), room);
     }

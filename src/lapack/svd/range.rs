@@ -3,6 +3,7 @@
 use super::Failure;
 use crate::blas::level1::scal_real;
 use crate::context::Ctx;
+use crate::lapack::copies::for_each_block;
 use crate::lapack::norms::largest_part;
 use crate::lapack::scaling::unit_of;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
@@ -30,7 +31,8 @@ pub fn into_range<R: Real>(size: R) -> R {
 
 pub fn scale<T: Scalar>(ctx: Ctx, a: MatMut<T>, factor: T::Real) {
     if factor != T::Real::ONE {
-        let mut a = if a.as_ref().row_stride() == 1 { a } else { a.transpose() };
-        (0..a.cols()).for_each(|col| scal_real(ctx, a.col(col), factor));
+        for_each_block(ctx, if a.as_ref().row_stride() == 1 { a } else { a.transpose() }, |mut block, _| {
+            (0..block.cols()).for_each(|col| scal_real(ctx.sequential(), block.col(col), factor));
+        });
     }
 }

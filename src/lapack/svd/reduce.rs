@@ -6,11 +6,11 @@ use super::range::{finite_size, into_range, scale};
 use crate::context::Ctx;
 use crate::dispatch::qr;
 use crate::kernel::make_reflector;
+use crate::lapack::copies::{clear_shared, copy_shared, copy_triangle_shared};
 use crate::lapack::householder::{Reflectors, reflect};
-use crate::lapack::lq::copy_shared;
 use crate::lapack::scaling::scale_all;
 use crate::machine::{Scratch, scratch};
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 
 /// B's diagonal, the entries beside it, and the taus of the reflectors. All but `e` have B's order.
 ///
@@ -112,8 +112,8 @@ impl<T: Scalar> Reduction<T> {
             }
             qr(ctx, tall.reborrow(), tau);
             let mut r = self.padded.matrix();
-            ctx.isa().copy(r.reborrow(), tall.as_ref().row_range(0..n));
-            (0..n).for_each(|col| r.block(col + 1..n, col..col + 1).fill(T::ZERO));
+            clear_shared(ctx, r.reborrow());
+            copy_triangle_shared(ctx, r, tall.as_ref().row_range(0..n), Uplo::Upper);
             (Some(Reflectors { v: tall.into_ref(), tau }), freed)
         } else {
             copy_shared(ctx, self.padded.matrix(), a.as_ref());

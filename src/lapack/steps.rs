@@ -1,0 +1,70 @@
+//! What the reductions to condensed form share: the steps of one column, for a team in lockstep.
+
+use crate::context::Ctx;
+use crate::kernel::Isa;
+use crate::machine::lockstep::Lockstep;
+use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
+
+/// Threads take whole cache lines of a vector.
+const GRANULE: usize = 16;
+
+/// Only as many threads as a pass over `bytes` repays, at `share` bytes each.
+///
+/// The second thread must repay the hand-over itself. Further ones add little to it.
+#[inline]
+pub fn for_pass(ctx: Ctx, bytes: usize, share: usize) -> Ctx {
+    match ctx.for_bytes(bytes).threads() {
+        1 => ctx.sequential(),
+        _ => ctx.with_threads((bytes / share).max(2).min(ctx.threads())),
+    }
+}
+
+/// How many of its `rows` a thread takes, in a step that reads so many `cols` beside them.
+#[inline]
+pub fn rows_per_thread<T>(ctx: Ctx, team: &Lockstep, rows: usize, cols: usize) -> usize {
+    let repaid = rows * cols * size_of::<T>() / ctx.parameters().steps.sum_bytes;
+    // One thread reads a few columns sooner than a team meets.
+    let threads = if repaid < 8 { 1 } else { repaid.min(team.threads()) };
+    if threads == 1 { rows.max(1) } else { rows.div_ceil(threads).next_multiple_of(GRANULE) }
+}
+
+/// y += `factor` times the sum of the columns of `parts`.
+#[inline]
+pub fn add_columns<T: Scalar>(isa: Isa, mut y: VecMut<T>, factor: T, parts: MatRef<T>) {
+    const ONES: usize = 32;
+    if parts.cols() == 1 {
+        return isa.axpy(y, factor, parts.col(0));
+    }
+    for first in (0..parts.cols()).step_by(ONES) {
+        let some = parts.col_range(first..parts.cols().min(first + ONES));
+        isa.gemv(y.reborrow(), factor, some, VecRef::from_slice(&[T::ONE; ONES][..some.cols()]), T::ONE);
+    }
+}
+
+/// y := the sum of the columns of `parts`.
+#[inline]
+pub fn add_up<T: Scalar>(isa: Isa, mut y: VecMut<T>, parts: MatRef<T>) {
+    isa.copy_vector(y.reborrow(), parts.col(0));
+    add_columns(isa, y, T::ONE, parts.split_at_col(1).1);
+}
+
+/// y := Aᵀ·x for a tall A with contiguous columns. `room` is as long as y for each thread.
+pub fn transposed_product<T: Scalar>(
+    ctx: Ctx,
+    team: &mut Lockstep,
+    y: VecMut<T>,
+    a: MatRef<T>,
+    x: VecRef<T>,
+    room: &mut [T],
+) {
+    let (isa, height) = (ctx.isa(), rows_per_thread::<T>(ctx, team, a.rows(), a.cols()));
+    if height >= a.rows() {
+        return isa.gemv(y, T::ONE, a.transpose(), x, T::ZERO);
+    }
+    let mut parts = MatMut::from_columns(room, a.cols(), a.rows().div_ceil(height), a.cols());
+    team.step(parts.reborrow().col_chunks(1).enumerate(), |(index, part)| {
+        let rows = index * height..a.rows().min((index + 1) * height);
+        isa.gemv(part.into_col(0), T::ONE, a.row_range(rows.clone()).transpose(), x.range(rows), T::ZERO);
+    });
+    add_up(isa, y, parts.as_ref());
+}

@@ -1,0 +1,206 @@
+//! Thousands of short parallel steps inside one region.
+//!
+//! A step of a reduction lasts microseconds, and its data lies in the cache of whoever had it in the step before. So
+//! part i of every step is member i's, and the leader waits for that member in place of stealing. It does the part
+//! itself only if the member is absent or late, and can thus finish alone.
+
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::time::{Duration, Instant};
+
+use super::team::{Backoff, MAX_THREADS, Work, is_recalled};
+
+/// A member that has not begun its part after this long has probably lost its core.
+const PATIENCE: Duration = Duration::from_micros(100);
+/// A step is announced as its number times this, plus its number of parts.
+const STEP: u64 = 2 * MAX_THREADS as u64;
+const CLOSED: u64 = u64::MAX;
+
+/// What the leader and the members share.
+#[repr(align(128))]
+pub struct Board {
+    step: AtomicU64,
+    work: AtomicPtr<Work<'static>>,
+    seats: Vec<Seat>,
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Seat {
+    is_present: AtomicBool,
+    /// The last steps in which this seat's part was begun, and finished.
+    claimed: AtomicU64,
+    done: AtomicU64,
+}
+
+impl Seat {
+    fn claim(&self, step: u64) -> Option<Claim<'_>> {
+        (self.claimed.fetch_max(step, AcqRel) < step).then(|| Claim { seat: self, step })
+    }
+}
+
+/// Dropping it reports the part as done, even after a panic.
+struct Claim<'a> {
+    seat: &'a Seat,
+    step: u64,
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.seat.done.store(self.step, Release);
+    }
+}
+
+impl Board {
+    pub fn new(threads: usize) -> Self {
+        let seats = (0..threads.min(MAX_THREADS)).map(|_| Seat::default()).collect();
+        Self { step: 0.into(), work: null_mut::<Work>().into(), seats }
+    }
+
+    /// The right to announce steps, which is given once. Dropping it dismisses the members.
+    pub fn lead(&self) -> Lockstep<'_> {
+        assert!(!self.seats[0].is_present.swap(true, Relaxed), "a board has one leader");
+        Lockstep { board: Some(self) }
+    }
+
+    /// Does part `member` of each step, until the leader has finished or another caller needs this worker.
+    pub fn follow(&self, member: usize) {
+        let (seat, mut seen, mut backoff) = (&self.seats[member], 0, Backoff::default());
+        loop {
+            let step = self.step.load(Acquire);
+            if step == CLOSED || is_recalled(member) {
+                return seat.is_present.store(false, Relaxed);
+            }
+            if step == seen {
+                backoff.pause();
+                continue;
+            }
+            seen = step;
+            seat.is_present.store(true, Relaxed);
+            if (1..step % STEP).contains(&(member as u64))
+                && let Some(_claim) = seat.claim(step)
+            {
+                // SAFETY: the leader stays in a step until all its parts are claimed, so this claim is for the current
+                // one. It keeps the work alive until the claim is dropped.
+                unsafe { (*self.work.load(Relaxed))(member) };
+                backoff = Backoff::default();
+            }
+        }
+    }
+}
+
+/// The leader's hold on its members.
+pub struct Lockstep<'a> {
+    board: Option<&'a Board>,
+}
+
+impl Lockstep<'_> {
+    pub const fn alone() -> Self {
+        Self { board: None }
+    }
+
+    /// The most parts in a step.
+    #[inline]
+    pub fn threads(&self) -> usize {
+        self.board.map_or(1, |board| board.seats.len())
+    }
+
+    /// One step: runs `work` on each part, and returns when all are done.
+    #[inline]
+    pub fn step<Part: Send>(&mut self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
+        #[repr(align(64))]
+        struct Slot<Part>(Mutex<Option<Part>>);
+
+        let parts = parts.into_iter();
+        let Some(board) = self.board.filter(|_| parts.size_hint().1 != Some(1)) else { return parts.for_each(work) };
+        let slots: Vec<_> = parts.map(|part| Slot(Mutex::new(Some(part)))).collect();
+        run(board, slots.len(), &|index| {
+            if let Some(part) = slots[index].0.lock().ok().and_then(|mut slot| slot.take()) {
+                work(part);
+            }
+        });
+    }
+}
+
+impl Drop for Lockstep<'_> {
+    fn drop(&mut self) {
+        self.board.iter().for_each(|board| board.step.store(CLOSED, Release));
+    }
+}
+
+fn run(board: &Board, count: usize, work: Work) {
+    if count == 0 {
+        return;
+    }
+    let (seats, step) = (&board.seats[1..count], (board.step.load(Relaxed) / STEP + 1) * STEP + count as u64);
+    board.work.store((&raw const work).cast_mut().cast(), Relaxed);
+    board.step.store(step, Release);
+    let _ending = Ending { seats, step };
+    work(0);
+    let take_over = |seat: &Seat, part: usize| seat.claim(step).map(|_claim| work(part)).is_some();
+    for (seat, part) in seats.iter().zip(1..).filter(|(seat, _)| !seat.is_present.load(Relaxed)) {
+        take_over(seat, part);
+    }
+    let (mut backoff, mut since) = (Backoff::default(), None);
+    for (seat, part) in seats.iter().zip(1..) {
+        while seat.done.load(Acquire) != step {
+            let is_late =
+                seat.claimed.load(Relaxed) != step && since.get_or_insert_with(Instant::now).elapsed() > PATIENCE;
+            if is_late && take_over(seat, part) {
+                seat.is_present.store(false, Relaxed);
+            } else {
+                backoff.pause();
+            }
+        }
+    }
+}
+
+/// Keeps a step's work alive while a member may use it, even if the leader's own part panics.
+struct Ending<'a> {
+    seats: &'a [Seat],
+    step: u64,
+}
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        let mut backoff = Backoff::default();
+        for seat in self.seats {
+            while seat.done.load(Acquire) != self.step && seat.claim(self.step).is_none() {
+                backoff.pause();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_step_sees_all_of_the_last_whichever_members_come() {
+        for members in [&[][..], &[2], &[1, 2, 3]] {
+            let (board, mut counts, mut expected) = (&Board::new(4), [0u64; 4], [0u64; 4]);
+            std::thread::scope(|scope| {
+                members.iter().for_each(|&member| drop(scope.spawn(move || board.follow(member))));
+                let mut team = board.lead();
+                for step in 0..if cfg!(miri) { 20 } else { 3000 } {
+                    let (parts, total) = (step % 5, counts.iter().sum::<u64>() % 7 + 1);
+                    team.step(&mut counts[..parts], |count| *count += total);
+                    expected[..parts].iter_mut().for_each(|count| *count += total);
+                    assert_eq!(counts, expected);
+                }
+            });
+        }
+    }
+
+    #[test]
+    fn a_leader_that_panics_dismisses_its_members() {
+        let board = &Board::new(2);
+        std::thread::scope(|scope| {
+            scope.spawn(|| board.follow(1));
+            assert!(scope.spawn(|| board.lead().step(0..2, |part| assert!(part == 1))).join().is_err());
+        });
+    }
+}
