@@ -21,6 +21,7 @@ pub mod svd;
 mod tests;
 mod tree;
 mod triangular;
+mod two_stage;
 mod vectors;
 
 pub use exchange::{Indices, exchange_rows};

@@ -1,9 +1,10 @@
 //! What the reductions to condensed form share: the steps of one column, for a team in lockstep.
 
+use crate::blas::level1::{axpy, dot, scal};
 use crate::context::Ctx;
 use crate::kernel::Isa;
 use crate::machine::lockstep::Lockstep;
-use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
+use crate::matrix::{MatMut, MatRef, Real, Scalar, VecMut, VecRef};
 
 /// Threads take whole cache lines of a vector.
 const GRANULE: usize = 16;
@@ -67,4 +68,11 @@ pub fn transposed_product<T: Scalar>(
         isa.gemv(part.into_col(0), T::ONE, a.row_range(rows.clone()).transpose(), x.range(rows), T::ZERO);
     });
     add_up(isa, y, parts.as_ref());
+}
+
+/// Turns y = A·v into the w for which Hᴴ·A·H = A - v·wᴴ - w·vᴴ.
+pub fn finish_w<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, tau: T, v: VecRef<T>) {
+    let correction = tau.abs2() * dot(ctx, v.conj_if(true), y.as_ref()).re() * T::Real::from_f64(0.5);
+    scal(ctx, y.reborrow(), tau);
+    axpy(ctx, y, T::from_real(-correction), v);
 }

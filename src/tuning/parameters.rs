@@ -213,6 +213,13 @@ parameters! {
         /// What a thread must read to join a sum or a product with a panel. Below 8 such shares, none does.
         sum_bytes = 16 << 10, 1..;
     }
+    /// The reduction in two stages, for eigenvalues and singular values without vectors.
+    band: Band {
+        /// The width of the band after the first stage.
+        width = 48, 2..=256;
+        /// In bulge chasing, a thread takes blocks of at least this many entries in each step.
+        thread_entries = 2048, 1..;
+    }
     /// The merges of divide and conquer.
     merge: Merge {
         /// Threads make and multiply vectors of their own if each gets this many. Otherwise they share one product.
@@ -226,6 +233,8 @@ parameters! {
         leaf = 12, 1..=32;
         /// The reduction of a pencil to standard form writes out blocks up to this order.
         pencil_leaf = 24, 1..=24;
+        /// Without vectors, a triangle larger than this is reduced in two stages.
+        two_stage_bytes = topology.last_level, 0..;
     }
     /// The singular value decomposition.
     svd: Svd {
@@ -239,6 +248,8 @@ parameters! {
         iteration_order = 6, 0..=8;
         /// Threads that get fewer vectors than this transform them back in strips, and not by block reflectors.
         strip_cols = 128, 0..;
+        /// Without vectors, a matrix larger than this is reduced in two stages.
+        two_stage_bytes = topology.last_level, 0..;
     }
     /// The reduction to Hessenberg form.
     hessenberg: Hessenberg {

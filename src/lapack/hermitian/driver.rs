@@ -12,6 +12,7 @@ use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::lapack::copies::{copy_shared, copy_triangle_shared, for_each_block};
 use crate::lapack::scaling::unit_of;
+use crate::lapack::two_stage::tridiagonal_form;
 use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Real, Scalar, Side, Uplo};
@@ -130,7 +131,10 @@ struct Problem<'a, T: Scalar> {
 
 impl<T: Scalar> Problem<'_, T> {
     fn solve(&mut self, ctx: Ctx, mut a: MatMut<T>, mut z: Option<MatMut<T>>) -> Result<Range<usize>, NotConverged> {
-        tridiagonalize(ctx, a.reborrow(), self.uplo, self.d, self.e, self.tau);
+        let is_large = a.rows() * a.cols() * size_of::<T>() / 2 > ctx.parameters().eigen.two_stage_bytes;
+        if z.is_some() || !is_large || tridiagonal_form(ctx, a.reborrow(), self.uplo, self.d, self.e).is_none() {
+            tridiagonalize(ctx, a.reborrow(), self.uplo, self.d, self.e, self.tau);
+        }
         let ranks = match self.divide(ctx, z.as_mut().map(MatMut::reborrow)) {
             Some(outcome) => outcome?,
             None => self.iterate(ctx, z.as_mut().map_or(no_rows(self.d.len()), MatMut::reborrow))?,

@@ -2,16 +2,15 @@
 //!
 //! Everything works on a lower triangle; an upper one is a lower one read backwards.
 
-use crate::blas::level1::{axpy, dot, scal};
 use crate::blas::level2::{Band, BandMut, gemv, symv, syr2};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::gemm_triangle;
 use crate::kernel::{FusedReduction, make_reflector};
-use crate::lapack::steps::{add_up, for_pass, rows_per_thread};
+use crate::lapack::steps::{add_up, finish_w, for_pass, rows_per_thread};
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Real, Scalar, Symmetry, Uplo, VecMut, VecRef};
+use crate::matrix::{MatMut, MatRef, Scalar, Symmetry, Uplo, VecMut, VecRef};
 use crate::tuning::Panelled;
 
 /// Puts T into `d` and `e`. One triangle of `a`, whose columns are contiguous, gets T and the reflectors as from `sytrd`.
@@ -214,13 +213,6 @@ impl<T: Scalar> Rest<'_, T> {
         let _ = (self.a.take_cols(count), self.a.take_rows(count));
         let _ = (self.d.split_off_mut(..count), self.e.split_off_mut(..below), self.tau.split_off_mut(..below));
     }
-}
-
-/// Turns y = A·v into the w for which Hᴴ·A·H = A - v·wᴴ - w·vᴴ.
-fn finish_w<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, tau: T, v: VecRef<T>) {
-    let correction = tau.abs2() * dot(ctx, v.conj_if(true), y.as_ref()).re() * T::Real::from_f64(0.5);
-    scal(ctx, y.reborrow(), tau);
-    axpy(ctx, y, T::from_real(-correction), v);
 }
 
 /// Whether the views run against memory. The BLAS get them turned round, which is the same operation and faster.

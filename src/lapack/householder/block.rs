@@ -126,7 +126,7 @@ impl<'a, T: Scalar> BlockReflector<'a, T> {
 }
 
 /// `room` as a matrix of `rows` rows that is stored as `c` is, which spares the products a transposition.
-pub(super) fn work_like<'a, T: Scalar>(c: MatRef<T>, room: &'a mut [T], rows: usize) -> MatMut<'a, T> {
+pub fn work_like<'a, T: Scalar>(c: MatRef<T>, room: &'a mut [T], rows: usize) -> MatMut<'a, T> {
     let cols = room.len() / rows;
     if c.row_stride() == 1 {
         MatMut::from_columns(room, rows, cols, rows)

@@ -7,7 +7,7 @@ mod generate;
 mod sequence;
 mod strips;
 
-pub use block::{BlockReflector, Direction, form_factor};
+pub use block::{BlockReflector, Direction, form_factor, work_like};
 pub use generate::{generate_past_first, generate_q};
 pub use sequence::Reflectors;
 pub(super) use sequence::reflect;

@@ -80,8 +80,11 @@ fn of_tall<T: Scalar>(ctx: Ctx, a: MatMut<T>, sides: [Vectors<T>; 2], work: &mut
     let Some((mut reduction, divider)) = (!is_tiny(ctx, a.as_ref())).then(memory).flatten() else {
         return in_place(ctx, a, sides, work);
     };
+    let Some(mut divider) = divider else {
+        reduction.reduce_for_values(ctx, a, work);
+        return singular_values(ctx, work.d, work.e);
+    };
     let (Reduced { d, e, left, right }, mut freed) = reduction.reduce(ctx, a, work);
-    let Some(mut divider) = divider else { return singular_values(ctx, d, e) };
     let ([small_u, small_v], [u, v]) = (divider.solve(ctx, d, e)?, sides);
     let u = u.place(|| freed.take());
     let v = v.place(|| freed.map(|a| a.into_block(0..n, 0..n).transpose()));

@@ -9,6 +9,7 @@ use crate::kernel::make_reflector;
 use crate::lapack::copies::{clear_shared, copy_shared, copy_triangle_shared};
 use crate::lapack::householder::{Reflectors, reflect};
 use crate::lapack::scaling::scale_all;
+use crate::lapack::two_stage::bidiagonal_form;
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 
@@ -102,27 +103,44 @@ impl<T: Scalar> Reduction<T> {
         a: MatMut<'a, T>,
         b: &'a mut Bidiagonal<T>,
     ) -> (Reduced<'a, T>, Option<MatMut<'a, T>>) {
-        let (m, n) = (a.rows(), a.cols());
-        let (outer, freed) = if let Some(room) = self.factored.as_deref_mut() {
-            let (copy, tau) = room.split_at_mut(room.len() - n);
-            let (mut tall, freed) =
-                if copy.is_empty() { (a, None) } else { (MatMut::from_columns(copy, m, n, m), Some(a)) };
-            if let Some(a) = &freed {
-                copy_shared(ctx, tall.reborrow(), a.as_ref());
-            }
-            qr(ctx, tall.reborrow(), tau);
-            let mut r = self.padded.matrix();
-            clear_shared(ctx, r.reborrow());
-            copy_triangle_shared(ctx, r, tall.as_ref().row_range(0..n), Uplo::Upper);
-            (Some(Reflectors { v: tall.into_ref(), tau }), freed)
-        } else {
-            copy_shared(ctx, self.padded.matrix(), a.as_ref());
-            (None, Some(a))
-        };
+        let (outer, freed) = load(ctx, self.padded.matrix(), a, self.factored.as_deref_mut());
         self.padded.reduce(ctx, b);
         let [left, right] = bases(self.padded.matrix().into_ref(), b.left, b.right);
         (Reduced { d: b.d, e: b.e, left: Basis { outer, ..left }, right }, freed)
     }
+
+    /// Gives only a B with the singular values of `a`, in two stages if the matrix is large.
+    pub fn reduce_for_values(mut self, ctx: Ctx, a: MatMut<T>, b: &mut Bidiagonal<T>) {
+        let mut copy = self.padded.matrix();
+        load(ctx, copy.reborrow(), a, self.factored.as_deref_mut());
+        let is_large = copy.rows() * copy.cols() * size_of::<T>() > ctx.parameters().svd.two_stage_bytes;
+        if !is_large || bidiagonal_form(ctx, copy, b.d, b.e).is_none() {
+            self.padded.reduce(ctx, b);
+        }
+    }
+}
+
+/// Copies `a`, or its R if there is room for `factoring` it. Gives any Q, and gives `a` back if that does not need it.
+fn load<'a, T: Scalar>(
+    ctx: Ctx,
+    mut to: MatMut<T>,
+    a: MatMut<'a, T>,
+    factoring: Option<&'a mut [T]>,
+) -> (Option<Reflectors<'a, T>>, Option<MatMut<'a, T>>) {
+    let (m, n) = (a.rows(), a.cols());
+    let Some(room) = factoring else {
+        copy_shared(ctx, to, a.as_ref());
+        return (None, Some(a));
+    };
+    let (copy, tau) = room.split_at_mut(room.len() - n);
+    let (mut tall, freed) = if copy.is_empty() { (a, None) } else { (MatMut::from_columns(copy, m, n, m), Some(a)) };
+    if let Some(a) = &freed {
+        copy_shared(ctx, tall.reborrow(), a.as_ref());
+    }
+    qr(ctx, tall.reborrow(), tau);
+    clear_shared(ctx, to.reborrow());
+    copy_triangle_shared(ctx, to, tall.as_ref().row_range(0..n), Uplo::Upper);
+    (Some(Reflectors { v: tall.into_ref(), tau }), freed)
 }
 
 /// A = `left`·B·`right`ᵀ, where B has the diagonal `d` and `e` above it.

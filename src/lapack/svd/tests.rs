@@ -4,8 +4,10 @@ use super::*;
 use crate::context::Ctx;
 use crate::lapack::householder::{Reflectors, generate_q};
 use crate::machine::without_scratch;
-use crate::matrix::{MatRef, Matrix, Real, Scalar, Side};
-use crate::testing::{Random, assert_close, contexts, for_each_scalar, identity, nan, product};
+use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side};
+use crate::testing::{
+    MANY_THREADS, Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, nan, product,
+};
 
 const SHAPES: [(usize, usize); 11] =
     [(1, 1), (2, 2), (5, 1), (3, 5), (9, 9), (21, 2), (17, 40), (26, 25), (45, 45), (40, 57), (130, 21)];
@@ -139,6 +141,26 @@ fn check_reduction<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize)
 #[test]
 fn the_reflectors_take_the_bidiagonal_matrix_back() {
     for_all_shapes!(check_reduction);
+}
+
+#[test]
+fn many_threads_give_right_answers_and_the_same_bits_every_time() {
+    let (tiny_blocks, random) = (contexts().last().unwrap().ctx(), &mut Random(6));
+    for (ctx, order) in MANY_THREADS.map(|threads| (tiny_blocks.with_threads(threads), 40 + threads)) {
+        check_reduction::<C32>(ctx, random, order + 9, order);
+        check_svd::<f64>(ctx, random, order + 3, order);
+        check_svd::<C32>(ctx, random, order / 3, order);
+        (0..6).for_each(|_| check_bidiagonal::<f64>(ctx, random));
+        let a = random.matrix::<f64>(order, order);
+        let run = || {
+            let ([mut u, mut vt], [mut with, mut without]) =
+                ([(); 2].map(|()| a.clone()), [order; 2].map(Outputs::new));
+            svd(ctx, u.as_mut(), Vectors::OverA, Vectors::Into(vt.as_mut()), with.lend()).unwrap();
+            svd(ctx, a.clone().as_mut(), Vectors::Unwanted, Vectors::Unwanted, without.lend()).unwrap();
+            (u, vt, with.d, without.d)
+        };
+        assert_eq!(run(), as_if_no_worker_came(ctx, run));
+    }
 }
 
 fn check_minimum_norm<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {

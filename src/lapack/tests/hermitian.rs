@@ -5,8 +5,10 @@ use crate::context::Ctx;
 use crate::dispatch::cholesky;
 use crate::lapack::hermitian::*;
 use crate::machine::without_scratch;
-use crate::matrix::{MatRef, Matrix, Real, Scalar, Side, Uplo};
-use crate::testing::{Random, assert_close, contexts, for_each_scalar, identity, nan, product};
+use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side, Uplo};
+use crate::testing::{
+    MANY_THREADS, Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, nan, product,
+};
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
 
@@ -116,6 +118,24 @@ fn check_driver<T: Scalar>(ctx: Ctx, random: &mut Random, order: usize, _: usize
 #[test]
 fn eigenpairs_of_all_or_part_of_the_spectrum() {
     for_all!(check_driver);
+}
+
+#[test]
+fn many_threads_give_right_answers_and_the_same_bits_every_time() {
+    let (tiny_blocks, random) = (contexts().last().unwrap().ctx(), &mut Random(6));
+    for (ctx, order) in MANY_THREADS.map(|threads| (tiny_blocks.with_threads(threads), 40 + threads)) {
+        check_reduction::<C32>(ctx, random, order, 9);
+        check_driver::<f64>(ctx, random, order, 0);
+        check_driver::<C32>(ctx, random, order / 2, 0);
+        (0..7).for_each(|kind| check_tridiagonal::<f64>(ctx, random, kind));
+        let a = hermitian::<f64>(random, order);
+        let run = || {
+            let mut z = a.clone();
+            let values = solve(ctx, (&mut z, Uplo::Lower), Selection::All, Vectors::InPlace);
+            (values, z, solve(ctx, (&mut a.clone(), Uplo::Upper), Selection::All, Vectors::None))
+        };
+        assert_eq!(run(), as_if_no_worker_came(ctx, run));
+    }
 }
 
 /// Repeated, clustered, graded, glued and broken spectra, which deflate in every way.

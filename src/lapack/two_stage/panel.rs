@@ -1,0 +1,37 @@
+//! The panels of the first stage.
+
+use crate::context::Ctx;
+use crate::dispatch::{qr, trmm};
+use crate::lapack::copies::copy_shared;
+use crate::lapack::householder::{Direction, form_factor};
+use crate::matrix::{MatMut, Scalar, Side};
+
+/// The room that `triangularize` needs beside V and V·T.
+pub fn small_room(width: usize) -> usize {
+    width * (width + 1)
+}
+
+/// Puts R into the upper triangle of `panel`, of any layout, and writes out its Q = I - V·T·Vᴴ as V and V·T.
+///
+/// `v` has the panel's shape, and `vt` a column for each reflector.
+pub fn triangularize<T: Scalar>(ctx: Ctx, mut panel: MatMut<T>, mut v: MatMut<T>, mut vt: MatMut<T>, room: &mut [T]) {
+    let count = vt.cols();
+    let (tau, t) = room.split_at_mut(count);
+    let mut t = MatMut::from_columns(t, count, count, count);
+    copy_shared(ctx, v.reborrow(), panel.as_ref());
+    qr(ctx, v.reborrow(), tau);
+    ctx.isa().copy(panel.row_range(0..count), v.as_ref().row_range(0..count));
+    let mut v = v.col_range(0..count);
+    v.row_range(0..count).update(|row, col, entry| {
+        if row > col {
+            entry
+        } else if row == col {
+            T::ONE
+        } else {
+            T::ZERO
+        }
+    });
+    form_factor(ctx, t.reborrow(), v.as_ref(), tau, Direction::Forward);
+    copy_shared(ctx, vt.reborrow(), v.as_ref());
+    trmm(ctx, Side::Right, T::ONE, t.as_ref().upper(), vt);
+}
