@@ -5,10 +5,12 @@
 
 use super::exchange::{Indices, exchange_columns};
 use super::householder::Reflectors;
+use super::steps::{add_product, for_pass, transposed_product};
 use crate::blas::level1::{iamax, nrm2};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, qr};
+use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Side, VecMut, VecRef};
 use crate::tuning::Panelled;
@@ -70,48 +72,66 @@ pub(super) fn factor_from<T: Scalar>(
 ) {
     let (m, n) = (a.rows(), a.cols());
     let (norms, measured) = norms[..2 * n].split_at_mut(n);
-    for col in start..n {
-        norms[col] = nrm2(ctx, a.as_ref().col(col).range(start..m));
-        measured[col] = norms[col];
-    }
-    let width = (room.len() / n).min(MAX_WIDTH);
+    let team_at = |first: usize| {
+        for_pass(ctx, (m - first) * (n - first) * size_of::<T>(), ctx.parameters().pivoted_qr.thread_bytes)
+    };
+    let (most_threads, whole) = (team_at(start).threads(), a.as_ref());
+    let share = (n - start).div_ceil(most_threads).max(1);
+    team_at(start).for_each(norms[start..].chunks_mut(share).enumerate(), |(piece, norms)| {
+        for (col, norm) in (start + piece * share..).zip(norms) {
+            *norm = nrm2(ctx.sequential(), whole.col(col).range(start..m));
+        }
+    });
+    measured[start..].copy_from_slice(&norms[start..]);
+    let mut sums = (most_threads > 1).then(|| scratch::<T>(most_threads * MAX_WIDTH)).flatten();
+    let (width, alone) = ((room.len() / n).min(MAX_WIDTH), ctx.sequential());
     let mut f = MatMut::from_columns(room, n, width, n);
     for first in (start..tau.len()).step_by(width) {
-        let end = tau.len().min(first + width);
-        for col in first..end {
-            let (pivot, pending) = (col + iamax(ctx.sequential(), VecRef::from_slice(&norms[col..])), col - first);
-            exchange_columns(ctx, a.reborrow(), col, pivot);
-            exchange_columns(ctx, f.col_range(0..pending).transpose(), col, pivot);
-            (norms[pivot], measured[pivot]) = (norms[col], measured[col]);
-            record(col, pivot);
-            let (v, later) = a.block(col..m, first..n).split_at_col(pending + 1);
-            let (own_f, f) = f.block(col..n, 0..pending + 1).split_at_row(1);
-            let later = Columns { a: later, f, norms: &mut norms[col + 1..], measured: &mut measured[col + 1..] };
-            tau[col] = eliminate(ctx, v, own_f.as_ref().row(0).range(0..pending), later);
-        }
+        let (end, mut pivots) = (tau.len().min(first + width), [0; MAX_WIDTH]);
+        let team = if sums.is_some() { team_at(first) } else { alone };
+        team.in_lockstep(|team| {
+            for col in first..end {
+                let (pivot, pending) = (col + iamax(alone, VecRef::from_slice(&norms[col..])), col - first);
+                exchange_columns(alone, a.reborrow(), col, pivot);
+                exchange_columns(alone, f.col_range(0..pending).transpose(), col, pivot);
+                (norms[pivot], measured[pivot], pivots[pending]) = (norms[col], measured[col], pivot);
+                let (v, later) = a.block(col..m, first..n).split_at_col(pending + 1);
+                let (own_f, f) = f.block(col..n, 0..pending + 1).split_at_row(1);
+                let later = Columns { a: later, f, norms: &mut norms[col + 1..], measured: &mut measured[col + 1..] };
+                let (owed, sums) = (own_f.as_ref().row(0).range(0..pending), sums.as_deref_mut().unwrap_or_default());
+                tau[col] = eliminate(alone, team, v, owed, later, sums);
+            }
+        });
+        (first..end).zip(pivots).for_each(|(col, pivot)| record(col, pivot));
         let (v, trailing) = a.block(end..m, first..n).split_at_col(end - first);
         gemm(ctx, trailing, -T::ONE, v.as_ref(), f.as_ref().block(end..n, 0..end - first).transpose(), T::ONE);
     }
 }
 
 /// Makes a reflector of the last column of `v`, whose row of F is `owed`, and takes the `later` columns through it.
-fn eliminate<T: Scalar>(ctx: Ctx, mut v: MatMut<T>, owed: VecRef<T>, mut later: Columns<T>) -> T {
+fn eliminate<T: Scalar>(
+    ctx: Ctx,
+    team: &mut Lockstep,
+    mut v: MatMut<T>,
+    owed: VecRef<T>,
+    mut later: Columns<T>,
+    sums: &mut [T],
+) -> T {
     let (pending, mut tau) = (owed.len(), [T::ZERO]);
     let (earlier, mut newest) = v.reborrow().split_at_col(pending);
-    gemv(ctx, newest.col(0), -T::ONE, earlier.as_ref(), owed, T::ONE);
+    add_product(ctx, team, newest.col(0), -T::ONE, earlier.as_ref(), owed);
     ctx.isa().qr_panel(newest.reborrow(), &mut tau, None, None);
     let diagonal = std::mem::replace(&mut newest[(0, 0)], T::ONE);
     let overlaps = &mut [T::ZERO; MAX_WIDTH][..pending];
     let conjugated = newest.as_ref().col(0).conj_if(true);
-    gemv(ctx, VecMut::from_slice(overlaps), T::ONE, earlier.as_ref().transpose(), conjugated, T::ZERO);
+    transposed_product(ctx, team, VecMut::from_slice(overlaps), earlier.as_ref(), conjugated, sums);
 
     let step = Step { v: v.as_ref(), tau: tau[0], overlaps: VecRef::from_slice(overlaps) };
-    let ctx = ctx.for_bytes(later.a.rows() * later.a.cols() * size_of::<T>());
-    let share = later.a.cols().div_ceil(ctx.threads()).next_multiple_of(8);
-    ctx.for_each(std::iter::from_fn(|| later.take(share)), |mut columns| {
+    let share = later.a.cols().div_ceil(team.threads()).next_multiple_of(8);
+    team.step(std::iter::from_fn(|| later.take(share)), |mut columns| {
         // Going to and fro, a step starts on the columns that the last one left in cache.
         while let Some(group) = if pending % 2 == 0 { columns.take(GROUP) } else { columns.take_last(GROUP) } {
-            step.apply(ctx.sequential(), group);
+            step.apply(ctx, group);
         }
     });
     v[(0, pending)] = diagonal;

@@ -1,6 +1,7 @@
 //! What the reductions to condensed form share: the steps of one column, for a team in lockstep.
 
 use crate::blas::level1::{axpy, dot, scal};
+use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::kernel::Isa;
 use crate::machine::lockstep::Lockstep;
@@ -23,6 +24,9 @@ pub fn for_pass(ctx: Ctx, bytes: usize, share: usize) -> Ctx {
 /// How many of its `rows` a thread takes, in a step that reads so many `cols` beside them.
 #[inline]
 pub fn rows_per_thread<T>(ctx: Ctx, team: &Lockstep, rows: usize, cols: usize) -> usize {
+    if team.threads() == 1 {
+        return rows.max(1);
+    }
     let repaid = rows * cols * size_of::<T>() / ctx.parameters().steps.sum_bytes;
     // One thread reads a few columns sooner than a team meets.
     let threads = if repaid < 8 { 1 } else { repaid.min(team.threads()) };
@@ -49,6 +53,42 @@ pub fn add_up<T: Scalar>(isa: Isa, mut y: VecMut<T>, parts: MatRef<T>) {
     add_columns(isa, y, T::ONE, parts.split_at_col(1).1);
 }
 
+/// y += alpha·A·x for a tall A.
+#[inline]
+pub fn add_product<T: Scalar>(ctx: Ctx, team: &mut Lockstep, y: VecMut<T>, alpha: T, a: MatRef<T>, x: VecRef<T>) {
+    let height = rows_per_thread::<T>(ctx, team, a.rows(), a.cols());
+    team.step(y.chunks(height).enumerate(), |(index, y)| {
+        let a = a.row_range(index * height..index * height + y.len());
+        gemv(ctx.sequential(), y, alpha, a, x, T::ONE);
+    });
+}
+
+/// y := alpha·A·x for a large A. Each thread takes whole columns, and then adds up its rows of the sums in `room`.
+pub fn wide_product<T: Scalar>(
+    ctx: Ctx,
+    team: &mut Lockstep,
+    y: VecMut<T>,
+    alpha: T,
+    a: MatRef<T>,
+    x: VecRef<T>,
+    room: &mut [T],
+) {
+    if team.threads() == 1 {
+        return gemv(ctx.sequential(), y, alpha, a, x, T::ZERO);
+    }
+    let width = a.cols().div_ceil(team.threads()).next_multiple_of(8);
+    let mut sums = MatMut::from_columns(room, a.rows(), a.cols().div_ceil(width), a.rows().next_multiple_of(GRANULE));
+    team.step(sums.reborrow().col_chunks(1).enumerate(), |(index, sum)| {
+        let cols = index * width..a.cols().min((index + 1) * width);
+        gemv(ctx.sequential(), sum.into_col(0), alpha, a.col_range(cols.clone()), x.range(cols), T::ZERO);
+    });
+    let (sums, height) = (sums.as_ref(), rows_per_thread::<T>(ctx, team, a.rows(), sums.cols()));
+    team.step(y.chunks(height).enumerate(), |(index, y)| {
+        let sums = sums.row_range(index * height..index * height + y.len());
+        add_up(ctx.isa(), y, sums);
+    });
+}
+
 /// y := Aᵀ·x for a tall A with contiguous columns. `room` is as long as y for each thread.
 pub fn transposed_product<T: Scalar>(
     ctx: Ctx,
@@ -59,8 +99,8 @@ pub fn transposed_product<T: Scalar>(
     room: &mut [T],
 ) {
     let (isa, height) = (ctx.isa(), rows_per_thread::<T>(ctx, team, a.rows(), a.cols()));
-    if height >= a.rows() {
-        return isa.gemv(y, T::ONE, a.transpose(), x, T::ZERO);
+    if height >= a.rows() || a.is_empty() {
+        return gemv(ctx.sequential(), y, T::ONE, a.transpose(), x, T::ZERO);
     }
     let mut parts = MatMut::from_columns(room, a.cols(), a.rows().div_ceil(height), a.cols());
     team.step(parts.reborrow().col_chunks(1).enumerate(), |(index, part)| {

@@ -170,6 +170,10 @@ parameters! {
         /// Panels up to this width are one kernel call.
         leaf = 12, 1..=16;
     }
+    pivoted_qr: PivotedQr {
+        /// Once two threads are repaid, one more joins for each such share of the matrix.
+        thread_bytes = 128 << 10, 1..;
+    }
     lq: Lq {
         /// The fewest rows that are transposed and factored at once.
         slab_rows = 256, 1..;
@@ -257,6 +261,8 @@ parameters! {
         panel = 24, 2..=32;
         /// From this order on, panels are twice as wide.
         wide_order = 768, 0..;
+        /// Once two threads are repaid, one more joins for each such share of the matrix.
+        thread_bytes = 128 << 10, 1..;
     }
     /// The Schur form and its eigenvectors.
     schur: Schur {

@@ -6,6 +6,8 @@ use crate::blas::level2::{gemv, ger};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
+use crate::lapack::steps::{add_product, for_pass, transposed_product, wide_product};
+use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecMut, VecRef};
 
@@ -23,14 +25,19 @@ pub fn reduce_to_hessenberg<T: Scalar>(
     tau.fill(T::ZERO);
     let width = limits.panel * if end - start < limits.wide_order { 1 } else { 2 };
     let (unblocked, stride) = (2 * width, compact_stride::<T>(n));
-    if let Some(mut room) = (end - start > unblocked).then(|| scratch::<T>((4 * stride + width) * width)).flatten() {
+    let team_for = |order: usize| for_pass(ctx, order * order * size_of::<T>(), limits.thread_bytes);
+    let room_len = || (4 * stride + width) * width + team_for(end - start).threads() * n.next_multiple_of(16);
+    if let Some(mut room) = (end - start > unblocked).then(|| scratch::<T>(room_len())).flatten() {
         let (tall, t) = room.split_at_mut(4 * stride * width);
+        let (t, sums) = t.split_at_mut(width * width);
         let mut tall = MatMut::from_columns(tall, stride, 4 * width, stride);
         while end - start > unblocked {
             let (pair, work) = tall.reborrow().split_at_col(2 * width);
             let t = MatMut::from_columns(t, width, width, width);
             let mut panel = Panel { ctx, pair: pair.into_block(0..end - start - 1, 0..2 * width), t };
-            panel.reduce(a.block(start + 1..end, start..end), &mut tau[start..start + width], spare);
+            team_for(end - start).in_lockstep(|team| {
+                panel.reduce(team, a.block(start + 1..end, start..end), &mut tau[start..start + width], spare, sums);
+            });
             panel.update(a.block(0..end, start + 1..n), work);
             start += width;
         }
@@ -96,8 +103,8 @@ struct Panel<'a, T> {
 
 impl<T: Scalar> Panel<'_, T> {
     /// Reduces the first columns of `a`, which has one column more than it has rows. The others are only read.
-    fn reduce(&mut self, mut a: MatMut<T>, tau: &mut [T], spare: &mut [T]) {
-        let (ctx, rows, width) = (self.ctx, a.rows(), tau.len());
+    fn reduce(&mut self, team: &mut Lockstep, mut a: MatMut<T>, tau: &mut [T], spare: &mut [T], room: &mut [T]) {
+        let (ctx, rows, width) = (self.ctx.sequential(), a.rows(), tau.len());
         let (mut y, mut v) = self.pair.reborrow().split_at_col(width);
         let product = |to: VecMut<T>, alpha, a: MatRef<T>, x: VecRef<T>, beta| gemv(ctx, to, alpha, a, x, beta);
         self.t.fill(T::ZERO);
@@ -109,20 +116,20 @@ impl<T: Scalar> Panel<'_, T> {
             let (old_y, old_v, old_t) = (old_y.as_ref(), old_v.as_ref(), old_t.as_ref());
             let (mut sums, mut new_t) = (VecMut::from_slice(&mut spare[..col]), new_t.col(0));
             if col > 0 {
-                product(column.col(0), -T::ONE, old_y, old_v.row(col - 1).conj_if(true), T::ONE);
-                product(sums.reborrow(), T::ONE, old_v.adjoint(), column.as_ref().col(0), T::ZERO);
+                add_product(ctx, team, column.col(0), -T::ONE, old_y, old_v.row(col - 1).conj_if(true));
+                transposed_product(ctx, team, sums.reborrow(), old_v.conj_if(true), column.as_ref().col(0), room);
                 product(new_t.reborrow(), T::ONE, old_t.adjoint(), sums.as_ref(), T::ZERO);
-                product(column.col(0), -T::ONE, old_v, new_t.as_ref(), T::ONE);
+                add_product(ctx, team, column.col(0), -T::ONE, old_v, new_t.as_ref());
             }
             let step = Elimination::new(ctx, column.row_range(col..rows));
             let vector = step.v.as_ref();
             tau[col] = step.tau;
             new_v.block(0..col, 0..1).fill(T::ZERO);
             ctx.isa().copy_vector(new_v.col(0).range(col..rows), vector);
-            product(new_y.col(0), step.tau, later.as_ref(), vector, T::ZERO);
-            product(sums.reborrow(), -step.tau, old_v.row_range(col..rows).adjoint(), vector, T::ZERO);
-            product(new_y.col(0), T::ONE, old_y, sums.as_ref(), T::ONE);
-            product(new_t, T::ONE, old_t, sums.as_ref(), T::ZERO);
+            wide_product(ctx, team, new_y.col(0), step.tau, later.as_ref(), vector, room);
+            transposed_product(ctx, team, sums.reborrow(), old_v.row_range(col..rows).conj_if(true), vector, room);
+            add_product(ctx, team, new_y.col(0), -step.tau, old_y, sums.as_ref());
+            product(new_t, -step.tau, old_t, sums.as_ref(), T::ZERO);
             step.finish();
             self.t[(col, col)] = tau[col];
         }
