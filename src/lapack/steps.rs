@@ -24,13 +24,11 @@ pub fn for_pass(ctx: Ctx, bytes: usize, share: usize) -> Ctx {
 /// How many of its `rows` a thread takes, in a step that reads so many `cols` beside them.
 #[inline]
 pub fn rows_per_thread<T>(ctx: Ctx, team: &Lockstep, rows: usize, cols: usize) -> usize {
-    if team.threads() == 1 {
+    let (bytes, limits) = (rows * cols * size_of::<T>(), &ctx.parameters().steps);
+    if team.threads() == 1 || bytes <= limits.alone_bytes {
         return rows.max(1);
     }
-    let repaid = rows * cols * size_of::<T>() / ctx.parameters().steps.sum_bytes;
-    // One thread reads a few columns sooner than a team meets.
-    let threads = if repaid < 8 { 1 } else { repaid.min(team.threads()) };
-    if threads == 1 { rows.max(1) } else { rows.div_ceil(threads).next_multiple_of(GRANULE) }
+    rows.div_ceil((bytes / limits.thread_bytes).clamp(1, team.threads())).next_multiple_of(GRANULE)
 }
 
 /// y += `factor` times the sum of the columns of `parts`.

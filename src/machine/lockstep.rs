@@ -10,13 +10,33 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::time::{Duration, Instant};
 
-use super::team::{Backoff, MAX_THREADS, Work, is_recalled};
+use super::team::{MAX_THREADS, Work, is_recalled};
 
 /// A member that has not begun its part after this long has probably lost its core.
 const PATIENCE: Duration = Duration::from_micros(100);
 /// A step is announced as its number times this, plus its number of parts.
 const STEP: u64 = 2 * MAX_THREADS as u64;
 const CLOSED: u64 = u64::MAX;
+
+/// How often a waiting thread looks before it begins to give way, in a pair and in a larger team.
+const SPINS: [u32; 2] = [300, 20];
+
+/// A large team is likely to share cores, and then the thread that is awaited may need this very one.
+struct Wait(u32);
+
+impl Wait {
+    fn new(threads: usize) -> Self {
+        Self(SPINS[usize::from(threads > 2)])
+    }
+
+    fn pause(&mut self) {
+        if self.0 == 0 {
+            return std::thread::yield_now();
+        }
+        self.0 -= 1;
+        std::hint::spin_loop();
+    }
+}
 
 /// What the leader and the members share.
 #[repr(align(128))]
@@ -67,14 +87,14 @@ impl Board {
 
     /// Does part `member` of each step, until the leader has finished or another caller needs this worker.
     pub fn follow(&self, member: usize) {
-        let (seat, mut seen, mut backoff) = (&self.seats[member], 0, Backoff::default());
+        let (seat, mut seen, mut wait) = (&self.seats[member], 0, Wait::new(self.seats.len()));
         loop {
             let step = self.step.load(Acquire);
             if step == CLOSED || is_recalled(member) {
                 return seat.is_present.store(false, Relaxed);
             }
             if step == seen {
-                backoff.pause();
+                wait.pause();
                 continue;
             }
             seen = step;
@@ -85,7 +105,7 @@ impl Board {
                 // SAFETY: the leader stays in a step until all its parts are claimed, so this claim is for the current
                 // one. It keeps the work alive until the claim is dropped.
                 unsafe { (*self.work.load(Relaxed))(member) };
-                backoff = Backoff::default();
+                wait = Wait::new(self.seats.len());
             }
         }
     }
@@ -143,7 +163,7 @@ fn run(board: &Board, count: usize, work: Work) {
     for (seat, part) in seats.iter().zip(1..).filter(|(seat, _)| !seat.is_present.load(Relaxed)) {
         take_over(seat, part);
     }
-    let (mut backoff, mut since) = (Backoff::default(), None);
+    let (mut wait, mut since) = (Wait::new(board.seats.len()), None);
     for (seat, part) in seats.iter().zip(1..) {
         while seat.done.load(Acquire) != step {
             let is_late =
@@ -151,7 +171,7 @@ fn run(board: &Board, count: usize, work: Work) {
             if is_late && take_over(seat, part) {
                 seat.is_present.store(false, Relaxed);
             } else {
-                backoff.pause();
+                wait.pause();
             }
         }
     }
@@ -165,10 +185,10 @@ struct Ending<'a> {
 
 impl Drop for Ending<'_> {
     fn drop(&mut self) {
-        let mut backoff = Backoff::default();
+        let mut wait = Wait::new(self.seats.len());
         for seat in self.seats {
             while seat.done.load(Acquire) != self.step && seat.claim(self.step).is_none() {
-                backoff.pause();
+                wait.pause();
             }
         }
     }

@@ -73,6 +73,9 @@ fn migrate(OldMachine { cpu, isa, note, thresholds: old, entry, model, core, gpu
     };
     let mut parameters = GivenParameters::default();
     parameters.tridiagonal.fused_bytes = old.fused_bytes.map(NonZeroU32::get);
+    // These sizes held for any number of threads.
+    parameters.tridiagonal.fused_thread_bytes = old.fused_bytes.map(|_| 0);
+    parameters.bidiagonal.fused_thread_bytes = old.shared_cache_bytes.map(|_| 0);
     if let Some(leaf) = old.triangle_leaf {
         spread_triangle_leaf(&mut parameters, leaf.get());
     }
@@ -183,7 +186,7 @@ mod tests {
             lq.slab_rows = 50
             ldl = { in_place_order = 21, solve_panel = 50, single_sides = 2 }
             reflectors = { least_block = 7, single_count = 1, single_cols = 3, thread_cols = 7 }
-            tridiagonal.fused_bytes = 600
+            tridiagonal = { fused_bytes = 600, fused_thread_bytes = 0 }
             eigen = { stack_order = 3, leaf = 7, pencil_leaf = 24 }
             svd = { in_place_entries = 24, unfactored_entries = 343, leaf = 7, iteration_order = 3 }
             hessenberg = { panel = 14, wide_order = 448 }

@@ -204,6 +204,8 @@ parameters! {
     tridiagonal: Tridiagonal {
         /// A triangle up to this size is updated after every column; a larger one goes by panels.
         fused_bytes = topology.last_level / 2, 1..;
+        /// So is one up to this size for each thread, since each brings caches of its own.
+        fused_thread_bytes = topology.l2 + (1 << 20), 0..;
         /// Once two threads are repaid, one more joins for each such share of the triangle.
         thread_bytes = 64 << 10, 1..;
     }
@@ -211,11 +213,15 @@ parameters! {
     bidiagonal: Bidiagonal {
         /// Once two threads are repaid, one more joins for each such share of the matrix.
         thread_bytes = 96 << 10, 1..;
+        /// A matrix up to this size for each thread, or up to `shared_cache_bytes`, is updated after every column.
+        fused_thread_bytes = topology.l2, 0..;
     }
     /// The short steps between two passes of a reduction.
     steps: Steps {
-        /// What a thread must read to join a sum or a product with a panel. Below 8 such shares, none does.
-        sum_bytes = 16 << 10, 1..;
+        /// One thread does a sum, or a product with a panel, that reads up to this much.
+        alone_bytes = 192 << 10, 0..;
+        /// In a larger one, a thread joins for each such share.
+        thread_bytes = 16 << 10, 1..;
     }
     /// The reduction in two stages, for eigenvalues and singular values without vectors.
     band: Band {
@@ -223,6 +229,8 @@ parameters! {
         width = 48, 2..=256;
         /// In bulge chasing, a thread takes blocks of at least this many entries in each step.
         thread_entries = 2048, 1..;
+        /// Two stages also need this much of the matrix for each thread. Less stays in the threads' caches.
+        thread_bytes = 4 << 20, 0..;
     }
     /// The merges of divide and conquer.
     merge: Merge {
@@ -238,7 +246,7 @@ parameters! {
         /// The reduction of a pencil to standard form writes out blocks up to this order.
         pencil_leaf = 24, 1..=24;
         /// Without vectors, a triangle larger than this is reduced in two stages.
-        two_stage_bytes = topology.last_level, 0..;
+        two_stage_bytes = topology.last_level / 2, 0..;
     }
     /// The singular value decomposition.
     svd: Svd {
@@ -253,7 +261,7 @@ parameters! {
         /// Threads that get fewer vectors than this transform them back in strips, and not by block reflectors.
         strip_cols = 128, 0..;
         /// Without vectors, a matrix larger than this is reduced in two stages.
-        two_stage_bytes = topology.last_level, 0..;
+        two_stage_bytes = topology.last_level / 2, 0..;
     }
     /// The reduction to Hessenberg form.
     hessenberg: Hessenberg {

@@ -75,12 +75,10 @@ pub struct FusedReduction<'a, T> {
 unsafe impl<T: Scalar> Send for FusedReduction<'_, T> {}
 
 /// What one column gives.
-pub struct ReducedColumn<'a, T: Scalar> {
+pub struct ReducedColumn<T: Scalar> {
     pub diagonal: T::Real,
     pub below: T::Real,
     pub tau: T,
-    /// The reflector's vector, which starts with a one. It is empty for the last column.
-    pub vector: &'a [T],
 }
 
 impl<'a, T: Scalar> FusedReduction<'a, T> {
@@ -128,18 +126,15 @@ impl<'a, T: Scalar> FusedReduction<'a, T> {
 
     /// Finishes the last reflector's w, brings the next column up to date, and makes its reflector.
     #[inline]
-    pub fn reflect(&mut self) -> ReducedColumn<'_, T> {
+    pub fn reflect(&mut self) -> ReducedColumn<T> {
         let Self { col, tau, parts, .. } = *self;
         let padded = self.layout.count * self.lanes;
         assert!(col < padded);
         (self.layout.v, self.layout.x) = (self.layout.x, self.layout.v);
-        // SAFETY: the column exists, no pass is running, and the slice is the end of x.
-        unsafe {
-            let (diagonal, below, tau) = self.isa.run(Turn { layout: &self.layout, col, tau, parts });
-            (self.col, self.tau) = (col + 1, tau);
-            let vector = std::slice::from_raw_parts(self.layout.x.add(col + 1), padded - col - 1);
-            ReducedColumn { diagonal, below, tau, vector }
-        }
+        // SAFETY: the column exists, and no pass is running.
+        let (diagonal, below, tau) = unsafe { self.isa.run(Turn { layout: &self.layout, col, tau, parts }) };
+        (self.col, self.tau) = (col + 1, tau);
+        ReducedColumn { diagonal, below, tau }
     }
 
     /// The pass in a power of two of parts, for as many threads. A part keeps its strips from one column to the next.
@@ -331,6 +326,14 @@ pub struct Pass<'a, T> {
 unsafe impl<T: Scalar> Send for Pass<'_, T> {}
 
 impl<T: Scalar> Pass<'_, T> {
+    /// The vector of the newest reflector, which starts with a one.
+    #[inline]
+    pub fn vector(&self) -> &[T] {
+        let padded = self.layout.count * self.isa.tile::<T>().lanes;
+        // SAFETY: this is the end of x, which the passes only read.
+        unsafe { std::slice::from_raw_parts(self.layout.x.add(self.col), padded - self.col) }
+    }
+
     #[inline]
     pub fn apply(self) {
         // SAFETY: `passes` made this for a layout that it still borrows.

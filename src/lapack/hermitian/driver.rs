@@ -12,7 +12,7 @@ use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::lapack::copies::{copy_shared, copy_triangle_shared, for_each_block};
 use crate::lapack::scaling::unit_of;
-use crate::lapack::two_stage::tridiagonal_form;
+use crate::lapack::two_stage::{is_repaid, tridiagonal_form};
 use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Real, Scalar, Side, Uplo};
@@ -131,7 +131,7 @@ struct Problem<'a, T: Scalar> {
 
 impl<T: Scalar> Problem<'_, T> {
     fn solve(&mut self, ctx: Ctx, mut a: MatMut<T>, mut z: Option<MatMut<T>>) -> Result<Range<usize>, NotConverged> {
-        let is_large = a.rows() * a.cols() * size_of::<T>() / 2 > ctx.parameters().eigen.two_stage_bytes;
+        let is_large = is_repaid(ctx, a.rows() * a.cols() * size_of::<T>() / 2, ctx.parameters().eigen.two_stage_bytes);
         if z.is_some() || !is_large || tridiagonal_form(ctx, a.reborrow(), self.uplo, self.d, self.e).is_none() {
             tridiagonalize(ctx, a.reborrow(), self.uplo, self.d, self.e, self.tau);
         }

@@ -25,8 +25,11 @@ pub fn tridiagonalize<T: Scalar>(
     let order = a.rows();
     assert!(a.cols() == order && d.len() == order && e.len() == order.saturating_sub(1) && tau.len() == e.len());
     let mut rest = Rest { a: if uplo == Uplo::Lower { a } else { a.reverse() }, d, e, tau };
-    let fits =
-        |order: usize| order <= 1 || order * order * size_of::<T>() / 2 <= ctx.parameters().tridiagonal.fused_bytes;
+    let limits = &ctx.parameters().tridiagonal;
+    let fits = |order: usize| {
+        let bytes = order * order * size_of::<T>() / 2;
+        order <= 1 || bytes <= limits.fused_bytes || bytes <= ctx.threads() * limits.fused_thread_bytes
+    };
     if !fits(order) {
         let width = ctx.panel_width::<T>(Panelled::Sytrd, [order; 3]).min(order);
         let (threads, tall) = (team_for::<T>(ctx, order).threads(), compact_stride::<T>(order));
@@ -80,15 +83,8 @@ impl<T: Scalar> Rest<'_, T> {
                     let column = reduction.reflect();
                     self.d[col] = column.diagonal;
                     if col + 1 < order {
-                        isa.copy_vector(self.a.col(col).range(col + 1..order), VecRef::from_slice(column.vector));
                         (self.e[col], self.tau[col]) = (column.below, column.tau);
-                        team.step(reduction.passes(parts), |pass| pass.apply());
-                        if parts > 1
-                            && let height = rows_per_thread::<T>(ctx, team, order - col, parts)
-                            && height < order - col
-                        {
-                            team.step(reduction.sums(height), |sum| sum.apply());
-                        }
+                        pass(ctx, team, &mut reduction, self.a.block(col + 1..order, col..col + 1));
                     }
                     col += 1;
                 }
@@ -212,6 +208,25 @@ impl<T: Scalar> Rest<'_, T> {
         (0..below).for_each(|col| self.a[(col + 1, col)] = T::from_real(self.e[col]));
         let _ = (self.a.take_cols(count), self.a.take_rows(count));
         let _ = (self.d.split_off_mut(..count), self.e.split_off_mut(..below), self.tau.split_off_mut(..below));
+    }
+}
+
+/// One pass, in which each thread also puts its rows of the reflector into `stored`, and then the sum of its parts.
+#[inline]
+fn pass<T: Scalar>(ctx: Ctx, team: &mut Lockstep, reduction: &mut FusedReduction<T>, mut stored: MatMut<T>) {
+    let (parts, rows) = (team.threads(), stored.rows());
+    let height = rows >> parts.ilog2();
+    let passes = reduction.passes(parts).enumerate().map(|(part, pass)| {
+        (pass, part * height, stored.take_rows(if part + 1 < parts { height } else { stored.rows() }))
+    });
+    team.step(passes, |(pass, first, own)| {
+        let vector = VecRef::from_slice(&pass.vector()[first..first + own.rows()]);
+        ctx.isa().copy_vector(own.into_col(0), vector);
+        pass.apply();
+    });
+    let height = rows_per_thread::<T>(ctx, team, rows, parts);
+    if height < rows {
+        team.step(reduction.sums(height), |sum| sum.apply());
     }
 }
 

@@ -105,8 +105,8 @@ fn team_for<T>(ctx: Ctx, rows: usize, cols: usize) -> Ctx {
 
 /// Whether writing the matrix in every pass costs less than panels do.
 fn is_cached<T>(ctx: Ctx, rows: usize, cols: usize) -> bool {
-    let (bytes, limits) = (rows * cols * size_of::<T>(), ctx.limits());
-    bytes <= limits.shared_cache_bytes || bytes <= ctx.threads() * limits.core_cache_bytes
+    let bytes = rows * cols * size_of::<T>();
+    bytes <= ctx.limits().shared_cache_bytes || bytes <= ctx.threads() * ctx.parameters().bidiagonal.fused_thread_bytes
 }
 
 /// What the matrix lacks when a step begins.

@@ -9,7 +9,7 @@ use crate::kernel::make_reflector;
 use crate::lapack::copies::{clear_shared, copy_shared, copy_triangle_shared};
 use crate::lapack::householder::{Reflectors, reflect};
 use crate::lapack::scaling::scale_all;
-use crate::lapack::two_stage::bidiagonal_form;
+use crate::lapack::two_stage::{bidiagonal_form, is_repaid};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 
@@ -113,7 +113,7 @@ impl<T: Scalar> Reduction<T> {
     pub fn reduce_for_values(mut self, ctx: Ctx, a: MatMut<T>, b: &mut Bidiagonal<T>) {
         let mut copy = self.padded.matrix();
         load(ctx, copy.reborrow(), a, self.factored.as_deref_mut());
-        let is_large = copy.rows() * copy.cols() * size_of::<T>() > ctx.parameters().svd.two_stage_bytes;
+        let is_large = is_repaid(ctx, copy.rows() * copy.cols() * size_of::<T>(), ctx.parameters().svd.two_stage_bytes);
         if !is_large || bidiagonal_form(ctx, copy, b.d, b.e).is_none() {
             self.padded.reduce(ctx, b);
         }

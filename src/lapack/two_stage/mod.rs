@@ -10,3 +10,11 @@ mod tridiagonal;
 
 pub use bidiagonal::bidiagonal_form;
 pub use tridiagonal::tridiagonal_form;
+
+use crate::context::Ctx;
+
+/// Whether two stages win on so many `bytes`, for a problem on which they begin to at `least` on one thread.
+#[inline]
+pub fn is_repaid(ctx: Ctx, bytes: usize, least: usize) -> bool {
+    bytes > least && bytes >= ctx.threads() * ctx.parameters().band.thread_bytes
+}
