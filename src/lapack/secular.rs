@@ -49,12 +49,13 @@ pub fn gather_by_rows<R: Real>(
     work: impl Fn(usize, MatMut<R>, MatMut<R>) + Sync,
 ) {
     let ctx = ctx.for_bytes(vectors.rows() * vectors.cols() * size_of::<R>());
-    let height = vectors.rows().div_ceil(ctx.threads()).next_multiple_of(MAX_LANES);
+    let all_rows = vectors.rows();
     let (upper, lower) = vectors.split_at_row(top.rows());
     let halves = [(0, upper, top), (1, lower, bottom)].into_iter();
     if ctx.threads() == 1 {
         return halves.for_each(|(half, rows, gathered)| work(half, rows, gathered));
     }
+    let height = all_rows.div_ceil(ctx.threads()).next_multiple_of(MAX_LANES);
     let pieces = halves.flat_map(|(half, rows, gathered)| {
         rows.row_chunks(height).zip(gathered.row_chunks(height)).map(move |(rows, gathered)| (half, rows, gathered))
     });

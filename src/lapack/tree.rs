@@ -43,7 +43,7 @@ pub fn conquer<R: Real, N: Node<R>>(ctx: Ctx, mut node: N, room: &mut Room<R>) -
     let Some(at) = node.tear(ctx) else { return node.solve_leaf(ctx) };
     let [cols, rows] = node.size();
     let ctx = match ctx.threads() {
-        1 => ctx,
+        1 => ctx.sequential(),
         _ => ctx.for_flops::<R>((cols * cols) as f64 * (SECULAR_FLOPS + rows as f64 / 4.0)),
     };
     {

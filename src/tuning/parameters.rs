@@ -246,7 +246,7 @@ parameters! {
         /// The reduction of a pencil to standard form writes out blocks up to this order.
         pencil_leaf = 24, 1..=24;
         /// Without vectors, a triangle larger than this is reduced in two stages.
-        two_stage_bytes = topology.last_level / 2, 0..;
+        two_stage_bytes = topology.last_level / 4 * 3, 0..;
     }
     /// The singular value decomposition.
     svd: Svd {

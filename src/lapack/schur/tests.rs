@@ -8,7 +8,7 @@ use super::{
 use crate::context::Ctx;
 use crate::lapack::householder::Reflectors;
 use crate::matrix::{C64, MatMut, MatRef, Matrix, Real, Scalar, Side};
-use crate::testing::{Operand, Random, contexts, for_each_scalar, identity, nan, product};
+use crate::testing::{Operand, Random, contexts, for_each_scalar, identity, many_threads, nan, product};
 
 const KINDS: [&str; 9] = ["random", "cycle", "Jordan", "graded", "rising", "ones", "skew", "tiny", "huge"];
 
@@ -161,5 +161,12 @@ fn a_matrix_that_is_not_finite_fails_at_once() {
         h.as_mut()[(0, n - 1)] = bad;
         let outcome = schur_form(contexts()[0].ctx(), Similarity { h: h.as_mut(), z, wants_form: true }, 0..n);
         assert_eq!(outcome, Err(Unconverged { end: n }));
+    }
+}
+
+#[test]
+fn many_threads_give_right_answers() {
+    for ctx in many_threads() {
+        check::<C64>(ctx, "random", 37, 1);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
-use crate::lapack::copies::{clear_shared, copy_shared, set_identity_shared};
+use crate::lapack::copies::{clear_shared, copy_shared, for_each_block, set_identity_shared};
 use crate::lapack::householder::{Direction, Reflectors, apply_in_strips, form_factor};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
@@ -83,7 +83,7 @@ fn extend_by_identity<T: Scalar>(ctx: Ctx, c: MatMut<T>, order: usize) {
 fn expand_at_once<T: Scalar>(ctx: Ctx, q: Reflectors<T>, c: MatMut<T>, room: &mut [T]) {
     let (order, cols) = (q.tau.len(), c.cols());
     let (mut t, mut w) = MatMut::from_columns(room, order, order + cols, order).split_at_col(order);
-    let ((v1, v2), (mut top, mut bottom)) = (q.v.split_at_row(order), c.split_at_row(order));
+    let ((v1, v2), (top, mut bottom)) = (q.v.split_at_row(order), c.split_at_row(order));
     form_factor(ctx, t.reborrow(), q.v, q.tau, Direction::Forward);
     copy_shared(ctx, w.col_range(0..order), top.as_ref().col_range(0..order));
     trmm(ctx, Side::Left, T::ONE, v1.unit_lower().adjoint(), w.col_range(0..order));
@@ -92,5 +92,7 @@ fn expand_at_once<T: Scalar>(ctx: Ctx, q: Reflectors<T>, c: MatMut<T>, room: &mu
     gemm(ctx, bottom.reborrow(), T::ONE, v2, w.as_ref(), T::ZERO);
     (order..cols).for_each(|col| bottom[(col - order, col)] += T::ONE);
     trmm(ctx, Side::Left, T::ONE, v1.unit_lower(), w.reborrow());
-    top.update(|row, col, entry| w[(row, col)] + if col < order { entry } else { T::ZERO });
+    for_each_block(ctx, top, |mut block, [row, col]| {
+        block.update(|i, j, entry| w[(row + i, col + j)] + if col + j < order { entry } else { T::ZERO });
+    });
 }

@@ -6,7 +6,7 @@ use crate::lapack::householder::{Reflectors, generate_q};
 use crate::machine::without_scratch;
 use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side};
 use crate::testing::{
-    MANY_THREADS, Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, nan, product,
+    Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, many_threads, nan, product,
 };
 
 const SHAPES: [(usize, usize); 11] =
@@ -69,9 +69,9 @@ fn spectrum<R: Real>(random: &mut Random, order: usize) -> Vec<R> {
 }
 
 #[track_caller]
-fn assert_orthonormal<T: Scalar>(columns: MatRef<T>) {
+fn assert_orthonormal<T: Scalar>(columns: MatRef<T>, terms: usize) {
     let gram = product(columns.adjoint(), columns);
-    assert_close(gram.as_ref(), identity(columns.cols()).as_ref(), 8, ("basis", columns.rows(), columns.cols()));
+    assert_close(gram.as_ref(), identity(columns.cols()).as_ref(), terms, ("basis", columns.rows(), columns.cols()));
 }
 
 fn column<R: Real>(values: &[R]) -> MatRef<'_, R> {
@@ -96,18 +96,20 @@ fn check_svd<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {
             _ => Vectors::Into(place),
         });
         run(has_no_scratch, || svd(ctx, spent.as_mut(), left, right, out.lend()).unwrap());
+        // Without scratch memory, QR iteration does the work. Its errors grow with the order, as in the reference.
+        let terms = 8 + if has_no_scratch { order.saturating_sub(48) / 2 } else { 0 };
         let values: Vec<_> = out.d.iter().map(|&value| value / size).collect();
         assert!(values.is_sorted_by(|first, second| first >= second) && values[order - 1] >= T::Real::ZERO);
-        assert_close(column(&values), column(&wanted), 8, (m, n, jobs));
+        assert_close(column(&values), column(&wanted), terms, (m, n, jobs));
         let u = if jobs[0] == b'O' { spent.as_ref().col_range(0..order) } else { u.as_ref() };
         let vt = if jobs[1] == b'O' { spent.as_ref().row_range(0..order) } else { vt.as_ref() };
         [u, vt.adjoint()]
             .into_iter()
             .zip(jobs)
             .filter(|side| side.1 != b'N')
-            .for_each(|side| assert_orthonormal(side.0));
+            .for_each(|side| assert_orthonormal(side.0, terms));
         if !jobs.contains(&b'N') {
-            assert_close(compose(u, &values, vt).as_ref(), a.as_ref(), 8, (m, n, jobs));
+            assert_close(compose(u, &values, vt).as_ref(), a.as_ref(), terms, (m, n, jobs));
         }
     }
 }
@@ -145,8 +147,8 @@ fn the_reflectors_take_the_bidiagonal_matrix_back() {
 
 #[test]
 fn many_threads_give_right_answers_and_the_same_bits_every_time() {
-    let (tiny_blocks, random) = (contexts().last().unwrap().ctx(), &mut Random(6));
-    for (ctx, order) in MANY_THREADS.map(|threads| (tiny_blocks.with_threads(threads), 40 + threads)) {
+    let random = &mut Random(6);
+    for (ctx, order) in many_threads().map(|ctx| (ctx, 40 + ctx.threads())) {
         check_reduction::<C32>(ctx, random, order + 9, order);
         check_svd::<f64>(ctx, random, order + 3, order);
         check_svd::<C32>(ctx, random, order / 3, order);
@@ -224,7 +226,7 @@ fn check_bidiagonal<R: Real>(ctx: Ctx, random: &mut Random) {
     let (mut values, mut u, mut v) = (d.clone(), Matrix::zeros(order, order), Matrix::zeros(order, order));
     bidiagonal_svd(ctx, &mut values, &mut e.clone(), Some([u.as_mut(), v.as_mut()])).unwrap();
     assert_close(compose(u.as_ref(), &values, v.as_ref().transpose()).as_ref(), b.as_ref(), 8, (&d, &e));
-    [u, v].iter().for_each(|basis| assert_orthonormal(basis.as_ref()));
+    [u, v].iter().for_each(|basis| assert_orthonormal(basis.as_ref(), 8));
 
     // Bisection and QR iteration both promise every value to nearly full relative accuracy.
     let (mut bisected, mut iterated, mut u, mut vt) = (d.clone(), d.clone(), identity::<R>(order), identity(order));

@@ -7,7 +7,7 @@ use crate::lapack::hermitian::*;
 use crate::machine::without_scratch;
 use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side, Uplo};
 use crate::testing::{
-    MANY_THREADS, Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, nan, product,
+    Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, many_threads, nan, product,
 };
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
@@ -122,8 +122,8 @@ fn eigenpairs_of_all_or_part_of_the_spectrum() {
 
 #[test]
 fn many_threads_give_right_answers_and_the_same_bits_every_time() {
-    let (tiny_blocks, random) = (contexts().last().unwrap().ctx(), &mut Random(6));
-    for (ctx, order) in MANY_THREADS.map(|threads| (tiny_blocks.with_threads(threads), 40 + threads)) {
+    let random = &mut Random(6);
+    for (ctx, order) in many_threads().map(|ctx| (ctx, 40 + ctx.threads())) {
         check_reduction::<C32>(ctx, random, order, 9);
         check_driver::<f64>(ctx, random, order, 0);
         check_driver::<C32>(ctx, random, order / 2, 0);

@@ -6,7 +6,7 @@ use crate::lapack::lq::lq_in_slabs;
 use crate::lapack::pivoted_qr::factor_from;
 use crate::lapack::{Indices, Singular, least_squares, lq, pivoted_qr};
 use crate::matrix::{MatRef, Matrix, Real, Scalar, Side, Uplo};
-use crate::testing::{Operand, Random, assert_close, identity, nan, product};
+use crate::testing::{Operand, Random, assert_close, identity, many_threads, nan, product};
 
 /// The product of the reflectors below the diagonal of `v`, one at a time.
 fn naive_q<T: Scalar>(v: MatRef<T>, tau: &[T]) -> Matrix<T> {
@@ -137,6 +137,7 @@ fn pivoted_qr_takes_fixed_columns_first_and_then_the_longest() {
         }
     }
     for_all!(check);
+    many_threads().for_each(|ctx| check::<f64>(ctx, &mut Random(8), 110, 67));
 }
 
 #[test]
