@@ -44,8 +44,8 @@ fn a_worker_is_inside_its_own_region_or_none() {
         let theirs = shared.clone();
         let worker = thread::spawn(move || {
             let (gate, region, result) = &*theirs;
-            if gate.enter(1) {
-                assert_eq!(region.get(), 1);
+            if let Some(address) = gate.enter(1) {
+                assert_eq!((address, region.get()), (10, 1));
                 result.set(7);
                 gate.leave();
             }
@@ -53,7 +53,7 @@ fn a_worker_is_inside_its_own_region_or_none() {
         let (gate, region, result) = &*shared;
         for epoch in [1, 2] {
             region.set(epoch);
-            gate.open(epoch);
+            gate.open(epoch, 10 * epoch as usize);
             gate.close();
             while !gate.is_empty() {
                 thread::yield_now();
@@ -69,9 +69,9 @@ fn a_worker_is_inside_its_own_region_or_none() {
 fn exactly_one_of_owner_and_leader_relays() {
     loom::model(|| {
         let gate = Arc::new(Gate::default());
-        gate.open(1);
+        gate.open(1, 0);
         let theirs = gate.clone();
-        let leader = thread::spawn(move || theirs.enter(1) && theirs.claim_relay());
+        let leader = thread::spawn(move || theirs.enter(1).is_some() && theirs.claim_relay());
         assert_ne!(gate.claim_relay(), leader.join().unwrap());
     });
 }

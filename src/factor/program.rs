@@ -124,6 +124,7 @@ pub fn run<T: Scalar, S: Steps<T>>(
     width: usize,
     mut buffers: Buffers<T>,
 ) {
+    let rows = a.rows();
     let (panels, (factored, rest)) = (extra.len().div_ceil(width), a.split_at_col(extra.len()));
     // The blocks after the last panel are only updated, so a wide matrix need not have many.
     let other_width = panel_width(width, rest.cols());
@@ -135,7 +136,8 @@ pub fn run<T: Scalar, S: Steps<T>>(
     });
     let blocks: Vec<_> = blocks.collect();
     let buffers: Vec<_> = buffers.0.iter_mut().map(|buffer| Datum(RwLock::new(&mut buffer[..]))).collect();
-    schedule(ctx, panels, blocks.len(), buffers.len(), &|ctx, step, pieces| {
+    let repaid = ctx.for_flops::<T>(rows as f64 * (width * width) as f64 / 2.0).threads();
+    schedule(ctx, [panels, blocks.len(), buffers.len()], repaid, &|ctx, step, pieces| {
         let ((panel, block), in_order) = (step.operands(), "the steps run in order");
         let (buffer, mut target) = (&buffers[panel % buffers.len()].0, blocks[block].0.try_write().expect(in_order));
         let Block { first, columns, extra } = &mut *target;
@@ -153,7 +155,8 @@ pub fn run<T: Scalar, S: Steps<T>>(
 /// Runs a step with the threads of its sub-team, in a number of pieces.
 type Body<'a> = &'a (dyn Fn(Ctx, Step, usize) -> ControlFlow<()> + Sync);
 
-fn schedule(ctx: Ctx, panels: usize, blocks: usize, buffers: usize, body: Body) {
+/// One step repays `repaid` threads at most.
+fn schedule(ctx: Ctx, [panels, blocks, buffers]: [usize; 3], repaid: usize, body: Body) {
     let threads = ctx.threads();
     if threads == 1 {
         let _ = Step::all(panels, blocks).try_for_each(|step| body(ctx, step, 1));
@@ -175,7 +178,7 @@ fn schedule(ctx: Ctx, panels: usize, blocks: usize, buffers: usize, body: Body) 
         if steps[task].is_critical() { releaser.unwrap_or(0) } else { first + block / teams % (end - first) }
     };
     Scheduler::new(&dependencies, Policy::Lws, threads, 0).run(ctx, &home, &|task, _| {
-        let (step, width) = (steps[task], steps[task].width(ctx, blocks));
+        let (step, width) = (steps[task], steps[task].width(ctx, blocks).min(repaid));
         let subteam = if step.is_critical() { width } else { 1 };
         team::hold(subteam, || body(ctx.with_threads(subteam), step, width)).is_continue()
     });

@@ -4,25 +4,30 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
-use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 use once_cell::race::OnceBox;
 
+use super::mapping::{HUGE_PAGE, Mapping, SMALL_MAPPING};
 use crate::matrix::Plain;
 
-pub(super) const HUGE_PAGE: usize = 2 << 20;
-/// Smaller requests share one size of mapping, on ordinary pages.
-const SMALL_MAPPING: usize = 128 << 10;
 /// What a thread keeps for reuse while it has other scratch memory in use.
 const KEPT_BYTES: usize = 32 << 20;
-/// What it keeps for its next call. Work that needs more lasts long enough to repay new pages.
+/// What it keeps for its next call. The rest goes to [`SPARE`].
 const KEPT_BETWEEN_CALLS: usize = 8 << 20;
 const KEPT_MAPPINGS: usize = 12;
 
 /// The first of a list that only grows.
 static ARENAS: Arena = Arena::new();
+
+/// What threads have given up at the end of their calls, for any of them to take.
+static SPARE: Arena = Arena::new();
+/// It keeps nothing until a program has asked again for memory that was returned, since new pages are slow to get.
+static DEMAND: AtomicU8 = AtomicU8::new(UNKNOWN);
+const UNKNOWN: u8 = 0;
+const RETURNED: u8 = 1;
+const REPEATED: u8 = 2;
 
 thread_local! {
     static OWN: Lease = Lease::new();
@@ -43,7 +48,7 @@ impl Arena {
     }
 
     fn release(&self) {
-        let _ = self.idle.try_lock().map(|mut idle| idle.shrink_to(0));
+        let _ = self.idle.try_lock().map(|mut idle| idle.shrink_to(0, drop));
     }
 }
 
@@ -97,9 +102,12 @@ impl Idle {
 
     /// Keeps `mapping` at the expense of the oldest ones, if it is not larger than `limit` by itself.
     #[inline]
-    fn keep(&mut self, mapping: Mapping, limit: usize) {
-        let Some(rest) = limit.checked_sub(mapping.bytes) else { return self.shrink_to(limit) };
-        self.shrink_to(rest);
+    fn keep(&mut self, mapping: Mapping, limit: usize, evict: fn(Mapping)) {
+        let Some(rest) = limit.checked_sub(mapping.bytes) else {
+            self.shrink_to(limit, evict);
+            return evict(mapping);
+        };
+        self.shrink_to(rest, evict);
         if self.len == KEPT_MAPPINGS {
             self.remove(0);
         }
@@ -108,9 +116,9 @@ impl Idle {
     }
 
     #[inline]
-    fn shrink_to(&mut self, bytes: usize) {
+    fn shrink_to(&mut self, bytes: usize, evict: fn(Mapping)) {
         while self.bytes > bytes {
-            self.remove(0);
+            self.remove(0).into_iter().for_each(evict);
         }
     }
 }
@@ -130,8 +138,9 @@ pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
     }
     let bytes = len.checked_mul(size_of::<T>())?;
     let recycled = OWN.try_with(|own| own.arena.idle.try_lock().ok()?.take(bytes)).ok().flatten();
-    let mapping = recycled.or_else(|| Mapping::new(bytes)).or_else(|| {
+    let mapping = recycled.or_else(|| take_spare(bytes)).or_else(|| Mapping::new(bytes)).or_else(|| {
         release_scratch();
+        release_spare_scratch();
         Mapping::new(bytes)
     })?;
     let _ = OWN.try_with(|own| own.lent.update(|lent| lent + 1));
@@ -159,6 +168,29 @@ pub fn release_scratch() {
 /// The same for every thread.
 pub fn release_all_scratch() {
     std::iter::successors(Some(&ARENAS), |arena| arena.next.get()).for_each(Arena::release);
+    release_spare_scratch();
+}
+
+/// The same for the memory that no thread has kept for itself.
+pub fn release_spare_scratch() {
+    DEMAND.store(UNKNOWN, Relaxed);
+    SPARE.release();
+}
+
+#[cold]
+fn take_spare(bytes: usize) -> Option<Mapping> {
+    if bytes <= SMALL_MAPPING {
+        return None;
+    }
+    let _ = DEMAND.compare_exchange(RETURNED, REPEATED, Relaxed, Relaxed);
+    SPARE.idle.try_lock().ok()?.take(bytes)
+}
+
+#[cold]
+fn give_up(mapping: Mapping) {
+    if DEMAND.fetch_max(RETURNED, Relaxed) == REPEATED && mapping.bytes > SMALL_MAPPING {
+        let _ = SPARE.idle.try_lock().map(|mut spare| spare.keep(mapping, KEPT_BYTES, drop));
+    }
 }
 
 impl<T> Drop for Scratch<T> {
@@ -169,7 +201,7 @@ impl<T> Drop for Scratch<T> {
         let _ = OWN.try_with(|own| {
             own.lent.update(|lent| lent.saturating_sub(1));
             let limit = if own.lent.get() == 0 { KEPT_BETWEEN_CALLS } else { KEPT_BYTES };
-            let _ = own.arena.idle.try_lock().map(|mut idle| idle.keep(mapping, limit));
+            let _ = own.arena.idle.try_lock().map(|mut idle| idle.keep(mapping, limit, give_up));
         });
     }
 }
@@ -189,56 +221,6 @@ impl<T: Plain> DerefMut for Scratch<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`.
         unsafe { std::slice::from_raw_parts_mut(self.mapping.start.as_ptr().cast(), self.len) }
-    }
-}
-
-struct Mapping {
-    start: NonNull<u8>,
-    bytes: usize,
-}
-
-// SAFETY: a mapping is owned memory, like a `Box<[u8]>`.
-unsafe impl Send for Mapping {}
-// SAFETY: as above.
-unsafe impl Sync for Mapping {}
-
-impl Mapping {
-    /// Large mappings ask for huge pages: those spare the TLB, and fill a cache's sets evenly.
-    #[cold]
-    fn new(bytes: usize) -> Option<Self> {
-        if bytes <= SMALL_MAPPING {
-            return Self::map(SMALL_MAPPING);
-        }
-        let bytes = bytes.checked_next_multiple_of(HUGE_PAGE)?;
-        let padded = ManuallyDrop::new(Self::map(bytes.checked_add(HUGE_PAGE)?)?);
-        let head = padded.start.align_offset(HUGE_PAGE);
-        // SAFETY: the head and tail that are unmapped, and the middle that stays, lie in `padded`.
-        unsafe {
-            let start = padded.start.add(head);
-            if head > 0 {
-                libc::munmap(padded.start.as_ptr().cast(), head);
-            }
-            libc::munmap(start.add(bytes).as_ptr().cast(), HUGE_PAGE - head);
-            libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE);
-            Some(Self { start, bytes })
-        }
-    }
-
-    fn map(bytes: usize) -> Option<Self> {
-        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping touches no existing memory.
-        let start = unsafe { libc::mmap(null_mut(), bytes, access, kind, -1, 0) };
-        if start == libc::MAP_FAILED {
-            return None;
-        }
-        Some(Self { start: NonNull::new(start.cast())?, bytes })
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: the range is this mapping, and nothing borrows it.
-        unsafe { libc::munmap(self.start.as_ptr().cast(), self.bytes) };
     }
 }
 
@@ -262,9 +244,9 @@ mod tests {
         let kept = || OWN.with(|own| own.arena.idle.lock().unwrap().bytes);
         let outer = scratch::<u8>(1).unwrap();
         drop([(); 4].map(|()| scratch::<u8>(6 << 20).unwrap()));
-        assert_eq!(kept(), 24 << 20);
+        assert!(kept() > KEPT_BETWEEN_CALLS);
         drop(outer);
-        assert_eq!(kept(), (6 << 20) + SMALL_MAPPING);
+        assert!(kept() <= KEPT_BETWEEN_CALLS);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::alloc::{Layout, alloc_zeroed};
 use std::ops::{Deref, DerefMut};
 
-use super::arena::HUGE_PAGE;
+use super::mapping::HUGE_PAGE;
 use crate::matrix::Plain;
 
 const CACHE_LINE: usize = 64;

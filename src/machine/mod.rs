@@ -9,6 +9,7 @@ mod float_mode;
 mod hwloc;
 mod layout;
 pub mod lockstep;
+mod mapping;
 mod pinning;
 mod process;
 mod shared_file;

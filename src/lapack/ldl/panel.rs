@@ -9,6 +9,9 @@ use crate::context::Ctx;
 use crate::lapack::exchange::exchange_columns;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
+/// A column's meetings take as long as this many threads' least shares of its rows.
+const MEETING_COST: usize = 4;
+
 /// A row, and the size of its entry.
 type Found<T> = (usize, <T as Scalar>::Real);
 
@@ -30,8 +33,11 @@ pub(super) struct Panel<'a, T: Scalar> {
 impl<'a, T: Scalar> Panel<'a, T> {
     pub fn new(ctx: Ctx<'a>, first: usize, l: MatMut<'a, T>, w: MatMut<'a, T>) -> Self {
         let rows = l.rows() - first;
-        let repaid = rows / ctx.parameters().ldl.thread_rows;
-        let ctx = ctx.with_threads(if repaid > 1 { repaid.min(ctx.threads()) } else { 1 });
+        // The rows that the others take off the first thread must repay the meetings.
+        let (least, is_tall) =
+            (ctx.parameters().ldl.thread_rows, rows > MEETING_COST * ctx.parameters().ldl.thread_rows);
+        let threads = if is_tall { ctx.threads().min(rows / least) } else { 1 };
+        let ctx = ctx.with_threads(if rows - rows / threads >= MEETING_COST * least { threads } else { 1 });
         let height = rows.div_ceil(ctx.threads()).next_multiple_of(64 / size_of::<T>());
         Self { first, l, w, ctx, height, ahead: None }
     }

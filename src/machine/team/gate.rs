@@ -2,8 +2,8 @@
 //!
 //! `tests/interleavings.rs` runs this file under loom.
 
-use super::sync::AtomicU64;
 use super::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use super::sync::{AtomicU64, AtomicUsize};
 
 /// Tells the regions that use one gate apart, so that a late worker cannot enter the wrong one.
 pub type Epoch = u32;
@@ -12,38 +12,47 @@ const OPEN: u64 = 1 << 31;
 const RELAYED: u64 = 1 << 30;
 const INSIDE: u64 = RELAYED - 1;
 
-/// The epoch in the high half; below it two flags and the number of workers inside.
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Gate(AtomicU64);
+pub struct Gate {
+    /// The epoch in the high half; below it two flags and the number of workers inside.
+    state: AtomicU64,
+    region: AtomicUsize,
+}
 
 impl Gate {
     /// The gate must be closed and empty. Whoever enters sees what was written before.
-    pub fn open(&self, epoch: Epoch) {
-        self.0.store(u64::from(epoch) << 32 | OPEN, Release);
+    pub fn open(&self, epoch: Epoch, region: usize) {
+        self.region.store(region, Relaxed);
+        self.state.store(u64::from(epoch) << 32 | OPEN, Release);
     }
 
-    /// False if the region of that epoch has closed.
-    pub fn enter(&self, epoch: Epoch) -> bool {
-        let admit = |word: u64| (word & OPEN != 0 && word >> 32 == u64::from(epoch)).then_some(word + 1);
-        self.0.fetch_update(Acquire, Relaxed, admit).is_ok()
+    /// The address of the region of that epoch, unless it has closed.
+    pub fn enter(&self, epoch: Epoch) -> Option<usize> {
+        // A guess fetches the cache line once, where a load before the exchange would fetch it twice.
+        let opened = u64::from(epoch) << 32 | OPEN;
+        let mut state = opened;
+        while let Err(found) = self.state.compare_exchange(state, state + 1, Acquire, Relaxed) {
+            state = Some(found).filter(|found| found & !(RELAYED | INSIDE) == opened)?;
+        }
+        Some(self.region.load(Relaxed))
     }
 
     /// True for the first to ask in each epoch, who must pass the invitation on to this gate's other workers.
     pub fn claim_relay(&self) -> bool {
-        self.0.fetch_or(RELAYED, Relaxed) & RELAYED == 0
+        self.state.fetch_or(RELAYED, Relaxed) & RELAYED == 0
     }
 
     pub fn leave(&self) {
-        self.0.fetch_sub(1, Release);
+        self.state.fetch_sub(1, Release);
     }
 
     pub fn close(&self) {
-        self.0.fetch_and(!OPEN, AcqRel);
+        self.state.fetch_and(!OPEN, AcqRel);
     }
 
     /// Once this holds for a closed gate, the owner sees all that the workers wrote.
     pub fn is_empty(&self) -> bool {
-        self.0.load(Acquire) & INSIDE == 0
+        self.state.load(Acquire) & INSIDE == 0
     }
 }

@@ -53,7 +53,7 @@ impl Mailbox {
     }
 
     /// Calls `park` until an idle worker has a message.
-    pub fn sleep(&self, park: impl Fn()) {
+    pub fn sleep(&self, mut park: impl FnMut()) {
         if self.0.compare_exchange(IDLE, ASLEEP, AcqRel, Relaxed).is_ok() {
             while self.0.load(Acquire) == ASLEEP {
                 park();

@@ -74,11 +74,9 @@ pub fn accept_offer(guest: Place, notice: &AtomicU64) -> bool {
 pub fn attend(guest: Place, ticket: Ticket) -> Option<bool> {
     let post = guest.team.seat(ticket.owner).posts[ticket.depth].get()?;
     let gate = &post.gates[ticket.gate];
-    if !gate.enter(ticket.epoch) {
-        return None;
-    }
+    let address = gate.enter(ticket.epoch)?;
     // SAFETY: we entered while the gate was open, and the owner keeps its region alive until we leave.
-    let region = unsafe { &*post.region.load(Relaxed) };
+    let region = unsafe { &*std::ptr::with_exposed_provenance::<Region>(address) };
     if ticket.member.is_multiple_of(region.group) && gate.claim_relay() {
         region.relay(ticket);
     }
@@ -153,9 +151,8 @@ impl Opening {
         let post: &Post = region.owner.own_seat().posts.get(depth)?.get_or_init(Box::default);
         let epoch = post.epoch.load(Relaxed).wrapping_add(1);
         post.epoch.store(epoch, Relaxed);
-        post.region.store((&raw const *region).cast_mut().cast(), Relaxed);
         let gates = &post.gates[..region.members.div_ceil(region.group)];
-        gates.iter().for_each(|gate| gate.open(epoch));
+        gates.iter().for_each(|gate| gate.open(epoch, std::ptr::from_ref(region).expose_provenance()));
         Some(Self { gates, ticket: Ticket { owner, depth, gate: 0, member: 0, is_urgent, epoch } })
     }
 

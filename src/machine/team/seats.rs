@@ -12,7 +12,6 @@ use once_cell::race::OnceBox;
 use super::MAX_THREADS;
 use super::gate::Gate;
 use super::mailbox::Mailbox;
-use super::region::Region;
 use crate::machine::Layout;
 
 /// More calling threads than this at once get no workers.
@@ -97,7 +96,6 @@ pub struct Notices {
 #[derive(Default)]
 pub struct Post {
     pub gates: [Gate; GATES],
-    pub region: AtomicPtr<Region<'static>>,
     pub epoch: AtomicU32,
 }
 

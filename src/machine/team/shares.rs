@@ -6,36 +6,49 @@ use super::sync::AtomicU64;
 use super::sync::Ordering::Relaxed;
 
 /// A run's first and past-the-last block, in the low and high half.
+type Run = AtomicU64;
+
 #[repr(align(64))]
-struct Run(AtomicU64);
+struct Padded(Run);
 
 /// The blocks `0..count` that nobody has claimed yet.
-pub struct Shares(Vec<Run>);
+pub struct Shares {
+    /// A pair's runs share a cache line, which spares an allocation and costs no more transfers.
+    pair: [Run; 2],
+    many: Vec<Padded>,
+}
 
 impl Shares {
     pub fn new(count: usize, threads: usize) -> Self {
         let count = u64::from(u32::try_from(count).expect("fewer than 2^32 blocks"));
-        let edge = |run: usize| (count * run as u64).div_ceil(threads as u64);
-        Self((0..threads).map(|run| Run(AtomicU64::new(edge(run) | edge(run + 1) << 32))).collect())
+        let edge = |run: usize| count.min((count * run as u64).div_ceil(threads as u64));
+        let run = |run: usize| Run::new(edge(run) | edge(run + 1) << 32);
+        let many = if threads > 2 { (0..threads).map(run).map(Padded).collect() } else { Vec::new() };
+        Self { pair: [0, 1].map(run), many }
+    }
+
+    #[inline]
+    fn run(&self, worker: usize) -> &Run {
+        if self.many.is_empty() { &self.pair[worker] } else { &self.many[worker].0 }
     }
 
     /// The next block of `worker`'s own run.
     #[inline]
     pub fn claim(&self, worker: usize) -> Option<usize> {
-        let before = self.0[worker].0.fetch_update(Relaxed, Relaxed, |run| has_blocks(run).then(|| run + 1)).ok()?;
+        let before = self.run(worker).fetch_update(Relaxed, Relaxed, |run| has_blocks(run).then(|| run + 1)).ok()?;
         Some(before as u32 as usize)
     }
 
     #[inline]
     pub fn has_blocks(&self, worker: usize) -> bool {
-        has_blocks(self.0[worker].0.load(Relaxed))
+        has_blocks(self.run(worker).load(Relaxed))
     }
 
     /// The last block of `victim`'s run.
     #[inline]
     pub fn steal(&self, victim: usize) -> Option<usize> {
         let shrink = |run| has_blocks(run).then(|| run - (1 << 32));
-        Some((self.0[victim].0.fetch_update(Relaxed, Relaxed, shrink).ok()? >> 32) as usize - 1)
+        Some((self.run(victim).fetch_update(Relaxed, Relaxed, shrink).ok()? >> 32) as usize - 1)
     }
 }
 

@@ -9,10 +9,13 @@ use super::seats::{Place, Process, Team};
 use super::ticket::Ticket;
 use super::{Backoff, allowed_cpus, region};
 use crate::machine::Cpus;
+use crate::machine::arena::release_spare_scratch;
 
 /// Waking a thread takes tens of microseconds, so after a region a worker watches this long for the next.
 const LINGER: Duration = Duration::from_millis(1);
 const BETWEEN_HOLDS: Duration = Duration::from_micros(3);
+const NAP: Duration = Duration::from_millis(100);
+const NAPS: usize = 5;
 const STACK_BYTES: usize = 1 << 20;
 
 thread_local! {
@@ -41,12 +44,22 @@ fn serve(place: Place) {
         let mut backoff = Backoff::default();
         while !attend_next(place, &mut interrupted) {
             if backoff.waited() > LINGER {
-                seat.mailbox.sleep(std::thread::park);
+                let mut naps = if place.seat == 0 { 0..NAPS } else { 0..0 };
+                seat.mailbox.sleep(|| doze(naps.next()));
             } else {
                 backoff.pause();
             }
         }
     }
+}
+
+/// The first worker sleeps in naps at first. If they all pass, the program has turned to other things.
+fn doze(nap: Option<usize>) {
+    let Some(nap) = nap else { return std::thread::park() };
+    if nap + 1 == NAPS {
+        release_spare_scratch();
+    }
+    std::thread::park_timeout(NAP);
 }
 
 /// Makes one of the host's threads a worker until `is_over`.
