@@ -86,8 +86,11 @@ fn a_worker_that_falls_asleep_misses_no_message() {
             let (mailbox, payload) = &*theirs;
             loop {
                 match mailbox.peek() {
-                    Some(message) if !mailbox.take(message) => {}
-                    Some(MESSAGE) => mailbox.become_idle(),
+                    Some(MESSAGE) => {
+                        mailbox.take(MESSAGE);
+                        mailbox.become_idle();
+                        assert!(mailbox.is_watched());
+                    }
                     Some(_) => return payload.get(),
                     None => mailbox.sleep(thread::park),
                 }

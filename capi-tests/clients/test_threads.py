@@ -61,6 +61,7 @@ def on_two_cores(*command):
         ("gnu_thread", "inside_a_region", {"MKL_NUM_THREADS": "2"}, 1),
         ("gnu_thread", "blas_domain", {}, 1),
         ("gnu_thread", "lapack", {}, 2),
+        ("gnu_thread", "least_squares", {}, 2),
         ("gnu_thread", "", {"MKL_DOMAIN_NUM_THREADS": "MKL_DOMAIN_ALL=2, MKL_DOMAIN_BLAS=1"}, 1),
         ("gnu_thread", "", {"MKL_DOMAIN_NUM_THREADS": "MKL_DOMAIN_FFT=1"}, 2),
         ("gnu_thread", "", {"MKL_NUM_THREADS": "3", "MKL_DYNAMIC": "FALSE"}, 3),
@@ -70,7 +71,7 @@ def on_two_cores(*command):
 def test_the_count_is_mkls(shop, layer, situation, variables, width):
     command = on_two_cores(build(shop, layer), situation, library("rt"))
     theirs, ours = seen(shop.run(*command, **variables)), shop.preloaded(*command, **variables)
-    assert widths(ours) == {width}
+    assert max(widths(ours)) == width
     assert seen(ours).reported == theirs.reported
     assert seen(ours).threads <= max(theirs.threads, width)
 

@@ -35,6 +35,14 @@ static void factor(void) {
     free(a);
 }
 
+/* Its sizes are checked late, after a flag. */
+static void fit(void) {
+    double *a = filled(ORDER), *b = filled(ORDER);
+    for (int index = 0; index < ORDER; index++) a[index * (ORDER + 1)] = ORDER;
+    EXPECT(LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', ORDER, ORDER, 1, a, ORDER, b, ORDER) == 0);
+    free(a), free(b);
+}
+
 /* The process's threads, and the CPUs that they have between them. */
 static void describe(void) {
     cpu_set_t all, own;
@@ -111,6 +119,8 @@ int main(int count, char **words) {
         pthread_t thread;
         return pthread_create(&thread, NULL, multiply_in_thread, NULL) ||
                pthread_join(thread, NULL);
+    } else if (IS("least_squares")) {
+        fit();
     } else if (IS("lapack")) {
         factor();
     } else {

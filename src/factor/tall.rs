@@ -3,6 +3,7 @@
 use crate::blas::level2::{gemv, ger};
 use crate::context::Ctx;
 use crate::kernel::{Crew, MAX_REFLECTORS, Reflector, make_reflector};
+use crate::machine::lockstep::Lockstep;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// The threads that a leaf on `panel` repays. They meet for each column, which takes a large team longer than a pair.
@@ -27,10 +28,20 @@ pub fn lu_leaf<T: Scalar>(ctx: Ctx, panel: MatMut<T>, pivots: &mut [u32]) -> Opt
 
 /// As `Isa::qr_panel`. The threads keep their rows, and meet twice for each column.
 pub fn qr_leaf<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T], mut t: Option<MatMut<T>>) {
+    ctx.in_lockstep(|steps| reflect_columns(ctx, steps, a.reborrow(), tau, t.as_mut().map(MatMut::reborrow)));
+}
+
+fn reflect_columns<T: Scalar>(
+    ctx: Ctx,
+    steps: &mut Lockstep,
+    mut a: MatMut<T>,
+    tau: &mut [T],
+    mut t: Option<MatMut<T>>,
+) {
     let (isa, alone, cols) = (ctx.isa(), ctx.sequential(), a.cols());
     let squares_of = |x: VecRef<T>| isa.dot(x.conj_if(true), x);
     let mut squares =
-        sum_over_rows(ctx, a.reborrow(), 1, &|_, rows, sums| sums[0] = squares_of(rows.as_ref().col(0)))[0];
+        sum_over_rows(steps, a.reborrow(), 1, &|_, rows, sums| sums[0] = squares_of(rows.as_ref().col(0)))[0];
     for col in 0..cols {
         let factor;
         (tau[col], factor) = match Reflector::from_squares(a[(col, col)], squares.re()) {
@@ -42,7 +53,7 @@ pub fn qr_leaf<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T], mut t: Opti
         };
         // vᴴ times each column. Only T needs the earlier ones.
         let wanted = if t.is_some() { 0 } else { col + 1 }..cols;
-        let mut products = sum_over_rows(ctx, a.reborrow(), col + 1, &|_, mut rows, sums| {
+        let mut products = sum_over_rows(steps, a.reborrow(), col + 1, &|_, mut rows, sums| {
             isa.scale_into(rows.col(col), factor, None);
             let (rows, sums) = (rows.as_ref(), VecMut::from_slice(&mut sums[wanted.clone()]));
             gemv(alone, sums, T::ONE, rows.col_range(wanted.clone()).transpose(), rows.col(col).conj_if(true), T::ZERO);
@@ -58,7 +69,7 @@ pub fn qr_leaf<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T], mut t: Opti
         if col + 1 < cols {
             let (weight, later) = (-tau[col].conj(), VecRef::from_slice(&products[col + 1..cols]));
             (col + 1..cols).filter(|_| weight != T::ZERO).for_each(|other| a[(col, other)] += weight * products[other]);
-            squares = sum_over_rows(ctx, a.col_range(col..cols), col + 1, &|first, rows, sums| {
+            squares = sum_over_rows(steps, a.col_range(col..cols), col + 1, &|first, rows, sums| {
                 let (v, mut rest) = rows.split_at_col(1);
                 ger(alone, rest.reborrow(), weight, v.as_ref().col(0), later);
                 sums[0] = squares_of(rest.as_ref().col(0).range(usize::from(first == col + 1)..rest.rows()));
@@ -71,14 +82,14 @@ type Sums<T> = [T; MAX_REFLECTORS];
 
 /// Runs `pass(first row, rows, sums)` on each thread's share of the rows from `from` on, and adds up the sums in order.
 fn sum_over_rows<T: Scalar>(
-    ctx: Ctx,
+    steps: &mut Lockstep,
     a: MatMut<T>,
     from: usize,
     pass: &(dyn Fn(usize, MatMut<T>, &mut Sums<T>) + Sync),
 ) -> Sums<T> {
-    let height = a.rows().div_ceil(ctx.threads()).next_multiple_of(32);
+    let height = a.rows().div_ceil(steps.threads()).next_multiple_of(32);
     let mut partial = vec![[T::ZERO; MAX_REFLECTORS]; a.rows().div_ceil(height)];
-    ctx.for_each(a.row_chunks(height).enumerate().zip(&mut partial), |((index, rows), sums)| {
+    steps.step(a.row_chunks(height).enumerate().zip(&mut partial), |((index, rows), sums)| {
         let skipped = from.saturating_sub(index * height);
         if skipped < rows.rows() {
             pass(index * height + skipped, rows.split_at_row(skipped).1, sums);

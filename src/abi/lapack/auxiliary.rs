@@ -12,7 +12,7 @@ fn lenient(lead: Lead, rows: usize, cols: usize) -> Lead {
 routines! {
     /// Exchanges each row from k1 to k2 with the one that ipiv names; with a negative incx, from k2 back to k1.
     #[export(fortran: slaswp = f32, dlaswp = f64, claswp = C32, zlaswp = C64)]
-    fn laswp<T: Scalar>(call, n: Length, a: [mut T], lda: Lead, k1: Int, k2: Int, ipiv: [Int], incx: Int) {
+    fn laswp<T: Scalar>(call, n: Length, a: [mut T], lda: Lead, k1: Int, k2: LateSize, ipiv: [Int], incx: Int) {
         if n > 0 && k1.value <= k2.value && incx.value != 0 {
             let (first, end) = (k1.at_least(1)? - 1, k2.value as usize);
             let partner = |row: usize| ipiv.index(first + (row - first) * incx.value.unsigned_abs());

@@ -51,8 +51,8 @@ routines! {
     /// Solves op(A) X = B for an A of full rank, for the least residual or else the least norm. X overwrites B.
     #[export(fortran: sgels = f32, dgels = f64, cgels = C32, zgels = C64)]
     fn gels<T: Scalar>(
-        call, trans: Letter, m: Int, n: Int, nrhs: Int, a: [mut T], lda: Lead, b: [mut T], ldb: Lead, work: [mut T],
-        lwork: Int,
+        call, trans: Letter, m: LateSize, n: LateSize, nrhs: LateSize, a: [mut T], lda: Lead, b: [mut T], ldb: Lead,
+        work: [mut T], lwork: Int,
     ) -> Info {
         let adjoint = is_adjoint::<T>(trans, At::trans)?;
         let (m, n, nrhs) = (m.at_least(0)?, n.at_least(0)?, nrhs.at_least(0)?);

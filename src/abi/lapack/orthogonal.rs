@@ -34,7 +34,7 @@ routines! {
     /// Overwrites the k reflectors that geqrf left with the first n columns of Q.
     #[export(fortran: sorgqr = f32, dorgqr = f64, cungqr = C32, zungqr = C64)]
     fn orgqr<T: Scalar>(
-        call, m: Size, n: Int, k: Int, a: [mut T], lda: Lead, tau: [T], work: [mut T], lwork: Int,
+        call, m: Size, n: LateSize, k: LateSize, a: [mut T], lda: Lead, tau: [T], work: [mut T], lwork: Int,
     ) -> Info {
         let n = at_most(n, m)?;
         let (k, a) = (at_most(k, n)?, a.matrix(m, n, lda)?);
@@ -48,8 +48,8 @@ routines! {
     /// C = op(Q) C or C = C op(Q), for the k reflectors that geqrf left.
     #[export(fortran: sormqr = f32, dormqr = f64, cunmqr = C32, zunmqr = C64)]
     fn ormqr<T: Scalar>(
-        call, side: Side, trans: Letter, m: Int, n: Int, k: Int, a: [T], lda: Lead, tau: [T], c: [mut T], ldc: Lead,
-        work: [mut T], lwork: Int,
+        call, side: Side, trans: Letter, m: LateSize, n: LateSize, k: LateSize, a: [T], lda: Lead, tau: [T],
+        c: [mut T], ldc: Lead, work: [mut T], lwork: Int,
     ) -> Info {
         let (adjoint, m, n) = (is_adjoint::<T>(trans, At::trans)?, m.at_least(0)?, n.at_least(0)?);
         let (order, lines) = if side == Side::Left { (m, n) } else { (n, m) };

@@ -2,13 +2,11 @@
 //!
 //! `tests/interleavings.rs` runs this file under loom.
 
-use super::sync::AtomicU64;
 use super::sync::Ordering::{AcqRel, Acquire, Relaxed};
+use super::sync::{AtomicBool, AtomicU64};
 
 const UNSTARTED: u64 = 0;
-const IDLE: u64 = 1;
-const ASLEEP: u64 = 2;
-const BUSY: u64 = 3;
+const ASLEEP: u64 = 1;
 /// Every message has this bit, which no state has.
 pub const MESSAGE: u64 = 1 << 63;
 
@@ -19,43 +17,61 @@ pub enum Recipient {
     Unstarted,
     /// The sender must unpark the thread.
     Asleep,
-    Idle,
-    /// It may not look for a long time.
-    Busy,
+    Awake,
 }
 
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Mailbox(AtomicU64);
+pub struct Mailbox {
+    word: AtomicU64,
+    reader: Reader,
+}
+
+/// What only the worker writes. On a line of its own, so that reading a message costs one transfer and not two.
+#[derive(Default)]
+#[repr(align(128))]
+struct Reader {
+    last_taken: AtomicU64,
+    is_idle: AtomicBool,
+}
 
 impl Mailbox {
+    /// A message must differ from the one before.
     pub fn send(&self, message: u64) -> Recipient {
-        match self.0.swap(message | MESSAGE, AcqRel) {
+        match self.word.swap(message | MESSAGE, AcqRel) {
             UNSTARTED => Recipient::Unstarted,
             ASLEEP => Recipient::Asleep,
-            IDLE => Recipient::Idle,
-            _ => Recipient::Busy,
+            _ => Recipient::Awake,
         }
     }
 
+    /// Whether an awake worker is likely to look soon.
+    pub fn is_watched(&self) -> bool {
+        self.reader.is_idle.load(Relaxed)
+    }
+
+    /// The latest message, unless it has been taken.
     #[inline]
     pub fn peek(&self) -> Option<u64> {
-        Some(self.0.load(Relaxed)).filter(|word| word & MESSAGE != 0)
+        Some(self.word.load(Acquire))
+            .filter(|&word| word & MESSAGE != 0 && word != self.reader.last_taken.load(Relaxed))
     }
 
-    /// Takes `message`, which `peek` gave, unless another has replaced it. The worker is then busy.
-    pub fn take(&self, message: u64) -> bool {
-        self.0.compare_exchange(message, BUSY, Acquire, Relaxed).is_ok()
+    #[inline]
+    pub fn take(&self, message: u64) {
+        self.reader.last_taken.store(message, Relaxed);
+        self.reader.is_idle.store(false, Relaxed);
     }
 
+    #[inline]
     pub fn become_idle(&self) {
-        let _ = self.0.compare_exchange(BUSY, IDLE, Relaxed, Relaxed);
+        self.reader.is_idle.store(true, Relaxed);
     }
 
-    /// Calls `park` until an idle worker has a message.
+    /// Calls `park` until there is a new message.
     pub fn sleep(&self, mut park: impl FnMut()) {
-        if self.0.compare_exchange(IDLE, ASLEEP, AcqRel, Relaxed).is_ok() {
-            while self.0.load(Acquire) == ASLEEP {
+        if self.word.compare_exchange(self.reader.last_taken.load(Relaxed), ASLEEP, AcqRel, Relaxed).is_ok() {
+            while self.word.load(Acquire) == ASLEEP {
                 park();
             }
         }

@@ -118,15 +118,15 @@ impl<'a> Region<'a> {
         Place { helpers, peers, is_bound: self.owner.is_bound, ..outside }
     }
 
-    /// Gives whether the member will read the invitation soon.
+    /// Gives whether a group's leader will read the invitation soon.
     fn invite(&self, ticket: Ticket) -> bool {
         let (team, index) = (self.owner.team, self.owner.helpers.first + self.offset(ticket.member) - 1);
         let seat = team.seat(index);
         match seat.mailbox.send(ticket.encode()) {
-            Recipient::Idle => true,
             Recipient::Asleep => seat.thread.get().map(|thread| thread.unpark()).is_some(),
             Recipient::Unstarted => team.starts_threads && worker::start(team, index),
-            Recipient::Busy => false,
+            // Only a group's leader is worth the look.
+            Recipient::Awake => ticket.member.is_multiple_of(self.group) && seat.mailbox.is_watched(),
         }
     }
 

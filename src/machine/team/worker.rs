@@ -73,7 +73,7 @@ pub fn serve_until(place: Place, is_over: impl Fn() -> bool) {
 /// Follows a new invitation, or else goes back to the last region that one `interrupted`. False if there is neither.
 fn attend_next(place: Place, interrupted: &mut Vec<Ticket>) -> bool {
     let mailbox = &place.own_seat().mailbox;
-    let invitation = mailbox.peek().filter(|&message| mailbox.take(message)).map(Ticket::decode);
+    let invitation = mailbox.peek().inspect(|&message| mailbox.take(message)).map(Ticket::decode);
     let Some(ticket) = invitation.or_else(|| interrupted.pop()) else { return false };
     if region::attend(place, ticket) == Some(true) && mailbox.peek().is_some() {
         interrupted.push(ticket);
@@ -90,10 +90,9 @@ pub fn attend_urgent(place: Place) {
     loop {
         match mailbox.peek().map(|message| (message, Ticket::decode(message))) {
             Some((message, ticket)) if ticket.is_urgent => {
-                if mailbox.take(message) {
-                    region::attend(place, ticket);
-                    (holder, backoff) = (Some(&place.team.seat(ticket.owner).notices), Backoff::default());
-                }
+                mailbox.take(message);
+                region::attend(place, ticket);
+                (holder, backoff) = (Some(&place.team.seat(ticket.owner).notices), Backoff::default());
             }
             None if holder.is_some_and(|holder| holder.is_holding.load(Relaxed)) => {
                 backoff.pause();
