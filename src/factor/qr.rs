@@ -71,7 +71,7 @@ const MAX_UPDATED_COLS: usize = 4096;
 #[inline]
 fn leaf<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>) {
     let ctx = leaf_threads(ctx, a.as_ref());
-    if ctx.threads() > 1 { qr_leaf(ctx, a, tau, t) } else { ctx.isa().qr_panel(a, tau, t, None) }
+    if ctx.threads() > 1 { qr_leaf(ctx, a, tau, t) } else { ctx.isa().qr_panel(a, tau, t) }
 }
 
 fn leaf_width(ctx: Ctx) -> usize {

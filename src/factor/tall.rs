@@ -79,14 +79,10 @@ fn reflect_columns<T: Scalar>(
 }
 
 type Sums<T> = [T; MAX_REFLECTORS];
+type Pass<'a, T> = &'a (dyn Fn(usize, MatMut<T>, &mut Sums<T>) + Sync);
 
 /// Runs `pass(first row, rows, sums)` on each thread's share of the rows from `from` on, and adds up the sums in order.
-fn sum_over_rows<T: Scalar>(
-    steps: &mut Lockstep,
-    a: MatMut<T>,
-    from: usize,
-    pass: &(dyn Fn(usize, MatMut<T>, &mut Sums<T>) + Sync),
-) -> Sums<T> {
+fn sum_over_rows<T: Scalar>(steps: &mut Lockstep, a: MatMut<T>, from: usize, pass: Pass<T>) -> Sums<T> {
     let height = a.rows().div_ceil(steps.threads()).next_multiple_of(32);
     let mut partial = vec![[T::ZERO; MAX_REFLECTORS]; a.rows().div_ceil(height)];
     steps.step(a.row_chunks(height).enumerate().zip(&mut partial), |((index, rows), sums)| {

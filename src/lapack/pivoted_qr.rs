@@ -120,7 +120,7 @@ fn eliminate<T: Scalar>(
     let (pending, mut tau) = (owed.len(), [T::ZERO]);
     let (earlier, mut newest) = v.reborrow().split_at_col(pending);
     add_product(ctx, team, newest.col(0), -T::ONE, earlier.as_ref(), owed);
-    ctx.isa().qr_panel(newest.reborrow(), &mut tau, None, None);
+    ctx.isa().qr_panel(newest.reborrow(), &mut tau, None);
     let diagonal = std::mem::replace(&mut newest[(0, 0)], T::ONE);
     let overlaps = &mut [T::ZERO; MAX_WIDTH][..pending];
     let conjugated = newest.as_ref().col(0).conj_if(true);

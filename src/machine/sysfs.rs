@@ -101,7 +101,7 @@ mod tests {
         write("system/node/node0/cpulist", "0,2,4,6,8,10,12,14");
         write("system/node/node1/cpulist", "1,3,5,7,9,11,13,15");
         for cpu in 0..16 {
-            let (core, first) = (cpu % 8, cpu % 8 & !2);
+            let (core, first) = (cpu % 8, (cpu % 8) & !2);
             write(&format!("system/cpu/cpu{cpu}/topology/thread_siblings_list"), &format!("{core},{}", core + 8));
             let sharers = [0, 2, 8, 10].map(|offset| (first + offset).to_string()).join(",");
             write(&format!("system/cpu/cpu{cpu}/cache/index3/shared_cpu_list"), &sharers);

@@ -1,6 +1,6 @@
 //! Householder QR of a narrow panel, with the triangular factor of its block reflector.
 
-use super::pass::{Crew, Pass, Scale};
+use super::pass::{Pass, Scale};
 use super::reflector::{Reflector, make_reflector};
 use super::short::{self, ShortQr};
 use crate::kernel::Isa;
@@ -17,14 +17,14 @@ impl Isa {
     ///
     /// The upper triangle of `t`, if given, becomes the T for which Q = I - V·T·Vᴴ.
     #[inline]
-    pub fn qr_panel<T: Scalar>(self, mut a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>, crew: Option<Crew>) {
+    pub fn qr_panel<T: Scalar>(self, mut a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>) {
         assert!(a.as_ref().has_contiguous_cols() && a.cols() <= a.rows().min(MAX_REFLECTORS) && tau.len() == a.cols());
         assert!(t.as_ref().is_none_or(|t| t.rows() == a.cols() && t.cols() == a.cols()));
         if !a.is_empty() {
             // SAFETY: the layout and sizes were checked.
             unsafe {
                 if !(t.is_none() && short::suits(self, a.as_ref()) && self.run(ShortQr { a: a.reborrow(), tau })) {
-                    self.run(Qr { a, tau, t, crew })
+                    self.run(Qr { a, tau, t })
                 }
             }
         }
@@ -35,7 +35,6 @@ struct Qr<'a, T> {
     a: MatMut<'a, T>,
     tau: &'a mut [T],
     t: Option<MatMut<'a, T>>,
-    crew: Option<Crew<'a>>,
 }
 
 impl<T: Scalar> Leaf<T> for Qr<'_, T> {
@@ -52,11 +51,11 @@ impl<T: Scalar> Leaf<T> for Qr<'_, T> {
         unsafe {
             for col in (0..cols).map(opaque) {
                 let v = at(0, col);
-                let squares = Squares { column: v, sums: [V::zero(); 4] }.run::<4>(self.crew, col + 1, rows);
+                let squares = Squares { column: v, sums: [V::zero(); 4] }.run::<4>(None, col + 1, rows);
                 let tau = match Reflector::from_squares(*at(col, col), squares.total()) {
                     Some(Reflector { beta, tau, factor }) => {
                         *at(col, col) = beta;
-                        Pass::<T, V>::run::<4>(Scale { column: v, factor }, self.crew, col + 1, rows);
+                        Pass::<T, V>::run::<4>(Scale { column: v, factor }, None, col + 1, rows);
                         tau
                     }
                     None => make_reflector(self.a.col(col).split_at(col).1),
@@ -70,9 +69,9 @@ impl<T: Scalar> Leaf<T> for Qr<'_, T> {
                         let columns = std::array::from_fn(|offset| at(0, (group + offset).min(end - 1)));
                         let dots = Dots { v, columns, re: [[V::zero(); GROUP]; 2], im: [V::zero(); GROUP] };
                         let dots = if const { T::IS_COMPLEX } {
-                            dots.run::<1>(self.crew, col + 1, rows)
+                            dots.run::<1>(None, col + 1, rows)
                         } else {
-                            dots.run::<2>(self.crew, col + 1, rows)
+                            dots.run::<2>(None, col + 1, rows)
                         };
                         let (totals, mut weights) = (dots.totals(), [T::ZERO; GROUP]);
                         for offset in 0..GROUP {
@@ -83,7 +82,7 @@ impl<T: Scalar> Leaf<T> for Qr<'_, T> {
                             let tops: [T; GROUP] =
                                 std::array::from_fn(|offset| *columns[offset].add(col) - weights[offset]);
                             (0..GROUP).for_each(|offset| *columns[offset].add(col) = tops[offset]);
-                            Pass::<T, V>::run::<1>(Reflect { v, columns, weights }, self.crew, col + 1, rows);
+                            Pass::<T, V>::run::<1>(Reflect { v, columns, weights }, None, col + 1, rows);
                         }
                     }
                 }
@@ -127,18 +126,6 @@ impl<T: Scalar, V: Simd<T>> Pass<T, V> for Squares<T, V> {
             self.sums[vector] = self.sums[vector].add_product(x, x);
         }
     }
-
-    #[inline(always)]
-    fn merge(&mut self, later: &Self) {
-        add_each(&mut self.sums, &later.sums);
-    }
-}
-
-#[inline(always)]
-fn add_each<T: Scalar, V: Simd<T>>(sums: &mut [V; 4], more: &[V; 4]) {
-    for index in 0..4 {
-        sums[index] = sums[index].add(more[index]);
-    }
 }
 
 impl<T: Scalar, V: Simd<T>> Squares<T, V> {
@@ -174,13 +161,6 @@ impl<T: Scalar, V: Simd<T>> Pass<T, V> for Dots<T, V> {
                 }
             }
         }
-    }
-
-    #[inline(always)]
-    fn merge(&mut self, later: &Self) {
-        add_each(&mut self.re[0], &later.re[0]);
-        add_each(&mut self.re[1], &later.re[1]);
-        add_each(&mut self.im, &later.im);
     }
 }
 

@@ -63,7 +63,7 @@ pub struct Elimination<'a, T> {
 impl<'a, T: Scalar> Elimination<'a, T> {
     pub fn new(ctx: Ctx<'a>, mut column: MatMut<'a, T>) -> Self {
         let mut tau = [T::ZERO];
-        ctx.isa().qr_panel(column.reborrow(), &mut tau, None, None);
+        ctx.isa().qr_panel(column.reborrow(), &mut tau, None);
         let beta = std::mem::replace(&mut column[(0, 0)], T::ONE);
         Self { ctx, v: column.into_col(0), beta, tau: tau[0] }
     }
