@@ -5,12 +5,14 @@
 use loom::cell::UnsafeCell;
 use loom::sync::Arc;
 use loom::sync::atomic as sync;
-use loom::thread;
+use loom::{hint, thread};
 
 #[path = "../src/runtime/countdown.rs"]
 mod countdown;
 #[path = "../src/machine/team/gate.rs"]
 mod gate;
+#[path = "../src/machine/lockstep.rs"]
+mod lockstep;
 #[path = "../src/machine/team/mailbox.rs"]
 mod mailbox;
 #[path = "../src/machine/team/shares.rs"]
@@ -18,12 +20,39 @@ mod shares;
 
 use countdown::Countdown;
 use gate::Gate;
+use lockstep::{Board, Lockstep};
 use mailbox::{MESSAGE, Mailbox, Recipient};
 use shares::Shares;
+
+/// What `lockstep` needs of the team.
+mod team {
+    pub const MAX_THREADS: usize = 1024;
+    pub type Work<'a> = &'a (dyn Fn(usize) + Sync);
+
+    pub fn is_recalled(_: usize) -> bool {
+        false
+    }
+}
+
+/// A clock by which every member is late, so that the leader races it for its part.
+struct Instant;
+
+impl Instant {
+    fn now() -> Self {
+        Self
+    }
+
+    fn elapsed(&self) -> std::time::Duration {
+        std::time::Duration::MAX
+    }
+}
 
 /// Plain memory. Loom fails the test if two uses of it are not ordered.
 #[derive(Default)]
 struct Plain(UnsafeCell<u32>);
+
+// SAFETY: loom checks each use.
+unsafe impl Sync for Plain {}
 
 impl Plain {
     fn get(&self) -> u32 {
@@ -35,6 +64,13 @@ impl Plain {
         // SAFETY: loom checks that nobody else uses it meanwhile.
         self.0.with_mut(|value| unsafe { *value = new });
     }
+}
+
+/// For tests with too many orders to try: those in which threads are interrupted up to three times.
+fn with_few_preemptions(test: fn()) {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(test);
 }
 
 #[test]
@@ -106,7 +142,7 @@ fn a_worker_that_falls_asleep_misses_no_message() {
 
 #[test]
 fn each_block_goes_to_its_owner_or_to_one_thief() {
-    loom::model(|| {
+    with_few_preemptions(|| {
         let shares = Arc::new(Shares::new(3, 1));
         let thieves = [(); 2].map(|()| {
             let shares = shares.clone();
@@ -134,5 +170,21 @@ fn the_last_predecessor_alone_releases_a_task_and_sees_what_all_wrote() {
         });
         let releases = end(&shared, 0).into_iter().chain(others.into_iter().filter_map(|other| other.join().unwrap()));
         assert_eq!(releases.collect::<Vec<_>>(), [(true, 3)]);
+    });
+}
+
+#[test]
+fn each_part_of_a_step_is_done_once_and_before_the_next_step() {
+    with_few_preemptions(|| {
+        let (board, parts) = (Arc::new(Board::new(2)), [(); 2].map(|()| Plain::default()));
+        let theirs = board.clone();
+        let member = thread::spawn(move || theirs.follow(1));
+        for (mut steps, rounds) in [(board.lead(), 1..3), (Lockstep::alone(), 3..4)] {
+            for round in rounds {
+                steps.step(&parts, |part| part.set(part.get() + 1));
+                assert_eq!(parts.each_ref().map(Plain::get), [round; 2], "{} threads", steps.threads());
+            }
+        }
+        member.join().unwrap();
     });
 }

@@ -20,3 +20,34 @@ impl Ctx<'_> {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_step_sees_all_of_the_last_whichever_members_come() {
+        for members in [&[][..], &[2], &[1, 2, 3]] {
+            let (board, mut counts, mut expected) = (&Board::new(4), [0u64; 4], [0u64; 4]);
+            std::thread::scope(|scope| {
+                members.iter().for_each(|&member| drop(scope.spawn(move || board.follow(member))));
+                let mut team = board.lead();
+                for step in 0..3000 {
+                    let (parts, total) = (step % 5, counts.iter().sum::<u64>() % 7 + 1);
+                    team.step(&mut counts[..parts], |count| *count += total);
+                    expected[..parts].iter_mut().for_each(|count| *count += total);
+                    assert_eq!(counts, expected);
+                }
+            });
+        }
+    }
+
+    #[test]
+    fn a_leader_that_panics_dismisses_its_members() {
+        let board = &Board::new(2);
+        std::thread::scope(|scope| {
+            scope.spawn(|| board.follow(1));
+            assert!(scope.spawn(|| board.lead().step(0..2, |part| assert!(part == 1))).join().is_err());
+        });
+    }
+}

@@ -3,14 +3,17 @@
 //! A step of a reduction lasts microseconds, and its data lies in the cache of whoever had it in the step before. So
 //! part i of every step is member i's, and the leader waits for that member in place of stealing. It does the part
 //! itself only if the member is absent or late, and can thus finish alone.
+//!
+//! `tests/interleavings.rs` runs this file under loom.
 
 use std::ptr::null_mut;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use super::sync::{AtomicBool, AtomicPtr, AtomicU64};
 use super::team::{MAX_THREADS, Work, is_recalled};
+use super::{Instant, hint, thread};
 
 /// A member that has not begun its part after this long has probably lost its core.
 const PATIENCE: Duration = Duration::from_micros(100);
@@ -31,10 +34,10 @@ impl Wait {
 
     fn pause(&mut self) {
         if self.0 == 0 {
-            return std::thread::yield_now();
+            return thread::yield_now();
         }
         self.0 -= 1;
-        std::hint::spin_loop();
+        hint::spin_loop();
     }
 }
 
@@ -191,36 +194,5 @@ impl Drop for Ending<'_> {
                 wait.pause();
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_step_sees_all_of_the_last_whichever_members_come() {
-        for members in [&[][..], &[2], &[1, 2, 3]] {
-            let (board, mut counts, mut expected) = (&Board::new(4), [0u64; 4], [0u64; 4]);
-            std::thread::scope(|scope| {
-                members.iter().for_each(|&member| drop(scope.spawn(move || board.follow(member))));
-                let mut team = board.lead();
-                for step in 0..if cfg!(miri) { 20 } else { 3000 } {
-                    let (parts, total) = (step % 5, counts.iter().sum::<u64>() % 7 + 1);
-                    team.step(&mut counts[..parts], |count| *count += total);
-                    expected[..parts].iter_mut().for_each(|count| *count += total);
-                    assert_eq!(counts, expected);
-                }
-            });
-        }
-    }
-
-    #[test]
-    fn a_leader_that_panics_dismisses_its_members() {
-        let board = &Board::new(2);
-        std::thread::scope(|scope| {
-            scope.spawn(|| board.follow(1));
-            assert!(scope.spawn(|| board.lead().step(0..2, |part| assert!(part == 1))).join().is_err());
-        });
     }
 }

@@ -17,6 +17,11 @@ mod sysfs;
 pub mod team;
 mod topology;
 
+// `lockstep` takes these from here, so that its test can give it others.
+use std::sync::atomic as sync;
+use std::time::Instant;
+use std::{hint, thread};
+
 #[cfg(test)]
 pub use arena::without_scratch;
 pub use arena::{Scratch, release_all_scratch, release_scratch, scratch};
