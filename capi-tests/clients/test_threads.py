@@ -128,6 +128,13 @@ def test_the_stand_ins_for_the_threading_layers_mean_what_mkls_do(shop, needed, 
     assert widths(shop.run(*on_two_cores(program), TENON_VERBOSE="1")) == {width}
 
 
+def test_a_sequential_module_does_not_take_the_threads_of_another_blas(shop):
+    link = shop.folder / "libblas.so.3"
+    link.symlink_to(library("rt"))
+    command = on_two_cores(build(shop, "sequential"), "beside_another_blas", link)
+    assert widths(shop.preloaded(*command)) == {2}
+
+
 def test_the_sequential_package_means_one_thread(shop):
     search = f"{folder(shop)}/lib/pkgconfig"
     query = ["pkg-config", "--cflags", "--libs", "mkl-dynamic-lp64-seq"]

@@ -109,6 +109,7 @@ int main(int count, char **words) {
     if (IS("mkl_set_num_threads")) mkl_set_num_threads(256);
     if (IS("openblas_set_num_threads")) openblas_set_num_threads(1);
     if (IS("blas_domain") || IS("lapack")) mkl_domain_set_num_threads(1, MKL_DOMAIN_BLAS);
+    if (IS("beside_another_blas")) EXPECT(dlopen(words[2], RTLD_LAZY));
     if (IS("through_a_handle"))
         ((void (*)(int))dlsym(dlopen(words[2], RTLD_LAZY), "MKL_Set_Num_Threads"))(1);
     if (IS("after_a_region") || IS("forked_after_a_region")) openmp_region();

@@ -12,7 +12,7 @@ use crate::abi::host::objects::{Object, find_object, generation};
 const OPENBLAS_BUILT_FOR: usize = 64;
 const OPENBLAS_PTHREADS: usize = 1;
 const MKL_THREADED_LAYERS: [&str; 3] = ["libmkl_intel_thread", "libmkl_gnu_thread", "libmkl_tbb_thread"];
-const THREADED_LIBRARIES: [&str; 5] = ["libmkl_rt.", "libtenon.", "libblis", "libflexiblas", "libopenblas"];
+const THREADED_LIBRARIES: [&str; 4] = ["libmkl_rt.", "libblis", "libflexiblas", "libopenblas"];
 
 static LATEST: AtomicPtr<Survey> = AtomicPtr::new(null_mut());
 /// The loader's generation when the latest survey was last found true.
@@ -100,7 +100,9 @@ impl Survey {
         let (mut has_threaded_blas, mut has_mkl_threads, mut has_mkl_core) = (false, false, false);
         find_object(|object| {
             let is_any = |file: &str, names: &[&str]| names.iter().any(|name| file.starts_with(name));
-            let (file, is_real) = (object.file_name(), !object.is_tenon() && !object.is_stand_in());
+            // conda loads libmkl_rt through a link named libblas, so the path does not tell.
+            let file = Some(object.soname()).filter(|name| !name.is_empty()).unwrap_or(object.file_name());
+            let is_real = !object.is_tenon() && !object.is_stand_in();
             survey.runtimes.extend(Runtime::find(object));
             survey.openblas.extend(OpenBlas::find(object).filter(|_| is_real));
             if is_real && file.starts_with("libmkl_rt.") {
@@ -108,7 +110,8 @@ impl Survey {
             }
             has_mkl_threads |= is_any(file, &MKL_THREADED_LAYERS);
             has_mkl_core |= file.starts_with("libmkl_core");
-            has_threaded_blas |= object.needed().any(|file| is_any(file, &THREADED_LIBRARIES));
+            has_threaded_blas |=
+                is_any(file, &THREADED_LIBRARIES) || object.needed().any(|file| file.starts_with("libtenon."));
             survey.is_sequential |= file.starts_with("libmkl_sequential");
             let may_tell = object.is_program || (is_real && object.defines("dgemm_"));
             survey.is_on_libgomp |= file.starts_with("libmkl_gnu_thread")
