@@ -1,4 +1,4 @@
-"""An OpenMP program on the real MKL gets no more threads, and no fewer CPUs, with Tenon preloaded."""
+"""An OpenMP program on the real MKL keeps its threads and CPUs with Tenon preloaded."""
 
 import os
 import re

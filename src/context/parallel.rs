@@ -1,5 +1,6 @@
 //! Parallel loops. The work is cut up before it is dealt, so results do not depend on who does it.
 
+use std::mem::MaybeUninit;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -111,12 +112,13 @@ impl Ctx<'_> {
 /// Each on a cache line of its own, so that threads take their parts without disturbing each other.
 struct Slots<Part>(Vec<Slot<Part>>);
 
-#[repr(align(64))]
-struct Slot<Part>(Mutex<Option<Part>>);
+/// Padding is much quicker to allocate than alignment.
+#[repr(C)]
+struct Slot<Part>(Mutex<Option<Part>>, MaybeUninit<[u8; 64]>);
 
 impl<Part> Slots<Part> {
     fn new(parts: impl IntoIterator<Item = Part>) -> Self {
-        Self(parts.into_iter().map(|part| Slot(Mutex::new(Some(part)))).collect())
+        Self(parts.into_iter().map(|part| Slot(Mutex::new(Some(part)), MaybeUninit::uninit())).collect())
     }
 
     fn take(&self, index: usize, work: impl FnOnce(Part)) {

@@ -168,7 +168,8 @@ fn schedule(ctx: Ctx, [panels, blocks, buffers]: [usize; 3], repaid: usize, body
         let (panel, block) = step.operands();
         // The buffer stands for its panel too. The oldest updates go first, because they free a buffer.
         let buffer = if panel == block { Access::write } else { Access::read }(blocks + panel % buffers);
-        dependencies.submit(step.is_critical().into(), &[buffer, Access::update(block)]);
+        let priority = if step.is_critical() { 1 } else { -(panel as i64) };
+        dependencies.submit(priority, &[buffer, Access::update(block)]);
     }
     // Blocks are dealt to the sub-teams in turn, so each has work to the end, and a block stays in one cache.
     let teams = threads.div_ceil(ctx.parameters().team.threads);

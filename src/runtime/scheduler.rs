@@ -12,6 +12,9 @@ use crate::context::Ctx;
 use crate::machine::team::{self, Backoff};
 use crate::tuning::Policy;
 
+/// How many other queues a core compares with its own, under `lws`.
+const NEIGHBOURS: usize = 3;
+
 /// Cores are numbered first, then devices.
 pub type Worker = usize;
 
@@ -82,7 +85,8 @@ impl<'a> Scheduler<'a> {
         if self.policy == Policy::Eager {
             return take(0);
         }
-        take(worker).or_else(|| {
+        let first = if self.policy == Policy::Lws && is_core { self.most_urgent_nearby(worker) } else { worker };
+        take(first).or_else(|| take(worker)).or_else(|| {
             let mut near_cores = team::victims(worker.min(cores - 1), cores).chain((!is_core).then_some(cores - 1));
             let mut devices = cores..self.queues.len();
             match self.policy {
@@ -97,6 +101,13 @@ impl<'a> Scheduler<'a> {
                 _ => near_cores.find_map(take),
             }
         })
+    }
+
+    /// A neighbour on the critical path is slow to get to its own queue, where the next critical task may be waiting.
+    fn most_urgent_nearby(&self, core: Worker) -> Worker {
+        let top = |core: Worker| self.queues[core].top();
+        let neighbours = team::victims(core, self.cores).take(NEIGHBOURS);
+        neighbours.fold(core, |best, other| if top(other) > top(best) { other } else { best })
     }
 
     /// Ends a task, and calls `release` for each that this makes ready.

@@ -109,6 +109,8 @@ parameters! {
         flat_depth = 4, 1..=64;
         /// With a transposed A, a tall C up to this many tile heights wide is computed as its transpose.
         turned_tiles = 4, 0..;
+        /// A row of that A must also have this many bytes for each column of C.
+        turned_bytes = 96, 0..;
         /// A block of B with contiguous columns is packed only if it is this deep.
         pack_b_depth = 64, 0..;
         /// It must also meet this many tiles of A.

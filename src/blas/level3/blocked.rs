@@ -164,7 +164,7 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatMut<T>, update: Update<T
     } else if a.row_stride() != 1
         && c.cols() <= ctx.parameters().gemm.turned_tiles * tile.rows
         && c.rows() > 2 * c.cols()
-        && a.cols() >= LONG_SUM.max(4 * c.cols())
+        && a.cols() >= LONG_SUM.max(c.cols() * ctx.parameters().gemm.turned_bytes / size_of::<T>())
     {
         // Transposing a tall A to use it only a few times costs more than writing C across its columns.
         multiply_in_blocks(ctx, plan, c.transpose(), update.transpose(), b.transpose(), a.transpose());

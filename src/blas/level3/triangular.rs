@@ -53,7 +53,9 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
 fn subteams<T: Scalar>(ctx: Ctx, threads: usize, sides: usize, order: usize) -> usize {
     let limits = &ctx.parameters().trsm;
     let enough = if order <= limits.strip_order { 2 * ctx.isa().tile::<T>().lanes } else { limits.thread_sides };
-    let size = (order / limits.team_order).min((limits.team_sides * threads).div_ceil(sides)).max(1);
+    let size = (order / limits.team_order).min((limits.team_sides * threads).div_ceil(sides)).min(threads);
+    // A pair saves too little packing to repay its meetings.
+    let size = if size > 2 { size } else { 1 };
     let most = if size > 1 { sides.div_ceil(enough) } else { sides / enough };
     (threads / size.min(ctx.parameters().team.threads)).min(most).max(1)
 }

@@ -58,13 +58,10 @@ pub fn factor_in<T: Scalar>(
             continue;
         }
         let (l, w) = blas.matrix(room, n, 2 * width).split_at_col(width);
-        let team = Panel::<T>::team(ctx, n - col);
-        let mut panel = Panel::new(team.threads(), col, l, w);
-        team.in_lockstep(|steps| {
-            while panel.reaches(col) {
-                col = record(col, panel.eliminate(steps, &mut lower, col));
-            }
-        });
+        let mut panel = Panel::new(ctx, col, l, w);
+        while panel.reaches(col) {
+            col = record(col, panel.eliminate(&mut lower, col));
+        }
         panel.update_trailing(&mut lower, col);
     }
     outcome

@@ -7,7 +7,6 @@ use super::oriented::Oriented;
 use super::pivot::{PairSolver, Pivot};
 use crate::context::Ctx;
 use crate::lapack::exchange::exchange_columns;
-use crate::machine::lockstep::Lockstep;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// A column's meetings take as long as this many threads' least shares of its rows.
@@ -23,6 +22,8 @@ pub(super) struct Panel<'a, T: Scalar> {
     pub first: usize,
     l: MatMut<'a, T>,
     w: MatMut<'a, T>,
+    /// Has a thread for each piece.
+    ctx: Ctx<'a>,
     /// The rows in a piece. The edges stay put, which keeps each piece in one core's cache.
     height: usize,
     /// The largest entry of the next column, if that has been fetched already.
@@ -30,18 +31,15 @@ pub(super) struct Panel<'a, T: Scalar> {
 }
 
 impl<'a, T: Scalar> Panel<'a, T> {
-    /// The threads that a panel of this many rows repays.
-    pub fn team(ctx: Ctx, rows: usize) -> Ctx {
+    pub fn new(ctx: Ctx<'a>, first: usize, l: MatMut<'a, T>, w: MatMut<'a, T>) -> Self {
+        let rows = l.rows() - first;
         // The rows that the others take off the first thread must repay the meetings.
         let (least, is_tall) =
             (ctx.parameters().ldl.thread_rows, rows > MEETING_COST * ctx.parameters().ldl.thread_rows);
         let threads = if is_tall { ctx.threads().min(rows / least) } else { 1 };
-        ctx.with_threads(if rows - rows / threads >= MEETING_COST * least { threads } else { 1 })
-    }
-
-    pub fn new(threads: usize, first: usize, l: MatMut<'a, T>, w: MatMut<'a, T>) -> Self {
-        let height = (l.rows() - first).div_ceil(threads).next_multiple_of(64 / size_of::<T>());
-        Self { first, l, w, height, ahead: None }
+        let ctx = ctx.with_threads(if rows - rows / threads >= MEETING_COST * least { threads } else { 1 });
+        let height = rows.div_ceil(ctx.threads()).next_multiple_of(64 / size_of::<T>());
+        Self { first, l, w, ctx, height, ahead: None }
     }
 
     /// Whether it has room for a pivot that starts at `col`.
@@ -58,8 +56,8 @@ impl<'a, T: Scalar> Panel<'a, T> {
     }
 
     /// Brings column `col` up to date, from row `from` on, in column `slot` of W. Finds its largest entry off the diagonal.
-    fn fetch(&mut self, steps: &mut Lockstep, lower: &Lower<T>, from: usize, col: usize, slot: usize) -> Found<T> {
-        let (n, done, blas) = (self.l.rows(), from - self.first, lower.blas.sequential());
+    fn fetch(&mut self, lower: &Lower<T>, from: usize, col: usize, slot: usize) -> Found<T> {
+        let (ctx, n, done, blas) = (self.ctx, self.l.rows(), from - self.first, lower.blas.sequential());
         let lengths = self.rows_from(from).1;
         let (earlier, rest) = self.w.reborrow().split_at_col(done);
         let (l, weights) = (self.l.as_ref().col_range(0..done), earlier.as_ref().row(col).conj_if(lower.is_hermitian));
@@ -70,17 +68,17 @@ impl<'a, T: Scalar> Panel<'a, T> {
             blas.subtract_gemv(piece.reborrow(), l.row_range(rows.clone()), weights);
             largest_off_diagonal(lower, piece, rows, col, col == from)
         };
-        if steps.threads() == 1 {
+        if ctx.threads() == 1 {
             return fetch((from, column));
         }
-        search(steps, blas, lengths.map(|len| (n - column.rows(), column.take_rows(len))), fetch)
+        search(ctx, blas, lengths.map(|len| (n - column.rows(), column.take_rows(len))), fetch)
     }
 
-    pub fn eliminate(&mut self, steps: &mut Lockstep, lower: &mut Lower<T>, col: usize) -> Option<Pivot> {
+    pub fn eliminate(&mut self, lower: &mut Lower<T>, col: usize) -> Option<Pivot> {
         let (n, slot) = (self.w.rows(), col - self.first);
-        let (rival, below) = self.ahead.take().unwrap_or_else(|| self.fetch(steps, lower, col, col, slot));
+        let (rival, below) = self.ahead.take().unwrap_or_else(|| self.fetch(lower, col, col, slot));
         let choice = Pivot::choose(col, self.w[(col, slot)].abs1(), (rival, below), || {
-            let (_, largest) = self.fetch(steps, lower, col, rival, slot + 1);
+            let (_, largest) = self.fetch(lower, col, rival, slot + 1);
             (self.w[(rival, slot + 1)].abs1(), largest)
         });
         let Some(pivot) = choice else {
@@ -91,8 +89,8 @@ impl<'a, T: Scalar> Panel<'a, T> {
         let (last, partner) = (pivot.last(), pivot.partner);
         if partner != last {
             lower.a[(partner, partner)] = lower.a[(last, last)];
-            exchange_columns(lower.blas.ctx, self.l.col_range(0..slot).transpose(), last, partner);
-            exchange_columns(lower.blas.ctx, self.w.col_range(0..slot + 2).transpose(), last, partner);
+            exchange_columns(self.ctx, self.l.col_range(0..slot).transpose(), last, partner);
+            exchange_columns(self.ctx, self.w.col_range(0..slot + 2).transpose(), last, partner);
             if pivot.order == 1 {
                 self.w[(col, slot)] = self.w[(col, slot + 1)];
             }
@@ -100,25 +98,25 @@ impl<'a, T: Scalar> Panel<'a, T> {
         for (row, offset) in [(0, 0), (1, 0), (1, 1)].into_iter().filter(|&(row, _)| row < pivot.order) {
             lower.a[(col + row, col + offset)] = self.w[(col + row, slot + offset)];
         }
-        self.ahead = self.divide(steps, lower, pivot);
+        self.ahead = self.divide(lower, pivot);
         Some(pivot)
     }
 
     /// Makes the pivot's columns of L. To spare a meeting, threads then go straight on to fetch the next column.
-    fn divide(&mut self, steps: &mut Lockstep, lower: &mut Lower<T>, pivot: Pivot) -> Option<Found<T>> {
-        let (n, Pivot { first, order, partner }, end) = (self.l.rows(), pivot, pivot.end());
+    fn divide(&mut self, lower: &mut Lower<T>, pivot: Pivot) -> Option<Found<T>> {
+        let (ctx, n, Pivot { first, order, partner }, end) = (self.ctx, self.l.rows(), pivot, pivot.end());
         let d = |row, col| lower.a[(first + row, first + col)];
         let pair = (order == 2).then(|| lower.pair_solver(d(0, 0), d(1, 0), d(1, 1)));
         let (blas, is_hermitian, slot) = (lower.blas.sequential(), lower.is_hermitian, first - self.first);
         let division = Division { blas, is_hermitian, slot, diagonal: d(0, 0), pair };
-        let fetches_next = steps.threads() > 1 && self.reaches(end) && end + 1 < n && partner != end;
+        let fetches_next = ctx.threads() > 1 && self.reaches(end) && end + 1 < n && partner != end;
         let (mut stored, later) = lower.a.block(end..n, first..n).split_at_col(order);
         if !fetches_next {
             let mut mirror = (partner >= end).then(|| Mirror::new(later, partner - end));
             let (mut rows, lengths) = self.rows_from(end);
             let parts =
                 lengths.map(|len| (rows.take(len), stored.take_rows(len), mirror.as_mut().map(|m| m.take(len))));
-            steps.step(parts, |(mut piece, stored, mirror)| division.apply(&mut piece, stored, mirror));
+            ctx.for_each(parts, |(mut piece, stored, mirror)| division.apply(&mut piece, stored, mirror));
             return None;
         }
         // The next pivot's row goes first, since all the others need it.
@@ -135,7 +133,7 @@ impl<'a, T: Scalar> Panel<'a, T> {
         let real = |entry: T| if is_hermitian { T::from_real(entry.re()) } else { entry };
         diagonal[(0, 0)] = real(real(next.get(0)) - blas.dot(head.l.as_ref().row(0).range(0..done), weights));
         let parts = lengths.map(|len| (rows.take(len), stored.take_rows(len), mirror.as_mut().map(|m| m.take(len))));
-        Some(search(steps, blas, parts, |(mut piece, stored, mirror)| {
+        Some(search(ctx, blas, parts, |(mut piece, stored, mirror)| {
             division.apply(&mut piece, stored, mirror);
             piece.fetch(blas, next.range(piece.start - end..piece.start - end + piece.l.rows()), weights)
         }))
@@ -167,13 +165,13 @@ fn largest_off_diagonal<T: Scalar>(
 
 /// The largest of what `find` gives for the parts. Of equals, the first in memory wins, as within a part.
 fn search<Size: Copy + Send + PartialOrd, Part: Send>(
-    steps: &mut Lockstep,
+    ctx: Ctx,
     blas: Oriented,
     parts: impl Iterator<Item = Part>,
     find: impl Fn(Part) -> (usize, Size) + Sync,
 ) -> (usize, Size) {
-    let mut found = vec![None; steps.threads()];
-    steps.step(parts.zip(&mut found), |(part, found)| *found = Some(find(part)));
+    let mut found = vec![None; ctx.threads()];
+    ctx.for_each(parts.zip(&mut found), |(part, found)| *found = Some(find(part)));
     if blas.is_reversed {
         found.reverse();
     }

@@ -8,8 +8,9 @@ use super::sync::Ordering::Relaxed;
 /// A run's first and past-the-last block, in the low and high half.
 type Run = AtomicU64;
 
-#[repr(align(64))]
-struct Padded(Run);
+/// One to a cache line.
+#[repr(C)]
+struct Padded(Run, [u64; 7]);
 
 /// The blocks `0..count` that nobody has claimed yet.
 pub struct Shares {
@@ -23,7 +24,8 @@ impl Shares {
         let count = u64::from(u32::try_from(count).expect("fewer than 2^32 blocks"));
         let edge = |run: usize| count.min((count * run as u64).div_ceil(threads as u64));
         let run = |run: usize| Run::new(edge(run) | edge(run + 1) << 32);
-        let many = if threads > 2 { (0..threads).map(run).map(Padded).collect() } else { Vec::new() };
+        let many =
+            if threads > 2 { (0..threads).map(|index| Padded(run(index), [0; 7])).collect() } else { Vec::new() };
         Self { pair: [0, 1].map(run), many }
     }
 
