@@ -2,7 +2,7 @@
 program client
   use tenon
   implicit none
-  external :: dsyev, mkl_set_num_threads, mkl_get_version_string
+  external :: dsyev, mkl_set_dynamic, mkl_set_num_threads, mkl_get_version_string
   integer, external :: mkl_get_max_threads
   integer, parameter :: dp = kind(1d0)
   real(dp) :: a(2, 2), c(2, 2), values(2), work(10), x, y, cosine, sine
@@ -37,6 +37,7 @@ program client
   if (abs(z(2) - (-1, 4)) > 0) error stop 'tenon_zpolyval'
   if (tenon_dexpm(1_8, [1d3], 1_8, c, 1_8) /= tenon_overflow) error stop 'tenon_overflow'
 
+  call mkl_set_dynamic(0) ! or the count is capped at the cores there are
   call mkl_set_num_threads(3)
   if (mkl_get_max_threads() /= 3) error stop 'mkl_get_max_threads'
   call tenon_set_num_threads(2)

@@ -71,7 +71,7 @@ def test_the_packages(shop):
     shop.run("tar", "--extract", "--file", tarball)
     root = shop.folder / tarball.name.removesuffix(".tar.gz")
     assert_works(shop, root)
-    assert "\nrayon " in (root / "share/doc/tenon/LICENSE-THIRD-PARTY").read_text()
+    assert "\nonce_cell " in (root / "share/doc/tenon/LICENSE-THIRD-PARTY").read_text()
     assert "Tennessee" in (root / "share/doc/tenon/LICENSE-LAPACK").read_text()
 
     # The package's own scripts, on a folder that stands for a system with another BLAS.
@@ -96,7 +96,8 @@ def test_the_list_of_symbols_is_what_is_exported(shop):
     command = ["nm", "--dynamic", "--defined-only", "--just-symbols", shop.library]
     exported = set(subprocess.check_output(command, text=True).split())
     listed = set((CHECKOUT / "capi-tests/exported-symbols.txt").read_text().split())
-    internal = {"tenon_caller_verdicts", "tenon_judge_caller"}
+    internal = {"__gmon_start__", "tenon_caller_verdicts"}
+    internal |= {"tenon_judge_caller", "tenon_forget_callers"}
     internal |= {"tenon_guard_admits", "tenon_guard_repairs_vectors", "tenon_guard_rounds_up"}
     assert not sorted(listed - exported)[:20], "programs may depend on these"
     assert not sorted(exported - listed - internal)[:20], "`make symbols` lists these"
