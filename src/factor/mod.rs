@@ -1,7 +1,7 @@
 //! Cholesky, LU, QR and triangular inverses on the CPU.
 //!
 //! Each is a recursion down to a SIMD leaf. Large matrices go panel by panel instead, so that
-//! the cores can update the rest of the matrix while one of them factors the next panel.
+//! the cores can update the rest of the matrix while some of them factor the next panel.
 
 mod cholesky;
 mod inverse;

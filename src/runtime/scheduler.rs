@@ -144,11 +144,16 @@ impl<'a> Scheduler<'a> {
         self.roots().for_each(|task| self.push(task, home(task, None), false));
         ctx.with_threads(self.cores).together_resumably(|core| {
             let _attendance = Attendance::new(self, core);
-            let mut backoff = Backoff::default();
+            let (mut backoff, mut kept) = (Backoff::default(), None);
             while !self.is_over() && !team::is_recalled(core) {
-                if let Some(task) = self.pop(core) {
+                if let Some(task) = kept.take().or_else(|| self.pop(core)) {
                     team::begin_task(task);
-                    let release = |ready| self.push(ready, home(ready, Some(core)), false);
+                    let release = |ready| match home(ready, Some(core)) {
+                        queue if queue == core && kept.is_none() && self.goes_next(ready, task, core) => {
+                            kept = Some(ready);
+                        }
+                        queue => self.push(ready, queue, false),
+                    };
                     self.end(task, !work(task, core), release, |_| {});
                     backoff = Backoff::default();
                 } else if team::help_a_peer() {
@@ -157,7 +162,14 @@ impl<'a> Scheduler<'a> {
                     backoff.pause();
                 }
             }
+            kept.into_iter().for_each(|task| self.push(task, core, false));
         });
+    }
+
+    /// Whether a core keeps `ready` out of its queue, where a thief would carry the critical path to a cold cache.
+    fn goes_next(&self, ready: TaskId, ended: TaskId, core: Worker) -> bool {
+        let [rank, before] = [ready, ended].map(|task| self.dependencies.priority(task));
+        self.policy == Policy::Lws && rank >= before && Some(rank) > self.queues[core].top()
     }
 }
 
