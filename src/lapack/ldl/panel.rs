@@ -215,7 +215,9 @@ struct Division<'a, T: Scalar> {
 
 impl<T: Scalar> Division<'_, T> {
     /// L goes to the piece and to `stored`. With an interchange, the column that it displaces there goes to `mirror`.
-    #[inline]
+    ///
+    /// Inlined into the loop over pieces, its divisions are hoisted above their guards, and raise divide-by-zero.
+    #[inline(never)]
     fn apply(&self, piece: &mut Piece<T>, mut stored: MatMut<T>, mirror: Option<Mirror<T>>) {
         let (&Self { blas, slot, diagonal, .. }, order) = (self, stored.cols());
         let ((mut w1, w2), mut l) =
