@@ -20,7 +20,10 @@ impl<T: Scalar> Reflector<T> {
         let beta = -norm.copysign(alpha.re());
         let (gap, one) = (alpha - T::from_real(beta), T::Real::ONE);
         let factor = if T::IS_COMPLEX { gap.conj().scale(one / gap.abs2()) } else { T::from_real(one / gap.re()) };
-        let tau = if T::IS_COMPLEX { gap.scale(-one / beta) } else { T::from_real(-gap.re() / beta) };
+        let quotient = if T::IS_COMPLEX { -one } else { -gap.re() } / beta;
+        // Two single-precision divisions must not become one of vectors, whose idle lanes would raise the invalid flag.
+        let quotient = if size_of::<T::Real>() == 4 { std::hint::black_box(quotient) } else { quotient };
+        let tau = if T::IS_COMPLEX { gap.scale(quotient) } else { T::from_real(quotient) };
         Self { beta: T::from_real(beta), tau, factor }
     }
 
