@@ -13,6 +13,8 @@ mod declarations;
 mod exports;
 #[path = "build/guards.rs"]
 mod guards;
+#[path = "build/lapacke.rs"]
+mod lapacke;
 #[path = "build/names.rs"]
 mod names;
 #[path = "build/stubs.rs"]
@@ -37,6 +39,7 @@ fn link() -> Result<()> {
     let out = variable("OUT_DIR")?;
     let mut routines = declarations::read(Path::new("src/abi"))?;
     if variable("CARGO_FEATURE_FULL_LAPACK").is_ok() {
+        routines.extend(lapacke::link(Path::new(&out))?);
         routines.extend(archives::link(Path::new(&out), &guards::read(&routines)?)?);
     }
     exports::link(&routines, Path::new(&out))?;

@@ -24,6 +24,8 @@ mod xerbla;
 pub mod cel;
 mod direct;
 mod lapack;
+#[cfg(feature = "full-lapack")]
+mod lapacke;
 mod level1;
 mod level2;
 mod level3;

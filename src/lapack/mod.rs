@@ -1,28 +1,35 @@
 //! Solvers, inverses, least squares and norms, written over the BLAS and the three basic factorizations.
 
-mod copies;
-mod exchange;
+pub mod auxiliary;
+pub mod banded;
+pub mod condition;
+pub mod copies;
+pub mod exchange;
 pub mod hermitian;
 pub mod householder;
 pub mod ldl;
-mod least_squares;
-mod linear;
-mod lq;
-mod norms;
-mod pivoted_qr;
-mod rfp;
-mod scaling;
+pub mod least_squares;
+pub mod linear;
+pub mod lq;
+pub mod norms;
+pub mod orthogonal;
+pub mod packed;
+pub mod pencil;
+pub mod pivoted_cholesky;
+pub mod pivoted_qr;
+pub mod rfp;
+pub mod scaling;
 pub mod schur;
 pub mod secular;
 pub mod specimen;
-mod steps;
+pub mod steps;
 pub mod svd;
 #[cfg(test)]
 mod tests;
-mod tree;
-mod triangular;
-mod two_stage;
-mod vectors;
+pub mod tree;
+pub mod triangular;
+pub mod two_stage;
+pub mod vectors;
 
 pub use exchange::{Indices, exchange_rows};
 pub use least_squares::least_squares;

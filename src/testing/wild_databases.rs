@@ -16,7 +16,7 @@ fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
     for key in serde_json::to_value(Thresholds::default()).unwrap().as_object().unwrap().keys() {
         text += &format!("thresholds.{key} = {}\n", number());
     }
-    for key in Parameters::KEYS {
+    for key in Parameters::keys() {
         text += &format!("parameters.{key} = {}\n", number() - 1);
     }
     let mut real = || choices.pick(&[1e-6, 0.5, 3.0, 1e4, 1e12]);

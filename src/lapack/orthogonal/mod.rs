@@ -1,0 +1,1 @@
+//! The factorizations built on QR.

@@ -1,0 +1,1 @@
+//! Triangles in packed storage.
