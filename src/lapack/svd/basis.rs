@@ -43,6 +43,15 @@ impl<T: Scalar> Basis<'_, T> {
         }
     }
 
+    /// C := Q·C, where C counts as zero below its first `order` rows.
+    pub fn combine(self, ctx: Ctx, mut c: MatMut<T>, order: usize) {
+        clear_shared(ctx, c.reborrow().split_at_row(order).1);
+        multiply(ctx, self.inner, c.row_range(self.inner_rows()));
+        if let Some(outer) = self.outer {
+            outer.apply(ctx, Side::Left, false, c);
+        }
+    }
+
     /// C := Q·diag(C₁, I), where C starts with the square C₁ of this `order`.
     pub fn expand(self, ctx: Ctx, mut c: MatMut<T>, order: usize) {
         let Some(outer) = self.outer else {

@@ -6,7 +6,7 @@ use super::Failure;
 use super::bisection::singular_values;
 use super::divide::Divider;
 use super::iteration::diagonalize_and_sort;
-use super::range::{finite_size, into_range};
+use super::range::{clear_of_ends, finite_size, into_range};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::lapack::scaling::scale_all;
@@ -21,10 +21,10 @@ pub fn bidiagonal_svd<R: Real>(
     e: &mut [R],
     vectors: Option<[MatMut<R>; 2]>,
 ) -> Result<(), Failure> {
-    in_range(ctx, d, e, |d, e| match vectors.map(|vectors| (vectors, Divider::new(ctx, d.len()))) {
+    scaled(ctx, d, e, into_range, |d, e| match vectors.map(|vectors| (vectors, Divider::new(ctx, d.len()))) {
         None => singular_values(ctx, d, e),
         Some((places, Some(mut divider))) => {
-            divider.solve(ctx, d, e)?.into_iter().zip(places).for_each(|(small, place)| small.write(ctx, place));
+            divider.solve(ctx, d, e)?.into_iter().zip(places).for_each(|(small, place)| small.write(ctx, 0, place));
             Ok(())
         }
         Some(([mut u, mut v], None)) => {
@@ -42,7 +42,7 @@ pub fn multiply_by_vectors<T: Scalar>(
     e: &mut [T::Real],
     [u, v]: [MatMut<T>; 2],
 ) -> Result<(), Failure> {
-    in_range(ctx, d, e, |d, e| {
+    scaled(ctx, d, e, clear_of_ends, |d, e| {
         with_contiguous_cols(ctx, u, |u| with_contiguous_cols(ctx, v, |v| diagonalize_and_sort(ctx.isa(), d, e, u, v)))
     })
 }
@@ -57,17 +57,18 @@ fn with_contiguous_cols<T: Scalar, R>(ctx: Ctx, mut a: MatMut<T>, work: impl FnO
     outcome
 }
 
-fn in_range<R: Real>(
+fn scaled<R: Real>(
     ctx: Ctx,
     d: &mut [R],
     e: &mut [R],
+    factor_for: fn(R) -> R,
     solve: impl FnOnce(&mut [R], &mut [R]) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     if d.is_empty() {
         return Ok(());
     }
     let size_of = |entries: &[R]| finite_size(ctx, VecRef::from_slice(entries).as_column());
-    let factor = into_range(size_of(d)?.max(size_of(e)?));
+    let factor = factor_for(size_of(d)?.max(size_of(e)?));
     [&mut *d, e].into_iter().for_each(|entries| scale_all(entries, factor));
     let outcome = solve(d, e);
     [d, e].into_iter().for_each(|entries| scale_all(entries, R::ONE / factor));

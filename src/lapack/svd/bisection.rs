@@ -3,13 +3,15 @@
 //! Every value has a bracket, and each round counts the values below one point in every bracket. Once a value is alone
 //! in its bracket, the points come from Newton's method. Unlike qd iteration, this fills vectors and cores.
 
+use std::ops::Range;
+
 use super::Failure;
 use super::iteration::{diagonalize, diagonalize_and_sort, split};
 use crate::context::Ctx;
 use crate::kernel::{Isa, SquaredBidiagonal};
 use crate::lapack::scaling::{largest_of, scale_all, unit_of};
 use crate::lapack::vectors::no_rows;
-use crate::machine::scratch;
+use crate::machine::{Scratch, scratch, without_traps};
 use crate::matrix::Real;
 
 /// The most values that share their rounds.
@@ -58,16 +60,74 @@ fn of_all_blocks(ctx: Ctx, d: &mut [f64], e: &mut [f64], spare: &mut [f64], tole
         squares.iter_mut().zip(&*d).for_each(|(square, entry)| *square = (entry * factor).powi(2));
         e.iter_mut().for_each(|entry| *entry = (*entry * factor).powi(2));
         let matrix = SquaredBidiagonal { diagonal: squares, above: e };
-        let bounds = [(least * factor).powi(2) / (2 * d.len()) as f64, 17.0];
-        let team = ctx.for_flops::<f64>(FLOPS_PER_TERM * (d.len() as f64).powi(2));
-        let len = d.len().div_ceil(d.len().div_ceil(BATCH).next_multiple_of(team.threads()));
-        team.for_each(d.chunks_mut(len).enumerate(), |(batch, values)| {
-            Search::new(matrix, batch * len, values.len(), bounds, tolerance).run(ctx.isa(), values);
-        });
+        search(ctx, matrix, 0, d, (least * factor).powi(2) / (2 * d.len()) as f64, tolerance);
         scale_all(d, 1.0 / factor);
     }
     d.sort_unstable_by_key(|value| value.to_bits());
     Ok(())
+}
+
+/// Fills `values` with the singular values that follow the `first` smallest, ascending.
+///
+/// No entry of B may reach 2. A value whose square is below `least` comes out as if it were that.
+fn search(ctx: Ctx, matrix: SquaredBidiagonal, first: usize, values: &mut [f64], least: f64, tolerance: f64) {
+    let team = ctx.for_flops::<f64>(FLOPS_PER_TERM * matrix.diagonal.len() as f64 * values.len() as f64);
+    let len = values.len().div_ceil(values.len().div_ceil(BATCH).next_multiple_of(team.threads()));
+    // The optimiser divides ahead of the guards on Newton's steps.
+    without_traps(|| {
+        team.for_each(values.chunks_mut(len).enumerate(), |(batch, values)| {
+            Search::new(matrix, first + batch * len, values.len(), [least, 17.0], tolerance).run(ctx.isa(), values);
+        });
+    });
+}
+
+/// Finds single values of a matrix that is in range, each in linear time, unless they are extremely small.
+pub struct Counter {
+    /// The squares of both diagonals, and room for values.
+    room: Scratch<f64>,
+    order: usize,
+    unit: f64,
+}
+
+impl Counter {
+    /// The least value that is found, in the unit of the largest entry. Raising the diagonal does not disturb it.
+    const LEAST: f64 = 1e-30;
+
+    pub fn new<R: Real>(d: &[R], e: &[R]) -> Option<Self> {
+        let (order, unit) = (d.len(), unit_of(largest_of(d, e)).to_f64());
+        let mut room = scratch::<f64>(3 * order)?;
+        let square = |entry: &R| (entry.to_f64() / unit).abs().max(WIDEST_SPREAD).powi(2);
+        room.iter_mut().zip(d.iter().chain(e)).for_each(|(place, entry)| *place = square(entry));
+        room[2 * order - 1] = 0.0;
+        Some(Self { room, order, unit })
+    }
+
+    /// Ranks, counted from the largest value, that include those of all the values from `low` to `high`.
+    pub fn ranks_between(&self, isa: Isa, [low, high]: [f64; 2]) -> Range<usize> {
+        // Rounding errors move a value by less than this much of itself, in either precision.
+        const MARGIN: f64 = 1e-5;
+        let [low, high] = [(low, 1.0 - MARGIN), (high, 1.0 + MARGIN)]
+            .map(|(bound, margin)| bound.min(8.0 * self.unit) / self.unit * margin);
+        let (diagonal, above) = self.room[..2 * self.order].split_at(self.order);
+        let (points, mut counts) = ([low, high].map(|bound| bound.max(Self::LEAST).powi(2)), [0.0; 2]);
+        isa.count_below(SquaredBidiagonal { diagonal, above }, &points, &mut counts, &mut [0.0; 2]);
+        let [end, start] = counts.map(|below| self.order - below as usize);
+        start..if low < Self::LEAST { self.order } else { end.max(start) }
+    }
+
+    /// Fills `values` with those that follow the `skipped` largest, descending. Gives `None` if one is too small.
+    pub fn find<R: Real>(&mut self, ctx: Ctx, skipped: usize, values: &mut [R]) -> Option<()> {
+        if values.is_empty() {
+            return Some(());
+        }
+        let (squares, found) = self.room.split_at_mut(2 * self.order);
+        let ((diagonal, above), found) = (squares.split_at(self.order), &mut found[..values.len()]);
+        let (first, least) = (self.order - skipped - found.len(), (Self::LEAST / 4.0).powi(2));
+        search(ctx, SquaredBidiagonal { diagonal, above }, first, found, least, R::EPSILON.to_f64() / 2.0);
+        found.sort_unstable_by_key(|value| value.to_bits());
+        values.iter_mut().zip(found.iter().rev()).for_each(|(value, found)| *value = R::from_f64(found * self.unit));
+        (found[0] >= Self::LEAST).then_some(())
+    }
 }
 
 /// A point, and the sum of 1/(point - λ) over the eigenvalues λ of BᵀB.

@@ -6,16 +6,12 @@ use super::bisection::singular_values;
 use super::divide::{Divider, Unsorted};
 use super::iteration::diagonalize_and_sort;
 use super::range::{finite_size, into_range, scale};
-use super::reduce::{Bidiagonal, Reduced, Reduction, is_tiny, reduce_in_place};
+use super::reduce::{Bidiagonal, Reduced, Reduction, TALL_FOR_VECTORS, is_tiny, reduce_for_values, reduce_in_place};
 use crate::context::Ctx;
 use crate::lapack::householder::{generate_past_first, generate_q};
 use crate::lapack::scaling::scale_all;
 use crate::lapack::vectors::no_rows;
 use crate::matrix::{MatMut, Real, Scalar};
-
-/// How much taller than wide a matrix must be for a QR factorization to save time, without and with vectors.
-pub const TALL_FOR_VALUES: f64 = 1.4;
-const TALL_FOR_VECTORS: f64 = 1.8;
 
 /// Where U or Vᴴ goes.
 pub enum Vectors<'a, T> {
@@ -70,19 +66,14 @@ pub fn svd<'a, T: Scalar>(
 /// `sides` are U and conj(V).
 fn of_tall<T: Scalar>(ctx: Ctx, a: MatMut<T>, sides: [Vectors<T>; 2], work: &mut Bidiagonal<T>) -> Result<(), Failure> {
     let (m, n) = (a.rows(), a.cols());
-    let has_vectors = sides.iter().any(|side| !matches!(side, Vectors::Unwanted));
-    let memory = || {
-        let frees_a = sides.iter().any(|side| matches!(side, Vectors::OverA));
-        let tall_enough = if has_vectors { TALL_FOR_VECTORS } else { TALL_FOR_VALUES };
-        let divider = if has_vectors { Some(Divider::new(ctx, n)?) } else { None };
-        Some((Reduction::new(ctx, a.as_ref(), tall_enough, frees_a)?, divider))
-    };
-    let Some((mut reduction, divider)) = (!is_tiny(ctx, a.as_ref())).then(memory).flatten() else {
-        return in_place(ctx, a, sides, work);
-    };
-    let Some(mut divider) = divider else {
-        reduction.reduce_for_values(ctx, a, work);
+    if let [Vectors::Unwanted, Vectors::Unwanted] = sides {
+        reduce_for_values(ctx, a, work);
         return singular_values(ctx, work.d, work.e);
+    }
+    let frees_a = sides.iter().any(|side| matches!(side, Vectors::OverA));
+    let memory = || Some((Divider::new(ctx, n)?, Reduction::new(ctx, a.as_ref(), TALL_FOR_VECTORS, frees_a)?));
+    let Some((mut divider, mut reduction)) = (!is_tiny(ctx, a.as_ref())).then(memory).flatten() else {
+        return in_place(ctx, a, sides, work);
     };
     let (Reduced { d, e, left, right }, mut freed) = reduction.reduce(ctx, a, work);
     let ([small_u, small_v], [u, v]) = (divider.solve(ctx, d, e)?, sides);
@@ -94,7 +85,7 @@ fn of_tall<T: Scalar>(ctx: Ctx, a: MatMut<T>, sides: [Vectors<T>; 2], work: &mut
     let is_fair = ctx.threads().is_multiple_of(2) && u.is_some() && v.is_some() && 8 * m <= 9 * n;
     let expand = |ctx: Ctx, (place, small, basis): (Option<MatMut<T>>, Unsorted<T::Real>, Basis<T>)| {
         if let Some(mut place) = place {
-            small.write(ctx, place.block(0..n, 0..n));
+            small.write(ctx, 0, place.block(0..n, 0..n));
             basis.expand(ctx, place, n);
         }
     };
@@ -116,9 +107,6 @@ fn in_place<T: Scalar>(
 ) -> Result<(), Failure> {
     let n = a.cols();
     reduce_in_place(ctx, a.reborrow(), work);
-    if let (Vectors::Unwanted, Vectors::Unwanted) = (&u, &v) {
-        return singular_values(ctx, work.d, work.e);
-    }
     if let Vectors::Into(u) = &mut u {
         ctx.isa().copy(u.col_range(0..n), a.as_ref());
     }

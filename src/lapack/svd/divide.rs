@@ -11,7 +11,7 @@ use crate::lapack::copies::set_identity_shared;
 use crate::lapack::scaling::{normalize, scale_all};
 use crate::lapack::tree::{Node, Room, conquer};
 use crate::lapack::vectors::rotation;
-use crate::machine::{Scratch, scratch};
+use crate::machine::{Scratch, scratch, without_traps};
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// Divide and conquer finds singular values to within rounding errors of the largest. If the smallest is less than
@@ -57,7 +57,9 @@ impl<R: Real> Divider<R> {
             let (d, e) = (&mut d[start..end], &mut e[start..end - 1]);
             let (u, v) = (u.block(start..end, start..end), v.block(start..end, start..end));
             let unit = normalize(d, e);
-            conquer(ctx, Block { d, e, u, v }, &mut Room { numbers: room, indices: &mut self.indices, share })?;
+            let room = &mut Room { numbers: room, indices: &mut self.indices, share };
+            // Single-precision arithmetic is paired in vectors, whose idle lanes hold whatever was there before.
+            without_traps(|| conquer(ctx, Block { d, e, u, v }, room))?;
             scale_all(d, unit);
             start = end;
         }
@@ -77,8 +79,8 @@ impl<R: Real> Divider<R> {
 }
 
 impl<R: Real> Unsorted<'_, R> {
-    /// Fills `to`, of any layout, with the first vectors.
-    pub fn write<T: Scalar<Real = R>>(self, ctx: Ctx, to: MatMut<T>) {
+    /// Fills `to`, of any layout, with the vectors that follow the `skipped` ones.
+    pub fn write<T: Scalar<Real = R>>(self, ctx: Ctx, skipped: usize, to: MatMut<T>) {
         // Rows of `to` are written this many entries at a time.
         const GROUP: usize = 16;
         let column = |col: usize| self.vectors.col(self.columns[col] as usize).stored_slice().unwrap_or_default();
@@ -86,7 +88,7 @@ impl<R: Real> Unsorted<'_, R> {
         let width = to.cols().div_ceil(team.threads()).max(1).next_multiple_of(GROUP);
         team.for_each(to.col_chunks(width).enumerate(), |(piece, to)| {
             for (group, mut to) in to.col_chunks(GROUP).enumerate() {
-                let first = piece * width + group * GROUP;
+                let first = skipped + piece * width + group * GROUP;
                 let sources: [_; GROUP] = std::array::from_fn(|col| column(first + col.min(to.cols() - 1)));
                 if to.as_ref().has_contiguous_cols() {
                     for (col, source) in sources[..to.cols()].iter().enumerate() {

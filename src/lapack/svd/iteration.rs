@@ -29,19 +29,18 @@ pub fn split<R: Real>(d: &[R], e: &mut [R], tolerance: R) -> (R, bool) {
     (least, has_split)
 }
 
-/// Diagonalizes B = U·Σ·Vᵀ, which must be in range, and multiplies `u` by U and `v` by V. Either may have no rows.
+/// Diagonalizes B = U·Σ·Vᵀ, and multiplies `u` by U and `v` by V. Either may have no rows.
 ///
-/// `d` gets the singular values, in no order.
+/// B must keep clear of both ends of the range. `d` gets the singular values, in no order.
 pub fn diagonalize<T: Scalar>(
     isa: Isa,
     d: &mut [T::Real],
     e: &mut [T::Real],
-    mut u: MatMut<T>,
-    mut v: MatMut<T>,
+    u: MatMut<T>,
+    v: MatMut<T>,
 ) -> Result<(), Failure> {
-    // In single precision the compiler pairs the sweeps' arithmetic in vectors, whose idle lanes overflow in time.
-    let mut work = || iterate(isa, d, e, [u.reborrow(), v.reborrow()]);
-    if size_of::<T::Real>() < 8 { without_traps(work) } else { work() }
+    // A rotation tries squares that may overflow, and in single precision so do the idle lanes of paired arithmetic.
+    without_traps(|| iterate(isa, d, e, [u, v]))
 }
 
 fn iterate<T: Scalar>(isa: Isa, d: &mut [T::Real], e: &mut [T::Real], [u, v]: [MatMut<T>; 2]) -> Result<(), Failure> {

@@ -2,22 +2,31 @@
 
 use super::Failure;
 use super::bisection::singular_values;
-use super::decompose::TALL_FOR_VALUES;
-use super::divide::Divider;
+use super::divide::{Divider, Unsorted};
 use super::iteration::diagonalize_and_sort;
-use super::range::{finite_size, into_range, scale};
-use super::reduce::{Bidiagonal, Reduced, Reduction, bases, is_tiny, reduce_in_place};
+use super::range::{exponent_of, factors_of_power, finite_size, into_range, scale};
+use super::reduce::{Bidiagonal, Reduced, Reduction, TALL_FOR_VALUES, bases, is_tiny, reduce_in_place};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::dispatch::gemm;
+use crate::lapack::copies::copy_shared;
 use crate::lapack::householder::{generate_past_first, generate_q};
 use crate::lapack::scaling::scale_all;
+use crate::lapack::vectors::set_identity;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Real, Scalar, VecMut, VecRef};
 
+/// What A holds afterwards.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Remains {
+    Nothing,
+    /// Its first rows are those of Vᴴ.
+    RightVectors,
+}
+
 /// Finds the X of least norm among those with the least residual, and gives the rank that A was taken to have.
 ///
-/// Singular values up to `cutoff` times the largest count as zero. `work.d` gets them all, and `a` is destroyed. `b` is as
+/// Singular values up to `cutoff` times the largest count as zero. `work.d` gets them all. `b` is as
 /// tall as the longer side of A. B starts in its first rows and X ends there; below a shorter X are, if the rank is
 /// full, the residual's coordinates.
 pub fn minimum_norm<T: Scalar>(
@@ -25,6 +34,7 @@ pub fn minimum_norm<T: Scalar>(
     mut a: MatMut<T>,
     mut b: MatMut<T>,
     cutoff: T::Real,
+    remains: Remains,
     mut work: Bidiagonal<T>,
 ) -> Result<usize, Failure> {
     let (m, n, one) = (a.rows(), a.cols(), T::Real::ONE);
@@ -36,27 +46,43 @@ pub fn minimum_norm<T: Scalar>(
     if size == T::Real::ZERO {
         b.fill(T::ZERO);
         work.d.fill(T::Real::ZERO);
+        if remains == Remains::RightVectors {
+            set_identity(a, 0);
+        }
         return Ok(0);
     }
+    let (a_factor, a_shift) = (into_range(size), exponent_of(into_range(size)));
     // A right-hand side that is not finite spoils only its own solution.
-    let (a_factor, b_factor) = (into_range(size), finite_size(ctx, b.as_ref().row_range(0..m)).map_or(one, into_range));
+    let b_shift = finite_size(ctx, b.as_ref().row_range(0..m)).map_or(0, |size| shift_of_right_side(size, a_shift));
+    let shift = |mut matrix: MatMut<T>, exponent: i32| {
+        factors_of_power(exponent).for_each(|factor| scale(ctx, matrix.reborrow(), factor));
+    };
     scale(ctx, a.reborrow(), a_factor);
-    scale(ctx, b.row_range(0..m), b_factor);
+    shift(b.row_range(0..m), b_shift);
     b.row_range(m..m.max(n)).fill(T::ZERO);
 
     let is_wide = m < n;
-    let mut problem = Problem { a: if is_wide { a.transpose() } else { a }, is_wide, b: b.reborrow(), cutoff };
+    let mut problem = Problem { a: if is_wide { a.transpose() } else { a }, is_wide, b: b.reborrow(), cutoff, remains };
     let solved = (!is_tiny(ctx, problem.a.as_ref())).then(|| problem.solve_with_scratch(ctx, &mut work)).flatten();
     let rank = solved.unwrap_or_else(|| problem.solve_in_place(ctx, &mut work))?;
 
-    let (mut x, residual) = b.split_at_row(n);
-    // Factors that pull the same way could overflow together.
-    let factors =
-        if (a_factor > one) == (b_factor > one) { [a_factor / b_factor, one] } else { [a_factor, one / b_factor] };
-    factors.into_iter().for_each(|factor| scale(ctx, x.reborrow(), factor));
-    scale(ctx, residual, one / b_factor);
+    let (x, residual) = b.split_at_row(n);
+    shift(x, a_shift - b_shift);
+    shift(residual, -b_shift);
     scale_all(work.d, one / a_factor);
     Ok(rank)
+}
+
+/// The exponent by which to scale a B of this `size`.
+///
+/// That of A leaves X as it is, so that none of its components leaves the range. B may be huge, as it is never squared.
+fn shift_of_right_side<R: Real>(size: R, a_shift: i32) -> i32 {
+    let (exponent, most) = (exponent_of(size), exponent_of(R::MAX * R::EPSILON) - 8);
+    match exponent + a_shift {
+        _ if size == R::ZERO => 0,
+        scaled if scaled < exponent_of(R::EPSILON) => -exponent,
+        scaled => scaled.min(most) - exponent,
+    }
 }
 
 /// A or, if that `is_wide`, its transpose, as Q·B·Pᵀ. The *near* one of Q and P is on the side of the equations, and
@@ -66,6 +92,7 @@ struct Problem<'a, 'b, T: Scalar> {
     is_wide: bool,
     b: MatMut<'b, T>,
     cutoff: T::Real,
+    remains: Remains,
 }
 
 impl<T: Scalar> Problem<'_, '_, T> {
@@ -75,33 +102,40 @@ impl<T: Scalar> Problem<'_, '_, T> {
         let mut reduction = Reduction::new(ctx, self.a.as_ref(), TALL_FOR_VALUES, false)?;
         // What only a deficient rank needs costs nothing until it is touched.
         let (mut divider, mut room) = (Divider::new(ctx, order)?, scratch::<T>(order * (order + self.b.cols()))?);
-        let mut copy = scratch::<T::Real>(2 * order)?;
+        let (equations, unknowns) = if is_wide { (order, self.b.rows()) } else { (self.b.rows(), order) };
+        let kept = if self.remains == Remains::RightVectors { order } else { 0 };
+        let (mut copy, mut right_room) = (scratch::<T::Real>(2 * order)?, scratch::<T>(unknowns * kept)?);
+        let mut right_vectors = MatMut::from_columns(&mut right_room, unknowns, kept, unknowns);
 
-        let (Reduced { d: values, e: spent, left, right }, _) = reduction.reduce(ctx, self.a.reborrow(), work);
-        let (d, e) = copy[..2 * order - 1].split_at_mut(order);
+        let (Reduced { d, e, left, right }, _) = reduction.reduce(ctx, self.a.reborrow(), work);
+        // One copy of B turns into the singular values, and the other stays for the solution.
+        let (values, spent, (d, e)) = (d, e, copy[..2 * order - 1].split_at_mut(order));
         d.copy_from_slice(values);
         e.copy_from_slice(spent);
         let [near, far] = near_and_far([left, right], is_wide);
-        let (equations, unknowns) = if is_wide { (order, self.b.rows()) } else { (self.b.rows(), order) };
         near.project(ctx, self.b.row_range(0..equations));
-        Some(singular_values(ctx, values, spent).and_then(|()| {
-            let (rank, mut c) = (rank_of(values, cutoff), self.b.row_range(0..order));
-            if rank == order {
-                substitute(ctx, d, e, is_wide, c);
-            } else {
-                let [near, far] = near_and_far(divider.solve(ctx, d, e)?, is_wide);
-                let (vectors, room) = room.split_at_mut(order * rank);
-                let mut vectors = MatMut::from_columns(vectors, order, rank, order);
-                let mut weights = MatMut::from_columns(room, rank, c.cols(), rank);
-                near.write(ctx, vectors.reborrow());
-                gemm(ctx, weights.reborrow(), T::ONE, vectors.as_ref().transpose(), c.as_ref(), T::ZERO);
-                weights.update(|row, _, weight| over(weight, values[row]));
-                far.write(ctx, vectors.reborrow());
-                gemm(ctx, c.reborrow(), T::ONE, vectors.as_ref(), weights.as_ref(), T::ZERO);
-            }
-            far.combine_conjugated(ctx, self.b.row_range(0..unknowns));
-            Ok(rank)
-        }))
+        let small = match self.remains {
+            Remains::RightVectors => divider.solve(ctx, values, spent).map(Some),
+            Remains::Nothing => singular_values(ctx, values, spent)
+                .and_then(|()| (rank_of(values, cutoff) < order).then(|| divider.solve(ctx, d, e)).transpose()),
+        };
+        let small = match small {
+            Ok(sides) => sides.map(|sides| near_and_far(sides, is_wide)),
+            Err(failure) => return Some(Err(failure)),
+        };
+        let (rank, c) = (rank_of(values, cutoff), self.b.row_range(0..order));
+        match small.filter(|_| rank < order) {
+            Some(sides) => apply_pseudoinverse(ctx, sides, &values[..rank], c, &mut room),
+            None => substitute(ctx, d, e, is_wide, c),
+        }
+        far.combine_conjugated(ctx, self.b.row_range(0..unknowns));
+        if let (Remains::RightVectors, Some([_, small])) = (self.remains, small) {
+            small.write(ctx, 0, right_vectors.row_range(0..order));
+            far.expand(ctx, right_vectors.reborrow(), order);
+            let place = if is_wide { self.a.reborrow() } else { self.a.row_range(0..order).transpose() };
+            copy_shared(ctx, place, right_vectors.as_ref());
+        }
+        Some(Ok(rank))
     }
 
     /// The way for tiny matrices, and for any matrix when there is no scratch memory.
@@ -136,7 +170,7 @@ fn near_and_far<Side>([left, right]: [Side; 2], is_wide: bool) -> [Side; 2] {
 }
 
 fn rank_of<R: Real>(values: &[R], cutoff: R) -> usize {
-    values.partition_point(|&value| value > cutoff * values[0])
+    values.partition_point(|&value| value > (cutoff * values[0]).max(R::MIN_POSITIVE))
 }
 
 #[inline(always)]
@@ -144,6 +178,25 @@ fn over<T: Scalar>(x: T, divisor: T::Real) -> T {
     // Paired in a vector of four, two divisions would raise the invalid flag in the spare lanes.
     let im = if T::IS_COMPLEX { std::hint::black_box(x.im() / divisor) } else { x.im() };
     T::from_parts(x.re() / divisor, im)
+}
+
+/// C := far·Σ⁻¹·nearᵀ·C, of as many vectors as there are `values`.
+fn apply_pseudoinverse<T: Scalar>(
+    ctx: Ctx,
+    [near, far]: [Unsorted<T::Real>; 2],
+    values: &[T::Real],
+    c: MatMut<T>,
+    room: &mut [T],
+) {
+    let (order, rank) = (c.rows(), values.len());
+    let (vectors, room) = room.split_at_mut(order * rank);
+    let mut vectors = MatMut::from_columns(vectors, order, rank, order);
+    let mut weights = MatMut::from_columns(room, rank, c.cols(), rank);
+    near.write(ctx, 0, vectors.reborrow());
+    gemm(ctx, weights.reborrow(), T::ONE, vectors.as_ref().transpose(), c.as_ref(), T::ZERO);
+    weights.update(|row, _, weight| over(weight, values[row]));
+    far.write(ctx, 0, vectors.reborrow());
+    gemm(ctx, c, T::ONE, vectors.as_ref(), weights.as_ref(), T::ZERO);
 }
 
 /// C := B⁻¹·C or B⁻ᵀ·C. At full rank that is the solution, with less work and less error than by way of the vectors.

@@ -3,15 +3,21 @@
 use super::basis::{Basis, past_first};
 use super::fused::Padded;
 use super::range::{finite_size, into_range, scale};
+use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::qr;
 use crate::kernel::make_reflector;
-use crate::lapack::copies::{clear_shared, copy_shared, copy_triangle_shared};
+use crate::lapack::copies::{clear_shared, copy_shared, copy_triangle_shared, for_each_block};
 use crate::lapack::householder::{Reflectors, reflect};
+use crate::lapack::lq;
 use crate::lapack::scaling::scale_all;
 use crate::lapack::two_stage::{bidiagonal_form, is_repaid};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
+
+/// How much taller than wide a matrix must be for a QR factorization to save time, without and with vectors.
+pub const TALL_FOR_VALUES: f64 = 1.4;
+pub const TALL_FOR_VECTORS: f64 = 1.8;
 
 /// B's diagonal, the entries beside it, and the taus of the reflectors. All but `e` have B's order.
 ///
@@ -32,19 +38,19 @@ pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
         false => (a, b, false),
         true => (a.transpose(), Bidiagonal { left: b.right, right: b.left, ..b }, true),
     };
+    let factor = finite_size(ctx, a.as_ref()).map_or(T::Real::ONE, into_range);
+    scale(ctx, a.reborrow(), factor);
     if let Some(mut copy) = (!is_tiny(ctx, a.as_ref())).then(|| Padded::new(ctx, a.rows(), a.cols())).flatten() {
-        let factor = finite_size(ctx, a.as_ref()).map_or(T::Real::ONE, into_range);
         copy_shared(ctx, copy.matrix(), a.as_ref());
-        scale(ctx, copy.matrix(), factor);
         copy.reduce(ctx, &mut b);
         copy_shared(ctx, a.reborrow(), copy.matrix().as_ref());
-        scale_all(b.d, T::Real::ONE / factor);
-        scale_all(b.e, T::Real::ONE / factor);
-        b.d.iter().enumerate().for_each(|(k, &entry)| a[(k, k)] = T::from_real(entry));
-        b.e.iter().enumerate().for_each(|(k, &entry)| a[(k, k + 1)] = T::from_real(entry));
     } else {
-        reduce_in_place(ctx, a, &mut b);
+        reduce_in_place(ctx, a.reborrow(), &mut b);
     }
+    scale_all(b.d, T::Real::ONE / factor);
+    scale_all(b.e, T::Real::ONE / factor);
+    b.d.iter().enumerate().for_each(|(k, &entry)| a[(k, k)] = T::from_real(entry));
+    b.e.iter().enumerate().for_each(|(k, &entry)| a[(k, k + 1)] = T::from_real(entry));
     if is_wide { b.left } else { b.right }.iter_mut().for_each(|tau| *tau = tau.conj());
 }
 
@@ -72,6 +78,62 @@ pub fn reduce_in_place<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagonal
     }
 }
 
+/// Gives only a B with the singular values of a tall `a`, which is in range. A large matrix is not copied.
+pub fn reduce_for_values<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagonal<T>) {
+    if is_tiny(ctx, a.as_ref()) {
+        return reduce_in_place(ctx, a, b);
+    }
+    let (n, large) = (a.cols(), ctx.parameters().svd.two_stage_bytes);
+    if is_repaid(ctx, a.rows() * n * size_of::<T>(), large) && repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES) {
+        a = triangle_of(ctx, a, b.left);
+    }
+    let prefers_one_stage = !is_repaid(ctx, a.rows() * n * size_of::<T>(), large);
+    if let Some(mut copy) = prefers_one_stage.then(|| Reduction::new(ctx, a.as_ref(), TALL_FOR_VALUES, false)).flatten()
+    {
+        copy.reduce(ctx, a, b);
+    } else if bidiagonal_form(ctx, a.reborrow(), b.d, b.e).is_none() {
+        reduce_in_place(ctx, a, b);
+    }
+}
+
+/// The R of a tall matrix, in its first rows.
+fn triangle_of<'a, T: Scalar>(ctx: Ctx, mut a: MatMut<'a, T>, tau: &mut [T]) -> MatMut<'a, T> {
+    let n = a.cols();
+    if a.as_ref().row_stride() == 1 {
+        qr(ctx, a.reborrow(), tau);
+    } else if fold_rows(ctx, a.reborrow(), tau).is_none() {
+        lq(ctx, a.reborrow().transpose(), tau);
+    }
+    for_each_block(ctx, a.row_range(0..n), |mut block, [top, left]| {
+        block.update(|row, col, entry| if top + row > left + col { T::ZERO } else { entry });
+    });
+    a.into_block(0..n, 0..n)
+}
+
+/// Finds the R of a very tall matrix by factoring one slab of rows after another below the R so far.
+fn fold_rows<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) -> Option<()> {
+    // Slabs this much taller than R add little work.
+    const LEAST_RATIO: usize = 12;
+    let (m, n, limits) = (a.rows(), a.cols(), ctx.parameters());
+    let bytes = (limits.svd.two_stage_bytes / 4).max(ctx.threads() * limits.band.thread_bytes / 4);
+    let height = (bytes / size_of::<T>() / n).max(LEAST_RATIO * n);
+    let stride = compact_stride::<T>(n + height);
+    let mut room = (m > 2 * height).then(|| scratch::<T>(stride * n))??;
+    let mut stack = MatMut::from_columns(&mut room, n + height, n, stride);
+    // The reflectors are zero where R is, so nothing needs clearing again.
+    clear_shared(ctx, stack.row_range(0..n));
+    for slab in a.reborrow().row_chunks(height) {
+        copy_shared(ctx, stack.row_range(n..n + slab.rows()), slab.as_ref());
+        qr(ctx, stack.row_range(0..n + slab.rows()), tau);
+    }
+    copy_shared(ctx, a.row_range(0..n), stack.as_ref().row_range(0..n));
+    Some(())
+}
+
+fn repays_qr<T: Scalar>(ctx: Ctx, a: MatRef<T>, tall_enough: f64) -> bool {
+    a.rows() as f64 >= tall_enough * a.cols() as f64 && a.rows() * a.cols() > ctx.parameters().svd.unfactored_entries
+}
+
 /// Q and conj(P), from a tall matrix that has been reduced.
 pub fn bases<'a, T: Scalar>(a: MatRef<'a, T>, left: &'a [T], right: &'a [T]) -> [Basis<'a, T>; 2] {
     let (left, right) = (Reflectors { v: a, tau: left }, past_first(a.row_range(0..a.cols()).transpose(), right));
@@ -89,7 +151,7 @@ impl<T: Scalar> Reduction<T> {
     /// QR goes first if `a` is `tall_enough` times as tall as wide. With `frees_a`, no reflector will be left in `a`.
     pub fn new(ctx: Ctx, a: MatRef<T>, tall_enough: f64, frees_a: bool) -> Option<Self> {
         let (m, n) = (a.rows(), a.cols());
-        if (m as f64) < tall_enough * n as f64 || m * n <= ctx.parameters().svd.unfactored_entries {
+        if !repays_qr(ctx, a, tall_enough) {
             return Some(Self { padded: Padded::new(ctx, m, n)?, factored: None });
         }
         let copied = if frees_a || a.row_stride() != 1 { m * n } else { 0 };
@@ -107,16 +169,6 @@ impl<T: Scalar> Reduction<T> {
         self.padded.reduce(ctx, b);
         let [left, right] = bases(self.padded.matrix().into_ref(), b.left, b.right);
         (Reduced { d: b.d, e: b.e, left: Basis { outer, ..left }, right }, freed)
-    }
-
-    /// Gives only a B with the singular values of `a`, in two stages if the matrix is large.
-    pub fn reduce_for_values(mut self, ctx: Ctx, a: MatMut<T>, b: &mut Bidiagonal<T>) {
-        let mut copy = self.padded.matrix();
-        load(ctx, copy.reborrow(), a, self.factored.as_deref_mut());
-        let is_large = is_repaid(ctx, copy.rows() * copy.cols() * size_of::<T>(), ctx.parameters().svd.two_stage_bytes);
-        if !is_large || bidiagonal_form(ctx, copy, b.d, b.e).is_none() {
-            self.padded.reduce(ctx, b);
-        }
     }
 }
 

@@ -24,9 +24,14 @@ parameter_groups! {
         strip_cols = 128, 0..;
         /// Without vectors, a matrix larger than this is reduced in two stages.
         two_stage_bytes = topology.last_level / 2, 0..;
+        /// If at most one value in this many is wanted, only those and their vectors are computed.
+        subset_ratio = 6, 1..;
     }
     /// The one-sided Jacobi method.
     Jacobi {
-        placeholder = 0, 0..;
+        /// From this many columns on, the sweeps start from the vectors of an ordinary decomposition.
+        preconditioned_order = 20, 2..;
+        /// The most that two blocks of columns take, whose pairs one thread rotates together.
+        tile_bytes = topology.l2 / 2, 0..;
     }
 }

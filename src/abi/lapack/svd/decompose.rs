@@ -1,56 +1,10 @@
-//! The singular value decomposition, and least squares by way of it.
-//!
-//! Real routines keep B's entries above the diagonal in `work`, from its second element, and complex ones in `rwork`.
+//! All the singular values of a general matrix, and their vectors.
 
-use super::workspace::{is_query, recommend};
-use crate::abi::declare::{BadArgument, Int, Ints, Lead, Out, require};
+use super::{Work, info_of};
+use crate::abi::declare::{BadArgument, Int, Lead, Out, require};
 use crate::context::Ctx;
-use crate::lapack::svd::{Bidiagonal, Failure, Vectors, minimum_norm, svd};
-use crate::matrix::{MatMut, Real, Scalar};
-
-/// The workspace of a driver.
-#[derive(Clone, Copy)]
-struct Work<T: Scalar> {
-    scalars: Out<T>,
-    len: Int,
-    reals: Out<T::Real>,
-}
-
-impl<R: Real> Work<R> {
-    fn real(work: Out<R>, len: Int) -> Self {
-        Self { scalars: work, len, reals: work.skip(1) }
-    }
-}
-
-impl<T: Scalar> Work<T> {
-    /// Calls `solve` unless this is a query. Three elements for each value are enough.
-    fn run<R: Default>(
-        self,
-        s: Out<T::Real>,
-        order: usize,
-        customary: u128,
-        solve: impl FnOnce(Bidiagonal<T>) -> R,
-    ) -> Result<R, BadArgument> {
-        let (least, mut outcome) = (order.saturating_mul(3), R::default());
-        if !is_query(self.len, least)? {
-            let (left, right) = self.scalars.skip(order).slice(2 * order).split_at_mut(order);
-            outcome =
-                solve(Bidiagonal { d: s.slice(order), e: self.reals.slice(order.saturating_sub(1)), left, right });
-        }
-        recommend(self.scalars, answer(customary, least));
-        Ok(outcome)
-    }
-}
-
-/// The `customary` length is what the reference needs, which SciPy checks for. It is cut to fit a 32-bit integer.
-fn answer(customary: u128, least: usize) -> usize {
-    (customary.min(1 << 30) as usize).max(least)
-}
-
-/// A positive `info`.
-pub fn info_of(failure: Failure) -> usize {
-    if let Failure::Unconverged(entries) = failure { entries } else { 1 }
-}
+use crate::lapack::svd::{Failure, Vectors, svd};
+use crate::matrix::{Real, Scalar};
 
 /// The matrices of a decomposition, and the letter that says what to do with each side.
 struct Decomposition<T> {
@@ -87,7 +41,8 @@ impl<T: Scalar> Decomposition<T> {
             (true, b'O') => 2 * order * (order + 1) + longer,
             (true, _) => order * (order + 2) + longer,
             (false, b'N') => 3 * order + longer.max(7 * order),
-            (false, _) => 3 * order + longer.max(order * (3 * order + 4)),
+            (false, b'O') => 3 * order + longer.max(order * (5 * order + 4)),
+            (false, _) => order * (4 * order + 6) + longer,
         };
         let jobs = match job {
             b'O' if self.m >= self.n => [b'O', b'S'],
@@ -118,39 +73,6 @@ fn decomposition<T>(
     let [(jobu, first), (jobvt, second)] = jobs;
     require(first == second || [jobu, jobvt] != [b'O'; 2], second)?;
     Ok(Decomposition { jobs: [jobu, jobvt], m: m.at_least(0)?, n: n.at_least(0)?, arrays })
-}
-
-/// The outputs of `gelsd` besides X.
-struct Findings<R> {
-    s: Out<R>,
-    rank: Ints,
-    iwork: Ints,
-}
-
-fn solve<T: Scalar>(
-    ctx: Ctx,
-    [a, b]: [MatMut<T>; 2],
-    rcond: T::Real,
-    findings: Findings<T::Real>,
-    work: Work<T>,
-) -> Result<usize, BadArgument> {
-    let is_given = rcond > T::Real::ZERO && rcond < T::Real::ONE;
-    let cutoff = if is_given { rcond } else { T::Real::EPSILON / T::Real::from_f64(2.0) };
-    let (order, longer, count) = (a.rows().min(a.cols()) as u128, b.rows() as u128, b.cols() as u128);
-    // The reference's tree has leaves of order 25.
-    let levels = u128::from((order / 26).checked_ilog2().map_or(0, |log| log + 1));
-    let for_tree = order * (62 + 8 * levels + count) + 26 * 26;
-    let customary = if T::IS_COMPLEX { order * (2 + count) } else { for_tree }.max(3 * order + longer.max(count));
-    let info = work.run(findings.s, order as usize, customary, |work| {
-        let outcome = minimum_norm(ctx, a, b, cutoff, work);
-        findings.rank.set(0, outcome.unwrap_or(0) as isize);
-        outcome.map_or_else(info_of, |_| 0)
-    })?;
-    findings.iwork.set(0, answer(order * (3 * levels + 11), 1) as isize);
-    if T::IS_COMPLEX {
-        recommend(work.reals, answer(for_tree + 77 * count, order as usize));
-    }
-    Ok(info)
 }
 
 routines! {
@@ -194,26 +116,5 @@ routines! {
     ) -> Info {
         decomposition([(jobu, At::jobu.into()), (jobvt, At::jobvt.into())], [m, n], [(a, lda), (u, ldu), (vt, ldvt)])?
             .with_two_jobs(call.ctx, s, Work { scalars: work, len: lwork, reals: rwork })?
-    }
-
-    /// The X of least norm among those with the least residual A X - B, for an A of any rank. X overwrites B.
-    #[export(fortran: sgelsd = f32, dgelsd = f64)]
-    fn gelsd<T: Real>(
-        call, m: Size, n: Size, nrhs: Size, a: [mut T], lda: Lead, b: [mut T], ldb: Lead, s: [mut T], rcond: T,
-        rank: [mut Int], work: [mut T], lwork: Int, iwork: [mut Int],
-    ) -> Info {
-        let matrices = [a.matrix(m, n, lda)?, b.matrix(m.max(n), nrhs, ldb)?];
-        solve(call.ctx, matrices, rcond, Findings { s, rank, iwork }, Work::real(work, lwork))?
-    }
-
-    /// The X of least norm among those with the least residual A X - B, for an A of any rank. X overwrites B.
-    #[export(fortran: cgelsd = C32, zgelsd = C64)]
-    fn complex_gelsd<T: Scalar>(
-        call, m: Size, n: Size, nrhs: Size, a: [mut T], lda: Lead, b: [mut T], ldb: Lead, s: [mut Real], rcond: Real,
-        rank: [mut Int], work: [mut T], lwork: Int, rwork: [mut Real], iwork: [mut Int],
-    ) -> Info {
-        let matrices = [a.matrix(m, n, lda)?, b.matrix(m.max(n), nrhs, ldb)?];
-        let work = Work { scalars: work, len: lwork, reals: rwork };
-        solve(call.ctx, matrices, rcond, Findings { s, rank, iwork }, work)?
     }
 }

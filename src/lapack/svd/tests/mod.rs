@@ -22,6 +22,8 @@ macro_rules! for_all_shapes {
     };
 }
 
+mod refused_memory;
+
 struct Outputs<T: Scalar> {
     d: Vec<T::Real>,
     e: Vec<T::Real>,
@@ -176,7 +178,9 @@ fn check_minimum_norm<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usi
         let misfit = product(a.as_ref(), wanted.as_ref());
         let mut x = Matrix::from_fn(m.max(n), 3, |i, j| if i < m { b.as_ref().get(i, j) } else { nan() });
         let mut out = Outputs::<T>::new(order);
-        run(has_no_scratch, || assert_eq!(minimum_norm(ctx, a.as_mut(), x.as_mut(), real(1e-3), out.lend()), Ok(rank)));
+        run(has_no_scratch, || {
+            assert_eq!(minimum_norm(ctx, a.as_mut(), x.as_mut(), real(1e-3), Remains::Nothing, out.lend()), Ok(rank))
+        });
         assert_close(column(&out.d[..rank]), column(&values), 8, (m, n, rank));
         assert_close(x.as_ref().row_range(0..n), wanted.as_ref(), 8 + order, (m, n, rank));
         if rank == n {
@@ -269,7 +273,7 @@ fn a_matrix_that_is_not_finite_is_refused() {
         let mut a = Matrix::from_fn(30, 20, |i, j| if (i, j) == (29, 3) { bad } else { 1.0 });
         let (mut out, mut b) = (Outputs::new(20), Matrix::zeros(30, 1));
         assert_eq!(svd(ctx, a.as_mut(), Vectors::OverA, Vectors::Unwanted, out.lend()), Err(failure));
-        assert_eq!(minimum_norm(ctx, a.as_mut(), b.as_mut(), 0.1, out.lend()), Err(failure));
+        assert_eq!(minimum_norm(ctx, a.as_mut(), b.as_mut(), 0.1, Remains::Nothing, out.lend()), Err(failure));
         assert_eq!(bidiagonal_svd(ctx, &mut [1.0, 2.0], &mut [bad], None), Err(failure));
     }
 }
