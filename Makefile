@@ -23,9 +23,8 @@ CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Werror
 CXXFLAGS := -std=c++17 -O1 -Wall -Wextra -Werror
 FFLAGS := -O1 -Wall -Wextra -Werror
 
-# The reference archives that the feature `full-lapack` links in.
-BUILD_PACKAGES := gcc binutils liblapack-dev liblapacke-dev libtmglib-dev \
-	liblapack64-dev liblapacke64-dev libtmglib64-dev
+# The feature `full-lapack` compiles the reference LAPACK.
+BUILD_PACKAGES := gcc binutils gfortran
 TEST_TARGETS := test-rust
 TEST_PACKAGES :=
 LINT_TARGETS :=

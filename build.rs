@@ -1,4 +1,4 @@
-//! Gives every routine all its spellings, and with `full-lapack` links in the reference archives.
+//! Gives every routine all its spellings, and with `full-lapack` compiles and links in the reference LAPACK.
 //!
 //! Each routine exists twice, as `dgemm_32_` and `dgemm_64_`. Every other name is an alias of one of
 //! the two, or a stub that chooses between them.
@@ -7,16 +7,26 @@
 
 #[path = "build/archives.rs"]
 mod archives;
+#[path = "build/cache.rs"]
+mod cache;
+#[path = "build/corrections.rs"]
+mod corrections;
 #[path = "build/declarations.rs"]
 mod declarations;
 #[path = "build/exports.rs"]
 mod exports;
+#[path = "build/fortran.rs"]
+mod fortran;
 #[path = "build/guards.rs"]
 mod guards;
 #[path = "build/lapacke.rs"]
 mod lapacke;
 #[path = "build/names.rs"]
 mod names;
+#[path = "build/reference_lapacke.rs"]
+mod reference_lapacke;
+#[path = "build/source.rs"]
+mod source;
 #[path = "build/stubs.rs"]
 mod stubs;
 #[path = "build/tools.rs"]
@@ -40,7 +50,7 @@ fn link() -> Result<()> {
     let mut routines = declarations::read(Path::new("src/abi"))?;
     if variable("CARGO_FEATURE_FULL_LAPACK").is_ok() {
         routines.extend(lapacke::link(Path::new(&out))?);
-        routines.extend(archives::link(Path::new(&out), &guards::read(&routines)?)?);
+        routines.extend(archives::link(Path::new(&out), &routines)?);
     }
     exports::link(&routines, Path::new(&out))?;
     select_lld()?;

@@ -1,13 +1,18 @@
-//! Links copies of the reference archives whose symbols carry their integer width.
+//! Links the reference LAPACK, as archives whose symbols carry their integer width.
 //!
 //! A native routine has the same symbol as its namesake there. It wins, and the archive's routines call it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crate::cache::Cache;
+use crate::corrections::Corrections;
+use crate::fortran::Compiler;
 use crate::guards::{self, Guard};
 use crate::names::{Routine, WIDTHS};
-use crate::tools::{self, Result, link_arg, run, tool};
+use crate::reference_lapacke;
+use crate::source::Source;
+use crate::tools::{self, Result, link_arg, run, stem, tool};
 
 /// What the host may override. The archives call `tenon_NAME_WIDTH` for these, which finds the one to use.
 const OVERRIDABLE: [&str; 4] = ["xerbla", "ilaenv", "ilaenv2stage", "iparmq"];
@@ -17,22 +22,34 @@ const KEPT: [&str; 7] = ["sbdsdc", "dbdsdc", "sstein", "dstein", "cstein", "zste
 /// What the archives need of libgfortran. Ours go by other names, so as not to shadow the host's.
 const RUNTIME: [&str; 3] = ["_gfortran_concat_string", "_gfortran_pow_r4_i8", "_gfortran_pow_r8_i8"];
 
-/// Returns the routines that exist in both widths.
-pub fn link(out: &Path, guards: &[Guard]) -> Result<BTreeSet<Routine>> {
-    let [narrow, wide] = WIDTHS.map(|width| link_width(width, &out.join(format!("lapack{width}")), guards));
+/// Links what is not `native`, and returns the routines that it has in both widths.
+pub fn link(out: &Path, native: &BTreeSet<Routine>) -> Result<BTreeSet<Routine>> {
+    let compiler = Compiler::find()?;
+    let source = Source::fetch(out)?;
+    let cache = Cache::open(&source.release, out)?;
+    let mut files = source.fortran()?;
+    let corrections = Corrections::apply(&files)?;
+    files.retain(|file| KEPT.contains(&stem(file)) || !native.contains(&Routine::Fortran(stem(file).into())));
+    let guards = guards::read(native)?;
+    let [narrow, wide] = WIDTHS.map(|width| {
+        let scratch = out.join(format!("sources{width}"));
+        let lapack = compiler.compile((&source, &corrections, &cache), &files, width, &scratch)?;
+        let lapacke = reference_lapacke::compile(&source, &cache, width, &scratch)?;
+        link_width(&[lapack, lapacke], width, &out.join(format!("lapack{width}")), &guards)
+    });
     ["-fPIC", "-lm", "-lgcc", "-lc"].into_iter().for_each(link_arg);
     Ok(&narrow? & &wide?)
 }
 
-fn link_width(width: u8, folder: &Path, guards: &[Guard]) -> Result<BTreeSet<Routine>> {
-    let archives = find(width)?;
-    let sources: Vec<_> = archives.iter().cloned().chain(std::env::current_exe()).collect();
+/// Each of `libraries` is a list of objects, and becomes an archive.
+fn link_width(libraries: &[Vec<PathBuf>], width: u8, folder: &Path, guards: &[Guard]) -> Result<BTreeSet<Routine>> {
     let guarded: BTreeSet<_> = guards.iter().map(|guard| format!("{}_", guard.name)).collect();
-    let stamp = format!("{guarded:?} {:?}", sources.iter().map(|path| (path, version(path))).collect::<Vec<_>>());
+    let script = std::env::current_exe().and_then(|script| script.metadata()?.modified()).ok();
+    let stamp = format!("{script:?} {guarded:?} {libraries:?}");
     if tools::read(&folder.join("stamp")).ok().as_ref() != Some(&stamp) {
         let _ = std::fs::remove_dir_all(folder);
-        std::fs::create_dir_all(folder).map_err(|cause| format!("cannot make {}: {cause}", folder.display()))?;
-        prepare(&archives, width, folder, &guarded)?;
+        tools::make_folder(folder)?;
+        prepare(libraries, width, folder, &guarded)?;
         tools::write(&folder.join("stamp"), &stamp)?;
     }
     let defined: BTreeSet<_> =
@@ -46,37 +63,13 @@ fn link_width(width: u8, folder: &Path, guards: &[Guard]) -> Result<BTreeSet<Rou
     Ok(defined)
 }
 
-fn version(path: &Path) -> Option<(u64, std::time::SystemTime)> {
-    let metadata = path.metadata().ok()?;
-    Some((metadata.len(), metadata.modified().ok()?))
-}
-
-fn find(width: u8) -> Result<Vec<PathBuf>> {
-    let suffix = if width == 64 { "64" } else { "" };
-    let variable = format!("TENON_LAPACK{suffix}_ARCHIVES");
-    let archives: Vec<_> = match tools::setting(&variable) {
-        Some(list) => std::env::split_paths(&list).collect(),
-        None => {
-            let folder = PathBuf::from(format!("/usr/lib/{}-linux-gnu", tools::variable("CARGO_CFG_TARGET_ARCH")?));
-            let files = [format!("lapack{suffix}_pic"), format!("lapacke{suffix}"), format!("tmglib{suffix}")];
-            files.iter().map(|file| folder.join(format!("lib{file}.a"))).collect()
-        }
-    };
-    archives.iter().for_each(|archive| tools::watch(archive));
-    match archives.iter().find(|archive| !archive.is_file()) {
-        None => Ok(archives),
-        Some(missing) => Err(format!(
-            "the feature full-lapack needs {}, which is missing. Install liblapack{suffix}-dev, liblapacke{suffix}-dev \
-             and libtmglib{suffix}-dev, or list your system's {width}-bit archives in {variable}, separated by colons",
-            missing.display()
-        )),
-    }
-}
-
-/// Fills `folder` with the renamed copies, a list `inputs` of them, and a list `defined` of their old symbols.
-fn prepare(archives: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<String>) -> Result<()> {
+/// Fills `folder` with the archives, a list `inputs` of them, and a list `defined` of their old symbols.
+fn prepare(libraries: &[Vec<PathBuf>], width: u8, folder: &Path, guarded: &BTreeSet<String>) -> Result<()> {
     let (mut inputs, mut defined) = (String::new(), String::new());
-    for (index, archive) in archives.iter().enumerate() {
+    for (index, objects) in libraries.iter().enumerate() {
+        let copy = format!("{index}.a");
+        let archive = &folder.join(&copy);
+        run(tool("AR", "ar").arg("qcS").arg(archive).args(objects))?;
         let listing = run(tool("NM", "nm").args(["--extern-only", "--portability"]).arg(archive))?;
         let symbols = symbols(&listing);
         // Calls within an archive pass by the guards of its routines; LAPACKE's, from another one, go through them.
@@ -89,9 +82,13 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<St
         let renaming = |name| Some(format!("{name} {}\n", behind_guard(name).or_else(|| renamed(name, width))?));
         let renamings = symbols.iter().filter_map(|symbol| renaming(symbol.name));
         tools::write(&folder.join("renamings"), &renamings.collect::<BTreeSet<_>>().into_iter().collect::<String>())?;
-        let copy = format!("{index}.a");
-        let mut objcopy = tool("OBJCOPY", "objcopy");
-        run(objcopy.arg("--redefine-syms").arg(folder.join("renamings")).arg(archive).arg(folder.join(&copy)))?;
+        // An object holds many functions of LAPACKE, and must yield to Tenon's own for each of them.
+        let yielding = ["--wildcard", "--weaken-symbol=LAPACKE_*", "--weaken-symbol=lapack_make_*"];
+        run(tool("OBJCOPY", "objcopy")
+            .args(yielding)
+            .arg("--redefine-syms")
+            .arg(folder.join("renamings"))
+            .arg(archive))?;
         for Symbol { name, member, .. } in symbols.into_iter().filter(|symbol| symbol.is_defined) {
             defined += &format!("{name}\n");
             // Only calls go through the hook: the routine itself stays, behind our export. Our xerbla is native.
@@ -106,9 +103,6 @@ fn prepare(archives: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<St
             }
         }
         inputs += &format!("{copy}\n");
-    }
-    if !defined.lines().any(|name| name == "dgesv_") {
-        return Err(format!("none of {archives:?} defines dgesv_: the archives must be LAPACK's, with plain names"));
     }
     tools::write(&folder.join("inputs"), &inputs)?;
     tools::write(&folder.join("defined"), &defined)

@@ -1,4 +1,5 @@
-//! Puts a guard in front of each reference routine that iterates on a matrix, or answers a size in single precision.
+//! Puts a guard in front of each reference routine that iterates on a matrix, answers a size in single precision, or
+//! may need more workspace than 32 bits can count.
 //!
 //! A guard is a line of C that lists its arguments with a letter for the role of each. `src/abi/guards.rs` does the rest,
 //! and `src/abi/stein.rs` mends the failures of `stein`.
@@ -11,15 +12,19 @@ use crate::tools::{self, Result};
 
 const SIGNATURES: &str = "include/tenon/lapack_routines.h";
 /// Without their precision. A NaN can keep these busy for minutes, or for ever.
-const ITERATING: &str = "geev geevx gees geesx ggev ggev3 ggevx gges gges3 ggesx gelss gesvdx bdsvdx \
+const ITERATING: &str = "geev geevx gees geesx ggev ggev3 ggevx gges gges3 ggesx gelss gesvdx bdsvdx gejsv gedmd gedmdq \
     stev stevd stevr stevx stegr stemr stebz steqr sterf pteqr";
 /// The same for a kind of matrix, followed by one of `HERMITIAN_PROBLEMS`.
 const HERMITIAN_KINDS: [&str; 6] = ["sy", "he", "sp", "hp", "sb", "hb"];
 const HERMITIAN_PROBLEMS: [&str; 2] = ["ev", "gv"];
+/// Their workspace grows like the product of two sizes.
+const QUADRATIC: &str = "geevx geesx ggevx ggesx trsen tgsen tgsyl gesvdq gesvdx gelss gedmd gedmdq \
+    getsqrhrt orgtsqr ungtsqr gemqr gemlq stevd spevd hpevd sbevd hbevd spgvd hpgvd sbgvd hbgvd";
 const REPAIRED: &str = "stein";
 
 pub const PROLOGUE: &str = "\
 _Bool tenon_guard_admits(const char *roles, int precision, int width, void *const *arguments);
+_Bool tenon_guard_fits(const char *name, const char *kinds, void *const *arguments, void wide(void *const *));
 void tenon_guard_rounds_up(const char *roles, int width, void *const *arguments);
 void tenon_guard_repairs_vectors(int precision, int width, void *const *arguments);
 ";
@@ -28,6 +33,8 @@ pub struct Guard {
     pub name: String,
     /// As `src/abi/guards.rs` lists them.
     roles: String,
+    /// As `src/abi/guards/overflow.rs` lists them, if the routine needs that check.
+    kinds: Option<String>,
     /// How many arguments are letters, each of which has a hidden length.
     letters: usize,
 }
@@ -62,15 +69,38 @@ impl<'a> Parameter<'a> {
     }
 
     fn is_size_of_workspace(&self) -> bool {
-        ["lwork", "lrwork", "liwork", "lcwork", "tsize", "nzc"].contains(&self.name)
+        ["lwork", "lrwork", "liwork", "lcwork", "lzwork", "ltb", "tsize", "nzc"].contains(&self.name)
+    }
+
+    fn is_input(&self) -> bool {
+        self.kind.starts_with("const")
+    }
+
+    /// Its kind in the check for overflow, between its neighbours.
+    fn kind(&self, before: Option<&Self>, after: Option<&Self>) -> char {
+        let is_integer = self.kind.ends_with("lapack_int") || self.kind.ends_with("lapack_logical");
+        match (is_integer, self.is_input()) {
+            (true, _) if self.is_size_of_workspace() && before.is_some_and(|array| !array.is_input()) => 'l',
+            (true, true) if self.name == "select" => 'c',
+            (true, true) if self.name == "n" => 'n',
+            (true, true) => 'i',
+            (true, false) => 'o',
+            (false, false) if after.is_some_and(Self::is_size_of_workspace) => {
+                if self.kind.ends_with("float") { 's' } else { 'd' }
+            }
+            _ => '.',
+        }
     }
 
     /// Its role in the check of the input of the routine `stem`. `has_range` if that finds only some values.
     fn role(&self, stem: &str, has_range: bool) -> char {
-        let is_input = self.kind.starts_with("const");
         match self.name {
             "n" => 'n',
-            "m" if is_input => 'm',
+            "x" | "y" if stem == "gedmd" => 'A',
+            "f" if stem == "gedmdq" => 'A',
+            "k" if stem.starts_with("gedmd") => 'c',
+            "b" | "w" | "s" if stem.starts_with("gedmd") => '.',
+            "m" if self.is_input() => 'm',
             "m" | "sdim" | "ns" | "rank" => 'c',
             "uplo" => 'u',
             "kd" | "ka" | "kb" => 'k',
@@ -80,7 +110,7 @@ impl<'a> Parameter<'a> {
             "ab" | "bb" => 'B',
             "d" => 'D',
             "e" => 'E',
-            "w" | "wr" | "wi" | "alpha" | "alphar" | "alphai" | "beta" | "s" if !has_range => {
+            "w" | "wr" | "wi" | "alpha" | "alphar" | "alphai" | "beta" | "s" | "sva" if !has_range => {
                 if self.kind.contains("complex") { 'v' } else { 'r' }
             }
             _ => '.',
@@ -92,10 +122,12 @@ impl Guard {
     fn new(name: &str, parameters: &[Parameter]) -> Option<Self> {
         let stem = &name[1..];
         let problem = HERMITIAN_KINDS.iter().find_map(|kind| stem.strip_prefix(kind)).unwrap_or_default();
-        let iterates = ITERATING.split_whitespace().any(|each| each == stem)
+        let is_among = |stems: &str| stems.split_whitespace().any(|each| each == stem);
+        let iterates = is_among(ITERATING)
             || HERMITIAN_PROBLEMS.iter().any(|each| problem.starts_with(each));
         let has_range = parameters.iter().any(|parameter| parameter.name == "range");
         let role = |(index, parameter): (usize, &Parameter)| match parameter {
+            Parameter { name: "info", .. } if stem.starts_with("gedmd") => '2',
             Parameter { name: "info", .. } => 'i',
             _ if parameter.is_size_of_workspace() => 'l',
             Parameter { kind: "float" | "lapack_complex_float", .. }
@@ -108,12 +140,16 @@ impl Guard {
         };
         let roles: String = parameters.iter().enumerate().map(role).collect();
         let letters = parameters.iter().filter(|parameter| parameter.kind.ends_with("char")).count();
-        let is_needed = iterates || roles.contains('w') || stem == REPAIRED;
-        (roles.contains('i') && is_needed).then(|| Self { name: name.into(), roles, letters })
+        let kind = |at: usize| parameters[at].kind(parameters.get(at.wrapping_sub(1)), parameters.get(at + 1));
+        // Only the complex gejsv has a query.
+        let is_quadratic = is_among(QUADRATIC) || ["cgejsv", "zgejsv"].contains(&name);
+        let kinds = is_quadratic.then(|| (0..parameters.len()).map(kind).collect());
+        let is_needed = iterates || roles.contains('w') || kinds.is_some() || stem == REPAIRED;
+        (roles.contains(['i', '2']) && is_needed).then(|| Self { name: name.into(), roles, kinds, letters })
     }
 
     pub fn source(&self, width: u8) -> String {
-        let Self { name, roles, letters } = self;
+        let Self { name, roles, kinds, letters } = self;
         let names: Vec<_> = (0..roles.len()).map(|index| format!("a{index}")).collect();
         let (list, typed, inner) = (names.join(", "), names.join(", void *"), archived(name, width));
         let (lengths, ones, precision) = (", unsigned long".repeat(*letters), ", 1".repeat(*letters), &name[..1]);
@@ -121,10 +157,20 @@ impl Guard {
             REPAIRED => format!("tenon_guard_repairs_vectors('{precision}', {width}, all)"),
             _ => format!("tenon_guard_rounds_up(\"{roles}\", {width}, all)"),
         };
+        let (mut twin, mut fits) = (String::new(), String::new());
+        if let Some(kinds) = kinds.as_ref().filter(|_| width == 32) {
+            let (wide, capitals) = (archived(name, 64), name.to_uppercase());
+            let spread = (0..roles.len()).map(|index| format!("all[{index}]")).collect::<Vec<_>>().join(", ");
+            twin = format!(
+                "void {wide}(void *{typed}{lengths});\n\
+                 static void wide_{name}(void *const *all) {{ {wide}({spread}{ones}); }}\n"
+            );
+            fits = format!("tenon_guard_fits(\"{capitals}\", \"{kinds}\", all, wide_{name}) && ");
+        }
         format!(
-            "void {inner}(void *{typed}{lengths});\n\
+            "{twin}void {inner}(void *{typed}{lengths});\n\
              void {name}_{width}_(void *{typed}) {{ void *all[] = {{{list}}}; \
-             if (tenon_guard_admits(\"{roles}\", '{precision}', {width}, all)) {{ \
+             if ({fits}tenon_guard_admits(\"{roles}\", '{precision}', {width}, all)) {{ \
              {inner}({list}{ones}); {afterwards}; }} }}\n"
         )
     }

@@ -1,7 +1,7 @@
 //! Talks to cargo, the file system and the binary utilities, with errors that name their cause.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub type Result<T> = std::result::Result<T, String>;
@@ -35,7 +35,9 @@ pub fn run(command: &mut Command) -> Result<String> {
     let output = command.output().map_err(|cause| format!("cannot run {:?}: {cause}", command.get_program()))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("{command:?} failed: {}", complaint.lines().next().unwrap_or("it gave no reason")));
+        // Cargo shows one line.
+        let complaint: Vec<_> = complaint.split_whitespace().take(100).collect();
+        return Err(format!("{command:?} failed: {}", complaint.join(" ")));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -46,4 +48,21 @@ pub fn read(path: &Path) -> Result<String> {
 
 pub fn write(path: &Path, text: &str) -> Result<()> {
     std::fs::write(path, text).map_err(|cause| format!("cannot write {}: {cause}", path.display()))
+}
+
+pub fn make_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).map_err(|cause| format!("cannot make {}: {cause}", path.display()))
+}
+
+/// What `folder` holds, in the order of the names.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = paths.map_err(|cause| format!("cannot list {}: {cause}", folder.display()))?;
+    paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    Ok(paths)
+}
+
+/// A file's name without its extension.
+pub fn stem(file: &Path) -> &str {
+    file.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
 }

@@ -5,7 +5,8 @@ MKL_PREFIX := target/mkl
 MKL_READY := $(MKL_PREFIX)/requirements.txt
 
 TEST_TARGETS += test-clients
-TEST_PACKAGES += g++ gfortran pkg-config cmake libeigen3-dev libopenmpi-dev openmpi-bin python3-venv
+TEST_PACKAGES += g++ gfortran pkg-config cmake libeigen3-dev libopenmpi-dev openmpi-bin python3-venv \
+	libblas3 liblapack3 liblapacke libtmglib3
 
 $(MKL_READY): capi-tests/mkl/requirements.txt | $(VENV_READY)
 	rm -rf $(MKL_PREFIX)

@@ -51,6 +51,21 @@ TENON_LAPACK(void, cgebrd, CGEBRD, (const lapack_int *m, const lapack_int *n, la
     lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, cgecon, CGECON, (const char *norm, const lapack_int *n, const lapack_complex_float *a, const
     lapack_int *lda, const float *anorm, float *rcond, lapack_complex_float *work, float *rwork, lapack_int *info))
+TENON_LAPACK(void, cgedmd, CGEDMD, (const char *jobs, const char *jobz, const char *jobr, const char *jobf, const
+    lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, lapack_complex_float *x, const lapack_int *ldx,
+    lapack_complex_float *y, const lapack_int *ldy, const lapack_int *nrnk, const float *tol, lapack_int *k,
+    lapack_complex_float *eigs, lapack_complex_float *z, const lapack_int *ldz, float *res, lapack_complex_float *b,
+    const lapack_int *ldb, lapack_complex_float *w, const lapack_int *ldw, lapack_complex_float *s, const lapack_int
+    *lds, lapack_complex_float *zwork, const lapack_int *lzwork, float *work, const lapack_int *lwork, lapack_int
+    *iwork, const lapack_int *liwork, lapack_int *info))
+TENON_LAPACK(void, cgedmdq, CGEDMDQ, (const char *jobs, const char *jobz, const char *jobr, const char *jobq, const char
+    *jobt, const char *jobf, const lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, lapack_complex_float
+    *f, const lapack_int *ldf, lapack_complex_float *x, const lapack_int *ldx, lapack_complex_float *y, const lapack_int
+    *ldy, const lapack_int *nrnk, const float *tol, const lapack_int *k, lapack_complex_float *eigs,
+    lapack_complex_float *z, const lapack_int *ldz, float *res, lapack_complex_float *b, const lapack_int *ldb,
+    lapack_complex_float *v, const lapack_int *ldv, lapack_complex_float *s, const lapack_int *lds, lapack_complex_float
+    *zwork, const lapack_int *lzwork, float *work, const lapack_int *lwork, lapack_int *iwork, const lapack_int *liwork,
+    lapack_int *info))
 TENON_LAPACK(void, cgeequ, CGEEQU, (const lapack_int *m, const lapack_int *n, const lapack_complex_float *a, const
     lapack_int *lda, float *r, float *c, float *rowcnd, float *colcnd, float *amax, lapack_int *info))
 TENON_LAPACK(void, cgeequb, CGEEQUB, (const lapack_int *m, const lapack_int *n, const lapack_complex_float *a, const
@@ -113,6 +128,10 @@ TENON_LAPACK(void, cgeqlf, CGEQLF, (const lapack_int *m, const lapack_int *n, la
 TENON_LAPACK(void, cgeqp3, CGEQP3, (const lapack_int *m, const lapack_int *n, lapack_complex_float *a, const lapack_int
     *lda, lapack_int *jpvt, lapack_complex_float *tau, lapack_complex_float *work, const lapack_int *lwork, float
     *rwork, lapack_int *info))
+TENON_LAPACK(void, cgeqp3rk, CGEQP3RK, (const lapack_int *m, const lapack_int *n, const lapack_int *nrhs, const
+    lapack_int *kmax, const float *abstol, const float *reltol, lapack_complex_float *a, const lapack_int *lda,
+    lapack_int *k, float *maxc2nrmk, float *relmaxc2nrmk, lapack_int *jpiv, lapack_complex_float *tau,
+    lapack_complex_float *work, const lapack_int *lwork, float *rwork, lapack_int *iwork, lapack_int *info))
 TENON_LAPACK(void, cgeqpf, CGEQPF, (lapack_int *m, lapack_int *n, lapack_complex_float *a, lapack_int *lda, lapack_int
     *jpvt, lapack_complex_float *tau, lapack_complex_float *work, float *rwork, lapack_int *info))
 TENON_LAPACK(void, cgeqr2, CGEQR2, (const lapack_int *m, const lapack_int *n, lapack_complex_float *a, const lapack_int
@@ -553,6 +572,12 @@ TENON_LAPACK(void, clapmt, CLAPMT, (const lapack_logical *forwrd, const lapack_i
     lapack_complex_float *x, const lapack_int *ldx, lapack_int *k))
 TENON_LAPACK(void, clarcm, CLARCM, (const lapack_int *m, const lapack_int *n, const float *a, const lapack_int *lda,
     const lapack_complex_float *b, const lapack_int *ldb, lapack_complex_float *c, const lapack_int *ldc, float *rwork))
+TENON_LAPACK(void, clarf1f, CLARF1F, (const char *side, const lapack_int *m, const lapack_int *n, const
+    lapack_complex_float *v, const lapack_int *incv, const lapack_complex_float *tau, lapack_complex_float *c, const
+    lapack_int *ldc, lapack_complex_float *work))
+TENON_LAPACK(void, clarf1l, CLARF1L, (const char *side, const lapack_int *m, const lapack_int *n, const
+    lapack_complex_float *v, const lapack_int *incv, const lapack_complex_float *tau, lapack_complex_float *c, const
+    lapack_int *ldc, lapack_complex_float *work))
 TENON_LAPACK(void, clarf, CLARF, (const char *side, const lapack_int *m, const lapack_int *n, const lapack_complex_float
     *v, const lapack_int *incv, const lapack_complex_float *tau, lapack_complex_float *c, const lapack_int *ldc,
     lapack_complex_float *work))
@@ -677,6 +702,8 @@ TENON_LAPACK(void, cptsvx, CPTSVX, (const char *fact, const lapack_int *n, const
 TENON_LAPACK(void, cpttrf, CPTTRF, (const lapack_int *n, float *d, lapack_complex_float *e, lapack_int *info))
 TENON_LAPACK(void, cpttrs, CPTTRS, (const char *uplo, const lapack_int *n, const lapack_int *nrhs, const float *d, const
     lapack_complex_float *e, lapack_complex_float *b, const lapack_int *ldb, lapack_int *info))
+TENON_LAPACK(void, crscl, CRSCL, (const lapack_int *n, const lapack_complex_float *a, lapack_complex_float *x, const
+    lapack_int *incx))
 TENON_LAPACK(void, cspcon, CSPCON, (const char *uplo, const lapack_int *n, const lapack_complex_float *ap, const
     lapack_int *ipiv, const float *anorm, float *rcond, lapack_complex_float *work, lapack_int *info))
 TENON_LAPACK(void, csprfs, CSPRFS, (const char *uplo, const lapack_int *n, const lapack_int *nrhs, const
@@ -721,6 +748,9 @@ TENON_LAPACK(void, csyconv, CSYCONV, (const char *uplo, const char *way, const l
     const lapack_int *lda, const lapack_int *ipiv, lapack_complex_float *e, lapack_int *info))
 TENON_LAPACK(void, csyequb, CSYEQUB, (const char *uplo, const lapack_int *n, const lapack_complex_float *a, const
     lapack_int *lda, float *s, float *scond, float *amax, lapack_complex_float *work, lapack_int *info))
+TENON_LAPACK(void, csyr2, CSYR2, (const char *uplo, const lapack_int *n, const lapack_complex_float *alpha, const
+    lapack_complex_float *x, const lapack_int *incx, const lapack_complex_float *y, const lapack_int *incy,
+    lapack_complex_float *a, const lapack_int *lda))
 TENON_LAPACK(void, csyr, CSYR, (const char *uplo, const lapack_int *n, const lapack_complex_float *alpha, const
     lapack_complex_float *x, const lapack_int *incx, lapack_complex_float *a, const lapack_int *lda))
 TENON_LAPACK(void, csyrfs, CSYRFS, (const char *uplo, const lapack_int *n, const lapack_int *nrhs, const
@@ -960,6 +990,9 @@ TENON_LAPACK(void, cungtr, CUNGTR, (const char *uplo, const lapack_int *n, lapac
 TENON_LAPACK(void, cungtsqr_row, CUNGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, lapack_complex_float *a, const lapack_int *lda, const lapack_complex_float *t, const lapack_int
     *ldt, lapack_complex_float *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, cunhr_col, CUNHR_COL, (const lapack_int *m, const lapack_int *n, const lapack_int *nb,
+    lapack_complex_float *a, const lapack_int *lda, lapack_complex_float *t, const lapack_int *ldt, lapack_complex_float
+    *d, lapack_int *info))
 TENON_LAPACK(void, cunmbr, CUNMBR, (const char *vect, const char *side, const char *trans, const lapack_int *m, const
     lapack_int *n, const lapack_int *k, const lapack_complex_float *a, const lapack_int *lda, const lapack_complex_float
     *tau, lapack_complex_float *c, const lapack_int *ldc, lapack_complex_float *work, const lapack_int *lwork,
@@ -1012,6 +1045,7 @@ TENON_LAPACK(void, dbdsqr, DBDSQR, (const char *uplo, const lapack_int *n, const
 TENON_LAPACK(void, dbdsvdx, DBDSVDX, (const char *uplo, const char *jobz, const char *range, const lapack_int *n, const
     double *d, const double *e, const double *vl, const double *vu, const lapack_int *il, const lapack_int *iu,
     lapack_int *ns, double *s, double *z, const lapack_int *ldz, double *work, lapack_int *iwork, lapack_int *info))
+TENON_LAPACK(void, dcombssq, DCOMBSSQ, (double *v1, const double *v2))
 TENON_LAPACK(void, ddisna, DDISNA, (const char *job, const lapack_int *m, const lapack_int *n, const double *d, double
     *sep, lapack_int *info))
 TENON_LAPACK(void, dgbbrd, DGBBRD, (const char *vect, const lapack_int *m, const lapack_int *n, const lapack_int *ncc,
@@ -1050,6 +1084,18 @@ TENON_LAPACK(void, dgebrd, DGEBRD, (const lapack_int *m, const lapack_int *n, do
     *d, double *e, double *tauq, double *taup, double *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, dgecon, DGECON, (const char *norm, const lapack_int *n, const double *a, const lapack_int *lda, const
     double *anorm, double *rcond, double *work, lapack_int *iwork, lapack_int *info))
+TENON_LAPACK(void, dgedmd, DGEDMD, (const char *jobs, const char *jobz, const char *jobr, const char *jobf, const
+    lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, double *x, const lapack_int *ldx, double *y, const
+    lapack_int *ldy, const lapack_int *nrnk, const double *tol, lapack_int *k, double *reig, double *imeig, double *z,
+    const lapack_int *ldz, double *res, double *b, const lapack_int *ldb, double *w, const lapack_int *ldw, double *s,
+    const lapack_int *lds, double *work, const lapack_int *lwork, lapack_int *iwork, const lapack_int *liwork,
+    lapack_int *info))
+TENON_LAPACK(void, dgedmdq, DGEDMDQ, (const char *jobs, const char *jobz, const char *jobr, const char *jobq, const char
+    *jobt, const char *jobf, const lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, double *f, const
+    lapack_int *ldf, double *x, const lapack_int *ldx, double *y, const lapack_int *ldy, const lapack_int *nrnk, const
+    double *tol, lapack_int *k, double *reig, double *imeig, double *z, const lapack_int *ldz, double *res, double *b,
+    const lapack_int *ldb, double *v, const lapack_int *ldv, double *s, const lapack_int *lds, double *work, const
+    lapack_int *lwork, lapack_int *iwork, const lapack_int *liwork, lapack_int *info))
 TENON_LAPACK(void, dgeequ, DGEEQU, (const lapack_int *m, const lapack_int *n, const double *a, const lapack_int *lda,
     double *r, double *c, double *rowcnd, double *colcnd, double *amax, lapack_int *info))
 TENON_LAPACK(void, dgeequb, DGEEQUB, (const lapack_int *m, const lapack_int *n, const double *a, const lapack_int *lda,
@@ -1100,6 +1146,10 @@ TENON_LAPACK(void, dgeqlf, DGEQLF, (const lapack_int *m, const lapack_int *n, do
     *tau, double *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, dgeqp3, DGEQP3, (const lapack_int *m, const lapack_int *n, double *a, const lapack_int *lda,
     lapack_int *jpvt, double *tau, double *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, dgeqp3rk, DGEQP3RK, (const lapack_int *m, const lapack_int *n, const lapack_int *nrhs, const
+    lapack_int *kmax, const double *abstol, const double *reltol, double *a, const lapack_int *lda, lapack_int *k,
+    double *maxc2nrmk, double *relmaxc2nrmk, lapack_int *jpiv, double *tau, double *work, const lapack_int *lwork,
+    lapack_int *iwork, lapack_int *info))
 TENON_LAPACK(void, dgeqpf, DGEQPF, (lapack_int *m, lapack_int *n, double *a, lapack_int *lda, lapack_int *jpvt, double
     *tau, double *work, lapack_int *info))
 TENON_LAPACK(void, dgeqr2, DGEQR2, (const lapack_int *m, const lapack_int *n, double *a, const lapack_int *lda, double
@@ -1282,6 +1332,10 @@ TENON_LAPACK(void, dlapmt, DLAPMT, (const lapack_logical *forwrd, const lapack_i
     const lapack_int *ldx, lapack_int *k))
 TENON_LAPACK(double, dlapy2, DLAPY2, (const double *x, const double *y))
 TENON_LAPACK(double, dlapy3, DLAPY3, (const double *x, const double *y, const double *z))
+TENON_LAPACK(void, dlarf1f, DLARF1F, (const char *side, const lapack_int *m, const lapack_int *n, const double *v, const
+    lapack_int *incv, const double *tau, double *c, const lapack_int *ldc, double *work))
+TENON_LAPACK(void, dlarf1l, DLARF1L, (const char *side, const lapack_int *m, const lapack_int *n, const double *v, const
+    lapack_int *incv, const double *tau, double *c, const lapack_int *ldc, double *work))
 TENON_LAPACK(void, dlarf, DLARF, (const char *side, const lapack_int *m, const lapack_int *n, const double *v, const
     lapack_int *incv, const double *tau, double *c, const lapack_int *ldc, double *work))
 TENON_LAPACK(void, dlarfb, DLARFB, (const char *side, const char *trans, const char *direct, const char *storev, const
@@ -1345,6 +1399,8 @@ TENON_LAPACK(void, dorgtr, DORGTR, (const char *uplo, const lapack_int *n, doubl
 TENON_LAPACK(void, dorgtsqr_row, DORGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, double *a, const lapack_int *lda, const double *t, const lapack_int *ldt, double *work, const
     lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, dorhr_col, DORHR_COL, (const lapack_int *m, const lapack_int *n, const lapack_int *nb, double *a,
+    const lapack_int *lda, double *t, const lapack_int *ldt, double *d, lapack_int *info))
 TENON_LAPACK(void, dormbr, DORMBR, (const char *vect, const char *side, const char *trans, const lapack_int *m, const
     lapack_int *n, const lapack_int *k, const double *a, const lapack_int *lda, const double *tau, double *c, const
     lapack_int *ldc, double *work, const lapack_int *lwork, lapack_int *info))
@@ -1453,6 +1509,7 @@ TENON_LAPACK(void, dptsvx, DPTSVX, (const char *fact, const lapack_int *n, const
 TENON_LAPACK(void, dpttrf, DPTTRF, (const lapack_int *n, double *d, double *e, lapack_int *info))
 TENON_LAPACK(void, dpttrs, DPTTRS, (const lapack_int *n, const lapack_int *nrhs, const double *d, const double *e,
     double *b, const lapack_int *ldb, lapack_int *info))
+TENON_LAPACK(void, drscl, DRSCL, (const lapack_int *n, const double *a, double *x, const lapack_int *incx))
 TENON_LAPACK(void, dsbev, DSBEV, (const char *jobz, const char *uplo, const lapack_int *n, const lapack_int *kd, double
     *ab, const lapack_int *ldab, double *w, double *z, const lapack_int *ldz, double *work, lapack_int *info))
 TENON_LAPACK(void, dsbev_2stage, DSBEV_2STAGE, (const char *jobz, const char *uplo, const lapack_int *n, const
@@ -1815,6 +1872,7 @@ TENON_LAPACK(void, sbdsqr, SBDSQR, (const char *uplo, const lapack_int *n, const
 TENON_LAPACK(void, sbdsvdx, SBDSVDX, (const char *uplo, const char *jobz, const char *range, const lapack_int *n, const
     float *d, const float *e, const float *vl, const float *vu, const lapack_int *il, const lapack_int *iu, lapack_int
     *ns, float *s, float *z, const lapack_int *ldz, float *work, lapack_int *iwork, lapack_int *info))
+TENON_LAPACK(void, scombssq, SCOMBSSQ, (float *v1, const float *v2))
 TENON_LAPACK(void, sdisna, SDISNA, (const char *job, const lapack_int *m, const lapack_int *n, const float *d, float
     *sep, lapack_int *info))
 TENON_LAPACK(void, sgbbrd, SGBBRD, (const char *vect, const lapack_int *m, const lapack_int *n, const lapack_int *ncc,
@@ -1852,6 +1910,18 @@ TENON_LAPACK(void, sgebrd, SGEBRD, (const lapack_int *m, const lapack_int *n, fl
     float *e, float *tauq, float *taup, float *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, sgecon, SGECON, (const char *norm, const lapack_int *n, const float *a, const lapack_int *lda, const
     float *anorm, float *rcond, float *work, lapack_int *iwork, lapack_int *info))
+TENON_LAPACK(void, sgedmd, SGEDMD, (const char *jobs, const char *jobz, const char *jobr, const char *jobf, const
+    lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, float *x, const lapack_int *ldx, float *y, const
+    lapack_int *ldy, const lapack_int *nrnk, const float *tol, lapack_int *k, float *reig, float *imeig, float *z, const
+    lapack_int *ldz, float *res, float *b, const lapack_int *ldb, float *w, const lapack_int *ldw, float *s, const
+    lapack_int *lds, float *work, const lapack_int *lwork, lapack_int *iwork, const lapack_int *liwork, lapack_int
+    *info))
+TENON_LAPACK(void, sgedmdq, SGEDMDQ, (const char *jobs, const char *jobz, const char *jobr, const char *jobq, const char
+    *jobt, const char *jobf, const lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, float *f, const
+    lapack_int *ldf, float *x, const lapack_int *ldx, float *y, const lapack_int *ldy, const lapack_int *nrnk, const
+    float *tol, const lapack_int *k, float *reig, float *imeig, float *z, const lapack_int *ldz, float *res, float *b,
+    const lapack_int *ldb, float *v, const lapack_int *ldv, float *s, const lapack_int *lds, float *work, const
+    lapack_int *lwork, lapack_int *iwork, const lapack_int *liwork, lapack_int *info))
 TENON_LAPACK(void, sgeequ, SGEEQU, (const lapack_int *m, const lapack_int *n, const float *a, const lapack_int *lda,
     float *r, float *c, float *rowcnd, float *colcnd, float *amax, lapack_int *info))
 TENON_LAPACK(void, sgeequb, SGEEQUB, (const lapack_int *m, const lapack_int *n, const float *a, const lapack_int *lda,
@@ -1902,6 +1972,10 @@ TENON_LAPACK(void, sgeqlf, SGEQLF, (const lapack_int *m, const lapack_int *n, fl
     *tau, float *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, sgeqp3, SGEQP3, (const lapack_int *m, const lapack_int *n, float *a, const lapack_int *lda,
     lapack_int *jpvt, float *tau, float *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, sgeqp3rk, SGEQP3RK, (const lapack_int *m, const lapack_int *n, const lapack_int *nrhs, const
+    lapack_int *kmax, const float *abstol, const float *reltol, float *a, const lapack_int *lda, lapack_int *k, float
+    *maxc2nrmk, float *relmaxc2nrmk, lapack_int *jpiv, float *tau, float *work, const lapack_int *lwork, lapack_int
+    *iwork, lapack_int *info))
 TENON_LAPACK(void, sgeqpf, SGEQPF, (lapack_int *m, lapack_int *n, float *a, lapack_int *lda, lapack_int *jpvt, float
     *tau, float *work, lapack_int *info))
 TENON_LAPACK(void, sgeqr2, SGEQR2, (const lapack_int *m, const lapack_int *n, float *a, const lapack_int *lda, float
@@ -2084,6 +2158,10 @@ TENON_LAPACK(void, slapmt, SLAPMT, (const lapack_logical *forwrd, const lapack_i
     const lapack_int *ldx, lapack_int *k))
 TENON_LAPACK(float, slapy2, SLAPY2, (const float *x, const float *y))
 TENON_LAPACK(float, slapy3, SLAPY3, (const float *x, const float *y, const float *z))
+TENON_LAPACK(void, slarf1f, SLARF1F, (const char *side, const lapack_int *m, const lapack_int *n, const float *v, const
+    lapack_int *incv, const float *tau, float *c, const lapack_int *ldc, float *work))
+TENON_LAPACK(void, slarf1l, SLARF1L, (const char *side, const lapack_int *m, const lapack_int *n, const float *v, const
+    lapack_int *incv, const float *tau, float *c, const lapack_int *ldc, float *work))
 TENON_LAPACK(void, slarf, SLARF, (const char *side, const lapack_int *m, const lapack_int *n, const float *v, const
     lapack_int *incv, const float *tau, float *c, const lapack_int *ldc, float *work))
 TENON_LAPACK(void, slarfb, SLARFB, (const char *side, const char *trans, const char *direct, const char *storev, const
@@ -2146,6 +2224,8 @@ TENON_LAPACK(void, sorgtr, SORGTR, (const char *uplo, const lapack_int *n, float
 TENON_LAPACK(void, sorgtsqr_row, SORGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, float *a, const lapack_int *lda, const float *t, const lapack_int *ldt, float *work, const
     lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, sorhr_col, SORHR_COL, (const lapack_int *m, const lapack_int *n, const lapack_int *nb, float *a,
+    const lapack_int *lda, float *t, const lapack_int *ldt, float *d, lapack_int *info))
 TENON_LAPACK(void, sormbr, SORMBR, (const char *vect, const char *side, const char *trans, const lapack_int *m, const
     lapack_int *n, const lapack_int *k, const float *a, const lapack_int *lda, const float *tau, float *c, const
     lapack_int *ldc, float *work, const lapack_int *lwork, lapack_int *info))
@@ -2253,6 +2333,7 @@ TENON_LAPACK(void, sptsvx, SPTSVX, (const char *fact, const lapack_int *n, const
 TENON_LAPACK(void, spttrf, SPTTRF, (const lapack_int *n, float *d, float *e, lapack_int *info))
 TENON_LAPACK(void, spttrs, SPTTRS, (const lapack_int *n, const lapack_int *nrhs, const float *d, const float *e, float
     *b, const lapack_int *ldb, lapack_int *info))
+TENON_LAPACK(void, srscl, SRSCL, (const lapack_int *n, const float *a, float *x, const lapack_int *incx))
 TENON_LAPACK(void, ssbev, SSBEV, (const char *jobz, const char *uplo, const lapack_int *n, const lapack_int *kd, float
     *ab, const lapack_int *ldab, float *w, float *z, const lapack_int *ldz, float *work, lapack_int *info))
 TENON_LAPACK(void, ssbev_2stage, SSBEV_2STAGE, (const char *jobz, const char *uplo, const lapack_int *n, const
@@ -2648,6 +2729,21 @@ TENON_LAPACK(void, zgebrd, ZGEBRD, (const lapack_int *m, const lapack_int *n, la
     const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, zgecon, ZGECON, (const char *norm, const lapack_int *n, const lapack_complex_double *a, const
     lapack_int *lda, const double *anorm, double *rcond, lapack_complex_double *work, double *rwork, lapack_int *info))
+TENON_LAPACK(void, zgedmd, ZGEDMD, (const char *jobs, const char *jobz, const char *jobr, const char *jobf, const
+    lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, lapack_complex_double *x, const lapack_int *ldx,
+    lapack_complex_double *y, const lapack_int *ldy, const lapack_int *nrnk, const double *tol, lapack_int *k,
+    lapack_complex_double *eigs, lapack_complex_double *z, const lapack_int *ldz, double *res, lapack_complex_double *b,
+    const lapack_int *ldb, lapack_complex_double *w, const lapack_int *ldw, lapack_complex_double *s, const lapack_int
+    *lds, lapack_complex_double *zwork, const lapack_int *lzwork, double *rwork, const lapack_int *lrwork, lapack_int
+    *iwork, const lapack_int *liwork, lapack_int *info))
+TENON_LAPACK(void, zgedmdq, ZGEDMDQ, (const char *jobs, const char *jobz, const char *jobr, const char *jobq, const char
+    *jobt, const char *jobf, const lapack_int *whtsvd, const lapack_int *m, const lapack_int *n, lapack_complex_double
+    *f, const lapack_int *ldf, lapack_complex_double *x, const lapack_int *ldx, lapack_complex_double *y, const
+    lapack_int *ldy, const lapack_int *nrnk, const double *tol, const lapack_int *k, lapack_complex_double *eigs,
+    lapack_complex_double *z, const lapack_int *ldz, double *res, lapack_complex_double *b, const lapack_int *ldb,
+    lapack_complex_double *v, const lapack_int *ldv, lapack_complex_double *s, const lapack_int *lds,
+    lapack_complex_double *zwork, const lapack_int *lzwork, double *work, const lapack_int *lwork, lapack_int *iwork,
+    const lapack_int *liwork, lapack_int *info))
 TENON_LAPACK(void, zgeequ, ZGEEQU, (const lapack_int *m, const lapack_int *n, const lapack_complex_double *a, const
     lapack_int *lda, double *r, double *c, double *rowcnd, double *colcnd, double *amax, lapack_int *info))
 TENON_LAPACK(void, zgeequb, ZGEEQUB, (const lapack_int *m, const lapack_int *n, const lapack_complex_double *a, const
@@ -2710,6 +2806,10 @@ TENON_LAPACK(void, zgeqlf, ZGEQLF, (const lapack_int *m, const lapack_int *n, la
 TENON_LAPACK(void, zgeqp3, ZGEQP3, (const lapack_int *m, const lapack_int *n, lapack_complex_double *a, const lapack_int
     *lda, lapack_int *jpvt, lapack_complex_double *tau, lapack_complex_double *work, const lapack_int *lwork, double
     *rwork, lapack_int *info))
+TENON_LAPACK(void, zgeqp3rk, ZGEQP3RK, (const lapack_int *m, const lapack_int *n, const lapack_int *nrhs, const
+    lapack_int *kmax, const double *abstol, const double *reltol, lapack_complex_double *a, const lapack_int *lda,
+    lapack_int *k, double *maxc2nrmk, double *relmaxc2nrmk, lapack_int *jpiv, lapack_complex_double *tau,
+    lapack_complex_double *work, const lapack_int *lwork, double *rwork, lapack_int *iwork, lapack_int *info))
 TENON_LAPACK(void, zgeqpf, ZGEQPF, (lapack_int *m, lapack_int *n, lapack_complex_double *a, lapack_int *lda, lapack_int
     *jpvt, lapack_complex_double *tau, lapack_complex_double *work, double *rwork, lapack_int *info))
 TENON_LAPACK(void, zgeqr2, ZGEQR2, (const lapack_int *m, const lapack_int *n, lapack_complex_double *a, const lapack_int
@@ -3161,6 +3261,12 @@ TENON_LAPACK(void, zlapmt, ZLAPMT, (const lapack_logical *forwrd, const lapack_i
 TENON_LAPACK(void, zlarcm, ZLARCM, (const lapack_int *m, const lapack_int *n, const double *a, const lapack_int *lda,
     const lapack_complex_double *b, const lapack_int *ldb, lapack_complex_double *c, const lapack_int *ldc, double
     *rwork))
+TENON_LAPACK(void, zlarf1f, ZLARF1F, (const char *side, const lapack_int *m, const lapack_int *n, const
+    lapack_complex_double *v, const lapack_int *incv, const lapack_complex_double *tau, lapack_complex_double *c, const
+    lapack_int *ldc, lapack_complex_double *work))
+TENON_LAPACK(void, zlarf1l, ZLARF1L, (const char *side, const lapack_int *m, const lapack_int *n, const
+    lapack_complex_double *v, const lapack_int *incv, const lapack_complex_double *tau, lapack_complex_double *c, const
+    lapack_int *ldc, lapack_complex_double *work))
 TENON_LAPACK(void, zlarf, ZLARF, (const char *side, const lapack_int *m, const lapack_int *n, const
     lapack_complex_double *v, const lapack_int *incv, const lapack_complex_double *tau, lapack_complex_double *c, const
     lapack_int *ldc, lapack_complex_double *work))
@@ -3286,6 +3392,8 @@ TENON_LAPACK(void, zptsvx, ZPTSVX, (const char *fact, const lapack_int *n, const
 TENON_LAPACK(void, zpttrf, ZPTTRF, (const lapack_int *n, double *d, lapack_complex_double *e, lapack_int *info))
 TENON_LAPACK(void, zpttrs, ZPTTRS, (const char *uplo, const lapack_int *n, const lapack_int *nrhs, const double *d,
     const lapack_complex_double *e, lapack_complex_double *b, const lapack_int *ldb, lapack_int *info))
+TENON_LAPACK(void, zrscl, ZRSCL, (const lapack_int *n, const lapack_complex_double *a, lapack_complex_double *x, const
+    lapack_int *incx))
 TENON_LAPACK(void, zspcon, ZSPCON, (const char *uplo, const lapack_int *n, const lapack_complex_double *ap, const
     lapack_int *ipiv, const double *anorm, double *rcond, lapack_complex_double *work, lapack_int *info))
 TENON_LAPACK(void, zsprfs, ZSPRFS, (const char *uplo, const lapack_int *n, const lapack_int *nrhs, const
@@ -3331,6 +3439,9 @@ TENON_LAPACK(void, zsyconv, ZSYCONV, (const char *uplo, const char *way, const l
     const lapack_int *lda, const lapack_int *ipiv, lapack_complex_double *e, lapack_int *info))
 TENON_LAPACK(void, zsyequb, ZSYEQUB, (const char *uplo, const lapack_int *n, const lapack_complex_double *a, const
     lapack_int *lda, double *s, double *scond, double *amax, lapack_complex_double *work, lapack_int *info))
+TENON_LAPACK(void, zsyr2, ZSYR2, (const char *uplo, const lapack_int *n, const lapack_complex_double *alpha, const
+    lapack_complex_double *x, const lapack_int *incx, const lapack_complex_double *y, const lapack_int *incy,
+    lapack_complex_double *a, const lapack_int *lda))
 TENON_LAPACK(void, zsyr, ZSYR, (const char *uplo, const lapack_int *n, const lapack_complex_double *alpha, const
     lapack_complex_double *x, const lapack_int *incx, lapack_complex_double *a, const lapack_int *lda))
 TENON_LAPACK(void, zsyrfs, ZSYRFS, (const char *uplo, const lapack_int *n, const lapack_int *nrhs, const
@@ -3573,6 +3684,9 @@ TENON_LAPACK(void, zungtr, ZUNGTR, (const char *uplo, const lapack_int *n, lapac
 TENON_LAPACK(void, zungtsqr_row, ZUNGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, lapack_complex_double *a, const lapack_int *lda, const lapack_complex_double *t, const lapack_int
     *ldt, lapack_complex_double *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, zunhr_col, ZUNHR_COL, (const lapack_int *m, const lapack_int *n, const lapack_int *nb,
+    lapack_complex_double *a, const lapack_int *lda, lapack_complex_double *t, const lapack_int *ldt,
+    lapack_complex_double *d, lapack_int *info))
 TENON_LAPACK(void, zunmbr, ZUNMBR, (const char *vect, const char *side, const char *trans, const lapack_int *m, const
     lapack_int *n, const lapack_int *k, const lapack_complex_double *a, const lapack_int *lda, const
     lapack_complex_double *tau, lapack_complex_double *c, const lapack_int *ldc, lapack_complex_double *work, const

@@ -84,6 +84,18 @@ TENON_LAPACKE(lapack_int, cgecon, (int matrix_layout, char norm, lapack_int n, c
     lda, float anorm, float *rcond))
 TENON_LAPACKE(lapack_int, cgecon_work, (int matrix_layout, char norm, lapack_int n, const lapack_complex_float *a,
     lapack_int lda, float anorm, float *rcond, lapack_complex_float *work, float *rwork))
+TENON_LAPACKE(lapack_int, cgedmd_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobf, lapack_int
+    whtsvd, lapack_int m, lapack_int n, lapack_complex_float *x, lapack_int ldx, lapack_complex_float *y, lapack_int
+    ldy, lapack_int nrnk, float *tol, lapack_int k, lapack_complex_float *eigs, lapack_complex_float *z, lapack_int ldz,
+    float *res, lapack_complex_float *b, lapack_int ldb, lapack_complex_float *w, lapack_int ldw, lapack_complex_float
+    *s, lapack_int lds, lapack_complex_float *zwork, lapack_int lzwork, float *work, lapack_int lwork, lapack_int
+    *iwork, lapack_int liwork))
+TENON_LAPACKE(lapack_int, cgedmdq_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobq, char jobt, char
+    jobf, lapack_int whtsvd, lapack_int m, lapack_int n, lapack_complex_float *f, lapack_int ldf, lapack_complex_float
+    *x, lapack_int ldx, lapack_complex_float *y, lapack_int ldy, lapack_int nrnk, float *tol, lapack_int k,
+    lapack_complex_float *eigs, lapack_complex_float *z, lapack_int ldz, float *res, lapack_complex_float *b, lapack_int
+    ldb, lapack_complex_float *v, lapack_int ldv, lapack_complex_float *s, lapack_int lds, lapack_complex_float *zwork,
+    lapack_int lzwork, float *work, lapack_int lwork, lapack_int *iwork, lapack_int liwork))
 TENON_LAPACKE(lapack_int, cgeequ, (int matrix_layout, lapack_int m, lapack_int n, const lapack_complex_float *a,
     lapack_int lda, float *r, float *c, float *rowcnd, float *colcnd, float *amax))
 TENON_LAPACKE(lapack_int, cgeequ_work, (int matrix_layout, lapack_int m, lapack_int n, const lapack_complex_float *a,
@@ -1533,6 +1545,10 @@ TENON_LAPACKE(lapack_int, cungtsqr_row, (int matrix_layout, lapack_int m, lapack
 TENON_LAPACKE(lapack_int, cungtsqr_row_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int mb, lapack_int
     nb, lapack_complex_float *a, lapack_int lda, const lapack_complex_float *t, lapack_int ldt, lapack_complex_float
     *work, lapack_int lwork))
+TENON_LAPACKE(lapack_int, cunhr_col, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb, lapack_complex_float
+    *a, lapack_int lda, lapack_complex_float *t, lapack_int ldt, lapack_complex_float *d))
+TENON_LAPACKE(lapack_int, cunhr_col_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb,
+    lapack_complex_float *a, lapack_int lda, lapack_complex_float *t, lapack_int ldt, lapack_complex_float *d))
 TENON_LAPACKE(lapack_int, cunmbr, (int matrix_layout, char vect, char side, char trans, lapack_int m, lapack_int n,
     lapack_int k, const lapack_complex_float *a, lapack_int lda, const lapack_complex_float *tau, lapack_complex_float
     *c, lapack_int ldc))
@@ -1677,6 +1693,16 @@ TENON_LAPACKE(lapack_int, dgecon, (int matrix_layout, char norm, lapack_int n, c
     anorm, double *rcond))
 TENON_LAPACKE(lapack_int, dgecon_work, (int matrix_layout, char norm, lapack_int n, const double *a, lapack_int lda,
     double anorm, double *rcond, double *work, lapack_int *iwork))
+TENON_LAPACKE(lapack_int, dgedmd_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobf, lapack_int
+    whtsvd, lapack_int m, lapack_int n, double *x, lapack_int ldx, double *y, lapack_int ldy, lapack_int nrnk, double
+    *tol, lapack_int k, double *reig, double *imeig, double *z, lapack_int ldz, double *res, double *b, lapack_int ldb,
+    double *w, lapack_int ldw, double *s, lapack_int lds, double *work, lapack_int lwork, lapack_int *iwork, lapack_int
+    liwork))
+TENON_LAPACKE(lapack_int, dgedmdq_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobq, char jobt, char
+    jobf, lapack_int whtsvd, lapack_int m, lapack_int n, double *f, lapack_int ldf, double *x, lapack_int ldx, double
+    *y, lapack_int ldy, lapack_int nrnk, double *tol, lapack_int k, double *reig, double *imeig, double *z, lapack_int
+    ldz, double *res, double *b, lapack_int ldb, double *v, lapack_int ldv, double *s, lapack_int lds, double *work,
+    lapack_int lwork, lapack_int *iwork, lapack_int liwork))
 TENON_LAPACKE(lapack_int, dgeequ, (int matrix_layout, lapack_int m, lapack_int n, const double *a, lapack_int lda,
     double *r, double *c, double *rowcnd, double *colcnd, double *amax))
 TENON_LAPACKE(lapack_int, dgeequ_work, (int matrix_layout, lapack_int m, lapack_int n, const double *a, lapack_int lda,
@@ -2153,6 +2179,10 @@ TENON_LAPACKE(lapack_int, dorgtsqr_row, (int matrix_layout, lapack_int m, lapack
     double *a, lapack_int lda, const double *t, lapack_int ldt))
 TENON_LAPACKE(lapack_int, dorgtsqr_row_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int mb, lapack_int
     nb, double *a, lapack_int lda, const double *t, lapack_int ldt, double *work, lapack_int lwork))
+TENON_LAPACKE(lapack_int, dorhr_col, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb, double *a,
+    lapack_int lda, double *t, lapack_int ldt, double *d))
+TENON_LAPACKE(lapack_int, dorhr_col_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb, double *a,
+    lapack_int lda, double *t, lapack_int ldt, double *d))
 TENON_LAPACKE(lapack_int, dormbr, (int matrix_layout, char vect, char side, char trans, lapack_int m, lapack_int n,
     lapack_int k, const double *a, lapack_int lda, const double *tau, double *c, lapack_int ldc))
 TENON_LAPACKE(lapack_int, dormbr_work, (int matrix_layout, char vect, char side, char trans, lapack_int m, lapack_int n,
@@ -2968,6 +2998,15 @@ TENON_LAPACKE(lapack_int, sgecon, (int matrix_layout, char norm, lapack_int n, c
     anorm, float *rcond))
 TENON_LAPACKE(lapack_int, sgecon_work, (int matrix_layout, char norm, lapack_int n, const float *a, lapack_int lda,
     float anorm, float *rcond, float *work, lapack_int *iwork))
+TENON_LAPACKE(lapack_int, sgedmd_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobf, lapack_int
+    whtsvd, lapack_int m, lapack_int n, float *x, lapack_int ldx, float *y, lapack_int ldy, lapack_int nrnk, float *tol,
+    lapack_int k, float *reig, float *imeig, float *z, lapack_int ldz, float *res, float *b, lapack_int ldb, float *w,
+    lapack_int ldw, float *s, lapack_int lds, float *work, lapack_int lwork, lapack_int *iwork, lapack_int liwork))
+TENON_LAPACKE(lapack_int, sgedmdq_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobq, char jobt, char
+    jobf, lapack_int whtsvd, lapack_int m, lapack_int n, float *f, lapack_int ldf, float *x, lapack_int ldx, float *y,
+    lapack_int ldy, lapack_int nrnk, float *tol, lapack_int k, float *reig, float *imeig, float *z, lapack_int ldz,
+    float *res, float *b, lapack_int ldb, float *v, lapack_int ldv, float *s, lapack_int lds, float *work, lapack_int
+    lwork, lapack_int *iwork, lapack_int liwork))
 TENON_LAPACKE(lapack_int, sgeequ, (int matrix_layout, lapack_int m, lapack_int n, const float *a, lapack_int lda, float
     *r, float *c, float *rowcnd, float *colcnd, float *amax))
 TENON_LAPACKE(lapack_int, sgeequ_work, (int matrix_layout, lapack_int m, lapack_int n, const float *a, lapack_int lda,
@@ -3434,6 +3473,10 @@ TENON_LAPACKE(lapack_int, sorgtsqr_row, (int matrix_layout, lapack_int m, lapack
     float *a, lapack_int lda, const float *t, lapack_int ldt))
 TENON_LAPACKE(lapack_int, sorgtsqr_row_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int mb, lapack_int
     nb, float *a, lapack_int lda, const float *t, lapack_int ldt, float *work, lapack_int lwork))
+TENON_LAPACKE(lapack_int, sorhr_col, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb, float *a, lapack_int
+    lda, float *t, lapack_int ldt, float *d))
+TENON_LAPACKE(lapack_int, sorhr_col_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb, float *a,
+    lapack_int lda, float *t, lapack_int ldt, float *d))
 TENON_LAPACKE(lapack_int, sormbr, (int matrix_layout, char vect, char side, char trans, lapack_int m, lapack_int n,
     lapack_int k, const float *a, lapack_int lda, const float *tau, float *c, lapack_int ldc))
 TENON_LAPACKE(lapack_int, sormbr_work, (int matrix_layout, char vect, char side, char trans, lapack_int m, lapack_int n,
@@ -4244,6 +4287,19 @@ TENON_LAPACKE(lapack_int, zgecon, (int matrix_layout, char norm, lapack_int n, c
     lapack_int lda, double anorm, double *rcond))
 TENON_LAPACKE(lapack_int, zgecon_work, (int matrix_layout, char norm, lapack_int n, const lapack_complex_double *a,
     lapack_int lda, double anorm, double *rcond, lapack_complex_double *work, double *rwork))
+TENON_LAPACKE(lapack_int, zgedmd_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobf, lapack_int
+    whtsvd, lapack_int m, lapack_int n, lapack_complex_double *x, lapack_int ldx, lapack_complex_double *y, lapack_int
+    ldy, lapack_int nrnk, double *tol, lapack_int k, lapack_complex_double *eigs, lapack_complex_double *z, lapack_int
+    ldz, double *res, lapack_complex_double *b, lapack_int ldb, lapack_complex_double *w, lapack_int ldw,
+    lapack_complex_double *s, lapack_int lds, lapack_complex_double *zwork, lapack_int lzwork, double *work, lapack_int
+    lwork, lapack_int *iwork, lapack_int liwork))
+TENON_LAPACKE(lapack_int, zgedmdq_work, (int matrix_layout, char jobs, char jobz, char jobr, char jobq, char jobt, char
+    jobf, lapack_int whtsvd, lapack_int m, lapack_int n, lapack_complex_double *f, lapack_int ldf, lapack_complex_double
+    *x, lapack_int ldx, lapack_complex_double *y, lapack_int ldy, lapack_int nrnk, double *tol, lapack_int k,
+    lapack_complex_double *eigs, lapack_complex_double *z, lapack_int ldz, double *res, lapack_complex_double *b,
+    lapack_int ldb, lapack_complex_double *v, lapack_int ldv, lapack_complex_double *s, lapack_int lds,
+    lapack_complex_double *zwork, lapack_int lzwork, double *work, lapack_int lwork, lapack_int *iwork, lapack_int
+    liwork))
 TENON_LAPACKE(lapack_int, zgeequ, (int matrix_layout, lapack_int m, lapack_int n, const lapack_complex_double *a,
     lapack_int lda, double *r, double *c, double *rowcnd, double *colcnd, double *amax))
 TENON_LAPACKE(lapack_int, zgeequ_work, (int matrix_layout, lapack_int m, lapack_int n, const lapack_complex_double *a,
@@ -5718,6 +5774,10 @@ TENON_LAPACKE(lapack_int, zungtsqr_row, (int matrix_layout, lapack_int m, lapack
 TENON_LAPACKE(lapack_int, zungtsqr_row_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int mb, lapack_int
     nb, lapack_complex_double *a, lapack_int lda, const lapack_complex_double *t, lapack_int ldt, lapack_complex_double
     *work, lapack_int lwork))
+TENON_LAPACKE(lapack_int, zunhr_col, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb,
+    lapack_complex_double *a, lapack_int lda, lapack_complex_double *t, lapack_int ldt, lapack_complex_double *d))
+TENON_LAPACKE(lapack_int, zunhr_col_work, (int matrix_layout, lapack_int m, lapack_int n, lapack_int nb,
+    lapack_complex_double *a, lapack_int lda, lapack_complex_double *t, lapack_int ldt, lapack_complex_double *d))
 TENON_LAPACKE(lapack_int, zunmbr, (int matrix_layout, char vect, char side, char trans, lapack_int m, lapack_int n,
     lapack_int k, const lapack_complex_double *a, lapack_int lda, const lapack_complex_double *tau,
     lapack_complex_double *c, lapack_int ldc))

@@ -7,11 +7,12 @@ import cel_files
 import exports
 import fortran_module
 import lapack_lists
+import reference_source
 import routines_page
 
 
 def contents() -> dict[str, str]:
-    native, symbols = exports.read(), lapack_lists.defined()
+    native, symbols = exports.read(), reference_source.symbols()
     prototypes = lapack_lists.prototypes(symbols)
     lapack = {symbol.removesuffix("_") for symbol in prototypes}
     return (

@@ -1,9 +1,12 @@
-"""Lists the signatures of LAPACK and LAPACKE, as the installed reference declares them."""
+"""Lists the signatures of LAPACK and LAPACKE, as the reference declares them."""
 
 import re
 import subprocess
+import tempfile
 import textwrap
+from pathlib import Path
 
+import reference_source
 from c_headers import NOTICE
 
 # These keep the types that the lists leave open from being expanded.
@@ -11,22 +14,64 @@ OPEN_TYPES = ["lapack_int", "lapack_logical", "lapack_complex_float", "lapack_co
 PROTOTYPE = re.compile(r"(\w+)\s+(\w+)\s*\(([^()]*)\)\s*;")
 Prototypes = dict[str, tuple[str, list[str]]]
 
+PRECISIONS = {
+    "s": ("float", "float"),
+    "d": ("double", "double"),
+    "c": ("lapack_complex_float", "float"),
+    "z": ("lapack_complex_double", "double"),
+}
+# T is the scalar, R its real type and I the integer.
+TRUNCATED_QR = (
+    "const I *m, const I *n, const I *nrhs, const I *kmax, const R *abstol, const R *reltol, T *a,"
+    "const I *lda, I *k, R *maxc2nrmk, R *relmaxc2nrmk, I *jpiv, T *tau, T *work, const I *lwork,"
+)
+REFLECTION = (
+    "const char *side, const I *m, const I *n, const T *v, const I *incv, const T *tau, T *c,"
+    "const I *ldc, T *work"
+)
+TALL_Q = (
+    "const I *m, const I *n, const I *mb, const I *nb, T *a, const I *lda, const T *t,"
+    "const I *ldt, T *work, const I *lwork, I *info"
+)
+UNDECLARED = {
+    ("sd", "orgtsqr"): TALL_Q,
+    ("cz", "ungtsqr"): TALL_Q,
+    ("sd", "geqp3rk"): TRUNCATED_QR + "I *iwork, I *info",
+    ("cz", "geqp3rk"): TRUNCATED_QR + "R *rwork, I *iwork, I *info",
+    ("sdcz", "larf1f"): REFLECTION,
+    ("sdcz", "larf1l"): REFLECTION,
+    ("sdcz", "rscl"): "const I *n, const T *a, T *x, const I *incx",
+    ("sd", "combssq"): "T *v1, const T *v2",
+    ("cz", "syr2"): "const char *uplo, const I *n, const T *alpha, const T *x, const I *incx,"
+    "const T *y, const I *incy, T *a, const I *lda",
+}
+
 
 def output(*command: str, source: str = "") -> str:
     return subprocess.run(command, input=source, check=True, capture_output=True, text=True).stdout
 
 
-def defined() -> set[str]:
-    """The symbols of the reference archives. The reference's headers declare more."""
-    archives = ["liblapack_pic.a", "liblapacke.a", "libtmglib.a"]
-    paths = [output("cc", f"-print-file-name={archive}").strip() for archive in archives]
-    return set(re.findall(r"^(\w+) T ", output("nm", "-gP", *paths), flags=re.MULTILINE))
+def undeclared() -> dict[str, str]:
+    """Prototypes of the routines that programs call and that the reference's headers omit."""
+    found = {}
+    for precision, (scalar, real) in PRECISIONS.items():
+        types = {"T": scalar, "R": real, "I": "lapack_int"}
+        for (precisions, stem), parameters in UNDECLARED.items():
+            if precision in precisions:
+                typed = re.sub(r"\b[TRI]\b", lambda word, types=types: types[word[0]], parameters)
+                found[f"{precision}{stem}_"] = f"void {precision}{stem}_({typed});"
+    return found
 
 
 def prototypes(symbols: set[str]) -> Prototypes:
     """The result and parameters of each of `symbols`, without Fortran's hidden lengths."""
     keep = [f"-D{type_}={type_}" for type_ in OPEN_TYPES]
-    text = output("cc", "-E", "-P", *keep, "-", source="#include <lapacke.h>")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "lapacke_mangling.h").write_text("#define LAPACK_GLOBAL(name, NAME) name##_")
+        paths = [f"-I{folder}", f"-I{reference_source.folder() / 'LAPACKE/include'}"]
+        text = output("cc", "-E", "-P", *keep, *paths, "-", source="#include <lapacke.h>")
+    text += "".join(undeclared().values())
+    symbols = symbols | set(undeclared())
     found = {}
     for result, name, parameters in PROTOTYPE.findall(text.replace("lapack_float_return", "float")):
         words = [" ".join(word.replace("*", " * ").split()) for word in parameters.split(",")]

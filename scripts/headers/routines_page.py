@@ -19,17 +19,17 @@ The {native} routines on this page are native: Tenon's own code, in Rust. So are
 [MKL's direct calls and services](mkl.md).
 
 The other {reference} routines of LAPACK and its test-matrix library, and all of LAPACKE, are the
-reference code, linked in by the feature `full-lapack`. They call the native routines for their
-BLAS and their factorizations.
+reference LAPACK 3.12.1, compiled in by the feature `full-lapack`. They call the native routines
+for their BLAS and their factorizations.
 
 Every routine comes in [every spelling and both integer widths](c-and-fortran.md#names).
 """
 
 
-def generate(exports: list[Export], archive_symbols: set[str]) -> dict[str, str]:
+def generate(exports: list[Export], reference_symbols: set[str]) -> dict[str, str]:
     symbols = {export.symbol for export in exports}
     native = {name: export for export in exports if (name := export.fortran_name)}
-    reference = {symbol[:-1] for symbol in archive_symbols if symbol.endswith("_")} - set(native)
+    reference = {symbol[:-1] for symbol in reference_symbols if symbol.endswith("_")} - set(native)
     count = sum(export.module in SECTIONS for export in native.values())
     lines = [OPENING.format(notice=NOTICE, native=count, reference=len(reference))]
     for module, title in SECTIONS.items():

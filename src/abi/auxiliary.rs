@@ -1,9 +1,35 @@
-//! Small routines that need no context and stay out of the verbose log.
+//! Small routines that programs expect of a LAPACK, and that fit nowhere else.
 
 use std::ffi::c_char;
 use std::time::Instant;
 
 use once_cell::race::OnceBox;
+
+use crate::blas::level2::{self, BandMut};
+use crate::matrix::{Real, Scalar, Symmetry};
+
+routines! {
+    /// A += alpha (x y^T + y x^T), for a complex symmetric A.
+    #[export(fortran: csyr2 = C32, zsyr2 = C64)]
+    fn syr2<T: Scalar>(
+        call, uplo: Uplo, n: Size, alpha: T, x: [T], incx: Int, y: [T], incy: Int, a: [mut T], lda: Lead
+    ) {
+        let (x, y) = (x.vector(n, incx.nonzero()?), y.vector(n, incy.nonzero()?));
+        level2::syr2(call.ctx, BandMut::triangle(a.matrix(n, n, lda)?, uplo), Symmetry::Symmetric, alpha, x, y)
+    }
+
+    /// v1 += v2, for two sums of squares. Each is a scale s and then a number q, and stands for s^2 q.
+    #[export(fortran: scombssq = f32, dcombssq = f64)]
+    fn combssq<T: Real>(_, v1: [mut T], v2: [T]) {
+        let [first, second] = [[v1.get(0), v1.get(1)], [v2.get(0), v2.get(1)]];
+        let ([scale, sum], [smaller, other]) = if first[0] >= second[0] { (first, second) } else { (second, first) };
+        // Equal scales may be zero or infinite.
+        let [above, below] = if smaller == scale { [T::ONE; 2] } else { [smaller, scale] };
+        let ratio = above / std::hint::black_box(below);
+        v1.set(0, scale);
+        v1.set(1, sum + ratio * (ratio * other));
+    }
+}
 
 /// Counts from the first call, so that single precision has digits to spare. It is wall time, as in MKL:
 /// the reference's processor time would grow with the number of threads.

@@ -9,7 +9,9 @@
 //! | `P`, `D`, `E` | A packed triangle; the two diagonals of a tridiagonal or bidiagonal matrix |
 //! | `v`, `r`, `c` | The values that are found, as scalars or as real numbers; their count |
 //! | `l`, `w` | A size that makes the call a query if it is negative; where the answer goes in single precision |
-//! | `i` | `info` |
+//! | `i`, `2` | `info`; the same where 2 stands for an SVD that has failed |
+
+mod overflow;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
@@ -24,7 +26,7 @@ struct Guarded<'a> {
     width: c_int,
 }
 
-/// Whether the call may go on. If its matrix holds a NaN or an infinity, it has failed with `info` = n and found nothing.
+/// Whether the call may go on. If its matrix holds a NaN or an infinity, it has failed and found nothing.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tenon_guard_admits(
     roles: *const c_char,
@@ -48,7 +50,7 @@ unsafe extern "C" fn tenon_guard_admits(
 unsafe extern "C" fn tenon_guard_rounds_up(roles: *const c_char, width: c_int, arguments: *const *mut c_void) {
     // SAFETY: only guards call this.
     let call = unsafe { Guarded::new(roles, width, arguments) };
-    if call.is_query() && call.size(b'i') == Some(0) {
+    if call.is_query() && call.size(b'i').or(call.size(b'2')) == Some(0) {
         for at in call.places(b'w') {
             // SAFETY: the query has just written this number.
             let answer = unsafe { &mut *call.arguments[at].cast::<f32>() };
@@ -99,6 +101,7 @@ impl Guarded<'_> {
         self.places(b'r').for_each(|at| self.fill(at, count, nan));
         self.places(b'c').for_each(|at| self.integer(at).set(0, 0));
         self.places(b'i').for_each(|at| self.integer(at).set(0, count as isize));
+        self.places(b'2').for_each(|at| self.integer(at).set(0, 2));
         false
     }
 
