@@ -34,7 +34,7 @@ char flag(Call *call, const char *letters) {
     return letter;
 }
 
-int dimension_up_to(Call *call, int most) {
+static int dimension_within(Call *call, int least, int most) {
     const Scenario *scenario = call->scenario;
     int value;
     if (scenario->dimensions) {
@@ -46,13 +46,15 @@ int dimension_up_to(Call *call, int most) {
         value =
             random_between(&call->random, range.least, is_thin ? MIN(range.most, 9) : range.most);
     }
-    value = MIN(value, most);
+    value = MAX(least, MIN(value, most));
     call->dimension_count++;
     call->longest_dimension = MAX(call->longest_dimension, value);
     checked_integer(call, value, -1);
     return value;
 }
 
+int dimension_up_to(Call *call, int most) { return dimension_within(call, 0, most); }
+int dimension_from(Call *call, int least) { return dimension_within(call, least, INT32_MAX); }
 int dimension(Call *call) { return dimension_up_to(call, INT32_MAX); }
 
 int bandwidth(Call *call) {

@@ -23,6 +23,9 @@ typedef enum {
     SUBNORMAL_PIVOTS, /* whose reciprocals overflow */
     TIES,             /* a few distinct values only */
     SINGULAR,
+    ALL_ZERO,      /* the first operand */
+    NEAR_OVERFLOW, /* with room for sums, but not for one more factor */
+    MIXED_SCALES,  /* each column of the first operand is huge, ordinary, tiny or zero */
 } Data;
 
 typedef struct {
@@ -94,6 +97,7 @@ bool is_named(const Call *call, const char *part);
 char flag(Call *call, const char *letters);
 int dimension(Call *call);
 int dimension_up_to(Call *call, int most);
+int dimension_from(Call *call, int least);
 int bandwidth(Call *call);
 void integer(Call *call, int value);
 void scalar(Call *call, char type);

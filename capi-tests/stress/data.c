@@ -10,6 +10,8 @@ double data_scale(const Call *call) {
         return single ? 0x1p70 : 0x1p600;
     case SQUARES_UNDERFLOW:
         return single ? 0x1p-80 : 0x1p-600;
+    case NEAR_OVERFLOW:
+        return single ? 0x1p114 : 0x1p1010;
     case SUBNORMAL:
     case SUBNORMAL_PIVOTS:
         return single ? 0x1p-130 : 0x1p-1030;
@@ -29,12 +31,19 @@ static bool holds_data(const Operand *operand) {
     return operand->role <= UPDATED && operand->content <= SHUFFLED;
 }
 
+static bool holds_reflectors(const Call *call, const Operand *operand) {
+    const char *const users[] = {"gqr", "mqr", "glq", "mlq", "gql", "mql",
+                                 "grq", "mrq", "gtr", "mtr", "gbr", "mbr"};
+    bool uses_them = false;
+    for (size_t index = 0; index < LENGTH(users); index++)
+        uses_them |= is_named(call, users[index]);
+    return uses_them && operand == call->operands;
+}
+
 /* What is updated and one factor of a product are scaled, so that the result is scaled too. */
 static double operand_scale(const Call *call, const Operand *operand) {
     bool is_first = operand == call->operands;
-    bool is_reflectors =
-        is_first && (is_named(call, "gqr") || is_named(call, "mqr") || is_named(call, "gtr") ||
-                     is_named(call, "mtr") || is_named(call, "gbr") || is_named(call, "mbr"));
+    bool is_reflectors = holds_reflectors(call, operand);
     bool is_scaled = call->scenario->data == SUBNORMAL_PIVOTS || operand->role == UPDATED ||
                      (is_first && operand->content == RANDOM);
     return holds_data(operand) && is_scaled && !is_reflectors ? data_scale(call) : 1;
@@ -76,6 +85,15 @@ static void make_singular(Operand *a, Random *random) {
         if (i == one || j == one || i == other || j == other) set(a, i, j, 0);
 }
 
+static void scale_columns(Operand *a, Random *random) {
+    double huge = is_single(a->type) ? 0x1p70 : 0x1p600;
+    const double scales[] = {1, 1, huge, 1 / huge, 0};
+    for (int j = 0; j < a->columns; j++) {
+        double scale = scales[random_between(random, 0, LENGTH(scales) - 1)];
+        for (int i = first_row(a, j); i < end_row(a, j); i++) set(a, i, j, scale * get(a, i, j));
+    }
+}
+
 static void spoil(Call *call, Random *random) {
     Operand *chosen = pick_operand(call, random);
     switch (call->scenario->data) {
@@ -100,6 +118,12 @@ static void spoil(Call *call, Random *random) {
         break;
     case SINGULAR:
         make_singular(call->operands, random);
+        break;
+    case ALL_ZERO:
+        FOR_EACH_ENTRY (call->operands, i, j) set(call->operands, i, j, 0);
+        break;
+    case MIXED_SCALES:
+        if (!holds_reflectors(call, call->operands)) scale_columns(call->operands, random);
         break;
     default:
         break;

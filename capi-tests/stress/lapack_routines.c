@@ -120,19 +120,28 @@ static const char *adjoint_flags(const Call *c) {
     return is_complex(c->routine->type) ? "NC" : "NT";
 }
 
+static bool has_reflectors_in_rows(const Call *c) { return is_named(c, "lq") || is_named(c, "rq"); }
+
+/* QL and RQ work on the diagonal that ends in the last corner. */
+static void reflected(Call *c, Operand *a) {
+    dominant(a)->dominates_last_corner = is_named(c, "ql") || is_named(c, "rq");
+}
+
 static void geqrf(Call *c) {
     int m = dimension(c), n = dimension(c);
-    dominant(matrix(c, UPDATED, m, n));
+    reflected(c, matrix(c, UPDATED, m, n));
     tau(c, OUTPUT, MIN(m, n));
-    workspace(c, is_named(c, "lq") ? m : n);
+    workspace(c, has_reflectors_in_rows(c) ? m : n);
     info(c);
 }
 
 static void orgqr(Call *c) {
-    int m = dimension(c), n = dimension_up_to(c, m), k = dimension_up_to(c, n);
-    dominant(matrix(c, UPDATED, m, n));
+    int m = dimension(c),
+        n = has_reflectors_in_rows(c) ? dimension_from(c, m) : dimension_up_to(c, m);
+    int k = dimension_up_to(c, MIN(m, n));
+    reflected(c, matrix(c, UPDATED, m, n));
     tau(c, INPUT, k);
-    workspace(c, n);
+    workspace(c, MIN(m, n));
     info(c);
 }
 
@@ -142,7 +151,7 @@ static void ormqr(Call *c) {
     int m = dimension(c), n = dimension(c), order = side == 'L' ? m : n;
     int k = dimension_up_to(c, order);
     /* The reference writes to the reflectors and puts them back. */
-    dominant(matrix(c, UPDATED, order, k));
+    reflected(c, transposed(c, UPDATED, has_reflectors_in_rows(c) ? 'T' : 'N', order, k));
     tau(c, INPUT, k);
     matrix(c, UPDATED, m, n);
     workspace(c, side == 'L' ? n : m);
@@ -150,10 +159,12 @@ static void ormqr(Call *c) {
 }
 
 static void gels(Call *c) {
-    flag(c, adjoint_flags(c));
+    char trans = flag(c, adjoint_flags(c));
     int m = dimension(c), n = dimension(c), count = dimension(c);
     dominant(matrix(c, UPDATED, m, n));
-    matrix(c, UPDATED, MAX(m, n), count);
+    Operand *b = matrix(c, UPDATED, MAX(m, n), count);
+    /* The reference scales a huge B down, and forgets to scale the residual back. */
+    if (c->scenario->data == NEAR_OVERFLOW) b->free_rows = b->rows - (trans == 'N' ? n : m);
     workspace(c, MIN(m, n) + MAX(MIN(m, n), count));
     info(c);
 }
@@ -293,6 +304,14 @@ const Family lapack_families[] = {
     {"- - chetrs zhetrs", LAPACK, sytrs, NULL},
     {"?geqrf", LAPACK, geqrf, NULL},
     {"?gelqf", LAPACK, geqrf, NULL},
+    {"?geqlf", LAPACK, geqrf, NULL},
+    {"?gerqf", LAPACK, geqrf, NULL},
+    {"sorgql dorgql cungql zungql", LAPACK, orgqr, NULL},
+    {"sormql dormql cunmql zunmql", LAPACK, ormqr, NULL},
+    {"sorglq dorglq cunglq zunglq", LAPACK, orgqr, NULL},
+    {"sormlq dormlq cunmlq zunmlq", LAPACK, ormqr, NULL},
+    {"sorgrq dorgrq cungrq zungrq", LAPACK, orgqr, NULL},
+    {"sormrq dormrq cunmrq zunmrq", LAPACK, ormqr, NULL},
     {"sorgqr dorgqr cungqr zungqr", LAPACK, orgqr, NULL},
     {"sormqr dormqr cunmqr zunmqr", LAPACK, ormqr, NULL},
     {"?gels", LAPACK, gels, NULL},

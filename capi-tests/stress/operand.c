@@ -198,6 +198,7 @@ static Number new_entry(const Operand *operand, int i, int j, Random *random) {
     int order = MAX(operand->rows, operand->columns), steps = MIN(operand->rows, operand->columns);
     int large_row =
         operand->content == SHUFFLED && j < steps ? (2 * steps - j + steps / 3) % steps : j;
+    if (operand->dominates_last_corner) large_row += operand->rows - operand->columns;
     switch (operand->content) {
     case DOMINANT:
     case SHUFFLED:

@@ -38,6 +38,7 @@ typedef struct {
     int rows, columns;
     int below, above; /* how many diagonals are in use on either side of the main one */
     bool unit_diagonal, real_diagonal;
+    bool dominates_last_corner; /* the large diagonal ends there, and need not be the main one */
     int free_rows; /* how many of the last rows of a result have more than one right value */
     int pivot_rows;
     int stride;

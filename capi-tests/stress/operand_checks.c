@@ -6,8 +6,10 @@
 #include <ctype.h>
 #include <string.h>
 
-static void at_two_scales(Placement placement, Data data, int attempts,
-                          bool (*is_wanted)(const Call *)) {
+static void at_three_sizes(Placement placement, Data data, int attempts,
+                           bool (*is_wanted)(const Call *)) {
+    const Range tiny[] = {{1, 5}, {1, 5}, {1, 5}, {1, 5}};
+    sweep_some((Scenario){tiny, placement, data, NULL}, attempts, is_wanted);
     sweep_some((Scenario){SMALL, placement, data, NULL}, attempts, is_wanted);
     sweep_some((Scenario){MEDIUM, placement, data, NULL}, attempts / 10, is_wanted);
 }
@@ -20,10 +22,16 @@ static bool divides(const Call *call) {
     return is_named(call, "sv") || is_named(call, "sm") || is_named(call, "trf") ||
            is_named(call, "trtrs");
 }
+static bool may_be_singular(const Call *call) { return has_info(call) || !divides(call); }
+/* Cholesky computes a block of rows before it sees a bad pivot among them, and those can overflow.
+ */
+static bool may_be_indefinite(const Call *call) {
+    return !is_named(call, "potrf") && !is_named(call, "posv");
+}
 
-static void operands_end_at_a_guard_page(void) { at_two_scales(AT_END, ORDINARY, 100, NULL); }
-static void operands_start_at_a_guard_page(void) { at_two_scales(AT_START, ORDINARY, 50, NULL); }
-static void operands_unaligned(void) { at_two_scales(UNALIGNED, ORDINARY, 30, NULL); }
+static void operands_end_at_a_guard_page(void) { at_three_sizes(AT_END, ORDINARY, 100, NULL); }
+static void operands_start_at_a_guard_page(void) { at_three_sizes(AT_START, ORDINARY, 50, NULL); }
+static void operands_unaligned(void) { at_three_sizes(UNALIGNED, ORDINARY, 30, NULL); }
 static void operands_large(void) { sweep((Scenario){LARGE, AT_END, ORDINARY, NULL}, 2); }
 
 static void operands_empty(void) {
@@ -36,28 +44,33 @@ static void operands_past_32_bit_offsets(void) {
     sweep((Scenario){sizes, FAR_APART, ORDINARY, NULL}, 4);
 }
 
-static void values_zero_alpha(void) { at_two_scales(AT_END, ZERO_ALPHA, 20, has_alpha); }
+static void values_zero_alpha(void) { at_three_sizes(AT_END, ZERO_ALPHA, 20, has_alpha); }
 
 static void values_zero_beta(void) {
-    at_two_scales(AT_END, ZERO_BETA, 50, has_beta);
+    at_three_sizes(AT_END, ZERO_BETA, 50, has_beta);
     sweep_some((Scenario){LARGE, AT_END, ZERO_BETA, NULL}, 1, has_beta);
 }
 
-static void values_nan(void) { at_two_scales(AT_END, ONE_NAN, 30, NULL); }
-static void values_nan_times_zero(void) { at_two_scales(AT_END, NAN_AMONG_ZEROS, 20, NULL); }
-static void values_infinite(void) { at_two_scales(AT_END, ONE_INFINITY, 30, NULL); }
+static void values_nan(void) { at_three_sizes(AT_END, ONE_NAN, 30, NULL); }
+static void values_nan_times_zero(void) { at_three_sizes(AT_END, NAN_AMONG_ZEROS, 20, NULL); }
+static void values_infinite(void) { at_three_sizes(AT_END, ONE_INFINITY, 30, NULL); }
 static void values_whose_squares_overflow(void) {
-    at_two_scales(AT_END, SQUARES_OVERFLOW, 10, NULL);
+    at_three_sizes(AT_END, SQUARES_OVERFLOW, 10, NULL);
 }
 static void values_whose_squares_underflow(void) {
-    at_two_scales(AT_END, SQUARES_UNDERFLOW, 10, NULL);
+    at_three_sizes(AT_END, SQUARES_UNDERFLOW, 10, NULL);
 }
-static void values_subnormal(void) { at_two_scales(AT_END, SUBNORMAL, 10, NULL); }
-static void values_subnormal_pivots(void) { at_two_scales(AT_END, SUBNORMAL_PIVOTS, 20, divides); }
-static void values_singular(void) { at_two_scales(AT_END, SINGULAR, 30, has_info); }
+static void values_subnormal(void) { at_three_sizes(AT_END, SUBNORMAL, 10, NULL); }
+static void values_subnormal_pivots(void) { at_three_sizes(AT_END, SUBNORMAL_PIVOTS, 20, divides); }
+static void values_singular(void) { at_three_sizes(AT_END, SINGULAR, 30, has_info); }
+static void values_all_zero(void) { at_three_sizes(AT_END, ALL_ZERO, 10, may_be_singular); }
+static void values_near_overflow(void) { at_three_sizes(AT_END, NEAR_OVERFLOW, 10, NULL); }
+static void values_of_mixed_scales(void) {
+    at_three_sizes(AT_END, MIXED_SCALES, 20, may_be_indefinite);
+}
 
 static void values_tied(void) {
-    at_two_scales(AT_END, TIES, 100, finds_largest);
+    at_three_sizes(AT_END, TIES, 100, finds_largest);
     sweep_some((Scenario){LARGE, AT_END, TIES, NULL}, 3, finds_largest);
 }
 
@@ -144,6 +157,9 @@ const Check operand_checks[] = {
     CHECK(values_subnormal),
     CHECK(values_subnormal_pivots),
     CHECK(values_singular),
+    CHECK(values_all_zero),
+    CHECK(values_near_overflow),
+    CHECK(values_of_mixed_scales),
     CHECK(values_tied),
     CHECK(values_special_in_long_vectors),
     CHECK(arguments_bad),

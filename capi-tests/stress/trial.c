@@ -66,6 +66,17 @@ uint64_t seed_for(const Routine *routine, const Scenario *scenario, int attempt)
 /* NumPy turns these flags into warnings. */
 static int alarming_flags(void) { return fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW); }
 
+/* To be asked right after the reference's call. Once that has left the finite numbers, the order
+ * of operations decides which flags follow. */
+static int excused_flags(Data data) {
+    if (data <= ZERO_BETA) return 0;
+    return data <= ONE_INFINITY || alarming_flags() ? FE_ALL_EXCEPT : 0;
+}
+
+static const char *name_of_flag(int flags) {
+    return flags & FE_DIVBYZERO ? "divide-by-zero" : flags & FE_OVERFLOW ? "overflow" : "invalid";
+}
+
 static bool is_arithmetic_undisturbed(void) {
     volatile double smallest = DBL_TRUE_MIN;
     bool is_undisturbed =
@@ -88,19 +99,19 @@ bool trial(const Routine *routine, const Scenario *scenario, int attempt) {
     make_call(&tested, function);
     int flags = alarming_flags();
     bool is_hopeless = must_be_refused(&expected);
+    feclearexcept(FE_ALL_EXCEPT);
     if (routine->family->imitate)
         routine->family->imitate(&expected);
     else if (!is_hopeless)
         invoke(&expected, find_routine(reference_library(), routine->name));
 
+    flags &= ~excused_flags(scenario->data);
+
     bool is_right = is_arithmetic_undisturbed() &&
                     (is_hopeless ? was_refused(&tested) : agrees(&tested, &expected)) &&
                     left_the_rest_alone(&tested);
-    if (is_right && flags && scenario->data <= ZERO_BETA) {
-        fault("raised the floating-point flag %s on harmless data", flags & FE_INVALID ? "invalid"
-                                                                    : flags & FE_OVERFLOW
-                                                                        ? "overflow"
-                                                                        : "divide-by-zero");
+    if (is_right && flags) {
+        fault("raised the floating-point flag %s without need", name_of_flag(flags));
         is_right = false;
     }
     release_operands(&tested);

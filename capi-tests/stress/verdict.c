@@ -29,8 +29,9 @@ static double tolerance(const Call *expected, const Operand *operand) {
     double terms = level == LEVEL1 && !expected->result ? 2 : expected->longest_dimension + 2;
     double scale = level == LAPACK ? MIN(1, data_scale(expected)) : data_scale(expected);
     /* Multipliers and reflectors are quotients, which keep their size at any scale. */
-    bool has_quotients =
-        operand->content == SHUFFLED || is_named(expected, "qrf") || is_named(expected, "lqf");
+    bool has_quotients = operand->content == SHUFFLED || is_named(expected, "qrf") ||
+                         is_named(expected, "lqf") || is_named(expected, "qlf") ||
+                         is_named(expected, "rqf");
     double size = MAX(sqrt(terms) * scale, has_quotients ? 1 : 0);
     bool repeats = false;
     for (int index = 0; index < expected->operand_count; index++)
@@ -85,7 +86,8 @@ static bool keeps_its_promises(const Call *tested, const Call *expected) {
         if (operand->role == OUTPUT && operand->pivot_rows && !pivots_are_in_range(operand))
             return false;
     /* Cholesky must stop at a NaN; where pivoting meets one is its own affair. */
-    bool is_info_defined = data == SINGULAR || (data != ONE_INFINITY && is_named(tested, "po"));
+    bool is_info_defined =
+        data == SINGULAR || data == ALL_ZERO || (data != ONE_INFINITY && is_named(tested, "po"));
     if (is_info_defined && !entries_agree(tested, expected, tested->info - tested->operands))
         return false;
     if (data == ONE_NAN && has_finite_results(tested) && !has_finite_results(expected)) {
@@ -112,7 +114,10 @@ bool agrees(const Call *tested, const Call *expected) {
     Data data = tested->scenario->data;
     bool is_unsound =
         data == ONE_NAN || data == NAN_AMONG_ZEROS || data == ONE_INFINITY || data == SINGULAR;
-    if (tested->info && is_unsound) return keeps_its_promises(tested, expected);
+    /* One tolerance cannot serve entries of all scales, so only the flags are judged. */
+    if (data == MIXED_SCALES) return true;
+    if (tested->info && (is_unsound || data == ALL_ZERO))
+        return keeps_its_promises(tested, expected);
     /* Where the reference itself overflows on finite data, it is no guide. */
     if (data_scale(tested) != 1 && !has_finite_results(expected)) return true;
     for (int index = 0; index < tested->operand_count; index++)

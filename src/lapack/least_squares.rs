@@ -1,13 +1,13 @@
 //! Over- and underdetermined systems of full rank.
 
+use super::copies::scale_shared;
 use super::householder::Reflectors;
-use super::lq::lq;
-use super::norms::largest_part;
+use super::lq::lq_unscaled;
+use super::norms::{largest_part, max_norm};
 use super::triangular::{Singular, check_diagonal, solve_triangle};
-use crate::blas::level1::scal_real;
 use crate::context::Ctx;
 use crate::dispatch::qr;
-use crate::matrix::{MatMut, Real, Scalar, Side};
+use crate::matrix::{MatMut, MatRef, Real, Scalar, Side};
 
 /// Solves A·X = B, or with `adjoint` Aᴴ·X = B, for the least residual or else the least norm.
 ///
@@ -22,20 +22,16 @@ pub fn least_squares<T: Scalar>(
 ) -> Result<(), Singular> {
     let (rank, is_tall) = (tau.len(), a.rows() >= a.cols());
     let (equations, unknowns) = if adjoint { (a.cols(), a.rows()) } else { (a.rows(), a.cols()) };
-    let a_size = if b.cols() == 0 { T::Real::ZERO } else { largest_part(ctx, a.as_ref()) };
-    if a_size == T::Real::ZERO {
+    let Some(scaling) = Scaling::apply(ctx, a.reborrow(), b.row_range(0..equations)) else {
         b.fill(T::ZERO);
         return Ok(());
-    }
-    let (a_scale, b_scale) = (into_range(a_size), into_range(largest_part(ctx, b.as_ref().row_range(0..equations))));
-    scale(ctx, a.reborrow(), a_scale);
-    scale(ctx, b.row_range(0..equations), b_scale);
+    };
 
     let factors = if is_tall {
         qr(ctx, a.reborrow(), tau);
         a.as_ref()
     } else {
-        lq(ctx, a.reborrow(), tau);
+        lq_unscaled(ctx, a.reborrow(), tau);
         a.as_ref().adjoint()
     };
     let (q, r) = (Reflectors { v: factors, tau }, factors.row_range(0..rank).upper());
@@ -49,26 +45,45 @@ pub fn least_squares<T: Scalar>(
         q.apply(ctx, Side::Left, false, b.reborrow());
     }
 
-    let (x, residual) = b.split_at_row(unknowns);
-    scale(ctx, x, a_scale / b_scale);
-    scale(ctx, residual, T::Real::ONE / b_scale);
+    scaling.undo(ctx, b, unknowns);
     Ok(())
 }
 
-/// The factor that moves `size` away from both ends of the range of numbers.
-fn into_range<R: Real>(size: R) -> R {
-    let least = R::MIN_POSITIVE / R::EPSILON;
-    if size > R::ZERO && size < least {
-        least / size
-    } else if size > R::ONE / least {
-        R::ONE / least / size
-    } else {
-        R::ONE
+/// The factors that took A and B away from both ends of the range of numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Scaling<R> {
+    pub of_a: R,
+    of_b: R,
+}
+
+impl<R: Real> Scaling<R> {
+    /// Gives `None` if there is nothing to solve, because A is zero or B is empty.
+    pub fn apply<T: Scalar<Real = R>>(ctx: Ctx, a: MatMut<T>, b: MatMut<T>) -> Option<Self> {
+        let of_a = if b.is_empty() { None } else { into_range(ctx, a.as_ref()) }?;
+        let of_b = into_range(ctx, b.as_ref()).unwrap_or(R::ONE);
+        scale_shared(ctx, a, of_a);
+        scale_shared(ctx, b, of_b);
+        Some(Self { of_a, of_b })
+    }
+
+    /// `b` holds X above the residual's coordinates. Both factors go at once, so that no small component is lost between them.
+    pub fn undo<T: Scalar<Real = R>>(self, ctx: Ctx, b: MatMut<T>, unknowns: usize) {
+        let (x, residual) = b.split_at_row(unknowns);
+        scale_shared(ctx, x, self.of_a / self.of_b);
+        scale_shared(ctx, residual, R::ONE / self.of_b);
     }
 }
 
-fn scale<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, factor: T::Real) {
-    if factor != T::Real::ONE {
-        (0..a.cols()).for_each(|col| scal_real(ctx, a.col(col), factor));
+/// The factor that moves `a` away from both ends of the range, unless it is zero.
+fn into_range<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> Option<T::Real> {
+    let (size, least) = (largest_part(ctx, a), T::Real::MIN_POSITIVE / T::Real::EPSILON);
+    if size == T::Real::ZERO {
+        return None;
     }
+    let target = size.max(least).min(T::Real::ONE / least);
+    if target == size || size.is_nan() || size > T::Real::MAX {
+        return Some(T::Real::ONE);
+    }
+    // The factors stay scaled, and like the reference's if the size is a modulus, which must not overflow.
+    Some(target / if size < T::Real::MAX * T::Real::from_f64(0.5) { max_norm(ctx, a) } else { size })
 }

@@ -2,17 +2,20 @@
 
 use super::copies::copy_shared;
 use super::householder::Reflectors;
-use super::norms::largest_part;
+use super::orthogonal::in_safe_range;
 use crate::context::Ctx;
 use crate::dispatch::qr;
 use crate::kernel::make_reflector;
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Real, Scalar, Side};
+use crate::matrix::{MatMut, Scalar, Side, Uplo};
 
 /// Overwrites `a` with L and the reflectors, as LAPACK's `gelqf` does.
-///
-/// QR wants contiguous columns, so slabs of rows are factored in a transposed copy.
 pub fn lq<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
+    in_safe_range(ctx, a, Uplo::Lower, |a| lq_unscaled(ctx, a, tau));
+}
+
+/// QR wants contiguous columns, so slabs of rows are factored in a transposed copy.
+pub(super) fn lq_unscaled<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     assert!(tau.len() == a.rows().min(a.cols()));
     if !tau.is_empty() {
         let fitting = 2 * ctx.limits().shared_cache_bytes / size_of::<T>() / a.cols();
@@ -33,7 +36,7 @@ pub(super) fn lq_in_slabs<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T], 
         } else {
             let mut copy = MatMut::from_columns(room, slab.rows(), slab.cols(), slab.rows());
             copy_shared(ctx, copy.reborrow(), slab.as_ref());
-            qr_above_underflow(ctx, copy.reborrow(), tau);
+            qr(ctx, copy.reborrow(), tau);
             copy_shared(ctx, slab.reborrow(), copy.as_ref());
         }
         let reflectors = Reflectors { v: slab.as_ref().col_range(0..tau.len()), tau };
@@ -41,17 +44,4 @@ pub(super) fn lq_in_slabs<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T], 
         tau.iter_mut().for_each(|tau| *tau = tau.conj());
         a.take_cols(tau.len());
     }
-}
-
-/// A matrix of tiny numbers is scaled up first, so that its reflectors lose no digits to underflow.
-fn qr_above_underflow<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) {
-    let is_tiny = |a: MatRef<T>| largest_part(ctx, a) < T::Real::MIN_POSITIVE / T::Real::EPSILON;
-    // The first column settles nearly every case, without a pass over the rest.
-    if !(is_tiny(a.as_ref().col_range(0..1)) && is_tiny(a.as_ref())) {
-        return qr(ctx, a, tau);
-    }
-    let shrink = T::Real::EPSILON * T::Real::EPSILON;
-    a.update(|_, _, entry| entry.scale(T::Real::ONE / shrink));
-    qr(ctx, a.reborrow(), tau);
-    a.update(|row, col, entry| if row <= col { entry.scale(shrink) } else { entry });
 }

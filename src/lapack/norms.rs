@@ -1,134 +1,218 @@
-//! Matrix norms. A NaN anywhere makes each of them NaN.
+//! Matrix norms, for any storage. A NaN anywhere makes each of them NaN.
 
-use crate::blas::level1::nrm2;
+use std::ops::{Add, Range};
+
+use super::auxiliary::{Squaring, Structured, SumOfSquares};
 use crate::context::Ctx;
 use crate::matrix::{MatRef, Real, Scalar, VecRef};
 
-/// The most pieces into which the columns are cut for the threads.
-const MAX_PIECES: usize = 32;
+/// The columns are cut into this many pieces for each thread, which evens out triangles.
+const PIECES_PER_THREAD: usize = 4;
 /// Columns up to this length do not repay a call to a kernel.
 const SHORT_COLUMN: usize = 8;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Norm {
+    Max,
+    One,
+    Infinity,
+    Frobenius,
+}
+
 /// The largest modulus.
 pub fn max_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
-    if !T::IS_COMPLEX {
-        return largest_part(ctx, a);
-    }
-    largest_over_columns(ctx, a, |col| {
-        if can_square(ctx, col) {
-            col.iter().fold(T::Real::ZERO, |largest, entry| larger(largest, entry.abs2())).sqrt()
-        } else {
-            col.iter().map(T::abs).fold(T::Real::ZERO, larger)
-        }
-    })
+    Structured::general(a).max_norm(ctx)
 }
 
 /// The largest size of a real or imaginary part.
-pub(super) fn largest_part<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
-    largest_over_columns(ctx, a, |col| {
-        if !T::IS_COMPLEX && col.len() <= SHORT_COLUMN {
-            return col.iter().map(T::abs).fold(T::Real::ZERO, larger);
-        }
-        ctx.isa().largest_part(col)
-    })
+pub fn largest_part<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
+    Structured::general(a).largest_part(ctx)
 }
 
 /// The largest sum of moduli in a column.
 pub fn one_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
-    largest_over_columns(ctx, a, |col| {
-        if !T::IS_COMPLEX && col.len() > SHORT_COLUMN {
-            return ctx.isa().sum_magnitudes(col);
-        }
-        let mut sum = T::Real::ZERO;
-        for_each_modulus(ctx, col, |_, modulus| sum += modulus);
-        sum
-    })
+    Structured::general(a).largest_column_sum(ctx)
 }
 
 /// The largest sum of moduli in a row. `sums` gets the sum of each.
 pub fn infinity_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>, sums: &mut [T::Real]) -> T::Real {
-    assert!(sums.len() == a.rows());
-    let ctx = ctx.for_bytes(a.rows() * a.cols() * size_of::<T>());
-    let height = a.rows().div_ceil(ctx.threads()).next_multiple_of(16).max(1);
-    ctx.for_each(sums.chunks_mut(height).enumerate(), |(index, sums)| {
-        sums.fill(T::Real::ZERO);
-        let rows = index * height..index * height + sums.len();
-        add_row_sums(ctx, sums, a.row_range(rows));
-    });
-    ctx.isa().largest_part(VecRef::from_slice(sums))
-}
-
-fn add_row_sums<T: Scalar>(ctx: Ctx, sums: &mut [T::Real], mut a: MatRef<T>) {
-    // Four real columns share each pass over the sums.
-    while !T::IS_COMPLEX
-        && a.cols() >= 4
-        && let [Some(w), Some(x), Some(y), Some(z)] = [0, 1, 2, 3].map(|col| a.col(col).stored_slice())
-    {
-        for ((sum, (w, x)), (y, z)) in sums.iter_mut().zip(w.iter().zip(x)).zip(y.iter().zip(z)) {
-            *sum = *sum + w.abs() + x.abs() + y.abs() + z.abs();
-        }
-        a = a.split_at_col(4).1;
-    }
-    (0..a.cols()).for_each(|col| for_each_modulus(ctx, a.col(col), |row, modulus| sums[row] += modulus));
+    Structured::general(a).largest_row_sum(ctx, sums)
 }
 
 /// The root of the sum of squared moduli.
 pub fn frobenius_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
-    let norm_of_norms = |norms: &[T::Real]| nrm2(ctx.sequential(), VecRef::from_slice(norms));
-    let of_piece = |ctx: Ctx, piece: MatRef<T>| {
-        let mut norms = [T::Real::ZERO; 32];
-        for first in (0..piece.cols()).step_by(norms.len() - 1) {
-            let count = (norms.len() - 1).min(piece.cols() - first);
-            (0..count).for_each(|offset| norms[1 + offset] = nrm2(ctx, piece.col(first + offset)));
-            norms[0] = norm_of_norms(&norms[..=count]);
+    Structured::general(a).frobenius_norm(ctx)
+}
+
+impl<T: Scalar> Structured<'_, T> {
+    /// `sums` is asked for a number for each row, if the norm is one of rows or of a mirrored matrix's columns.
+    #[inline]
+    pub fn norm<'s>(&self, ctx: Ctx, norm: Norm, sums: impl FnOnce(usize) -> &'s mut [T::Real]) -> T::Real {
+        match norm {
+            Norm::Max => self.max_norm(ctx),
+            Norm::One if !self.is_mirrored() => self.largest_column_sum(ctx),
+            Norm::One | Norm::Infinity => self.largest_row_sum(ctx, sums(self.structure.rows)),
+            Norm::Frobenius => self.frobenius_norm(ctx),
         }
-        norms[0]
-    };
-    reduce_pieces(ctx, a, of_piece, norm_of_norms)
-}
-
-fn largest_over_columns<T: Scalar>(ctx: Ctx, a: MatRef<T>, of_col: impl Fn(VecRef<T>) -> T::Real + Sync) -> T::Real {
-    let of_piece =
-        |_: Ctx, piece: MatRef<T>| (0..piece.cols()).map(|col| of_col(piece.col(col))).fold(T::Real::ZERO, larger);
-    reduce_pieces(ctx, a, of_piece, |results| results.iter().copied().fold(T::Real::ZERO, larger))
-}
-
-/// Measures a piece of the columns on each thread, and combines the results.
-fn reduce_pieces<T: Scalar>(
-    ctx: Ctx,
-    a: MatRef<T>,
-    of_piece: impl Fn(Ctx, MatRef<T>) -> T::Real + Sync,
-    combine: impl FnOnce(&[T::Real]) -> T::Real,
-) -> T::Real {
-    let ctx = ctx.for_bytes(a.rows() * a.cols() * size_of::<T>());
-    let count = ctx.threads().min(MAX_PIECES).min(a.cols());
-    if count <= 1 {
-        return of_piece(ctx, a);
     }
-    let results = &mut [T::Real::ZERO; MAX_PIECES][..count];
+
+    fn max_norm(&self, ctx: Ctx) -> T::Real {
+        if !T::IS_COMPLEX {
+            return self.largest_part(ctx);
+        }
+        self.over_columns(ctx, larger, |(x, diagonal)| larger(largest_modulus(ctx, x), modulus_or_zero(diagonal)))
+    }
+
+    fn largest_part(&self, ctx: Ctx) -> T::Real {
+        let size = |entry: T| if T::IS_COMPLEX { larger(entry.re().abs(), entry.im().abs()) } else { entry.abs() };
+        self.over_columns(ctx, larger, |(x, diagonal)| {
+            let first = diagonal.map_or(T::Real::ZERO, size);
+            if x.len() <= SHORT_COLUMN {
+                x.iter().map(size).fold(first, larger)
+            } else {
+                larger(first, ctx.isa().largest_part(x))
+            }
+        })
+    }
+
+    fn largest_column_sum(&self, ctx: Ctx) -> T::Real {
+        self.over_columns(ctx, larger, |(x, diagonal)| sum_of_moduli(ctx, x) + modulus_or_zero(diagonal))
+    }
+
+    fn frobenius_norm(&self, ctx: Ctx) -> T::Real {
+        let copies = if self.is_mirrored() { 2.0 } else { 1.0 };
+        let pass = |squaring: Squaring<T::Real>| {
+            self.over_columns(ctx, f64::add, |(x, diagonal)| {
+                copies * squaring.sum(ctx, x)
+                    + diagonal.map_or(0.0, |entry| squaring.sum(ctx, VecRef::from_slice(&[entry])))
+            })
+        };
+        SumOfSquares::measure(pass, || self.largest_part(ctx)).root()
+    }
+
+    fn largest_row_sum(&self, ctx: Ctx, sums: &mut [T::Real]) -> T::Real {
+        assert!(sums.len() == self.structure.rows);
+        let ctx = ctx.for_bytes(self.structure.entry_bound() * size_of::<T>());
+        let height = sums.len().div_ceil(ctx.threads()).next_multiple_of(16).max(1);
+        ctx.for_each(sums.chunks_mut(height).enumerate(), |(index, sums)| self.sum_rows(ctx, index * height, sums));
+        ctx.isa().largest_part(VecRef::from_slice(sums))
+    }
+
+    /// Gives `sums` those of the rows from `top` on.
+    fn sum_rows(&self, ctx: Ctx, top: usize, sums: &mut [T::Real]) {
+        let wanted = top..top + sums.len();
+        let rows_of = |col: usize| {
+            let rows = self.rows_of(col);
+            rows.start.max(wanted.start)..rows.end.min(wanted.end)
+        };
+        sums.fill(T::Real::ZERO);
+        let (mut cols, mut added) = (self.structure.cols_of(wanted.clone()), 0);
+        while let Some(col) = cols.next() {
+            let rows = rows_of(col);
+            if col >= added && !rows.is_empty() {
+                let (sums, x) = (&mut sums[rows.start - top..rows.end - top], |col| self.entries(rows.clone(), col));
+                // Four real columns share a pass over the sums, if they have the same rows.
+                if !T::IS_COMPLEX
+                    && cols.len() >= 3
+                    && rows_of(col + 3) == rows
+                    && let [Some(w), Some(x), Some(y), Some(z)] =
+                        [0, 1, 2, 3].map(|later| x(col + later).stored_slice())
+                {
+                    for ((sum, (w, x)), (y, z)) in sums.iter_mut().zip(w.iter().zip(x)).zip(y.iter().zip(z)) {
+                        *sum = *sum + w.abs() + x.abs() + y.abs() + z.abs();
+                    }
+                    added = col + 4;
+                } else {
+                    add_moduli(ctx, sums, x(col));
+                }
+            }
+            if wanted.contains(&col)
+                && let (x, Some(diagonal)) = self.column(col)
+            {
+                sums[col - top] +=
+                    modulus(diagonal) + if self.is_mirrored() { sum_of_moduli(ctx, x) } else { T::Real::ZERO };
+            }
+        }
+    }
+
+    /// Measures each column, and combines the results in an order that only the number of threads decides.
+    #[inline(always)]
+    fn over_columns<R: Real>(
+        &self,
+        ctx: Ctx,
+        combine: impl Fn(R, R) -> R + Sync,
+        measure: impl Fn((VecRef<T>, Option<T>)) -> R + Sync,
+    ) -> R {
+        let of_piece = |cols: Range<usize>| cols.fold(R::ZERO, |total, col| combine(total, measure(self.column(col))));
+        let (cols, ctx) = (self.structure.cols, ctx.for_bytes(self.structure.entry_bound() * size_of::<T>()));
+        if ctx.threads() == 1 || cols == 1 {
+            return of_piece(0..cols);
+        }
+        measure_pieces(ctx, cols, &of_piece).into_iter().fold(R::ZERO, &combine)
+    }
+}
+
+#[inline(never)]
+fn measure_pieces<R: Real>(ctx: Ctx, cols: usize, of_piece: &(dyn Fn(Range<usize>) -> R + Sync)) -> Vec<R> {
+    let count = cols.min(PIECES_PER_THREAD * ctx.threads());
+    let mut results = vec![R::ZERO; count];
     ctx.for_each(results.iter_mut().enumerate(), |(index, result)| {
-        *result = of_piece(ctx.sequential(), a.col_range(a.cols() * index / count..a.cols() * (index + 1) / count));
+        *result = of_piece(cols * index / count..cols * (index + 1) / count);
     });
-    combine(results)
+    results
 }
 
 /// The larger number; NaN wins.
 #[inline(always)]
-fn larger<R: Real>(first: R, second: R) -> R {
+pub(super) fn larger<R: Real>(first: R, second: R) -> R {
     if second > first || second.is_nan() { second } else { first }
 }
 
-/// Whether no square overflows, and those that underflow are negligible beside the largest.
-fn can_square<T: Scalar>(ctx: Ctx, x: VecRef<T>) -> bool {
-    let (largest, least) =
-        (ctx.isa().largest_part(x), T::Real::MIN_POSITIVE.sqrt() / (T::Real::EPSILON * T::Real::EPSILON));
-    largest >= least && largest <= T::Real::MAX.sqrt() * T::Real::from_f64(0.5)
+/// Whether numbers up to this size have squares that do not overflow, and that matter only if they do not underflow.
+#[inline(always)]
+fn can_square<R: Real>(largest: R) -> bool {
+    largest >= R::MIN_POSITIVE.sqrt() / (R::EPSILON * R::EPSILON) && largest <= R::MAX.sqrt() * R::from_f64(0.5)
 }
 
 #[inline(always)]
-fn for_each_modulus<T: Scalar>(ctx: Ctx, x: VecRef<T>, mut visit: impl FnMut(usize, T::Real)) {
-    match x.stored_slice().filter(|_| T::IS_COMPLEX && can_square(ctx, x)) {
-        Some(entries) => entries.iter().enumerate().for_each(|(index, entry)| visit(index, entry.abs2().sqrt())),
-        None => x.iter().enumerate().for_each(|(index, entry)| visit(index, entry.abs())),
+pub(super) fn modulus<T: Scalar>(entry: T) -> T::Real {
+    let can_square = T::IS_COMPLEX && can_square(larger(entry.re().abs(), entry.im().abs()));
+    if can_square { entry.abs2().sqrt() } else { entry.abs() }
+}
+
+#[inline(always)]
+fn modulus_or_zero<T: Scalar>(entry: Option<T>) -> T::Real {
+    entry.map_or(T::Real::ZERO, modulus)
+}
+
+/// The entries of a long complex vector, if all may be squared without a test for each.
+#[inline(always)]
+fn squarable<'a, T: Scalar>(ctx: Ctx, x: VecRef<'a, T>) -> Option<&'a [T]> {
+    x.stored_slice().filter(|_| T::IS_COMPLEX && x.len() > SHORT_COLUMN && can_square(ctx.isa().largest_part(x)))
+}
+
+pub(super) fn largest_modulus<T: Scalar>(ctx: Ctx, x: VecRef<T>) -> T::Real {
+    match squarable(ctx, x) {
+        _ if !T::IS_COMPLEX => ctx.isa().largest_part(x),
+        Some(entries) => entries.iter().fold(T::Real::ZERO, |largest, entry| largest.max(entry.abs2())).sqrt(),
+        None => x.iter().map(modulus).fold(T::Real::ZERO, larger),
+    }
+}
+
+#[inline(always)]
+fn sum_of_moduli<T: Scalar>(ctx: Ctx, x: VecRef<T>) -> T::Real {
+    match squarable(ctx, x) {
+        _ if !T::IS_COMPLEX && x.len() > SHORT_COLUMN => ctx.isa().sum_magnitudes(x),
+        Some(entries) => entries.iter().fold(T::Real::ZERO, |sum, entry| sum + entry.abs2().sqrt()),
+        None => x.iter().map(modulus).fold(T::Real::ZERO, Add::add),
+    }
+}
+
+#[inline(always)]
+fn add_moduli<T: Scalar>(ctx: Ctx, sums: &mut [T::Real], x: VecRef<T>) {
+    match (squarable(ctx, x), x.stored_slice()) {
+        (Some(entries), _) => sums.iter_mut().zip(entries).for_each(|(sum, entry)| *sum += entry.abs2().sqrt()),
+        (None, Some(entries)) => sums.iter_mut().zip(entries).for_each(|(sum, &entry)| *sum += modulus(entry)),
+        (None, None) => sums.iter_mut().zip(x.iter()).for_each(|(sum, entry)| *sum += modulus(entry)),
     }
 }

@@ -5,6 +5,7 @@
 
 use super::exchange::{Indices, exchange_columns};
 use super::householder::Reflectors;
+use super::orthogonal::in_safe_range;
 use super::steps::{add_product, for_pass, transposed_product};
 use crate::blas::level1::{iamax, nrm2};
 use crate::blas::level2::gemv;
@@ -12,7 +13,7 @@ use crate::context::Ctx;
 use crate::dispatch::{gemm, qr};
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Real, Scalar, Side, VecMut, VecRef};
+use crate::matrix::{MatMut, MatRef, Real, Scalar, Side, Uplo, VecMut, VecRef};
 use crate::tuning::Panelled;
 
 const MAX_WIDTH: usize = 32;
@@ -24,6 +25,17 @@ const GROUP: usize = 32;
 /// Columns with a nonzero entry in `order` go first, unpivoted; `order` ends as the origin of each column.
 /// `norms` has room for two numbers a column, and `spare` for one in case there is no scratch memory.
 pub fn pivoted_qr<T: Scalar>(
+    ctx: Ctx,
+    a: MatMut<T>,
+    order: impl Indices,
+    tau: &mut [T],
+    norms: &mut [T::Real],
+    spare: &mut [T],
+) {
+    in_safe_range(ctx, a, Uplo::Upper, |a| pivoted_qr_unscaled(ctx, a, order, tau, norms, spare));
+}
+
+pub(super) fn pivoted_qr_unscaled<T: Scalar>(
     ctx: Ctx,
     mut a: MatMut<T>,
     order: impl Indices,

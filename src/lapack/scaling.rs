@@ -27,3 +27,21 @@ pub fn normalize<R: Real>(d: &mut [R], e: &mut [R]) -> R {
     scale_all(e, R::ONE / unit);
     unit
 }
+
+/// A finite number other than zero, as a fraction of size in [1, 2) and the exponent of its power of two.
+pub fn fraction_and_exponent<R: Real>(number: R) -> (f64, i32) {
+    let lift = if number.to_f64().abs() < f64::MIN_POSITIVE { 64 } else { 0 };
+    let (bits, exponent_bits) = ((number.to_f64() * power_of_two(lift)).to_bits(), f64::INFINITY.to_bits());
+    (f64::from_bits(bits & !exponent_bits | 1f64.to_bits()), ((bits & exponent_bits) >> 52) as i32 - 1023 - lift)
+}
+
+/// 2 to the `exponent`, or the nearest power that is a normal number.
+#[inline]
+pub fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent.clamp(-1022, 1023)) as u64) << 52)
+}
+
+/// The powers of two up to this exponent, and their reciprocals, are normal numbers.
+pub const fn safe_exponent<R: Real>() -> i32 {
+    if size_of::<R>() == 4 { 126 } else { 1022 }
+}

@@ -3,22 +3,10 @@
 use super::shared::{blocked_workspace, info_of, is_adjoint};
 use super::workspace::{is_query, recommend};
 use crate::lapack;
+use crate::lapack::orthogonal::{Workspace, minimum_norm_solution};
 use crate::matrix::{Real, Scalar};
 
 routines! {
-    /// A = L Q in place, with Q as Householder reflectors.
-    #[export(fortran: sgelqf = f32, dgelqf = f64, cgelqf = C32, zgelqf = C64)]
-    fn gelqf<T: Scalar>(
-        call, m: Size, n: Size, a: [mut T], lda: Lead, tau: [mut T], work: [mut T], lwork: Int,
-    ) -> Info {
-        let a = a.matrix(m, n, lda)?;
-        if !is_query(lwork, if n == 0 { 1 } else { m })? {
-            lapack::lq(call.ctx, a, tau.slice(m.min(n)));
-        }
-        recommend(work, blocked_workspace(m, m));
-        0
-    }
-
     /// A P = Q R with column pivoting, in place. Columns with a nonzero entry in jpvt go first.
     #[export(fortran: sgeqp3 = f32, dgeqp3 = f64)]
     fn geqp3<T: Real>(
@@ -63,5 +51,44 @@ routines! {
         }
         recommend(work, rank.saturating_add(blocked_workspace(lines, lines)));
         info
+    }
+
+    /// The shortest X of least residual in A X = B, for the rank of A that QR with column pivoting shows. X overwrites B.
+    #[export(fortran: sgelsy = f32, dgelsy = f64)]
+    fn gelsy<T: Real>(
+        call, m: Size, n: Size, nrhs: Size, a: [mut T], lda: Lead, b: [mut T], ldb: Lead, jpvt: [mut Int], rcond: Real,
+        rank: [mut Int], work: [mut T], lwork: Int,
+    ) -> Info {
+        let (a, b, short) = (a.matrix(m, n, lda)?, b.matrix(m.max(n), nrhs, ldb)?, m.min(n));
+        let is_empty = short == 0 || nrhs == 0;
+        let least = if is_empty { 1 } else { short + (3 * n + 1).max(short + nrhs) };
+        if !is_query(lwork, least)? {
+            rank.set(0, if is_empty { 0 } else {
+                let (tau, norms, spare) = (work.slice(short), work.skip(short).slice(2 * n), work.skip(short + 2 * n));
+                let room = Workspace { tau, norms, spare: spare.slice(n) };
+                minimum_norm_solution(call.ctx, a, b, jpvt, rcond, room) as isize
+            });
+        }
+        recommend(work, short + (3 * n + 1).max(short + nrhs));
+        0
+    }
+
+    /// The shortest X of least residual in A X = B, for the rank of A that QR with column pivoting shows. X overwrites B.
+    #[export(fortran: cgelsy = C32, zgelsy = C64)]
+    fn complex_gelsy<T: Scalar>(
+        call, m: Size, n: Size, nrhs: Size, a: [mut T], lda: Lead, b: [mut T], ldb: Lead, jpvt: [mut Int], rcond: Real,
+        rank: [mut Int], work: [mut T], lwork: Int, rwork: [mut Real],
+    ) -> Info {
+        let (a, b, short) = (a.matrix(m, n, lda)?, b.matrix(m.max(n), nrhs, ldb)?, m.min(n));
+        let least = short + (n + 1).max(short + short.max(nrhs));
+        if !is_query(lwork, least)? {
+            rank.set(0, if short == 0 || nrhs == 0 { 0 } else {
+                let (tau, spare) = work.slice(short + n).split_at_mut(short);
+                let room = Workspace { tau, norms: rwork.slice(2 * n), spare };
+                minimum_norm_solution(call.ctx, a, b, jpvt, rcond, room) as isize
+            });
+        }
+        recommend(work, least);
+        0
     }
 }

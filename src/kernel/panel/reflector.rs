@@ -27,31 +27,53 @@ impl<T: Scalar> Reflector<T> {
         Self { beta: T::from_real(beta), tau, factor }
     }
 
-    /// The reflector, if the tail's sum of `squares` can be trusted: nothing overflowed, and what underflowed is negligible.
+    /// What larger parts count as in a sum of squares, so that it cannot overflow. `from_squares` refuses such a sum.
+    #[inline(always)]
+    pub fn cap() -> T::Real {
+        T::Real::EPSILON / T::Real::MIN_POSITIVE.sqrt() * T::Real::from_f64(2.0)
+    }
+
+    /// The squared modulus, with each part capped. A NaN stays.
+    #[inline(always)]
+    pub fn capped_square(value: T) -> T::Real {
+        let capped = |part: T::Real| if part.abs() > Self::cap() { Self::cap() } else { part.abs() };
+        T::from_parts(capped(value.re()), capped(value.im())).abs2()
+    }
+
+    /// The reflector, if the tail's sum of `squares` can be trusted: nothing was capped, and what underflowed is negligible.
     #[inline(always)]
     pub fn from_squares(alpha: T, squares: T::Real) -> Option<Self> {
-        let (least, total) = (T::Real::MIN_POSITIVE / (T::Real::EPSILON * T::Real::EPSILON), squares + alpha.abs2());
+        let least = T::Real::MIN_POSITIVE / (T::Real::EPSILON * T::Real::EPSILON);
+        let total = squares + Self::capped_square(alpha);
         (squares >= least && total <= T::Real::ONE / least).then(|| Self::new(alpha, total.sqrt()))
+    }
+
+    /// Overwrites `alpha` with beta and `tail` with v's, and gives tau. Right for any scale, but not fast.
+    #[inline(never)]
+    pub fn make_with_care(alpha: &mut T, mut tail: VecMut<T>) -> T {
+        let (size, x) = (|value: T| value.re().abs().max(value.im().abs()), tail.as_ref());
+        if alpha.im() == T::Real::ZERO && x.iter().all(|value| value == T::ZERO) {
+            return T::ZERO;
+        }
+        // Dividing by a power of two is exact, so subnormal entries keep their digits.
+        let largest = x.iter().fold(size(*alpha), |largest, value| largest.max(size(value)));
+        let normal = largest.max(T::Real::MIN_POSITIVE).min(T::Real::ONE / T::Real::MIN_POSITIVE);
+        let unit = T::Real::from_f64(f64::from_bits(normal.to_f64().to_bits() & f64::INFINITY.to_bits()));
+        let scaled = |value: T| value.scale(T::Real::ONE / unit);
+        let square = |value: T| scaled(value).abs2().to_f64();
+        let run_squares =
+            |first: usize| x.range(first..x.len().min(first + SQUARES_AT_ONCE)).iter().map(square).sum::<f64>();
+        let squares = square(*alpha) + (0..x.len()).step_by(SQUARES_AT_ONCE).map(run_squares).sum::<f64>();
+        let Self { beta, tau, factor } = Self::new(scaled(*alpha), T::Real::from_f64(squares.sqrt()));
+        *alpha = beta.scale(unit);
+        tail.update(|_, value| scaled(value) * factor);
+        tau
     }
 }
 
-/// Overwrites `x` with beta and the tail of v, and gives tau. Right for any scale, but not fast.
-#[inline(never)]
-pub fn make_reflector<T: Scalar>(mut x: VecMut<T>) -> T {
-    let size = |value: T| value.re().abs().max(value.im().abs());
-    let (alpha, tail) = (x[0], x.as_ref().range(1..x.len()));
-    if alpha.im() == T::Real::ZERO && tail.iter().all(|value| value == T::ZERO) {
-        return T::ZERO;
-    }
-    // Dividing by a power of two is exact, so subnormal entries keep their digits.
-    let largest = x.as_ref().iter().fold(T::Real::ZERO, |largest, value| largest.max(size(value)));
-    let exponent_bits = largest.max(T::Real::MIN_POSITIVE).to_f64().to_bits() & f64::INFINITY.to_bits();
-    let unit = T::Real::from_f64(f64::from_bits(exponent_bits));
-    let scaled = |value: T| value.scale(T::Real::ONE / unit);
-    let run_from = |first: usize| x.as_ref().range(first..x.len().min(first + SQUARES_AT_ONCE)).iter();
-    let run_squares = |first: usize| run_from(first).map(|value| scaled(value).abs2().to_f64()).sum::<f64>();
-    let squares: f64 = (0..x.len()).step_by(SQUARES_AT_ONCE).map(run_squares).sum();
-    let Reflector { beta, tau, factor } = Reflector::new(scaled(alpha), T::Real::from_f64(squares.sqrt()));
-    x.update(|index, value| if index == 0 { beta.scale(unit) } else { scaled(value) * factor });
-    tau
+/// As [`Reflector::make_with_care`], for alpha and its tail in one vector.
+#[inline]
+pub fn make_reflector<T: Scalar>(x: VecMut<T>) -> T {
+    let (mut head, tail) = x.split_at(1);
+    Reflector::make_with_care(&mut head[0], tail)
 }

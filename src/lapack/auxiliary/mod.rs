@@ -1,1 +1,13 @@
 //! LAPACK's small routines.
+
+mod random;
+mod ratio;
+mod squares;
+mod structure;
+mod tridiagonal;
+
+pub use random::fill_random;
+pub use ratio::{scale_by_ratio, scale_vector_by_ratio};
+pub use squares::{Squaring, SumOfSquares};
+pub use structure::{Diagonal, Structure, Structured};
+pub use tridiagonal::tridiagonal_norm;

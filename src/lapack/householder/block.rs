@@ -1,5 +1,7 @@
 //! Several reflectors as one, H = I - V·T·Vᴴ.
 
+use std::ops::Range;
+
 use crate::context::Ctx;
 use crate::dispatch::{gemm, gemm_triangle, trmm};
 use crate::lapack::triangular::{invert, triangle_times_adjoint};
@@ -30,28 +32,44 @@ impl Direction {
         }
     }
 
+    /// Where `range` lies among `len` rows or reflectors, if it counts from the end at which the longest reflector starts.
+    #[inline(always)]
+    pub(super) fn span(self, range: Range<usize>, len: usize) -> Range<usize> {
+        if self == Self::Forward { range } else { len - range.end..len - range.start }
+    }
+
+    /// Which of `order` rows of a column of T lie off the diagonal.
+    fn off_diagonal(self, col: usize, order: usize) -> Range<usize> {
+        if self == Self::Forward { 0..col } else { col + 1..order }
+    }
+
     fn factor_uplo(self) -> Uplo {
         if self == Self::Forward { Uplo::Upper } else { Uplo::Lower }
     }
 }
 
 /// Puts T into one triangle of `t`.
-///
-/// Going forward, T = D·(I + S·D)⁻¹, where D holds the taus and S is the part of Vᴴ·V above the diagonal.
 pub fn form_factor<T: Scalar>(ctx: Ctx, mut t: MatMut<T>, v: MatRef<T>, tau: &[T], direction: Direction) {
     let (order, uplo, (v1, v2)) = (tau.len(), direction.factor_uplo(), direction.split(v));
-    let off_diagonal = |col: usize| if uplo == Uplo::Upper { 0..col } else { col + 1..order };
     for col in 0..order {
-        off_diagonal(col).for_each(|row| t[(row, col)] = v1.matrix.get(col, row).conj());
+        direction.off_diagonal(col, order).for_each(|row| t[(row, col)] = v1.matrix.get(col, row).conj());
         t[(col, col)] = T::ONE;
     }
     triangle_times_adjoint(ctx, if uplo == Uplo::Upper { t.reborrow() } else { t.reborrow().reverse() }, Uplo::Upper);
     gemm_triangle(ctx, t.reborrow(), uplo, T::ONE, v2.adjoint(), v2, T::ONE);
-    for col in 0..order {
+    factor_from_products(ctx, t, tau, direction);
+}
+
+/// Turns one triangle of Vᴴ·V into T.
+///
+/// Going forward, T = D·(I + S·D)⁻¹, where D holds the taus and S is the part of Vᴴ·V above the diagonal.
+fn factor_from_products<T: Scalar>(ctx: Ctx, mut t: MatMut<T>, tau: &[T], direction: Direction) {
+    let off_diagonal = |col: usize| direction.off_diagonal(col, tau.len());
+    for col in 0..tau.len() {
         t.col(col).range(off_diagonal(col)).update(|_, product| product * tau[col]);
     }
-    invert(ctx, t.reborrow(), uplo, Diag::Unit);
-    for col in 0..order {
+    invert(ctx, t.reborrow(), direction.factor_uplo(), Diag::Unit);
+    for col in 0..tau.len() {
         let tau_of_row = &tau[off_diagonal(col)];
         t.col(col).range(off_diagonal(col)).update(|row, entry| tau_of_row[row] * entry);
         t[(col, col)] = tau[col];
@@ -60,18 +78,25 @@ pub fn form_factor<T: Scalar>(ctx: Ctx, mut t: MatMut<T>, v: MatRef<T>, tau: &[T
 
 #[derive(Clone, Copy)]
 pub struct BlockReflector<'a, T> {
-    /// V's unit triangle.
-    v1: Triangular<'a, T>,
-    /// V's other rows.
+    /// V's unit triangle, unless it is the identity.
+    v1: Option<Triangular<'a, T>>,
+    /// V's rows at the other end. Any between the two are zero.
     v2: MatRef<'a, T>,
     t: Triangular<'a, T>,
-    direction: Direction,
+    starts_with_triangle: bool,
 }
 
 impl<'a, T: Scalar> BlockReflector<'a, T> {
     pub fn new(v: MatRef<'a, T>, t: MatRef<'a, T>, direction: Direction) -> Self {
-        let (v1, v2) = direction.split(v);
-        Self { v1, v2, t: t.triangle(direction.factor_uplo(), Diag::NonUnit), direction }
+        let ((v1, v2), t) = (direction.split(v), t.triangle(direction.factor_uplo(), Diag::NonUnit));
+        Self { v1: Some(v1), v2, t, starts_with_triangle: direction == Direction::Forward }
+    }
+
+    /// ···H₂·H₁, for a V that starts with the identity and ends with `tails`, as from RZ. T is formed in `t`.
+    pub fn of_tails(ctx: Ctx, tails: MatRef<'a, T>, tau: &[T], mut t: MatMut<'a, T>) -> Self {
+        gemm_triangle(ctx, t.reborrow(), Uplo::Lower, T::ONE, tails.adjoint(), tails, T::ZERO);
+        factor_from_products(ctx, t.reborrow(), tau, Direction::Backward);
+        Self { v1: None, v2: tails, t: t.into_ref().lower(), starts_with_triangle: true }
     }
 
     pub fn adjoint_if(self, adjoint: bool) -> Self {
@@ -79,7 +104,7 @@ impl<'a, T: Scalar> BlockReflector<'a, T> {
     }
 
     pub fn transpose(self) -> Self {
-        Self { v1: self.v1.conj_if(true), v2: self.v2.conj_if(true), t: self.t.transpose(), ..self }
+        Self { v1: self.v1.map(|v1| v1.conj_if(true)), v2: self.v2.conj_if(true), t: self.t.transpose(), ..self }
     }
 
     /// C := H·C. `spare` has a row for each reflector, in case there is no scratch memory.
@@ -95,24 +120,27 @@ impl<'a, T: Scalar> BlockReflector<'a, T> {
         }
     }
 
-    pub(super) fn apply_shared(self, ctx: Ctx, c: MatMut<T>, work: MatMut<T>) {
+    /// C := H·C, with a row of `work` for each reflector.
+    pub fn apply_shared(self, ctx: Ctx, c: MatMut<T>, work: MatMut<T>) {
         share_columns(ctx, c, work, self.t.order(), |ctx, c, work| self.apply_with(ctx, c, work));
     }
 
     /// C := H·C, where `work` has the size of Vᴴ·C.
     pub(super) fn apply_with(self, ctx: Ctx, c: MatMut<T>, mut work: MatMut<T>) {
-        let (c1, c2) = if self.direction == Direction::Forward {
-            c.split_at_row(self.t.order())
+        let (c1, c2) = if self.starts_with_triangle {
+            let gap = c.rows() - self.t.order() - self.v2.rows();
+            let (c1, rest) = c.split_at_row(self.t.order());
+            (c1, rest.split_at_row(gap).1)
         } else {
             let (c2, c1) = c.split_at_row(self.v2.rows());
             (c1, c2)
         };
         ctx.isa().copy(work.reborrow(), c1.as_ref());
-        trmm(ctx, Side::Left, T::ONE, self.v1.adjoint(), work.reborrow());
+        times_triangle(ctx, self.v1.map(Triangular::adjoint), work.reborrow());
         gemm(ctx, work.reborrow(), T::ONE, self.v2.adjoint(), c2.as_ref(), T::ONE);
         trmm(ctx, Side::Left, T::ONE, self.t, work.reborrow());
         gemm(ctx, c2, -T::ONE, self.v2, work.as_ref(), T::ONE);
-        trmm(ctx, Side::Left, T::ONE, self.v1, work.reborrow());
+        times_triangle(ctx, self.v1, work.reborrow());
         subtract(ctx, c1, work.as_ref());
     }
 
@@ -121,7 +149,14 @@ impl<'a, T: Scalar> BlockReflector<'a, T> {
         gemm(ctx, c1.reborrow(), T::ONE, self.v2.adjoint(), c2.as_ref(), T::ZERO);
         trmm(ctx, Side::Left, -T::ONE, self.t, c1.reborrow());
         gemm(ctx, c2, T::ONE, self.v2, c1.as_ref(), T::ONE);
-        trmm(ctx, Side::Left, T::ONE, self.v1, c1);
+        times_triangle(ctx, self.v1, c1);
+    }
+}
+
+/// B := A·B, where no A stands for the identity.
+fn times_triangle<T: Scalar>(ctx: Ctx, a: Option<Triangular<T>>, b: MatMut<T>) {
+    if let Some(a) = a {
+        trmm(ctx, Side::Left, T::ONE, a, b);
     }
 }
 

@@ -1,10 +1,12 @@
 //! Writes Q out in the place of its reflectors.
 
 use super::block::{BlockReflector, Direction, share_columns};
-use super::sequence::{Reflectors, block_width, reflect};
+use super::sequence::{Reflectors, block_width};
+use super::single::reflect;
 use crate::blas::level1::scal;
 use crate::context::Ctx;
 use crate::dispatch::trmm;
+use crate::lapack::copies::clear_shared;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side};
 
@@ -14,19 +16,18 @@ use crate::matrix::{MatMut, MatRef, Scalar, Side};
 pub fn generate_q<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
     let (m, n, count) = (a.rows(), a.cols(), tau.len());
     assert!(count <= n && n <= m);
-    for col in count..n {
-        a.col(col).update(|_, _| T::ZERO);
-        a[(col, col)] = T::ONE;
-    }
+    clear_shared(ctx, a.col_range(count..n));
+    (count..n).for_each(|col| a[(col, col)] = T::ONE);
     let width = block_width(ctx, a.as_ref().col_range(0..count), n);
     let Some(mut room) = (width > 1).then(|| scratch::<T>(width * (count + width))).flatten() else {
         return generate_singly(ctx, a, tau);
     };
     let (factors, room) = room.split_at_mut(width * count);
-    let factors = Reflectors { v: a.as_ref().col_range(0..count), tau }.form_factors(ctx, factors, width);
+    let mut factors = MatMut::from_columns(factors, width, count, width);
+    Reflectors { v: a.as_ref().col_range(0..count), tau }.form_factors(ctx, factors.reborrow(), Direction::Forward);
     for first in (0..count).step_by(width).rev() {
         let order = width.min(count - first);
-        let t = factors.block(0..order, first..first + order);
+        let t = factors.as_ref().block(0..order, first..first + order);
         let (v, later) = a.block(first..m, first..n).split_at_col(order);
         let (block, (top, bottom)) =
             (BlockReflector::new(v.as_ref(), t, Direction::Forward), later.split_at_row(order));

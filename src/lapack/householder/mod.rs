@@ -5,10 +5,12 @@
 mod block;
 mod generate;
 mod sequence;
+mod single;
 mod strips;
+mod tall;
 
 pub use block::{BlockReflector, Direction, form_factor, work_like};
 pub use generate::{generate_past_first, generate_q};
-pub use sequence::Reflectors;
-pub(super) use sequence::reflect;
+pub use sequence::{Blocks, Reflectors, block_width};
+pub use single::{annihilate, annihilate_to_positive, reflect, reflect_rows, reflect_trimmed};
 pub use strips::apply_in_strips;

@@ -6,6 +6,10 @@ parameter_groups! {
     PivotedQr {
         /// Once two threads are repaid, one more joins for each such share of the matrix.
         thread_bytes = 128 << 10, 1..;
+        /// Least squares pivots in R, after a plain QR, if there are this many rows for each hundred columns.
+        tall_percent = 160, 100..;
+        /// The matrix must also have this many entries.
+        tall_entries = 4096, 0..;
     }
     Lq {
         /// The fewest rows that are transposed and factored at once.
@@ -21,9 +25,16 @@ parameter_groups! {
         single_cols = 6, 0..;
         /// Threads take columns of their own if each gets this many.
         thread_cols = 32, 1..;
+        /// In a few tall columns, they take rows of their own if each gets this much.
+        thread_bytes = 12 << 10, 1..;
     }
     /// LAPACK's small routines.
     Auxiliary {
-        placeholder = 0, 0..;
+        /// A copy or a fill that touches this much memory writes past the caches.
+        streaming_bytes = topology.last_level, 0..;
+        /// Its columns must be this long. Shorter ones are also copied without a call for each.
+        long_column_bytes = 1024, 0..;
+        /// The batches of 64 random numbers that a thread draws at once.
+        random_batches = 128, 1..=1 << 20;
     }
 }
