@@ -4,11 +4,13 @@ use super::simd::{Simd, opaque};
 use crate::matrix::Scalar;
 
 /// The most vectors in a column of the tile.
+#[inline(always)]
 pub const fn tile_vectors<T: Scalar, V: Simd<T>>() -> usize {
     if V::REGISTERS >= 32 { 3 } else { 2 }
 }
 
 /// The most columns in the tile: the sums take three quarters of the registers.
+#[inline(always)]
 pub const fn tile_cols<T: Scalar, V: Simd<T>>() -> usize {
     V::REGISTERS * 3 / 4 / tile_vectors::<T, V>() / if T::IS_COMPLEX { 2 } else { 1 }
 }

@@ -49,6 +49,7 @@ impl Precision {
     }
 
     /// The time of one multiply-add, relative to real double precision.
+    #[inline(always)]
     pub const fn cost(self) -> f64 {
         [0.5, 1.0, 2.0, 4.0][self as usize]
     }
@@ -80,6 +81,8 @@ pub trait Scalar:
     /// The modulus, free of needless overflow.
     fn abs(self) -> Self::Real;
     /// The quotient, free of needless overflow and underflow.
+    ///
+    /// Unlike `/`, it is never hoisted above its guard or run in a vector with idle lanes, so it raises only its own flags.
     fn divide(self, divisor: Self) -> Self;
 
     #[inline(always)]
@@ -158,6 +161,22 @@ pub trait Real: Scalar<Real = Self> + PartialOrd + Div<Output = Self> + DivAssig
     fn min(self, other: Self) -> Self;
 }
 
+/// A real number that is computed no later, and used no sooner, than here.
+macro_rules! pinned {
+    ($value:expr) => {{
+        let mut value = $value;
+        // SAFETY: the assembly is only a comment.
+        #[allow(asm_sub_register, reason = "no instruction uses it")]
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("/* {} */", inout(xmm_reg) value, options(nomem, nostack, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("/* {} */", inout(vreg) value, options(nomem, nostack, preserves_flags));
+        }
+        value
+    }};
+}
+
 macro_rules! scalars {
     ($real:ident: $real_precision:ident, $complex_precision:ident) => {
         impl Scalar for $real {
@@ -184,7 +203,7 @@ macro_rules! scalars {
             }
             #[inline(always)]
             fn divide(self, divisor: Self) -> Self {
-                self / divisor
+                pinned!(self / pinned!(divisor))
             }
         }
 
@@ -258,15 +277,14 @@ scalars!(f64: D, Z);
 /// Smith's division, on operands moved away from both ends of the range by exact factors.
 #[inline]
 fn complex_quotient<T: Scalar>(numerator: T, divisor: T) -> T {
-    // Single precision fits into double's range. Dividing there also avoids a vector
-    // division whose idle lanes would raise the invalid flag.
+    // Single precision fits into double's range.
     if size_of::<T::Real>() == 4 {
         let [a, b, c, d] = [numerator.re(), numerator.im(), divisor.re(), divisor.im()].map(Real::to_f64);
         let square = c * c + d * d;
         if square < f64::INFINITY {
             return T::from_parts(
-                T::Real::from_f64((a * c + b * d) / square),
-                T::Real::from_f64((b * c - a * d) / square),
+                T::Real::from_f64((a * c + b * d).divide(square)),
+                T::Real::from_f64((b * c - a * d).divide(square)),
             );
         }
     }
@@ -283,9 +301,9 @@ fn complex_quotient<T: Scalar>(numerator: T, divisor: T) -> T {
     } else {
         (x.im(), -x.re(), y.im(), -y.re())
     };
-    let ratio = d / c;
+    let ratio = d.divide(c);
     let denominator = c + d * ratio;
-    T::from_parts((a + b * ratio) / denominator, (b - a * ratio) / denominator).scale(down / up)
+    T::from_parts((a + b * ratio).divide(denominator), (b - a * ratio).divide(denominator)).scale(down.divide(up))
 }
 
 #[cfg(test)]

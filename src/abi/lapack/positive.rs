@@ -2,8 +2,9 @@
 
 use super::shared::info_of;
 use crate::dispatch;
+use crate::lapack::pivoted_cholesky::pivoted_cholesky;
 use crate::lapack::{cholesky_inverse, cholesky_solve};
-use crate::matrix::Scalar;
+use crate::matrix::{Scalar, Uplo};
 
 routines! {
     /// Solves A X = B from the factor that potrf left. X overwrites B.
@@ -28,5 +29,18 @@ routines! {
     #[export(fortran: spotri = f32, dpotri = f64, cpotri = C32, zpotri = C64)]
     fn potri<T: Scalar>(call, uplo: Uplo, n: Size, a: [mut T], lda: Lead) -> Info {
         info_of(cholesky_inverse(call.ctx, a.matrix(n, n, lda)?, uplo))
+    }
+
+    /// The Cholesky factor of a positive semidefinite A with complete pivoting, in place, and the rank of A.
+    #[export(fortran: spstrf = f32, dpstrf = f64, cpstrf = C32, zpstrf = C64)]
+    #[export(fortran: spstf2 = f32, dpstf2 = f64, cpstf2 = C32, zpstf2 = C64)]
+    fn pstrf<T: Scalar>(
+        call, uplo: Uplo, n: Size, a: [mut T], lda: Lead, piv: [mut Int], rank: [mut Int], tol: Real, work: [mut Real],
+    ) -> Info {
+        let a = a.matrix(n, n, lda)?;
+        let lower = if uplo == Uplo::Lower { a } else { a.transpose() };
+        let found = piv.fill_indices(n, |order| pivoted_cholesky(call.ctx, lower, tol, order, work.slice(2 * n)));
+        rank.set(0, found as isize);
+        usize::from(found < n)
     }
 }

@@ -30,6 +30,7 @@ pub struct Tile {
 }
 
 impl Tile {
+    #[inline(always)]
     const fn of<T: Scalar, V: Simd<T>>() -> Self {
         Self { rows: tile_vectors::<T, V>() * V::LANES, cols: tile_cols::<T, V>(), lanes: V::LANES }
     }

@@ -300,11 +300,13 @@ pub trait Simd<T: Scalar>: Copy {
 }
 
 /// How many scalars fill a 16-byte chunk.
+#[inline(always)]
 pub const fn chunk_len<T>() -> usize {
     16 / size_of::<T>()
 }
 
 /// How many real numbers make a scalar.
+#[inline(always)]
 pub const fn part_count<T: Scalar>() -> usize {
     if T::IS_COMPLEX { 2 } else { 1 }
 }
@@ -404,6 +406,7 @@ pub fn opaque_ptr<T>(mut address: *const T) -> *const T {
 }
 
 /// Whether `T`'s parts are `f32`.
+#[inline(always)]
 const fn is_single<T: Scalar>() -> bool {
     size_of::<T::Real>() == 4
 }

@@ -1,0 +1,95 @@
+//! Scalar arithmetic with short latencies.
+
+use crate::kernel::simd::Simd;
+use crate::kernel::vector::lanes::not_vectorised;
+use crate::matrix::{Real, Scalar};
+
+/// `sum + a * b`, in one instruction if the processor has it.
+#[inline(always)]
+fn plus_real_product<T: Scalar, V: Simd<T>>(sum: T::Real, a: T::Real, b: T::Real) -> T::Real {
+    let (wide_sum, wide_a, wide_b) = (sum.to_f64(), a.to_f64(), b.to_f64());
+    match (V::IS_NATIVE, size_of::<T::Real>()) {
+        (false, _) => sum + a * b,
+        (true, 4) => T::Real::from_f64((wide_a as f32).mul_add(wide_b as f32, wide_sum as f32).into()),
+        (true, _) => T::Real::from_f64(wide_a.mul_add(wide_b, wide_sum)),
+    }
+}
+
+/// `rest - a * b`
+#[inline(always)]
+pub fn minus_product<T: Scalar, V: Simd<T>>(rest: T, a: T, b: T) -> T {
+    let plus = plus_real_product::<T, V>;
+    let re = plus(rest.re(), -a.re(), b.re());
+    if !T::IS_COMPLEX {
+        return T::from_real(re);
+    }
+    T::from_parts(plus(re, a.im(), b.im()), plus(plus(rest.im(), -a.re(), b.im()), -a.im(), b.re()))
+}
+
+/// `rest - a * conj(b)`, where that is known to be real.
+#[inline(always)]
+pub fn minus_square<T: Scalar, V: Simd<T>>(rest: T::Real, a: T, b: T) -> T::Real {
+    let rest = plus_real_product::<T, V>(rest, -a.re(), b.re());
+    if T::IS_COMPLEX { plus_real_product::<T, V>(rest, -a.im(), b.im()) } else { rest }
+}
+
+/// Whether the product of any two such sizes is a normal number, with room to spare.
+#[inline(always)]
+pub fn is_moderate<R: Real>(size: R) -> bool {
+    let least = (R::MIN_POSITIVE / R::EPSILON).sqrt();
+    size > least && size < R::ONE / least
+}
+
+/// Keeps a branch one, where the optimiser would compute both sides and raise the flags of both.
+#[inline(always)]
+pub fn guarded() {
+    not_vectorised();
+}
+
+/// Each part of `x` over `divisor`.
+#[inline(always)]
+pub fn over_real<T: Scalar>(x: T, divisor: T::Real) -> T {
+    T::from_parts(x.re().divide(divisor), if T::IS_COMPLEX { x.im().divide(divisor) } else { T::Real::ZERO })
+}
+
+/// `x / pivot`, for an `x` that is no larger than the pivot.
+#[inline(always)]
+pub fn quotient<T: Scalar>(x: T, pivot: T) -> T {
+    if !T::IS_COMPLEX {
+        x.divide(pivot)
+    } else if is_moderate(pivot.abs1()) && (is_moderate(x.abs1()) || x == T::ZERO) {
+        over_real(x * pivot.conj(), pivot.abs2())
+    } else {
+        careful_quotient(x, pivot)
+    }
+}
+
+#[cold]
+#[inline(never)]
+pub fn careful_quotient<T: Scalar>(x: T, pivot: T) -> T {
+    x.divide(pivot)
+}
+
+/// `1 / pivot`, if the pivot is far from both ends of the range.
+#[inline(always)]
+pub fn reciprocal<T: Scalar>(pivot: T) -> Option<T> {
+    let (size, least) = (pivot.abs1(), T::Real::MIN_POSITIVE / T::Real::EPSILON);
+    let is_safe = if T::IS_COMPLEX { is_moderate(size) } else { size > least && size < T::Real::ONE / least };
+    if !is_safe {
+        return None;
+    }
+    Some(if T::IS_COMPLEX { pivot.conj().scale(T::Real::ONE.divide(pivot.abs2())) } else { T::ONE.divide(pivot) })
+}
+
+/// Two factors whose product is `1 / pivot`, though that may be no number. The second is a power of two.
+#[cold]
+#[inline(never)]
+pub fn reciprocal_in_two<T: Scalar>(pivot: T) -> (T, T::Real) {
+    let (size, epsilon) = (pivot.re().abs().max(pivot.im().abs()), T::Real::EPSILON);
+    let scale = match size {
+        _ if size < T::Real::MIN_POSITIVE / epsilon => T::Real::ONE / (epsilon * epsilon),
+        _ if size > T::Real::MAX * epsilon => epsilon,
+        _ => T::Real::ONE,
+    };
+    (T::ONE.divide(pivot.scale(scale)), scale)
+}

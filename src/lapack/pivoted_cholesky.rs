@@ -1,1 +1,0 @@
-//! Cholesky with diagonal pivoting.
