@@ -14,8 +14,6 @@ mod process;
 #[cfg(feature = "full-lapack")]
 mod reference;
 mod services;
-#[cfg(feature = "full-lapack")]
-mod stein;
 mod threads;
 #[cfg(feature = "full-lapack")]
 mod tuners;

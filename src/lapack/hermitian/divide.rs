@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::iteration::iterate;
+use super::journal::Journal;
 use super::merge::{self, Halves};
 use super::{NotConverged, Selection};
 use crate::context::Ctx;
@@ -12,7 +13,7 @@ use crate::lapack::tree::{Node, Room, conquer};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, Real, Scalar};
 
-const MAX_LEAF: usize = 32;
+pub const MAX_LEAF: usize = 32;
 
 /// The memory of one solution.
 pub struct Solver<R> {
@@ -33,37 +34,36 @@ impl<R: Real> Solver<R> {
     ///
     /// Their eigenvectors go into the first columns of `vectors`, which is square and has contiguous columns.
     pub fn solve<T: Scalar<Real = R>>(
-        self,
+        mut self,
         ctx: Ctx,
         (d, e): (&mut [R], &mut [R]),
         wanted: Selection<R>,
         vectors: Option<MatMut<T>>,
     ) -> Result<Range<usize>, NotConverged> {
-        let Some(mut vectors) = vectors else { return self.solve_real(ctx, d, e, wanted, None) };
-        let mut parts = vectors.parts();
-        let ranks = self.solve_real(ctx, d, e, wanted, Some(parts.row_range(0..d.len())))?;
-        if T::IS_COMPLEX {
-            let (order, ctx) = (d.len(), ctx.for_bytes(d.len() * ranks.len() * size_of::<T>()));
-            ctx.for_each(
-                parts.col_range(0..ranks.len()).col_chunks(ranks.len().div_ceil(ctx.threads()).max(1)),
-                |some| {
-                    for mut column in some.col_chunks(1).map(|column| column.into_col(0)) {
-                        let parts = column.as_slice().unwrap_or_default();
-                        (0..order).rev().for_each(|row| (parts[2 * row], parts[2 * row + 1]) = (parts[row], R::ZERO));
-                    }
-                },
-            );
-        }
+        let Some(mut vectors) = vectors else { return self.solve_real(ctx, (d, e), wanted, None, None) };
+        let order = d.len();
+        let ranks = self.solve_real(ctx, (d, e), wanted, Some(vectors.parts().row_range(0..order)), None)?;
+        widen(ctx, vectors.col_range(0..ranks.len()));
         Ok(ranks)
     }
 
-    fn solve_real(
-        mut self,
+    /// As `solve` without vectors, which the `journal` can give later. Gives its column for each rank.
+    pub fn record(
+        &mut self,
         ctx: Ctx,
-        d: &mut [R],
-        e: &mut [R],
+        (d, e): (&mut [R], &mut [R]),
+        journal: Journal<R>,
+    ) -> Result<&[u32], NotConverged> {
+        self.solve_real(ctx, (d, e), Selection::All, None, Some(journal)).map(|ranks| &self.indices[ranks])
+    }
+
+    fn solve_real(
+        &mut self,
+        ctx: Ctx,
+        (d, e): (&mut [R], &mut [R]),
         wanted: Selection<R>,
         vectors: Option<MatMut<R>>,
+        journal: Option<Journal<R>>,
     ) -> Result<Range<usize>, NotConverged> {
         let (order, has_vectors, unit) = (d.len(), vectors.is_some(), normalize(d, e));
         let (wanted, roundoff) = (wanted.in_units_of(unit), R::EPSILON * R::from_f64(0.5));
@@ -79,7 +79,7 @@ impl<R: Real> Solver<R> {
         let z = vectors.unwrap_or(MatMut::from_columns(ends, 2, order, 2));
         let mut room = Room { share: [numbers.len() / order, merge::INDICES_PER_COLUMN], numbers, indices };
         let with_vectors = if has_vectors { wanted } else { Selection::Ranks(0, 0) };
-        let mut whole = Block { d, e, z, cols, has_vectors, wanted: with_vectors };
+        let mut whole = Block { d, e, z, cols, has_vectors, wanted: with_vectors, journal };
         conquer(ctx, whole.reborrow(), &mut room)?;
 
         let (Block { d, z, cols, .. }, values) = (whole, &mut room.numbers[..order]);
@@ -91,6 +91,26 @@ impl<R: Real> Solver<R> {
         }
         Ok(ranks)
     }
+}
+
+/// Turns the real vectors at the start of the columns of `z` into its own scalars.
+pub fn widen<T: Scalar>(ctx: Ctx, mut z: MatMut<T>) {
+    if T::IS_COMPLEX {
+        let (rows, ctx) = (z.rows(), ctx.for_bytes(z.rows() * z.cols() * size_of::<T>()));
+        let width = z.cols().div_ceil(ctx.threads()).max(1);
+        ctx.for_each(z.parts().col_chunks(width), |some| {
+            for mut column in some.col_chunks(1).map(|column| column.into_col(0)) {
+                let parts = column.as_slice().unwrap_or_default();
+                (0..rows).rev().for_each(|row| (parts[2 * row], parts[2 * row + 1]) = (parts[row], T::Real::ZERO));
+            }
+        });
+    }
+}
+
+/// Where a block of this order is torn if it does not fall apart, unless it is a leaf.
+pub fn halfway(ctx: Ctx, order: usize) -> Option<usize> {
+    let granule = if order >= 4 * MAX_LANES { MAX_LANES / 2 } else { 1 };
+    (order > ctx.parameters().eigen.leaf.min(MAX_LEAF)).then(|| (order / 2).next_multiple_of(granule))
 }
 
 /// Moves the columns `sources` to the front of `z`, in that order.
@@ -121,11 +141,13 @@ struct Block<'a, R> {
     cols: &'a mut [u32],
     has_vectors: bool,
     wanted: Selection<R>,
+    journal: Option<Journal<'a, R>>,
 }
 
 impl<R: Real> Block<'_, R> {
     fn reborrow(&mut self) -> Block<'_, R> {
-        Block { d: self.d, e: self.e, z: self.z.reborrow(), cols: self.cols, ..*self }
+        let journal = self.journal.as_mut().map(Journal::reborrow);
+        Block { d: self.d, e: self.e, z: self.z.reborrow(), cols: self.cols, journal, ..*self }
     }
 }
 
@@ -140,26 +162,37 @@ impl<R: Real> Node<R> for Block<'_, R> {
     fn tear(&mut self, ctx: Ctx) -> Option<usize> {
         let (order, half) = (self.d.len(), self.d.len() / 2);
         let free = (1..order).filter(|&at| self.e[at - 1] == R::ZERO).min_by_key(|at| at.abs_diff(half));
-        let granule = if order >= 4 * MAX_LANES { MAX_LANES / 2 } else { 1 };
-        let at = free.or((order > ctx.parameters().eigen.leaf.min(MAX_LEAF)).then(|| half.next_multiple_of(granule)))?;
+        // The shape of a journal follows from the order alone.
+        let at = free.filter(|_| self.journal.is_none()).or(halfway(ctx, order))?;
         let size = self.e[at - 1].abs();
         (self.d[at - 1], self.d[at]) = (self.d[at - 1] - size, self.d[at] - size);
         Some(at)
     }
 
     fn halves(&mut self, at: usize) -> [impl Node<R, Failure = NotConverged>; 2] {
+        let journals = self.journal.as_mut().map(|journal| journal.halves(self.d.len(), at));
+        let [first, second] = journals.map_or([None, None], |journals| journals.map(Some));
         let (has_vectors, (d1, d2), (e1, e2)) = (self.has_vectors, self.d.split_at_mut(at), self.e.split_at_mut(at));
         let ((cols1, cols2), (z1, z2)) = (self.cols.split_at_mut(at), self.z.reborrow().split_at_col(at));
         let (z1, z2) = if has_vectors { (z1.split_at_row(at).0, z2.split_at_row(at).1) } else { (z1, z2) };
         [
-            Block { d: d1, e: &mut e1[..at - 1], z: z1, cols: cols1, has_vectors, wanted: Selection::All },
-            Block { d: d2, e: e2, z: z2, cols: cols2, has_vectors, wanted: Selection::All },
+            Block {
+                d: d1,
+                e: &mut e1[..at - 1],
+                z: z1,
+                cols: cols1,
+                has_vectors,
+                wanted: Selection::All,
+                journal: first,
+            },
+            Block { d: d2, e: e2, z: z2, cols: cols2, has_vectors, wanted: Selection::All, journal: second },
         ]
     }
 
     fn solve_leaf(mut self, ctx: Ctx) -> Result<(), NotConverged> {
         let (last_row, last_col) = (self.z.rows() - 1, self.z.cols() - 1);
         self.z.update(|row, col, _| if col == if row == last_row { last_col } else { row } { R::ONE } else { R::ZERO });
+        self.journal.into_iter().for_each(|journal| journal.write_leaf(self.d, self.e));
         iterate(ctx.isa(), self.d, self.e, self.z)?;
         for col in 0..self.d.len() {
             merge::insert(&mut self.cols[..=col], col as u32, self.d);
@@ -169,10 +202,8 @@ impl<R: Real> Node<R> for Block<'_, R> {
 
     fn merge(self, ctx: Ctx, at: usize, room: Room<R>) {
         let (top_rows, inner_rows) = if self.has_vectors { (at, [at - 1, at]) } else { (1, [1, 0]) };
-        Halves { d: self.d, z: self.z, cols: self.cols, at, top_rows, inner_rows, coupling: self.e[at - 1] }.merge(
-            ctx,
-            room,
-            self.wanted,
-        );
+        let halves =
+            Halves { d: self.d, z: self.z, cols: self.cols, at, top_rows, inner_rows, coupling: self.e[at - 1] };
+        halves.merge(ctx, room, self.wanted, self.journal);
     }
 }

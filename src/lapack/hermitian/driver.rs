@@ -3,17 +3,16 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::divide::Solver;
 use super::iteration::diagonalize;
 use super::small::{self, Small};
-use super::{Basis, NotConverged, Selection, generate_basis, tridiagonalize};
+use super::subset::solve_reduced;
+use super::{Basis, NotConverged, Wanted, generate_basis, tridiagonalize};
 use crate::blas::level1::scal_real;
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
-use crate::lapack::copies::{copy_shared, copy_triangle_shared, for_each_block};
-use crate::lapack::scaling::unit_of;
+use crate::lapack::copies::{copy_triangle_shared, for_each_block};
+use crate::lapack::scaling::{scale_all, unit_of};
 use crate::lapack::two_stage::{is_repaid, tridiagonal_form};
-use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Real, Scalar, Side, Uplo};
 
@@ -26,22 +25,32 @@ pub enum Vectors<'a, T> {
     Into(MatMut<'a, T>),
 }
 
+impl<T: Scalar> Vectors<'_, T> {
+    pub(super) fn reborrow(&mut self) -> Vectors<'_, T> {
+        match self {
+            Self::None => Vectors::None,
+            Self::InPlace => Vectors::InPlace,
+            Self::Into(z) => Vectors::Into(z.reborrow()),
+        }
+    }
+}
+
 /// The caller's memory, with which the work can be done, if slowly, when there is no other.
 pub struct Workspace<'a, T: Scalar> {
     /// One less than the order.
     pub tau: &'a mut [T],
-    /// At least as many; four times the order for the vectors of a part of the spectrum.
+    /// At least as many; six times the order for a part of the spectrum, or for a tolerance to count.
     pub reals: &'a mut [T::Real],
 }
 
-/// Finds the `selected` eigenvalues of the Hermitian matrix in one triangle of `a`, and gives their number.
+/// Finds the `wanted` eigenvalues of the Hermitian matrix in one triangle of `a`, and gives their number.
 ///
 /// They start `values`, which has room for all, in ascending order. The triangle is destroyed. If it is not finite,
 /// every value is NaN and nothing else changes.
 pub fn eigen<T: Scalar>(
     ctx: Ctx,
     (mut a, uplo): (MatMut<T>, Uplo),
-    selected: Selection<T::Real>,
+    wanted: Wanted<T::Real>,
     values: &mut [T::Real],
     vectors: Vectors<T>,
     Workspace { tau, reals }: Workspace<T>,
@@ -50,22 +59,25 @@ pub fn eigen<T: Scalar>(
     if order == 0 {
         return Ok(0);
     }
-    let Some(unit) = scale_into_range(ctx, a.reborrow(), uplo) else {
-        values.fill(T::Real::from_f64(f64::NAN));
-        return Err(NotConverged);
-    };
+    let size = largest_finite_part(ctx, a.as_ref(), uplo).ok_or_else(|| refuse(values))?;
+    let unit = unit_for_range(size);
+    if unit != T::Real::ONE {
+        scale_triangle(ctx, a.reborrow(), uplo, T::Real::ONE / unit);
+    }
+    let is_small = order <= small::MAX_ORDER.min(ctx.parameters().eigen.stack_order);
+    if order == 1 || (is_small && !wanted.is_relative(size, T::Real::ONE)) {
+        let (small, selected) = (Small::new(a.as_ref(), uplo), wanted.selection.in_units_of(unit));
+        let ranks = match vectors {
+            Vectors::None => small.solve(selected, values, None),
+            Vectors::InPlace => small.solve(selected, values, Some(a)),
+            Vectors::Into(z) => small.solve(selected, values, Some(z)),
+        }?;
+        ranks.clone().enumerate().for_each(|(index, rank)| values[index] = values[rank] * unit);
+        return Ok(ranks.len());
+    }
     let (e, spare) = reals.split_at_mut(order - 1);
-    let selected = selected.in_units_of(unit);
-    let mut problem = Problem { uplo, selected, d: values, e, tau, spare };
-    let ranks = match vectors {
-        _ if order <= small::MAX_ORDER.min(ctx.parameters().eigen.stack_order) => {
-            let small = Small::new(a.as_ref(), uplo);
-            match vectors {
-                Vectors::None => small.solve(selected, values, None),
-                Vectors::InPlace => small.solve(selected, values, Some(a)),
-                Vectors::Into(z) => small.solve(selected, values, Some(z)),
-            }
-        }
+    let mut problem = Problem { uplo, wanted, unit, d: values, e, tau: &mut tau[..order - 1], spare };
+    match vectors {
         Vectors::None => problem.solve(ctx, a, None),
         Vectors::Into(z) => problem.solve(ctx, a, Some(z)),
         Vectors::InPlace => match scratch::<T>(order * compact_stride::<T>(order)) {
@@ -76,9 +88,13 @@ pub fn eigen<T: Scalar>(
                 problem.solve(ctx, copy, Some(a))
             }
         },
-    }?;
-    ranks.clone().enumerate().for_each(|(index, rank)| values[index] = values[rank] * unit);
-    Ok(ranks.len())
+    }
+}
+
+/// The answer to a matrix that is not finite.
+pub(super) fn refuse<R: Real>(values: &mut [R]) -> NotConverged {
+    values.fill(R::from_f64(f64::NAN));
+    NotConverged
 }
 
 /// The largest size of a part in some columns of one triangle of a Hermitian matrix, if all are finite.
@@ -104,25 +120,27 @@ fn largest_finite_part<T: Scalar>(ctx: Ctx, a: MatRef<T>, uplo: Uplo) -> Option<
     Some(largest.into_inner()).filter(|&bits| bits != u64::MAX).map(|bits| T::Real::from_f64(f64::from_bits(bits)))
 }
 
-/// Divides a finite matrix by a power of two if its squares are near either end of the range, and gives that unit.
-fn scale_into_range<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo) -> Option<T::Real> {
-    let (size, least) = (largest_finite_part(ctx, a.as_ref(), uplo)?, T::Real::MIN_POSITIVE.sqrt().sqrt());
-    if size == T::Real::ZERO || (size >= least && size * least <= T::Real::ONE) {
-        return Some(T::Real::ONE);
-    }
+/// The power of two by which to divide a matrix of this `size`: 1, unless its squares are near an end of the range.
+pub(super) fn unit_for_range<R: Real>(size: R) -> R {
+    let least = R::MIN_POSITIVE.sqrt().sqrt();
+    if size == R::ZERO || (size >= least && size * least <= R::ONE) { R::ONE } else { unit_of(size) }
+}
+
+fn scale_triangle<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo, factor: T::Real) {
     for_each_block(ctx, a, |mut block, [top, left]| {
         for col in 0..block.cols() {
             let rows = Part::triangle(uplo).seen_from(top, left).rows_in_any(col..col + 1, block.rows());
-            scal_real(ctx.sequential(), block.col(col).range(rows), T::Real::ONE / unit_of(size));
+            scal_real(ctx.sequential(), block.col(col).range(rows), factor);
         }
     });
-    Some(unit_of(size))
 }
 
-/// Each way leaves all the eigenvalues in `d`, and gives the selected ranks.
+/// Each way leaves the wanted eigenvalues at the start of `d`, and gives their number.
 struct Problem<'a, T: Scalar> {
     uplo: Uplo,
-    selected: Selection<T::Real>,
+    wanted: Wanted<T::Real>,
+    /// What the matrix was divided by.
+    unit: T::Real,
     d: &'a mut [T::Real],
     e: &'a mut [T::Real],
     tau: &'a mut [T],
@@ -130,71 +148,29 @@ struct Problem<'a, T: Scalar> {
 }
 
 impl<T: Scalar> Problem<'_, T> {
-    fn solve(&mut self, ctx: Ctx, mut a: MatMut<T>, mut z: Option<MatMut<T>>) -> Result<Range<usize>, NotConverged> {
+    fn solve(&mut self, ctx: Ctx, mut a: MatMut<T>, mut z: Option<MatMut<T>>) -> Result<usize, NotConverged> {
         let is_large = is_repaid(ctx, a.rows() * a.cols() * size_of::<T>() / 2, ctx.parameters().eigen.two_stage_bytes);
         if z.is_some() || !is_large || tridiagonal_form(ctx, a.reborrow(), self.uplo, self.d, self.e).is_none() {
             tridiagonalize(ctx, a.reborrow(), self.uplo, self.d, self.e, self.tau);
         }
-        let ranks = match self.divide(ctx, z.as_mut().map(MatMut::reborrow)) {
-            Some(outcome) => outcome?,
-            None => self.iterate(ctx, z.as_mut().map_or(no_rows(self.d.len()), MatMut::reborrow))?,
-        };
+        let (wanted, vectors) = ((self.wanted, self.unit), z.as_mut().map(MatMut::reborrow));
+        let count = solve_reduced(ctx, (self.d, self.e), wanted, vectors, self.spare)?;
         if let Some(z) = &mut z {
             let basis = Basis { a: a.as_ref(), uplo: self.uplo, tau: self.tau };
-            basis.apply(ctx, Side::Left, false, z.col_range(0..ranks.len()));
+            basis.apply(ctx, Side::Left, false, z.col_range(0..count));
         }
-        Ok(ranks)
-    }
-
-    /// The tridiagonal problem by divide and conquer, unless memory is short.
-    fn divide(&mut self, ctx: Ctx, z: Option<MatMut<T>>) -> Option<Result<Range<usize>, NotConverged>> {
-        let (order, selected) = (self.d.len(), self.selected);
-        let (solver, diagonals) = (Solver::new(ctx, order, z.is_some())?, (&mut *self.d, &mut *self.e));
-        Some(match z {
-            Some(mut z) if !matches!(selected, Selection::All) => {
-                let mut room = scratch::<T>(order * compact_stride::<T>(order))?;
-                let mut square = MatMut::from_columns(&mut room, order, order, compact_stride::<T>(order));
-                solver.solve(ctx, diagonals, selected, Some(square.reborrow())).inspect(|ranks| {
-                    copy_shared(ctx, z.col_range(0..ranks.len()), square.as_ref().col_range(0..ranks.len()));
-                })
-            }
-            z => solver.solve(ctx, diagonals, selected, z),
-        })
-    }
-
-    /// The tridiagonal problem without scratch memory.
-    ///
-    /// A part of the spectrum has no room for all the vectors, so the iteration is repeated for a few rows at a time.
-    fn iterate(&mut self, ctx: Ctx, mut z: MatMut<T>) -> Result<Range<usize>, NotConverged> {
-        let order = self.d.len();
-        if z.rows() == 0 || matches!(self.selected, Selection::All) {
-            set_identity(z.reborrow(), 0);
-            diagonalize(ctx.isa(), self.d, self.e, z)?;
-            return Ok(self.selected.ranks(order, |rank| self.d[rank]));
-        }
-        let (d, rest) = self.spare.split_at_mut(order);
-        let (e, room) = rest.split_at_mut(order - 1);
-        let (height, mut ranks) = (room.len() / order, 0..0);
-        for (batch, mut z) in z.row_chunks(height).enumerate() {
-            let mut rows = MatMut::from_columns(room, z.rows(), order, z.rows());
-            set_identity(rows.reborrow(), batch * height);
-            d.copy_from_slice(self.d);
-            e.copy_from_slice(self.e);
-            diagonalize(ctx.isa(), d, e, rows.reborrow())?;
-            ranks = self.selected.ranks(order, |rank| d[rank]);
-            z.col_range(0..ranks.len()).update(|row, col, _| T::from_real(rows[(row, ranks.start + col)]));
-        }
-        self.d.copy_from_slice(d);
-        Ok(ranks)
+        Ok(count)
     }
 
     /// The way without memory for a copy of the matrix.
-    fn solve_in_place(&mut self, ctx: Ctx, mut a: MatMut<T>) -> Result<Range<usize>, NotConverged> {
+    fn solve_in_place(&mut self, ctx: Ctx, mut a: MatMut<T>) -> Result<usize, NotConverged> {
         tridiagonalize(ctx, a.reborrow(), self.uplo, self.d, self.e, self.tau);
         if self.uplo == Uplo::Upper {
             self.tau.reverse();
         }
         generate_basis(ctx, a.reborrow(), self.uplo, self.tau);
-        diagonalize(ctx.isa(), self.d, self.e, a).map(|()| 0..self.d.len())
+        diagonalize(ctx.isa(), self.d, self.e, a)?;
+        scale_all(self.d, self.unit);
+        Ok(self.d.len())
     }
 }

@@ -1,8 +1,9 @@
 //! Problems with a positive definite B = L·Lᴴ or Uᴴ·U beside A, by way of a standard problem.
 
+use super::{NotConverged, Vectors, Wanted, Workspace, eigen};
 use crate::blas::level3::tile_aligned_half;
 use crate::context::Ctx;
-use crate::dispatch::{rank_2k, symm, trmm, trsm};
+use crate::dispatch::{cholesky, rank_2k, symm, trmm, trsm};
 use crate::matrix::{Diag, MatMut, MatRef, Real, Scalar, Side, Symmetry::Hermitian, Uplo};
 
 /// The largest diagonal block that is written out whole.
@@ -18,6 +19,45 @@ pub enum Pencil {
     BAProduct,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PencilFailure {
+    /// B's leading minor of this order is not positive, or not finite.
+    NotPositive(usize),
+    NotConverged,
+}
+
+impl From<NotConverged> for PencilFailure {
+    fn from(_: NotConverged) -> Self {
+        Self::NotConverged
+    }
+}
+
+/// As [`eigen`], with B beside A. B gets its Cholesky factor.
+pub fn pencil_eigen<T: Scalar>(
+    ctx: Ctx,
+    (pencil, mut a, mut b): (Pencil, MatMut<T>, MatMut<T>),
+    uplo: Uplo,
+    wanted: Wanted<T::Real>,
+    values: &mut [T::Real],
+    mut vectors: Vectors<T>,
+    workspace: Workspace<T>,
+) -> Result<usize, PencilFailure> {
+    let factored = cholesky(ctx, b.reborrow(), uplo).map_err(|minor| minor.order);
+    // An infinite diagonal entry passes for positive.
+    let is_infinite = |order: &usize| b[(order - 1, order - 1)].re() > T::Real::MAX;
+    if let Some(minor) = factored.err().or((1..=b.rows()).find(is_infinite)) {
+        return Err(PencilFailure::NotPositive(minor));
+    }
+    to_standard_form(ctx, pencil, a.reborrow(), uplo, b.as_ref());
+    let count = eigen(ctx, (a.reborrow(), uplo), wanted, values, vectors.reborrow(), workspace)?;
+    match vectors {
+        Vectors::None => (),
+        Vectors::InPlace => recover_vectors(ctx, pencil, a, uplo, b.as_ref()),
+        Vectors::Into(mut z) => recover_vectors(ctx, pencil, z.col_range(0..count), uplo, b.as_ref()),
+    }
+    Ok(count)
+}
+
 /// Overwrites one triangle of A with L⁻¹·A·L⁻ᴴ for a quotient, or with Lᴴ·A·L for a product, where L is `factor` or Uᴴ.
 pub fn to_standard_form<T: Scalar>(ctx: Ctx, pencil: Pencil, a: MatMut<T>, uplo: Uplo, factor: MatRef<T>) {
     // Transposing both conjugates the whole problem.
@@ -26,7 +66,7 @@ pub fn to_standard_form<T: Scalar>(ctx: Ctx, pencil: Pencil, a: MatMut<T>, uplo:
 }
 
 /// Turns eigenvectors of the standard problem into those of the pencil.
-pub fn recover_vectors<T: Scalar>(ctx: Ctx, pencil: Pencil, vectors: MatMut<T>, uplo: Uplo, factor: MatRef<T>) {
+fn recover_vectors<T: Scalar>(ctx: Ctx, pencil: Pencil, vectors: MatMut<T>, uplo: Uplo, factor: MatRef<T>) {
     let stored = factor.triangle(uplo, Diag::NonUnit);
     let l = if uplo == Uplo::Lower { stored } else { stored.adjoint() };
     match pencil {

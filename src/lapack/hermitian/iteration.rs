@@ -7,14 +7,18 @@ use crate::lapack::vectors::{rotation, sort_with_columns};
 use crate::matrix::{MatMut, Real, Scalar};
 
 /// After this many sweeps for one eigenvalue, entries count as zero if they are negligible beside the whole matrix.
+///
+/// Each row adds two, since a graded matrix gives up its large eigenvalues first, about one in a sweep.
 const PATIENT_SWEEPS: usize = 20;
-const MAX_SWEEPS: usize = 100;
+const FURTHER_SWEEPS: usize = 80;
 
 /// Whether `coupling` can be dropped without harm to even a tiny eigenvalue. The matrix has a norm near 1.
 #[inline(always)]
-fn is_negligible<R: Real>(coupling: R, before: R, after: R, floor: R) -> bool {
-    let roundoff = R::EPSILON * R::from_f64(0.5);
-    coupling * coupling <= roundoff * roundoff * (before * after).abs() + floor
+fn is_negligible<R: Real>(coupling: R, before: R, after: R, is_patient: bool) -> bool {
+    let (coupling, roundoff) = (coupling.to_f64(), R::EPSILON.to_f64() * 0.5);
+    let least = if is_patient { R::MIN_POSITIVE / R::EPSILON } else { R::EPSILON }.to_f64();
+    let floor = if is_patient && size_of::<R>() == 8 { f64::MIN_POSITIVE } else { least * least };
+    coupling * coupling <= roundoff * roundoff * (before.to_f64() * after.to_f64()).abs() + floor
 }
 
 /// Overwrites the diagonal `d` with the eigenvalues, in no order, and multiplies `z` by the eigenvectors.
@@ -34,7 +38,7 @@ pub fn iterate_with<R: Real>(
 ) -> Result<(), NotConverged> {
     let (unit, mut first) = (normalize(d, e), 0);
     while first < e.len() {
-        let is_split = |&index: &usize| is_negligible(e[index], d[index], d[index + 1], R::MIN_POSITIVE);
+        let is_split = |&index: &usize| is_negligible(e[index], d[index], d[index + 1], true);
         let last = (first..e.len()).find(is_split).unwrap_or(e.len());
         // Sweeps start at the larger end, which keeps the small eigenvalues of a graded matrix accurate.
         let (d, e) = (&mut d[first..=last], &mut e[first..last]);
@@ -71,15 +75,15 @@ pub fn diagonalize<T: Scalar>(
 fn converge<R: Real>(d: &mut [R], e: &mut [R], mut rotate: impl FnMut(usize, R, R)) -> Result<(), NotConverged> {
     let (mut last, mut sweeps) = (e.len(), 0);
     while last > 0 {
-        let floor = if sweeps < PATIENT_SWEEPS { R::MIN_POSITIVE } else { R::EPSILON * R::EPSILON };
-        let split = (0..last).rev().find(|&index| is_negligible(e[index], d[index], d[index + 1], floor));
+        let patience = PATIENT_SWEEPS + 2 * last;
+        let split = (0..last).rev().find(|&index| is_negligible(e[index], d[index], d[index + 1], sweeps < patience));
         let first = split.map_or(0, |index| {
             e[index] = R::ZERO;
             index + 1
         });
         if first == last {
             (last, sweeps) = (last - 1, 0);
-        } else if sweeps == MAX_SWEEPS {
+        } else if sweeps == patience + FURTHER_SWEEPS {
             return Err(NotConverged);
         } else {
             sweep(&mut d[first..=last], &mut e[first..last], |index, c, s| rotate(first + index, c, s));

@@ -1,6 +1,7 @@
 //! Joins the eigenpairs of two halves: Z·(D + rho·z·zᵀ)·Zᵀ, where Z holds the vectors of both on its diagonal.
 
 use super::Selection;
+use super::journal::{Entry, Journal};
 use crate::context::Ctx;
 use crate::kernel::Isa;
 use crate::kernel::simd::MAX_LANES;
@@ -82,7 +83,13 @@ fn vacancies(kept: &[u32]) -> impl Iterator<Item = u32> {
 
 impl<R: Real> Halves<'_, R> {
     /// Leaves every eigenvalue in `d`, its rank in `cols`, and at least the `wanted` eigenvectors in `z`.
-    pub fn merge(mut self, ctx: Ctx, Room { mut numbers, mut indices, .. }: Room<R>, wanted: Selection<R>) {
+    pub fn merge(
+        mut self,
+        ctx: Ctx,
+        Room { mut numbers, mut indices, .. }: Room<R>,
+        wanted: Selection<R>,
+        journal: Option<Journal<R>>,
+    ) {
         let (order, at) = (self.d.len(), self.at);
         let [sorted, kinds, kept, deflated] = [(); 4].map(|()| take(&mut indices, order));
         self.cols[at..].iter_mut().for_each(|col| *col += at as u32);
@@ -92,6 +99,7 @@ impl<R: Real> Halves<'_, R> {
         if self.coupling == R::ZERO {
             let (_, above, below, _) = self.z.split_at(self.top_rows, at);
             [above, below].into_iter().for_each(|block| clear_shared(ctx, block));
+            journal.into_iter().for_each(|journal| journal.write_merge(order, Entry::NOTHING, std::iter::empty()));
             return self.cols.copy_from_slice(sorted);
         }
 
@@ -128,7 +136,12 @@ impl<R: Real> Halves<'_, R> {
         gather_by_rows(ctx, self.z.reborrow(), [top.reborrow(), bottom.reborrow()], |half, z, gathered| {
             deflation.apply(ctx.isa(), halves[half].0, z, gathered, halves[half].1);
         });
-        let Deflation { kept, deflated, .. } = deflation;
+        let Deflation { kept, deflated, turned, angles, .. } = deflation;
+        if let Some(journal) = journal {
+            let entry = Entry { turned, angles, gathered: &sorted[..count], d: grouped_d, z: grouped_z, roots };
+            let moved = deflated.iter().copied().filter(|&col| (col as usize) < count);
+            journal.write_merge(order, entry, moved.zip(vacancies(kept)));
+        }
         for (col, place) in deflated.iter_mut().filter(|col| (**col as usize) < count).zip(vacancies(kept)) {
             (self.d[place as usize], *col) = (self.d[*col as usize], place);
         }

@@ -13,7 +13,40 @@ pub enum Selection<R> {
     Values(R, R),
 }
 
+/// Which eigenvalues are wanted, and how accurately.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted<R> {
+    pub selection: Selection<R>,
+    /// The error that a value may have. Unless it is positive, a few roundings of the matrix's norm.
+    pub tolerance: R,
+}
+
+impl<R: Real> From<Selection<R>> for Wanted<R> {
+    fn from(selection: Selection<R>) -> Self {
+        Self { selection, tolerance: R::ZERO }
+    }
+}
+
+impl<R: Real> Wanted<R> {
+    /// Whether the tolerance is below a rounding of the largest entry, which is `size` times `unit`.
+    pub(super) fn is_relative(self, size: R, unit: R) -> bool {
+        let finest = R::from_f64(4.0) * R::MIN_POSITIVE;
+        self.tolerance > R::ZERO && self.tolerance <= (R::EPSILON * size * unit).max(finest)
+    }
+}
+
 impl<R: Real> Selection<R> {
+    /// Brings a selected value back between the bounds, if rounding has taken it past one.
+    pub fn clamp(self, value: R) -> R {
+        match self {
+            Self::Values(low, high) if value <= low && low >= -R::MAX => {
+                (low + low.abs().max(R::MIN_POSITIVE) * R::EPSILON).min(high)
+            }
+            Self::Values(_, high) => value.min(high),
+            _ => value,
+        }
+    }
+
     /// The wanted ranks among `count` eigenvalues, which `value` gives by rank.
     pub(super) fn ranks(self, count: usize, value: impl Fn(usize) -> R) -> Range<usize> {
         match self {
@@ -29,7 +62,8 @@ impl<R: Real> Selection<R> {
     /// The same eigenvalues of a matrix that was divided by `unit`.
     pub(super) fn in_units_of(self, unit: R) -> Self {
         // A bound that underflows must not cross an eigenvalue of zero.
-        let divided = |bound: R| match bound / unit {
+        let limit = R::MAX * unit.min(R::ONE);
+        let divided = |bound: R| match if bound.abs() > limit { limit.copysign(bound) } else { bound } / unit {
             quotient if quotient == R::ZERO && bound < R::ZERO => -R::MIN_POSITIVE * R::EPSILON,
             quotient => quotient,
         };

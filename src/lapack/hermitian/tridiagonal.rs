@@ -1,11 +1,15 @@
 //! Eigenvalues and eigenvectors of a real tridiagonal matrix.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::divide::Solver;
+use super::grading::is_graded;
 use super::iteration::diagonalize;
 use super::{NotConverged, Selection};
 use crate::context::Ctx;
 use crate::dispatch::gemm;
-use crate::lapack::copies::copy_shared;
+use crate::kernel::simd::MAX_LANES;
+use crate::lapack::copies::{copy_shared, set_identity_shared};
 use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Real, Scalar};
@@ -29,7 +33,7 @@ pub fn tridiagonal_eigen<T: Scalar>(
     vectors: TridiagonalVectors<T>,
 ) -> Result<(), NotConverged> {
     let order = d.len();
-    if !d.iter().chain(&*e).all(|entry| entry.abs() <= T::Real::MAX) {
+    if !are_finite(d, e) {
         return Err(NotConverged);
     }
     if order == 0 {
@@ -59,4 +63,44 @@ pub fn tridiagonal_eigen<T: Scalar>(
             Ok(())
         }
     }
+}
+
+/// As [`tridiagonal_eigen`], but a graded matrix takes the QR iteration, which as a rule keeps its small eigenvalues.
+pub fn careful_tridiagonal_eigen<T: Scalar>(
+    ctx: Ctx,
+    d: &mut [T::Real],
+    e: &mut [T::Real],
+    vectors: TridiagonalVectors<T>,
+) -> Result<(), NotConverged> {
+    let order = d.len();
+    if order == 0 || !are_finite(d, e) || (order > ctx.parameters().eigen.leaf && !is_graded(d, e)) {
+        return tridiagonal_eigen(ctx, d, e, vectors);
+    }
+    let z = match vectors {
+        TridiagonalVectors::None => no_rows(order),
+        TridiagonalVectors::Multiply(z) => z,
+        TridiagonalVectors::Write(mut z) => {
+            set_identity_shared(ctx, z.reborrow());
+            z
+        }
+    };
+    // Each thread repeats the iteration for rows of its own.
+    let ctx = ctx.for_flops::<T>(z.rows() as f64 * order as f64 * order as f64);
+    let Some(mut room) = (ctx.threads() > 1).then(|| scratch::<T::Real>(2 * order * ctx.threads())).flatten() else {
+        return diagonalize(ctx.isa(), d, e, z);
+    };
+    let (height, has_failed) =
+        (z.rows().div_ceil(ctx.threads()).next_multiple_of(2 * MAX_LANES), AtomicBool::new(false));
+    ctx.for_each(z.row_chunks(height).zip(room.chunks_mut(2 * order)), |(rows, room)| {
+        let (own_d, own_e) = room[..2 * order - 1].split_at_mut(order);
+        own_d.copy_from_slice(d);
+        own_e.copy_from_slice(e);
+        has_failed.fetch_or(diagonalize(ctx.isa(), own_d, own_e, rows).is_err(), Relaxed);
+    });
+    d.copy_from_slice(&room[..order]);
+    if has_failed.into_inner() { Err(NotConverged) } else { Ok(()) }
+}
+
+fn are_finite<R: Real>(d: &[R], e: &[R]) -> bool {
+    d.iter().chain(e).all(|entry| entry.abs() <= R::MAX)
 }

@@ -2,7 +2,6 @@
 
 use super::{only, scaled};
 use crate::context::Ctx;
-use crate::dispatch::cholesky;
 use crate::lapack::hermitian::*;
 use crate::machine::without_scratch;
 use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side, Uplo};
@@ -23,6 +22,11 @@ fn stored<T: Scalar>(a: MatRef<T>, uplo: Uplo) -> Matrix<T> {
     let mut triangle = only(a, uplo);
     (0..a.rows()).for_each(|i| triangle.as_mut()[(i, i)] = T::from_parts(a.get(i, i).re(), nan()));
     triangle
+}
+
+fn packed<T: Scalar>(a: MatRef<T>, uplo: Uplo) -> Vec<T> {
+    let places = (0..a.cols()).flat_map(|j| (0..a.rows()).map(move |i| (i, j)));
+    places.filter(|&(i, j)| uplo.contains(i, j)).map(|(i, j)| a.get(i, j)).collect()
 }
 
 fn tridiagonal<T: Scalar>(d: &[T::Real], e: &[T::Real]) -> Matrix<T> {
@@ -61,7 +65,8 @@ fn solve<T: Scalar>(
     let order = a.as_ref().rows();
     let (mut values, mut tau) = (vec![nan(); order], vec![nan(); order.saturating_sub(1)]);
     let workspace = Workspace { tau: &mut tau, reals: &mut vec![nan(); 24 * order] };
-    eigen(ctx, (a.as_mut(), uplo), selected, &mut values, vectors, workspace).map(|count| values[..count].to_vec())
+    eigen(ctx, (a.as_mut(), uplo), selected.into(), &mut values, vectors, workspace)
+        .map(|count| values[..count].to_vec())
 }
 
 fn check_reduction<T: Scalar>(ctx: Ctx, random: &mut Random, order: usize, cols: usize) {
@@ -127,6 +132,7 @@ fn many_threads_give_right_answers_and_the_same_bits_every_time() {
         check_reduction::<C32>(ctx, random, order, 9);
         check_driver::<f64>(ctx, random, order, 0);
         check_driver::<C32>(ctx, random, order / 2, 0);
+        check_band_and_packed::<f64>(ctx, random, order, 0);
         (0..7).for_each(|kind| check_tridiagonal::<f64>(ctx, random, kind));
         let a = hermitian::<f64>(random, order);
         let run = || {
@@ -164,6 +170,44 @@ fn check_tridiagonal<T: Scalar>(ctx: Ctx, random: &mut Random, kind: usize) {
     let mut multiplied = start.clone();
     run(TridiagonalVectors::Multiply(multiplied.as_mut()));
     assert_close(multiplied.as_ref(), product(start.as_ref(), z.as_ref()).as_ref(), order, kind);
+
+    let (first, room) = (random.below(order), &mut vec![nan(); 4 * order]);
+    let (end, mut some) = (order.min(first + 1 + random.below(1 + order / 3)), vec![nan(); order]);
+    let (wanted, mut z) = (Selection::Ranks(first, end).into(), Matrix::from_fn(order, end - first, |_, _| nan::<T>()));
+    let count = tridiagonal_subset(ctx, (&d, &e), (wanted, T::Real::ONE), &mut some, Some(z.as_mut()), room).unwrap();
+    assert_values(&some[..count], &values[first..end]);
+    assert_eigenpairs(tridiagonal(&d, &e).as_ref(), &some[..count], z.as_ref());
+}
+
+fn check_band_and_packed<T: Scalar>(ctx: Ctx, random: &mut Random, order: usize, _: usize) {
+    let (whole, uplo, width) = (hermitian::<T>(random, order), random.pick(&UPLOS), random.below(order.min(20) + 2));
+    let a =
+        Matrix::from_fn(order, order, |i, j| if i.abs_diff(j) > width { T::ZERO } else { whole.as_ref().get(i, j) });
+    let band =
+        Matrix::from_fn(width + 1, order, |i, j| match (i + j).checked_sub(usize::from(uplo == Uplo::Upper) * width) {
+            Some(row) if row < order => a.as_ref().get(row, j),
+            _ => nan(),
+        });
+    for (count, is_band) in [(order, true), (order.div_ceil(4), true), (order, false), (order.div_ceil(4), false)] {
+        let wanted = if count == order { Selection::All } else { Selection::Ranks(0, count) }.into();
+        let (mut values, mut tau, mut reals) = (vec![nan(); order], vec![nan(); order], vec![nan(); 6 * order]);
+        let [mut z, mut q] = [count, order].map(|cols| Matrix::from_fn(order, cols, |_, _| nan::<T>()));
+        let workspace = Workspace { tau: &mut tau, reals: &mut reals };
+        let found = if is_band {
+            let vectors = [Some(z.as_mut()), (count < order).then(|| q.as_mut())];
+            HermitianBand { entries: band.clone().as_mut(), uplo }.eigen(ctx, wanted, &mut values, vectors, workspace)
+        } else {
+            let entries = &mut packed(a.as_ref(), uplo);
+            Packing { order, uplo }.eigen(ctx, entries, wanted, &mut values, Some(z.as_mut()), workspace)
+        };
+        assert_eq!(found, Ok(count));
+        assert_eigenpairs(a.as_ref(), &values[..count], z.as_ref());
+    }
+}
+
+#[test]
+fn bands_and_packed_matrices() {
+    for_all!(check_band_and_packed);
 }
 
 #[test]
@@ -182,6 +226,8 @@ fn everything_works_without_scratch_memory() {
             for_each_scalar!(check_reduction(ctx, random, order, 5));
             for_each_scalar!(check_driver(ctx, random, order, 0));
             for_each_scalar!(check_tridiagonal(ctx, random, round));
+            for_each_scalar!(check_band_and_packed(ctx, random, order, 0));
+            (0..4).for_each(|_| for_each_scalar!(check_pencil(ctx, random, 0, order)));
         }
     });
 }
@@ -214,10 +260,16 @@ fn check_pencil<T: Scalar>(ctx: Ctx, random: &mut Random, _: usize, order: usize
     let (a, b, uplo) = (hermitian::<T>(random, order), random.dominant::<T>(order), random.pick(&UPLOS));
     let pencil = random.pick(&[Pencil::Quotient, Pencil::ABProduct, Pencil::BAProduct]);
     let (mut z, mut factor) = (stored(a.as_ref(), uplo), only(b.as_ref(), uplo));
-    cholesky(ctx, factor.as_mut(), uplo).unwrap();
-    to_standard_form(ctx, pencil, z.as_mut(), uplo, factor.as_ref());
-    let values = solve(ctx, (&mut z, uplo), Selection::All, Vectors::InPlace).unwrap();
-    recover_vectors(ctx, pencil, z.as_mut(), uplo, factor.as_ref());
+    let (mut values, mut tau) = (vec![nan(); order], vec![nan(); order]);
+    let (problem, workspace) =
+        ((pencil, z.as_mut(), factor.as_mut()), Workspace { tau: &mut tau, reals: &mut vec![nan(); order] });
+    if random.flip() {
+        pencil_eigen(ctx, problem, uplo, Selection::All.into(), &mut values, Vectors::InPlace, workspace).unwrap();
+    } else {
+        let ([mut a, mut b], packing) = ([&a, &b].map(|whole| packed(whole.as_ref(), uplo)), Packing { order, uplo });
+        let problem = (pencil, &mut a[..], &mut b[..]);
+        packing.pencil_eigen(ctx, problem, Selection::All.into(), &mut values, Some(z.as_mut()), workspace).unwrap();
+    }
     let (az, bz) = (product(a.as_ref(), z.as_ref()), product(b.as_ref(), z.as_ref()));
     let (left, right) = match pencil {
         Pencil::Quotient => (az, bz),
@@ -243,19 +295,22 @@ fn known_eigenvalues_get_orthonormal_vectors_and_other_numbers_get_none() {
         let e: Vec<_> = (1..n).map(|i| entry(i + 1 == n)).collect();
         let mut all = d.clone();
         tridiagonal_eigen::<T>(ctx, &mut all, &mut e.clone(), TridiagonalVectors::None).unwrap();
+        let room = &mut vec![nan(); 4 * n];
         for values in [&all[..], &all[..4], &all[5..]] {
             let mut z = Matrix::<T>::from_fn(n, values.len(), |_, _| nan());
-            assert_eq!(matching_vectors(ctx, (&d, &e), values, z.as_mut()), Some(()));
+            assert_eq!(vectors_for_values(ctx, (&d, &e), 0..n, values, z.as_mut(), room), Ok(()));
             let z = z.as_ref();
             let stretched = Matrix::from_fn(n, values.len(), |i, j| z.get(i, j).scale(values[j]));
             assert_close(product(tridiagonal(&d, &e).as_ref(), z).as_ref(), stretched.as_ref(), n, "residual");
             assert_close(product(z.transpose(), z).as_ref(), identity(values.len()).as_ref(), n, "orthogonality");
         }
         let mut z = Matrix::<T>::zeros(n, 1);
-        assert_eq!(matching_vectors(ctx, (&d, &e), &[all[n - 1] + T::Real::ONE], z.as_mut()), None);
-        without_scratch(|| assert_eq!(matching_vectors(ctx, (&d, &e), &all[..1], z.as_mut()), None));
+        let stray = [all[n - 1] + T::Real::ONE];
+        assert_eq!(vectors_for_values(ctx, (&d, &e), 0..n, &stray, z.as_mut(), room), Err(NotConverged));
         assert_eq!(z, Matrix::zeros(n, 1));
     }
     let mut random = Random(21);
-    (0..10).for_each(|_| for_each_scalar!(check(contexts()[0].ctx(), &mut random)));
+    let mut rounds = || (0..30).for_each(|_| for_each_scalar!(check(contexts()[0].ctx(), &mut random)));
+    rounds();
+    without_scratch(rounds);
 }

@@ -32,7 +32,8 @@ pub fn bidiagonal_form<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, d: &mut [T::Real],
         let inside = VecMut::from_slice(&mut column[2 * width - above..=2 * width]);
         ctx.isa().copy_vector(inside, a.as_ref().col(col).range(col - above..col + 1));
     }
-    Pipeline { entries, order, width, height, reflectors }.run(ctx, |ctx, hop| chase(ctx, hop, width));
+    Pipeline { entries, order, width, height, reflectors, records: &mut [] }
+        .run(ctx, |ctx, hop| chase(ctx, hop, width));
     d.iter_mut().zip(entries.chunks(height)).for_each(|(d, column)| *d = column[2 * width].re());
     e.iter_mut().zip(entries.chunks(height).skip(1)).for_each(|(e, column)| *e = column[2 * width - 1].re());
     Some(())
@@ -52,7 +53,11 @@ fn clear_columns<T: Scalar>(ctx: Ctx, a: &mut MatMut<T>, width: usize, room: &mu
 }
 
 /// The block above a diagonal one fills up and has its first row cleared, and then the diagonal one its first column.
-fn chase<T: Scalar>(ctx: Ctx, Hop { entries, is_first, remaining, mut incoming, mut outgoing }: Hop<T>, width: usize) {
+fn chase<T: Scalar>(
+    ctx: Ctx,
+    Hop { entries, is_first, remaining, mut incoming, mut outgoing, .. }: Hop<T>,
+    width: usize,
+) {
     let cols = width.min(remaining);
     let mut both = MatMut::from_columns(&mut entries[4 * width..], width + cols, cols, 3 * width - 1);
     if is_first {

@@ -6,7 +6,12 @@
 
 use crate::blas::level2::{gemv, ger};
 use crate::context::Ctx;
+use crate::kernel::simd::MAX_LANES;
+use crate::lapack::tree::take;
 use crate::matrix::{MatMut, Scalar, VecMut, VecRef};
+
+/// What a hop costs apart from its blocks, in entries of those.
+const HOP_OVERHEAD: usize = 16;
 
 /// A band that is stored by columns, with room for its bulges.
 pub struct Pipeline<'a, T> {
@@ -18,6 +23,8 @@ pub struct Pipeline<'a, T> {
     pub height: usize,
     /// As long as `reflector_room` says.
     pub reflectors: &'a mut [T],
+    /// Empty, or as long as `record_room` says: `width` entries for each hop, in the order of the steps.
+    pub records: &'a mut [T],
 }
 
 /// One hop of a sweep.
@@ -29,6 +36,7 @@ pub struct Hop<'a, T> {
     pub remaining: usize,
     pub incoming: Reflector<'a, T>,
     pub outgoing: Reflector<'a, T>,
+    pub record: &'a mut [T],
 }
 
 /// H = I - tau·v·vᴴ, and room for applying it.
@@ -39,7 +47,33 @@ pub struct Reflector<'a, T> {
 }
 
 fn slot_len(width: usize) -> usize {
-    (3 * width + 1).next_multiple_of(16)
+    3 * width.next_multiple_of(MAX_LANES) + MAX_LANES
+}
+
+/// The hops that run side by side.
+pub struct Step {
+    /// The first column of the newest sweep's hop, and its number within that sweep.
+    pub start: usize,
+    first_hop: usize,
+    pub hops: usize,
+}
+
+/// The columns from one hop of a step to the next.
+pub fn spacing(width: usize) -> usize {
+    2 * width - 1
+}
+
+pub fn steps(order: usize, width: usize) -> impl DoubleEndedIterator<Item = Step> {
+    let all = (0..(2 * order).saturating_sub(3)).map(move |step| {
+        let (newest, first_hop) = (step / 2, step % 2);
+        let start = newest + 1 + first_hop * width;
+        Step { start, first_hop, hops: order.saturating_sub(start).div_ceil(spacing(width)).min(newest + 1) }
+    });
+    all.filter(|step| step.hops > 0)
+}
+
+pub fn record_room(order: usize, width: usize) -> usize {
+    steps(order, width).map(|step| step.hops * width).sum()
 }
 
 pub fn reflector_room(order: usize, width: usize) -> usize {
@@ -49,25 +83,25 @@ pub fn reflector_room(order: usize, width: usize) -> usize {
 impl<T: Scalar> Pipeline<'_, T> {
     pub fn run(&mut self, ctx: Ctx, hop: impl Fn(Ctx, Hop<T>) + Sync) {
         let (order, width, height, slot) = (self.order, self.width, self.height, slot_len(self.width));
-        let (spacing, least_hops) = (2 * width - 1, ctx.parameters().band.thread_entries.div_ceil(width * width));
+        let (spacing, least_hops) =
+            (spacing(width), ctx.parameters().band.thread_entries.div_ceil(width * width + HOP_OVERHEAD));
         ctx.with_threads(ctx.threads().min(order / spacing / least_hops)).in_lockstep(|team| {
-            for step in 0..(2 * order).saturating_sub(3) {
-                let (newest, first_hop) = (step / 2, step % 2);
-                let start = newest + 1 + first_hop * width;
-                let count = order.saturating_sub(start).div_ceil(spacing).min(newest + 1);
-                if count == 0 {
-                    continue;
-                }
+            let mut records = &mut *self.records;
+            for Step { start, first_hop, hops: count } in steps(order, width) {
                 let share = count.div_ceil(team.threads()).max(least_hops);
                 let bands = self.entries[(start - 1) * height..].chunks_mut(share * spacing * height);
                 let slots = self.reflectors[first_hop * slot..][..2 * count * slot].chunks_mut(2 * share * slot);
-                team.step(bands.zip(slots).enumerate(), |(part, (band, slots))| {
-                    let own = band.chunks_mut(spacing * height).zip(slots.chunks_mut(2 * slot));
-                    for (index, (entries, slots)) in (part * share..).zip(own) {
-                        let (incoming, outgoing) = slots.split_at_mut(slot);
-                        let [incoming, outgoing] = [incoming, outgoing].map(|slot| Reflector::new(slot, width));
+                let mut own = records.split_off_mut(..count * width).unwrap_or_default().chunks_mut(share * width);
+                let parts = bands.zip(slots).map(move |(band, slots)| (band, slots, own.next().unwrap_or_default()));
+                team.step(parts.enumerate(), |(part, (mut band, mut slots, mut records))| {
+                    for index in part * share..count.min((part + 1) * share) {
+                        let (entries, pair) = (&mut band[..], take(&mut slots, 2 * slot));
+                        let (incoming, outgoing) = pair.split_at_mut(slot);
+                        let (incoming, outgoing) = (Reflector::new(incoming, width), Reflector::new(outgoing, width));
                         let (is_first, remaining) = (first_hop + index == 0, order - start - index * spacing);
-                        hop(ctx.sequential(), Hop { entries, is_first, remaining, incoming, outgoing });
+                        let record = records.split_off_mut(..width).unwrap_or_default();
+                        hop(ctx.sequential(), Hop { entries, is_first, remaining, incoming, outgoing, record });
+                        band.split_off_mut(..spacing * height);
                     }
                 });
             }
@@ -76,9 +110,10 @@ impl<T: Scalar> Pipeline<'_, T> {
 }
 
 impl<'a, T: Scalar> Reflector<'a, T> {
+    #[inline(always)]
     fn new(slot: &'a mut [T], width: usize) -> Self {
-        let (v, rest) = slot.split_at_mut(width);
-        let (work, tau) = rest.split_at_mut(2 * width);
+        let (v, rest) = slot.split_at_mut(width.next_multiple_of(MAX_LANES));
+        let (work, tau) = rest.split_at_mut(2 * v.len());
         Self { tau: &mut tau[0], v, work }
     }
 

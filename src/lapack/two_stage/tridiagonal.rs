@@ -1,15 +1,13 @@
 //! A Hermitian matrix to a real tridiagonal one with the same eigenvalues.
 
+use super::Narrowing;
 use super::panel::{small_room, triangularize};
-use super::pipeline::{Hop, Pipeline, reflector_room};
-use crate::blas::level2::{BandMut, symv, syr2};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, gemm_triangle, symm};
 use crate::lapack::copies::copy_shared;
-use crate::lapack::steps::finish_w;
 use crate::machine::scratch;
-use crate::matrix::{MatMut, Real, Scalar, Side, Symmetry, Uplo, VecMut, VecRef};
+use crate::matrix::{MatMut, Real, Scalar, Side, Symmetry, Uplo};
 
 /// Destroys one triangle of `a`, which is in range. Gives `None`, having done nothing, if memory is short.
 pub fn tridiagonal_form<T: Scalar>(
@@ -20,22 +18,12 @@ pub fn tridiagonal_form<T: Scalar>(
     e: &mut [T::Real],
 ) -> Option<()> {
     let (order, width) = (a.rows(), ctx.parameters().band.width.min(a.rows()).max(2));
-    let (height, stride) = (2 * width + 1, compact_stride::<T>(order));
-    let mut room = scratch::<T>(3 * width * stride + small_room(width) + reflector_room(order, width))?;
+    let mut room = scratch::<T>(3 * width * compact_stride::<T>(order) + small_room(width))?;
+    let mut narrowing = Narrowing::new(ctx, order, width, false)?;
     // The transpose is the conjugate, which has the same eigenvalues.
     let mut a = if uplo == Uplo::Lower { a } else { a.transpose() };
     to_band(ctx, a.reborrow(), width, &mut room);
-
-    let (entries, reflectors) = room.split_at_mut(height * order);
-    for (col, column) in entries.chunks_mut(height).enumerate() {
-        let (inside, outside) = column.split_at_mut((width + 1).min(order - col));
-        ctx.isa().copy_vector(VecMut::from_slice(inside), a.as_ref().col(col).range(col..order.min(col + width + 1)));
-        outside.fill(T::ZERO);
-        inside[0] = T::from_real(inside[0].re());
-    }
-    Pipeline { entries, order, width, height, reflectors }.run(ctx, |ctx, hop| chase(ctx, hop, width));
-    d.iter_mut().zip(entries.chunks(height)).for_each(|(d, column)| *d = column[0].re());
-    e.iter_mut().zip(entries.chunks(height)).for_each(|(e, column)| *e = column[1].re());
+    narrowing.reduce(ctx, |col| a.as_ref().col(col).range(col..order.min(col + width + 1)), d, e);
     Some(())
 }
 
@@ -62,24 +50,5 @@ fn to_band<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, width: usize, room: &mut [T]) 
         copy_shared(ctx, rest.col_range(0..count), pair.as_ref().col_range(0..count));
         let (left, right) = (all.as_ref().col_range(0..2 * count), all.as_ref().col_range(count..3 * count));
         gemm_triangle(ctx, a.reborrow(), Uplo::Lower, -one, left, right.adjoint(), one);
-    }
-}
-
-/// Reflects a diagonal block from both sides. The block below it fills up, and its first column is cleared again.
-fn chase<T: Scalar>(ctx: Ctx, Hop { entries, is_first, remaining, mut incoming, mut outgoing }: Hop<T>, width: usize) {
-    let (cols, (before, own)) = (width.min(remaining), entries.split_at_mut(2 * width + 1));
-    if is_first {
-        incoming.clear_first_column(ctx, VecMut::from_slice(&mut before[1..=cols]).into_column());
-    }
-    let (diagonal, mut below) = MatMut::from_columns(own, remaining.min(2 * width), cols, 2 * width).split_at_row(cols);
-    if *incoming.tau != T::ZERO {
-        let (v, mut w) = (VecRef::from_slice(&incoming.v[..cols]), VecMut::from_slice(&mut incoming.work[..cols]));
-        symv(ctx, w.reborrow(), T::ONE, (diagonal.as_ref(), Uplo::Lower, Symmetry::Hermitian), v, T::ZERO);
-        finish_w(ctx, w.reborrow(), *incoming.tau, v);
-        syr2(ctx, BandMut::triangle(diagonal, Uplo::Lower), Symmetry::Hermitian, -T::ONE, v, w.as_ref());
-    }
-    if !below.is_empty() {
-        incoming.apply_adjoint(ctx, below.reborrow().transpose(), true);
-        outgoing.clear_first_column(ctx, below);
     }
 }

@@ -1,10 +1,10 @@
-//! Reduction to tridiagonal form, its Q, and the eigenvalues of that form.
+//! The whole spectrum of a tridiagonal matrix.
 
-use super::shared::{blocked_workspace, is_adjoint};
-use super::workspace::{Demand, is_query, recommend, settle};
 use crate::abi::declare::{BadArgument, Call, Int, Lead, Out};
-use crate::lapack::hermitian::{self, Basis, TridiagonalVectors};
-use crate::matrix::{Real, Scalar, Side, Uplo};
+use crate::abi::lapack::hermitian::request::{square, wants_vectors};
+use crate::abi::lapack::workspace::{Demand, settle};
+use crate::lapack::hermitian::{self, TridiagonalVectors};
+use crate::matrix::{Real, Scalar};
 
 /// Up to this order the reference does not divide, and asks for little workspace.
 const UNDIVIDED: usize = 25;
@@ -29,7 +29,7 @@ impl<T: Scalar> Spectrum<'_, T> {
 
     /// The least lwork, lrwork and liwork.
     fn least_work(&self) -> [usize; 3] {
-        let (n, square) = (self.n, self.n.saturating_pow(2).min(usize::MAX / 8));
+        let (n, square) = (self.n, square(self.n));
         let levels = n.next_power_of_two().ilog2() as usize;
         let [scalars, reals, integers] = match self.vectors {
             TridiagonalVectors::None => [1; 3],
@@ -46,55 +46,15 @@ impl<T: Scalar> Spectrum<'_, T> {
         let (d, e) = (d.slice(self.n), e.slice(self.n.saturating_sub(1)));
         hermitian::tridiagonal_eigen(call.ctx, d, e, self.vectors).is_err().into()
     }
+
+    /// For the routines whose callers count on the QR iteration's accuracy on a graded matrix.
+    fn solve_carefully(self, call: Call, d: Out<T::Real>, e: Out<T::Real>) -> usize {
+        let (d, e) = (d.slice(self.n), e.slice(self.n.saturating_sub(1)));
+        hermitian::careful_tridiagonal_eigen(call.ctx, d, e, self.vectors).map_or(self.n, |()| 0)
+    }
 }
 
 routines! {
-    /// A = Q T Q^H in place, with T real and tridiagonal and Q as Householder reflectors.
-    #[export(fortran: ssytrd = f32, dsytrd = f64, chetrd = C32, zhetrd = C64)]
-    fn sytrd<T: Scalar>(
-        call, uplo: Uplo, n: Size, a: [mut T], lda: Lead, d: [mut Real], e: [mut Real], tau: [mut T], work: [mut T],
-        lwork: Int,
-    ) -> Info {
-        let (a, count) = (a.matrix(n, n, lda)?, n.saturating_sub(1));
-        if !is_query(lwork, 1)? {
-            hermitian::tridiagonalize(call.ctx, a, uplo, d.slice(n), e.slice(count), tau.slice(count));
-        }
-        recommend(work, blocked_workspace(n, 1));
-        0
-    }
-
-    /// Overwrites the reflectors that sytrd left with Q.
-    #[export(fortran: sorgtr = f32, dorgtr = f64, cungtr = C32, zungtr = C64)]
-    fn orgtr<T: Scalar>(call, uplo: Uplo, n: Size, a: [mut T], lda: Lead, tau: [T], work: [mut T], lwork: Int) -> Info {
-        let (a, count) = (a.matrix(n, n, lda)?, n.saturating_sub(1));
-        if !is_query(lwork, count)? {
-            let ordered = work.slice(count);
-            ordered.copy_from_slice(tau.slice(count));
-            if uplo == Uplo::Upper {
-                ordered.reverse();
-            }
-            hermitian::generate_basis(call.ctx, a, uplo, ordered);
-        }
-        recommend(work, blocked_workspace(count, count));
-        0
-    }
-
-    /// C = op(Q) C or C = C op(Q), for the reflectors that sytrd left.
-    #[export(fortran: sormtr = f32, dormtr = f64, cunmtr = C32, zunmtr = C64)]
-    fn ormtr<T: Scalar>(
-        call, side: Side, uplo: Uplo, trans: Letter, m: LateSize, n: LateSize, a: [T], lda: Lead, tau: [T], c: [mut T],
-        ldc: Lead, work: [mut T], lwork: Int,
-    ) -> Info {
-        let (adjoint, m, n) = (is_adjoint::<T>(trans, At::trans)?, m.at_least(0)?, n.at_least(0)?);
-        let (order, lines) = if side == Side::Left { (m, n) } else { (n, m) };
-        let (a, c) = (a.matrix(order, order, lda)?, c.matrix(m, n, ldc)?);
-        if !is_query(lwork, lines)? {
-            Basis { a, uplo, tau: tau.slice(order.saturating_sub(1)) }.apply(call.ctx, side, adjoint, c);
-        }
-        recommend(work, blocked_workspace(lines, lines));
-        0
-    }
-
     /// The eigenvalues of a tridiagonal matrix over d. Z gets its eigenvectors (compz = I) or is multiplied by them (V).
     #[export(fortran: sstedc = f32, dstedc = f64)]
     fn stedc<T: Real>(
@@ -116,5 +76,43 @@ routines! {
         let least = spectrum.least_work();
         let demand = Demand { work: (work, lwork), rwork: Some((rwork, lrwork)), iwork: (iwork, liwork), least };
         settle(demand, || spectrum.solve(call, d, e))?
+    }
+
+    /// As stedc, but as a rule it keeps the small eigenvalues of a graded matrix.
+    #[export(fortran: ssteqr = f32, dsteqr = f64, csteqr = C32, zsteqr = C64)]
+    fn steqr<T: Scalar>(
+        call, compz: Letter, n: LateSize, d: [mut Real], e: [mut Real], z: [mut T], ldz: Lead, work: [mut Real],
+    ) -> Info {
+        let _ = work;
+        Spectrum::new(compz, At::compz, n, z, ldz)?.solve_carefully(call, d, e)
+    }
+
+    /// As steqr, without vectors.
+    #[export(fortran: ssterf = f32, dsterf = f64)]
+    fn sterf<T: Real>(call, n: Size, d: [mut T], e: [mut T]) -> Info {
+        Spectrum::<T> { n, vectors: TridiagonalVectors::None }.solve_carefully(call, d, e)
+    }
+
+    /// The eigenvalues of a tridiagonal matrix over d, in ascending order, and for jobz = V its eigenvectors.
+    #[export(fortran: sstev = f32, dstev = f64)]
+    fn stev<T: Real>(call, jobz: Letter, n: LateSize, d: [mut T], e: [mut T], z: [mut T], ldz: Lead, work: [mut T]) -> Info {
+        let (compz, _) = (if wants_vectors(jobz, At::jobz)? { b'I' } else { b'N' }, work);
+        Spectrum::new(compz, At::jobz, n, z, ldz)?.solve_carefully(call, d, e)
+    }
+
+    /// The eigenvalues of a tridiagonal matrix over d, in ascending order, and for jobz = V its eigenvectors.
+    #[export(fortran: sstevd = f32, dstevd = f64)]
+    fn stevd<T: Real>(
+        call, jobz: Letter, n: LateSize, d: [mut T], e: [mut T], z: [mut T], ldz: Lead, work: [mut T], lwork: Int,
+        iwork: [mut Int], liwork: Int,
+    ) -> Info {
+        let has_vectors = wants_vectors(jobz, At::jobz)?;
+        let spectrum @ Spectrum { n, .. } = Spectrum::new(if has_vectors { b'I' } else { b'N' }, At::jobz, n, z, ldz)?;
+        let least = if has_vectors && n > 1 { [1 + 4 * n + square(n), 0, 3 + 5 * n] } else { [1; 3] };
+        let demand = Demand { work: (work, lwork), rwork: None, iwork: (iwork, liwork), least };
+        settle(demand, || match has_vectors && n > UNDIVIDED {
+            true => n * spectrum.solve(call, d, e),
+            false => spectrum.solve_carefully(call, d, e),
+        })?
     }
 }
