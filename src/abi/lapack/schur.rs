@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::shared::blocked_workspace;
 use super::workspace::{is_query, recommend};
 use crate::abi::declare::{BadArgument, Call, Int, Ints, Lead, Out, require};
-use crate::lapack::schur::{Eigenvectors, Selection, Similarity, imaginary_part, reduce_to_hessenberg, schur_form};
+use crate::lapack::schur::{
+    Eigenvectors, Selection, Similarity, Sylvester, imaginary_part, reduce_to_hessenberg, schur_form,
+};
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// The rows and columns that balancing has left to work on.
@@ -17,7 +19,7 @@ fn active_range(n: usize, ilo: Int, ihi: Int) -> Result<Range<usize>, BadArgumen
 }
 
 /// The position of `flag` among the `allowed` ones.
-fn choice(flag: u8, allowed: &[u8], at: usize) -> Result<usize, BadArgument> {
+pub fn choice(flag: u8, allowed: &[u8], at: usize) -> Result<usize, BadArgument> {
     allowed.iter().position(|&each| each == flag).ok_or(BadArgument(at))
 }
 
@@ -56,43 +58,55 @@ impl<T: Scalar> Hseqr<T> {
     }
 }
 
-/// The arguments of `trevc3` that the real and the complex one share, checked as far as both do that alike.
-struct Trevc<'a, T> {
+/// The arguments that `trevc3` and `tgevc` share, real or complex, checked as far as all do that alike.
+pub struct Trevc<'a, T> {
     how: u8,
     select: Ints,
-    t: MatRef<'a, T>,
+    pub t: MatRef<'a, T>,
+    pub p: Option<MatRef<'a, T>>,
     /// The left vectors and the right ones, if they are wanted.
     sides: [Option<(Out<T>, Lead)>; 2],
 }
 
 impl<T: Scalar> Trevc<'_, T> {
-    fn new([side, how]: [u8; 2], select: Ints, n: Int, [t, vl, vr]: [(Out<T>, Lead); 3]) -> Result<Self, BadArgument> {
+    /// `form` gives T and P of the order that it is told, and checks them.
+    pub fn new<'a>(
+        [side, how]: [u8; 2],
+        select: Ints,
+        n: Int,
+        form: impl FnOnce(usize) -> Result<(MatRef<'a, T>, Option<MatRef<'a, T>>), BadArgument>,
+        [vl, vr]: [(Out<T>, Lead); 2],
+    ) -> Result<Trevc<'a, T>, BadArgument> {
         let side = choice(side, b"RLB", 1)?;
         choice(how, b"ABS", 2)?;
-        let n = n.at_least(0)?;
-        let t = t.0.as_input().matrix(n, n, t.1)?;
+        let (t, p) = form(n.at_least(0)?)?;
         let wanted = |v: (Out<T>, Lead), is_wanted: bool| {
-            v.1.stride.at_least(if is_wanted { n.max(1) } else { 1 }).map(|_| is_wanted.then_some(v))
+            v.1.stride.at_least(if is_wanted { t.rows().max(1) } else { 1 }).map(|_| is_wanted.then_some(v))
         };
-        Ok(Self { how, select, t, sides: [wanted(vl, side > 0)?, wanted(vr, side != 1)?] })
+        Ok(Trevc { how, select, t, p, sides: [wanted(vl, side > 0)?, wanted(vr, side != 1)?] })
+    }
+
+    /// Whether the block that starts at `index` is wanted. Either index chooses a pair.
+    pub fn is_chosen(&self, index: usize) -> bool {
+        let is_pair = || !T::IS_COMPLEX && index + 1 < self.t.rows() && self.t.get(index + 1, index) != T::ZERO;
+        self.how != b'S' || self.select.get(index) != 0 || (is_pair() && self.select.get(index + 1) != 0)
     }
 
     fn with_vectors<R>(&self, work: impl FnOnce(Eigenvectors<T>) -> R) -> R {
-        let (how, select) = (self.how, &self.select);
-        let is_chosen = move |index| how == b'A' || select.get(index) != 0;
-        let selection = if how == b'B' { Selection::Transformed } else { Selection::Chosen(&is_chosen) };
-        work(Eigenvectors { t: self.t, selection })
+        let is_chosen = |index| self.is_chosen(index);
+        let selection = if self.how == b'B' { Selection::Transformed } else { Selection::Chosen(&is_chosen) };
+        work(Eigenvectors { t: self.t, p: self.p, selection })
     }
 
     /// Sets `m`, and checks that there are so many columns.
-    fn count(&self, mm: Int, m: Ints) -> Result<usize, BadArgument> {
+    pub fn count(&self, mm: Int, m: Ints) -> Result<usize, BadArgument> {
         // A query for all the vectors may come without a matrix.
         let count = if self.how == b'S' { self.with_vectors(|vectors| vectors.count()) } else { self.t.rows() };
         m.set(0, count as isize);
         mm.at_least(count).map(|_| count)
     }
 
-    fn run(&self, call: Call, count: usize, spare: &mut [T]) -> Result<(), BadArgument> {
+    pub fn run(&self, call: Call, count: usize, spare: &mut [T]) -> Result<(), BadArgument> {
         let view = |side: usize| self.sides[side].map(|(v, lead)| v.matrix(self.t.rows(), count, lead)).transpose();
         let [left, right]: [Option<MatMut<T>>; 2] = [view(0)?, view(1)?];
         self.with_vectors(|vectors| {
@@ -101,6 +115,11 @@ impl<T: Scalar> Trevc<'_, T> {
         });
         Ok(())
     }
+}
+
+/// Whether a flag of `trsyl` asks for the adjoint. A real matrix's has two names.
+fn is_adjoint<T: Scalar>(flag: u8, at: usize) -> Result<bool, BadArgument> {
+    choice(flag, if T::IS_COMPLEX { b"NC" } else { b"NCT" }, at).map(|position| position > 0)
 }
 
 routines! {
@@ -146,10 +165,10 @@ routines! {
         call, side: Letter, howmny: Letter, select: [mut Int], n: LateSize, t: [mut T], ldt: Lead, vl: [mut T],
         ldvl: Lead, vr: [mut T], ldvr: Lead, mm: Int, m: [mut Int], work: [mut T], lwork: Int,
     ) -> Info {
-        let shared = Trevc::new([side, howmny], select, n, [(t, ldt), (vl, ldvl), (vr, ldvr)])?;
+        let shared = Trevc::new([side, howmny], select, n, |n| Ok((t.as_input().matrix(n, n, ldt)?, None)), [(vl, ldvl), (vr, ldvr)])?;
         let (n, t) = (shared.t.rows(), shared.t);
         let is_query = is_query(lwork, 3 * n)?;
-        // Either index chooses a pair, and the first one is left to say so.
+        // The first index of a pair is left to say that it was chosen.
         for second in (1..n).filter(|&row| howmny == b'S' && t.get(row, row - 1) != T::ZERO) {
             select.set(second - 1, (select.get(second - 1) != 0 || select.get(second) != 0).into());
             select.set(second, 0);
@@ -168,7 +187,7 @@ routines! {
         call, side: Letter, howmny: Letter, select: [Int], n: LateSize, t: [mut T], ldt: Lead, vl: [mut T], ldvl: Lead,
         vr: [mut T], ldvr: Lead, mm: Int, m: [mut Int], work: [mut T], lwork: Int, rwork: [mut Real], lrwork: Int,
     ) -> Info {
-        let shared = Trevc::new([side, howmny], select, n, [(t, ldt), (vl, ldvl), (vr, ldvr)])?;
+        let shared = Trevc::new([side, howmny], select, n, |n| Ok((t.as_input().matrix(n, n, ldt)?, None)), [(vl, ldvl), (vr, ldvr)])?;
         let (n, count) = (shared.t.rows(), shared.count(mm, m)?);
         if lrwork.value != -1 && !is_query(lwork, 2 * n)? {
             lrwork.at_least(n.max(1))?;
@@ -177,5 +196,20 @@ routines! {
         recommend(work, blocked_workspace(n, 2 * n));
         recommend(rwork, n);
         0
+    }
+
+    /// Solves op(A) X + isgn X op(B) = scale C in place, for Schur forms A and B.
+    #[export(fortran: strsyl = f32, dtrsyl = f64, ctrsyl = C32, ztrsyl = C64)]
+    fn trsyl<T: Scalar>(
+        call, trana: Letter, tranb: Letter, isgn: Int, m: LateSize, n: LateSize, a: [T], lda: Lead, b: [T], ldb: Lead,
+        c: [mut T], ldc: Lead, scale: [mut Real],
+    ) -> Info {
+        let adjoints = [is_adjoint::<T>(trana, 1)?, is_adjoint::<T>(tranb, 2)?];
+        require(matches!(isgn.value, 1 | -1), At::isgn)?;
+        let (m, n, sign) = (m.at_least(0)?, n.at_least(0)?, T::Real::from_f64(isgn.value as f64));
+        let (a, b, c) = (a.matrix(m, m, lda)?, b.matrix(n, n, ldb)?, c.matrix(m, n, ldc)?);
+        let solution = Sylvester { a, b, adjoints, sign }.solve(call.ctx, c);
+        scale.set(0, solution.scale);
+        usize::from(solution.is_perturbed)
     }
 }

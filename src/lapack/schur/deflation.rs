@@ -8,13 +8,14 @@ use std::ops::Range;
 use super::hessenberg::Elimination;
 use super::iteration::iterate;
 use super::pair::{Shifts, standardise};
-use super::{Similarity, blocks_upwards, joins, least_size, to_unit};
+use super::small_system::SmallSystem;
+use super::{Similarity, blocks_upwards, joins, largest_entry, least_size, to_unit};
 use crate::context::Ctx;
-use crate::kernel::{Isa, make_triple};
+use crate::kernel::{Isa, Triple, make_triple};
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// A block whose spike is this many times too large is not worth moving to the foot, where the true test is made.
-const HOPELESS: f64 = 1e4;
+pub const HOPELESS: f64 = 1e4;
 
 pub struct Window<'a, T> {
     /// The column to its left, and then the window.
@@ -115,27 +116,21 @@ fn pair_up<T: Scalar>(t: MatRef<T>, kept: usize, offer: &mut dyn FnMut(Shifts<T>
 
 /// Exchanges the blocks A and B of these orders, which start at `at`, unless that would not be stable.
 ///
-/// If A·X - X·B = C, the columns of (-X; I) span B's invariant subspace, and their QR factorization brings it first.
+/// If A·X - X·B = -C, the columns of (X; I) span B's invariant subspace, and their QR factorization brings it first.
 fn exchange<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, at: usize, [upper, lower]: [usize; 2]) -> bool {
     let (Similarity { h, z, .. }, order, mut room) = (problem, upper + lower, [T::ZERO; 16]);
     let (both, n) = (at..at + order, h.cols());
     let mut blocks = MatMut::from_columns(&mut room, order, order, 4);
     blocks.copy_from(h.as_ref().block(both.clone(), both.clone()));
-    let largest = |a: MatRef<T>| {
-        (0..a.cols()).flat_map(|col| a.col(col).iter()).fold(T::Real::ZERO, |most, entry| most.max(entry.abs1()))
-    };
-    let (size, ends) = (largest(blocks.as_ref()), [blocks[(0, 0)], blocks[(order - 1, order - 1)]]);
-    let (mut subspace, mut run) = (invariant_subspace(blocks.as_ref(), upper, to_unit(size)), [[T::ZERO; 3]; 2]);
-    run[0] = make_triple([subspace[0], subspace[1], subspace[2]]).1;
-    if lower == 2 {
-        isa.reflect_columns(MatMut::from_columns(&mut subspace[4..], 1, 4, 1), &run[..1], true);
-        run[1] = make_triple([subspace[5], subspace[6], subspace[7]]).1;
-    }
-    let run = &run[..lower];
+    let (size, ends) = (largest_entry(blocks.as_ref()), [blocks[(0, 0)], blocks[(order - 1, order - 1)]]);
+    let (mut system, count) = (SmallSystem::<T, 4>::new(upper * lower), upper * lower);
+    let (a, c, _, b) = blocks.as_ref().split_at(upper, upper);
+    system.add_sylvester([a, b, c], to_unit(size), 0, [0, 0]);
+    let run = &bring_first(isa, &system.solve(T::Real::EPSILON).0[..count], upper)[..lower];
     isa.reflect_columns(blocks.reborrow(), run, false);
     isa.reflect_columns(blocks.reborrow().transpose(), run, true);
     let mut dropped = blocks.block(lower..order, 0..lower);
-    if largest(dropped.as_ref()) > T::Real::from_f64(10.0) * T::Real::EPSILON * size || dropped[(0, 0)].is_nan() {
+    if largest_entry(dropped.as_ref()) > T::Real::from_f64(10.0) * T::Real::EPSILON * size || dropped[(0, 0)].is_nan() {
         return false;
     }
     dropped.fill(T::ZERO);
@@ -152,41 +147,18 @@ fn exchange<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, at: usize, [upper,
     true
 }
 
-/// The columns of (-X; I), four entries apart, by elimination with complete pivoting. `unit` takes the blocks to size 1.
-fn invariant_subspace<T: Scalar>(blocks: MatRef<T>, upper: usize, unit: T::Real) -> [T; 8] {
-    let (lower, entry) = (blocks.rows() - upper, |row, col| blocks.get(row, col).scale(unit));
-    let (count, place) = (upper * lower, |index: usize| if upper == 1 { (0, index) } else { (index % 2, index / 2) });
-    // A row for each entry of X, with the right-hand side last.
-    let (mut system, mut unknowns) = ([[T::ZERO; 5]; 4], [0, 1, 2, 3]);
-    for (row, (i, j)) in (0..count).map(place).enumerate() {
-        (0..upper).for_each(|k| system[row][k + j * upper] += entry(i, k));
-        (0..lower).for_each(|k| system[row][i + k * upper] -= entry(upper + k, upper + j));
-        system[row][4] = -entry(i, upper + j);
+/// The reflectors of the QR factorization of (X; I). X has `upper` rows, and is given by columns.
+fn bring_first<T: Scalar>(isa: Isa, x: &[T], upper: usize) -> [Triple<T>; 2] {
+    let (mut columns, mut run) = ([[T::ZERO; 4]; 2], [[T::ZERO; 3]; 2]);
+    for (index, x) in x.chunks(upper).enumerate() {
+        columns[index][..upper].copy_from_slice(x);
+        columns[index][upper + index] = T::ONE;
     }
-    for step in 0..count {
-        let (mut size, mut best) = (T::Real::ZERO, (step, step));
-        for (row, col) in (step..count).flat_map(|row| (step..count).map(move |col| (row, col))) {
-            if system[row][col].abs1() > size {
-                (size, best) = (system[row][col].abs1(), (row, col));
-            }
-        }
-        system.swap(step, best.0);
-        system.iter_mut().for_each(|row| row.swap(step, best.1));
-        unknowns.swap(step, best.1);
-        let pivot = if size < T::Real::EPSILON { T::from_real(T::Real::EPSILON) } else { system[step][step] };
-        let inverse = pivot.conj().scale(T::Real::ONE / pivot.abs2());
-        system[step] = system[step].map(|entry| entry * inverse);
-        for row in step + 1..count {
-            system[row] = std::array::from_fn(|col| system[row][col] - system[row][step] * system[step][col]);
-        }
+    let [first, second] = &mut columns;
+    run[0] = make_triple([first[0], first[1], first[2]]).1;
+    if x.len() > upper {
+        isa.reflect_columns(MatMut::from_columns(second, 1, 4, 1), &run[..1], true);
+        run[1] = make_triple([second[1], second[2], second[3]]).1;
     }
-    let mut columns = [T::ZERO; 8];
-    for step in (0..count).rev() {
-        system[step][4] =
-            (step + 1..count).fold(system[step][4], |rest, col| rest - system[step][col] * system[col][4]);
-        let (i, j) = place(unknowns[step]);
-        columns[i + 4 * j] = system[step][4];
-    }
-    (0..lower).for_each(|j| columns[upper + j + 4 * j] = T::ONE);
-    columns
+    run
 }

@@ -3,21 +3,23 @@
 use std::ops::Range;
 
 use super::pair::{Shifts, standardise};
-use super::{Similarity, Unconverged, least_size};
+use super::{Similarity, Unconverged, largest_entry, least_size};
 use crate::kernel::Isa;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// A sweep reaches the vectors in runs of this many reflectors.
-const RUN: usize = 64;
+pub const RUN: usize = 64;
 /// Complex blocks up to this order take one shift at a time, so that their eigenvalues come in the customary order.
 const SINGLE_SHIFT_ORDER: usize = 8;
 /// After this many sweeps without an eigenvalue, the next takes exceptional shifts.
-const PATIENCE: usize = 10;
+pub const PATIENCE: usize = 10;
+/// After this many, the digits of small eigenvalues are no longer spared. Each time again, more is negligible.
+pub const DESPAIR: usize = 4 * PATIENCE;
 
 pub fn iterate<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, range: Range<usize>) -> Result<(), Unconverged> {
     let (mut end, mut sweeps) = (range.end, 0);
     while end > range.start {
-        let active = last_unreduced(problem.h.reborrow(), range.start..end);
+        let active = last_unreduced(problem.h.reborrow(), range.start..end, sweeps / DESPAIR);
         if active.len() <= 2 {
             if active.len() == 2 {
                 standardise(problem, active.start);
@@ -45,38 +47,57 @@ pub fn iterate<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, range: Range<us
 }
 
 /// The last block of `range` that has no negligible entry below its diagonal. The one before it is set to zero.
-pub fn last_unreduced<T: Scalar>(mut h: MatMut<T>, range: Range<usize>) -> Range<usize> {
-    let (block, least) = (h.as_ref().block(range.clone(), range.clone()), least_size::<T::Real>(range.len()));
-    let Some(row) = (1..range.len()).rev().find(|&row| is_negligible(block, row, least)) else { return range };
+///
+/// A stalled iteration may allow some `roundings` of the largest entry of that block.
+pub fn last_unreduced<T: Scalar>(mut h: MatMut<T>, range: Range<usize>, roundings: usize) -> Range<usize> {
+    let (block, mut least) = (h.as_ref().block(range.clone(), range.clone()), least_size::<T::Real>(range.len()));
+    let last_cut = |least| (1..range.len()).rev().find(|&row| is_negligible(block, row, least));
+    if roundings > 0 {
+        let unreduced = last_cut(least).unwrap_or(0)..range.len();
+        least = least.max(largest_entry(block.block(unreduced.clone(), unreduced)) * allowance(roundings));
+    }
+    let Some(row) = last_cut(least) else { return range };
     h[(range.start + row, range.start + row - 1)] = T::ZERO;
     range.start + row..range.end
+}
+
+/// So many rounding errors, but never more than stability allows.
+pub fn allowance<R: Real>(roundings: usize) -> R {
+    R::EPSILON * R::from_f64(roundings.min(6) as f64)
 }
 
 /// Ahues and Tisseur's test: dropping the entry before the diagonal must also spare the digits of a small eigenvalue.
 #[inline(always)]
 fn is_negligible<T: Scalar>(h: MatRef<T>, row: usize, least: T::Real) -> bool {
     let (below, [first, last]) = (h.get(row, row - 1).abs1(), [h.get(row - 1, row - 1), h.get(row, row)]);
-    let (mut beside, epsilon) = (first.abs1() * T::Real::EPSILON + last.abs1() * T::Real::EPSILON, T::Real::EPSILON);
-    if first == T::ZERO && last == T::ZERO {
-        let neighbours = [row - 1, row + 1].into_iter().filter(|other| (1..h.rows()).contains(other));
-        beside = neighbours.fold(beside, |sum, other| sum + h.get(other, other - 1).abs1() * epsilon);
-    }
+    let (diagonal, epsilon) = (first.abs1() + last.abs1(), T::Real::EPSILON);
+    let neighbours = || {
+        let rows = [row - 1, row + 1].into_iter().filter(|other| (1..h.rows()).contains(other));
+        rows.fold(T::Real::ZERO, |sum, other| sum + h.get(other, other - 1).abs1())
+    };
+    let beside = if diagonal == T::Real::ZERO { neighbours() } else { diagonal };
     let spares_digits = || {
         let (above, gap, last) = (h.get(row - 1, row).abs1(), (first - last).abs1(), last.abs1());
         let scale = below.max(above).max(gap).max(last);
         let product = |x: T::Real, y: T::Real| x.min(y) * (x.max(y) / scale);
-        product(below, above) <= least.max(epsilon * product(gap, last))
+        // A reflector sees only the ratios of entries, so no sweep can take one further below its neighbours.
+        let attainable = least_size::<T::Real>(h.rows()) * (diagonal + neighbours());
+        product(below, above) <= least.max(attainable).max(epsilon * product(gap, last))
     };
-    below <= least || (below <= beside && spares_digits())
+    below <= least || (below <= beside * epsilon && spares_digits())
 }
 
-fn choose_shifts<T: Scalar>(h: MatRef<T>, Range { start, end }: Range<usize>, sweeps: usize) -> Shifts<T> {
+/// The shifts for a block that has had so many `sweeps`, this one included, since its last eigenvalue.
+pub fn choose_shifts<T: Scalar>(h: MatRef<T>, Range { start, end }: Range<usize>, sweeps: usize) -> Shifts<T> {
     if sweeps.is_multiple_of(2 * PATIENCE) {
         return Shifts::exceptional(h, end - 1, [end - 2, end - 3]);
     } else if sweeps.is_multiple_of(PATIENCE) {
         return Shifts::exceptional(h, start, [start, start + 1]);
     }
     let shifts = Shifts::of_block(h, end - 2);
+    if sweeps > PATIENCE && sweeps % PATIENCE == PATIENCE / 2 {
+        return shifts.nudged(h.get(end - 2, end - 3).abs1());
+    }
     if T::IS_COMPLEX || shifts.spread != T::Real::ZERO { shifts } else { Shifts::twice(shifts.near) }
 }
 

@@ -3,23 +3,30 @@
 //! The Schur form of a real matrix has a 2 × 2 block for each conjugate pair, with equal diagonal entries and
 //! opposite signs beside them. That of a complex matrix is triangular.
 
-mod deflation;
+pub(super) mod deflation;
 mod hessenberg;
-mod iteration;
+pub(super) mod iteration;
 mod multishift;
-mod pair;
+pub(super) mod pair;
+pub(super) mod small_system;
+mod substitution;
+mod sylvester;
 #[cfg(test)]
 mod tests;
-mod updates;
+pub(super) mod updates;
 mod vectors;
 
 use std::ops::Range;
 
 pub use hessenberg::reduce_to_hessenberg;
+pub use sylvester::{Solution, Sylvester};
 pub use vectors::{Eigenvectors, Selection};
 
 use super::norms::largest_part;
+use super::scaling::unit_of;
 use crate::context::Ctx;
+use crate::kernel::Isa;
+use crate::machine::without_traps;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// The iteration has failed. The eigenvalues from `end` on were found.
@@ -40,13 +47,35 @@ pub struct Similarity<'a, T> {
 /// Takes a Hessenberg matrix that is triangular outside `active` to its Schur form. Entries below the Hessenberg form
 /// are cleared, not read.
 pub fn schur_form<T: Scalar>(ctx: Ctx, mut problem: Similarity<T>, active: Range<usize>) -> Result<(), Unconverged> {
-    let n = problem.h.rows();
-    (2..n).for_each(|row| problem.h.col(row - 2).range(row..n).update(|_, _| T::ZERO));
-    if active.len() > 1 && !is_finite(ctx, problem.h.as_ref().block(active.clone(), active.clone())) {
-        return Err(Unconverged { end: active.end });
+    clear_below(problem.h.reborrow(), 1);
+    if active.len() <= 1 {
+        return Ok(());
     }
-    multishift::iterate(ctx, &mut problem, active.clone())
-        .unwrap_or_else(|| iteration::iterate(ctx.isa(), &mut problem, active))
+    // The tests for deflation and the short reflectors try the quick formula first, and look at what came of it.
+    without_traps(|| {
+        let size = largest_part(ctx, problem.h.as_ref().block(active.clone(), active.clone()));
+        let factor = to_middle(size).ok_or(Unconverged { end: active.end })?;
+        scale(ctx.isa(), problem.h.block(active.clone(), active.clone()), factor);
+        let outcome = multishift::iterate(ctx, &mut problem, active.clone())
+            .unwrap_or_else(|| iteration::iterate(ctx.isa(), &mut problem, active.clone()));
+        scale(ctx.isa(), problem.h.block(active.clone(), active.clone()), T::Real::ONE / factor);
+        if factor > T::Real::ONE {
+            // A block of order 2 may have lost an entry to underflow.
+            let found = outcome.map_or_else(|unconverged| unconverged.end, |()| active.start)..active.end - 1;
+            found.for_each(|at| pair::standardise(&mut problem, at));
+        }
+        outcome
+    })
+}
+
+/// The power of two that takes a finite `size` to where its square is safe. It shrinks no more than it must.
+pub(super) fn to_middle<R: Real>(size: R) -> Option<R> {
+    let ceiling = unit_of(R::MAX.sqrt() * R::EPSILON);
+    (size <= R::MAX).then(|| match size {
+        _ if size > ceiling => ceiling * to_unit(size),
+        _ if size < R::ONE / ceiling => to_unit(size),
+        _ => R::ONE,
+    })
 }
 
 /// The imaginary part that the eigenvalue at `index` of a real Schur form has. The positive one of a pair is first.
@@ -59,36 +88,66 @@ pub fn imaginary_part<R: Real>(t: MatRef<R>, index: usize) -> R {
 }
 
 /// Where the 2 × 2 block that holds `index` starts, if there is one.
-fn pair_at<T: Scalar>(t: MatRef<T>, index: usize) -> Option<usize> {
+pub(super) fn pair_at<T: Scalar>(t: MatRef<T>, index: usize) -> Option<usize> {
     if joins(t, index) { Some(index - 1) } else { joins(t, index + 1).then_some(index) }
 }
 
 /// Whether a 2 × 2 block of a Schur form lies across the line before `index`.
 #[inline]
-fn joins<T: Scalar>(t: MatRef<T>, index: usize) -> bool {
+pub(super) fn joins<T: Scalar>(t: MatRef<T>, index: usize) -> bool {
     !T::IS_COMPLEX && index > 0 && index < t.rows() && t.get(index, index - 1) != T::ZERO
 }
 
 /// The diagonal blocks of a Schur form within `range`, which must not cut one, from last to first.
-fn blocks_upwards<T: Scalar>(t: MatRef<T>, mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> + Clone {
+pub(super) fn blocks_upwards<T: Scalar>(
+    t: MatRef<T>,
+    mut range: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> + Clone {
     std::iter::from_fn(move || {
         let end = range.next_back()? + 1;
         Some(if joins(t, end - 1) { range.next_back().unwrap_or(end - 1) } else { end - 1 }..end)
     })
 }
 
-fn is_finite<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
+/// Clears all that lies below so many subdiagonals.
+pub(super) fn clear_below<T: Scalar>(mut a: MatMut<T>, subdiagonals: usize) {
+    let n = a.rows();
+    (subdiagonals + 1..n).enumerate().for_each(|(col, row)| a.col(col).range(row..n).update(|_, _| T::ZERO));
+}
+
+pub(super) fn scale<T: Scalar>(isa: Isa, mut a: MatMut<T>, factor: T::Real) {
+    if factor != T::Real::ONE {
+        (0..a.cols()).for_each(|col| isa.scale_parts(a.col(col), T::from_parts(factor, factor)));
+    }
+}
+
+/// The largest |re| + |im| in a small block.
+#[inline]
+pub(super) fn largest_entry<T: Scalar>(a: MatRef<T>) -> T::Real {
+    (0..a.cols()).flat_map(|col| a.col(col).iter()).fold(T::Real::ZERO, |most, entry| most.max(entry.abs1()))
+}
+
+/// The largest part in a Schur form, or in its adjoint read backwards. Nothing below the form is read.
+fn largest_in_form<T: Scalar>(ctx: Ctx, t: MatRef<T>, has_pairs: bool) -> T::Real {
+    // That is quick along the stored columns.
+    let stored = if t.row_stride() == 1 { t } else { t.reverse().transpose() };
+    let height = |col: usize| col + 1 + usize::from(has_pairs && joins(stored, col + 1));
+    (0..t.cols())
+        .map(|col| largest_part(ctx, stored.block(0..height(col), col..col + 1)))
+        .fold(T::Real::ZERO, Real::max)
+}
+
+pub(super) fn is_finite<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
     largest_part(ctx, a) <= T::Real::MAX
 }
 
 /// Entries this small count as zero in a matrix of this order, whatever lies beside them.
-fn least_size<R: Real>(order: usize) -> R {
+pub(super) fn least_size<R: Real>(order: usize) -> R {
     R::MIN_POSITIVE * R::from_f64(order as f64) / R::EPSILON
 }
 
 /// The power of two that takes `size` into [1, 2), or as near as a normal number can.
 #[inline]
-fn to_unit<R: Real>(size: R) -> R {
-    let normal = size.max(R::MIN_POSITIVE).min(R::ONE / R::MIN_POSITIVE);
-    R::ONE / R::from_f64(f64::from_bits(normal.to_f64().to_bits() & f64::INFINITY.to_bits()))
+pub(super) fn to_unit<R: Real>(size: R) -> R {
+    R::ONE / unit_of(size)
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::deflation::Window;
 use super::iteration::last_unreduced;
 use super::pair::Shifts;
-use super::updates::{Chain, Lines, Transformation, strip_room};
+use super::updates::{Chain, Job, Lines, Transformation, strip_room, transform, view};
 use super::{Similarity, Unconverged, is_finite};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
@@ -97,15 +97,11 @@ struct Iteration<'a, T> {
     overdue: Option<Round>,
 }
 
-fn view<T: Scalar>(room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
-    MatMut::from_columns(room, rows, cols, compact_stride::<T>(rows))
-}
-
 impl<T: Scalar> Iteration<'_, T> {
     fn run(&mut self, problem: &mut Similarity<T>, range: Range<usize>) -> Result<(), Unconverged> {
         let (ctx, mut end, mut stalls) = (self.ctx, range.end, 0usize);
         while end > range.start {
-            let active = last_unreduced(problem.h.reborrow(), range.start..end);
+            let active = last_unreduced(problem.h.reborrow(), range.start..end, stalls / (3 * PATIENCE));
             if active.len() == 1 {
                 (end, stalls) = (end - 1, 0);
                 continue;
@@ -165,7 +161,7 @@ impl<T: Scalar> Iteration<'_, T> {
             ctx.isa().copy(problem.h.block(rows.clone(), cols), bordered.as_ref().col_range(held));
             let above = Lines::rows_of(problem.h.block(active.start..rows.start, rows));
             let step = Transformation { span: 0..order, basis: Some(basis.as_ref()), stages: None };
-            step.apply(ctx, &mut [above], rooms.strips, None);
+            transform(ctx, &mut [(&step, above)], rooms.strips, None);
             std::mem::swap(&mut rooms.basis, &mut rooms.old_basis);
         }
         found
@@ -181,7 +177,7 @@ impl<T: Scalar> Iteration<'_, T> {
             let old = old.unwrap_or(span.end..span.end);
             let step = Transformation { span: old.clone(), basis: None, stages: Some((chain, earlier, done)) };
             let [_, mut right] = Lines::around(block.reborrow(), old.clone(), old.clone());
-            step.apply(ctx, &mut [right.take(span.end - old.end)], rooms.strips, None);
+            transform(ctx, &mut [(&step, right.take(span.end - old.end))], rooms.strips, None);
 
             let mut window = view(rooms.window, span.len(), span.len());
             isa.copy(window.reborrow(), block.as_ref().block(span.clone(), span.clone()));
@@ -197,7 +193,7 @@ impl<T: Scalar> Iteration<'_, T> {
             };
             let [above, mut right] = Lines::around(block.reborrow(), old.clone(), old.clone());
             right.take(span.end - old.end);
-            step.apply(ctx, &mut [right, above], rooms.strips, Some(&mut chase));
+            transform(ctx, &mut [(&step, right), (&step, above)], rooms.strips, Some(&mut chase));
             isa.copy(block.block(span.clone(), span), window.as_ref());
         }
     }
@@ -217,7 +213,7 @@ fn catch_up<T: Scalar>(
     let len = if chain.is_some() { active.len() } else { window.unwrap_or(0) };
     let (span, basis) = (active.end - len..active.end, window.map(|order| view(basis, order, order).into_ref()));
     let [above, right] = Lines::around(h.reborrow(), active, span.clone());
-    let lines = &mut [Lines::rows_of(z.col_range(span)), right, above][..if *wants_form { 3 } else { 1 }];
     let step = Transformation { span: 0..len, basis, stages: chain.map(|chain| (chain, chain.stages(), log)) };
-    step.apply(ctx, lines, strips, Some(meanwhile));
+    let jobs: &mut [Job<T>] = &mut [(&step, Lines::rows_of(z.col_range(span))), (&step, right), (&step, above)];
+    transform(ctx, &mut jobs[..if *wants_form { 3 } else { 1 }], strips, Some(meanwhile));
 }

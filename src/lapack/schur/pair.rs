@@ -32,6 +32,14 @@ impl<T: Scalar> Shifts<T> {
         Self { spread: size * T::Real::from_f64(0.66), ..Self::twice(shift) }
     }
 
+    /// Shifts that lie halfway between two close eigenvalues draw neither, and distant ones cannot tell them apart.
+    /// These have moved by about the `link` that separates them.
+    pub fn nudged(self, link: T::Real) -> Self {
+        let [along, across] = [0.4, 0.7].map(|share| link * T::Real::from_f64(share));
+        let spread = if T::IS_COMPLEX { T::Real::ZERO } else { self.spread + across };
+        Self { spread, ..Self::twice(self.near + T::from_parts(along, across)) }
+    }
+
     /// A multiple of the first column of the polynomial of H, for the block of H that starts at `at`.
     pub fn first_column(self, h: MatRef<T>, at: usize) -> [T; 3] {
         let Block { a, b, c, d } = Block::at(h, at);
@@ -170,7 +178,7 @@ impl<T: Scalar> Block<T> {
 }
 
 /// Of a number that is far from overflow, and not negative if it is real.
-fn square_root<T: Scalar>(value: T) -> T {
+pub fn square_root<T: Scalar>(value: T) -> T {
     if !T::IS_COMPLEX || value == T::ZERO {
         return T::from_real(value.re().sqrt());
     }

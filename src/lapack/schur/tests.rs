@@ -107,7 +107,7 @@ fn check<T: Scalar>(ctx: Ctx, kind: &str, n: usize, margin: usize) {
 
     for side in [Side::Left, Side::Right] {
         let mut v = Operand::new(z.as_ref(), false, 1);
-        find_vectors(ctx, Eigenvectors { t, selection: Selection::Transformed }, side, v.as_mut());
+        find_vectors(ctx, Eigenvectors { t, p: None, selection: Selection::Transformed }, side, v.as_mut());
         let (x, is_left) = (complex_vectors(t, v.as_ref()), side == Side::Left);
         assert!((0..n).all(|col| (largest(x.as_ref().col_range(col..col + 1)) - 1.0).abs() < 1e-6), "{what}");
         let a = if is_left { a.as_ref().adjoint() } else { a.as_ref() };
@@ -140,10 +140,10 @@ fn chosen_vectors_are_those_of_the_whole_set() {
         let (n, (mut t, mut z)) = (31, hessenberg(ctx, example::<T>("random", 31).as_ref(), 0..31));
         schur_form(ctx, Similarity { h: t.as_mut(), z: z.as_mut(), wants_form: true }, 0..n).unwrap();
         let (t, mut all, is_chosen) = (t.as_ref(), identity(n), |first: usize| first % 5 < 2);
-        find_vectors(ctx, Eigenvectors { t, selection: Selection::Transformed }, side, all.as_mut());
+        find_vectors(ctx, Eigenvectors { t, p: None, selection: Selection::Transformed }, side, all.as_mut());
         let mut cols: Vec<_> = blocks_upwards(t, 0..n).filter(|block| is_chosen(block.start)).flatten().collect();
         cols.sort_unstable();
-        let (vectors, wanted) = (Eigenvectors { t, selection: Selection::Chosen(&is_chosen) }, all.as_ref());
+        let (vectors, wanted) = (Eigenvectors { t, p: None, selection: Selection::Chosen(&is_chosen) }, all.as_ref());
         let mut some = Matrix::from_fn(n, vectors.count(), |_, _| nan());
         find_vectors(ctx, vectors, side, some.as_mut());
         let wanted = Matrix::from_fn(n, cols.len(), |i, j| wanted.get(i, cols[j]));

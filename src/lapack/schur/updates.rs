@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use crate::blas::level3::gemm;
+use crate::blas::level3::{compact_stride, gemm};
 use crate::context::Ctx;
 use crate::kernel::Triple;
 use crate::matrix::{MatMut, MatRef, Scalar};
@@ -65,13 +65,17 @@ type Stages<'a, T> = (Chain, Range<usize>, &'a [Triple<T>]);
 
 /// A matrix to be multiplied by Q, or by its conjugate.
 pub struct Lines<'a, T> {
-    matrix: MatMut<'a, T>,
-    conjugate: bool,
+    pub matrix: MatMut<'a, T>,
+    pub conjugate: bool,
 }
 
 impl<'a, T: Scalar> Lines<'a, T> {
     pub fn rows_of(matrix: MatMut<'a, T>) -> Self {
         Self { matrix, conjugate: false }
+    }
+
+    pub fn columns_of(matrix: MatMut<'a, T>) -> Self {
+        Self { matrix: matrix.transpose(), conjugate: true }
     }
 
     /// Cuts off the first lines.
@@ -81,10 +85,39 @@ impl<'a, T: Scalar> Lines<'a, T> {
 
     /// What lies above the diagonal block `window` of `h`, and to its right; only the part in `span` of either.
     pub fn around(h: MatMut<'a, T>, window: Range<usize>, span: Range<usize>) -> [Self; 2] {
-        let (cols, (above, rest)) = (h.cols(), h.split_at_row(window.start));
-        let right = rest.into_block(span.start - window.start..span.end - window.start, window.end..cols);
-        [Self::rows_of(above.into_block(0..window.start, span)), Self { matrix: right.transpose(), conjugate: true }]
+        let within = span.start - window.start..span.end - window.start;
+        Self::split(h, window).1.map(|Self { matrix, conjugate }| {
+            let rows = 0..matrix.rows();
+            Self { matrix: matrix.into_block(rows, within.clone()), conjugate }
+        })
     }
+
+    /// The diagonal block `window` of `h`, and what lies above it and to its right.
+    pub fn split(h: MatMut<'a, T>, window: Range<usize>) -> (MatMut<'a, T>, [Self; 2]) {
+        let cols = window.start..h.cols();
+        let (above, _, block, right) = h.into_block(0..window.end, cols).split_at(window.start, window.len());
+        (block, [Self::rows_of(above), Self::columns_of(right)])
+    }
+}
+
+/// A unitary matrix in whatever form.
+pub trait Unitary<T>: Sync {
+    fn flops_per_line(&self) -> f64;
+
+    /// `room` holds a copy of the strip.
+    fn apply_to_strip(&self, ctx: Ctx, strip: Lines<T>, room: &mut [T]);
+}
+
+pub type Job<'a, T> = (&'a dyn Unitary<T>, Lines<'a, T>);
+
+/// A matrix in scratch memory.
+pub fn view<T: Scalar>(room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
+    MatMut::from_columns(room, rows, cols, compact_stride::<T>(rows))
+}
+
+/// A strip's copy, with each column on a cache line's start.
+pub fn strip_in<T: Scalar>(room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
+    MatMut::from_columns(room, rows, cols, rows.next_multiple_of(64 / size_of::<T>()))
 }
 
 /// The room that each thread needs for a span of this length.
@@ -92,35 +125,35 @@ pub fn strip_room<T>(span: usize) -> usize {
     STRIP_BYTES / size_of::<T>() * span
 }
 
-impl<T: Scalar> Transformation<'_, T> {
-    /// Transforms the `lines`, while the calling thread first does the work `meanwhile`, if there is any.
-    pub fn apply(
-        &self,
-        ctx: Ctx,
-        lines: &mut [Lines<T>],
-        room: &mut [T],
-        meanwhile: Option<&mut (dyn FnMut() + Send)>,
-    ) {
-        let count: usize = lines.iter().map(|lines| lines.matrix.rows()).sum();
-        let workers = ctx.for_flops::<T>(count as f64 * self.flops_per_line()).threads();
-        let threads = ctx.threads().min(workers + usize::from(meanwhile.is_some())).min(count.max(1));
-        let height = strip_room::<T>(1).min(ctx.parameters().schur.strip_rows);
-        let strips = Mutex::new(lines.iter_mut().flat_map(|Lines { matrix, conjugate }| {
-            matrix.reborrow().row_chunks(height).map(|matrix| Lines { matrix, conjugate: *conjugate })
-        }));
-        let (own, others) = room.split_at_mut(room.len() / ctx.threads());
-        let (others, own) = (Mutex::new(others.chunks_exact_mut(own.len())), Mutex::new(Some((own, meanwhile))));
-        ctx.with_threads(threads).together(|worker| {
-            let job =
-                if worker == 0 { with(&own, Option::take) } else { with(&others, |rooms| Some((rooms.next()?, None))) };
-            let (room, meanwhile) = job.expect("there is a room for each thread");
-            meanwhile.into_iter().for_each(|work| work());
-            while let Some(strip) = with(&strips, Iterator::next) {
-                self.apply_to_strip(ctx.sequential(), strip, room);
-            }
-        });
-    }
+/// Does the `jobs`, while the calling thread first does the work `meanwhile`, if there is any.
+pub fn transform<T: Scalar>(
+    ctx: Ctx,
+    jobs: &mut [Job<T>],
+    room: &mut [T],
+    meanwhile: Option<&mut (dyn FnMut() + Send)>,
+) {
+    let count: usize = jobs.iter().map(|(_, lines)| lines.matrix.rows()).sum();
+    let flops = jobs.iter().map(|(step, lines)| lines.matrix.rows() as f64 * step.flops_per_line()).sum();
+    let workers = ctx.for_flops::<T>(flops).threads();
+    let threads = ctx.threads().min(workers + usize::from(meanwhile.is_some())).min(count.max(1));
+    let height = strip_room::<T>(1).min(ctx.parameters().schur.strip_rows);
+    let strips = Mutex::new(jobs.iter_mut().flat_map(|(step, Lines { matrix, conjugate })| {
+        matrix.reborrow().row_chunks(height).map(|matrix| (*step, Lines { matrix, conjugate: *conjugate }))
+    }));
+    let (own, others) = room.split_at_mut(strip_room::<T>(room.len() / strip_room::<T>(ctx.threads())));
+    let (others, own) = (Mutex::new(others.chunks_exact_mut(own.len())), Mutex::new(Some((own, meanwhile))));
+    ctx.with_threads(threads).together(|worker| {
+        let job =
+            if worker == 0 { with(&own, Option::take) } else { with(&others, |rooms| Some((rooms.next()?, None))) };
+        let (room, meanwhile) = job.expect("there is a room for each thread");
+        meanwhile.into_iter().for_each(|work| work());
+        while let Some((step, strip)) = with(&strips, Iterator::next) {
+            step.apply_to_strip(ctx.sequential(), strip, room);
+        }
+    });
+}
 
+impl<T: Scalar> Unitary<T> for Transformation<'_, T> {
     fn flops_per_line(&self) -> f64 {
         let reflectors = self.stages.as_ref().map_or(0, |(chain, stages, _)| chain.log_len(stages.len()));
         (10 * reflectors + self.basis.map_or(0, |basis| 2 * basis.rows() * basis.cols())) as f64
@@ -128,7 +161,7 @@ impl<T: Scalar> Transformation<'_, T> {
 
     fn apply_to_strip(&self, ctx: Ctx, Lines { matrix, conjugate }: Lines<T>, room: &mut [T]) {
         let (isa, rows, cols, origin) = (ctx.isa(), matrix.rows(), self.span.len(), self.span.start);
-        let mut strip = MatMut::from_columns(room, rows, cols, rows.next_multiple_of(64 / size_of::<T>()));
+        let mut strip = strip_in(room, rows, cols);
         let (plain, dense) = matrix.as_ref().split_at_col(cols - self.basis.map_or(0, MatRef::cols));
         isa.copy(strip.col_range(0..plain.cols()), plain);
         if let Some(basis) = self.basis {

@@ -1,19 +1,15 @@
-//! Eigenvectors of a Schur form, by back substitution on many at once.
+//! Eigenvectors of a Schur form, or of a generalized one, by back substitution on many at once.
 //!
-//! Only the diagonal blocks of T - λ·I differ from one vector to the next, so the rest is matrix products.
+//! The vectors differ only in the scalars of β·T - α·P, so all but its diagonal blocks is matrix products.
 
 use std::ops::Range;
 
-use super::{blocks_upwards, joins, least_size, pair};
-use crate::blas::level3;
+use super::substitution::{MAX_ROWS, Solver};
+use super::{blocks_upwards, joins};
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
-use crate::lapack::norms::largest_part;
-use crate::machine::scratch;
-use crate::matrix::{C64, MatMut, MatRef, Real, Scalar, Side};
-
-/// The most rows that are solved between two products.
-const MAX_ROWS: usize = 24;
+use crate::machine::{scratch, without_traps};
+use crate::matrix::{MatMut, MatRef, Real, Scalar, Side};
 
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
@@ -29,6 +25,8 @@ pub enum Selection<'a> {
 #[derive(Clone, Copy)]
 pub struct Eigenvectors<'a, T> {
     pub t: MatRef<'a, T>,
+    /// The triangular matrix of the pencil T - λ·P, if it is not the identity.
+    pub p: Option<MatRef<'a, T>>,
     pub selection: Selection<'a>,
 }
 
@@ -38,8 +36,13 @@ impl<T: Scalar> Eigenvectors<'_, T> {
         self.count_in(0..self.t.rows())
     }
 
-    /// Those with T·x = λ·x. `spare` has two columns' worth of room, in case there is no scratch memory.
-    pub fn right(self, ctx: Ctx, mut v: MatMut<T>, spare: &mut [T]) {
+    /// Those with T·x = λ·P·x. `spare` has two columns' worth of room, in case there is no scratch memory.
+    pub fn right(self, ctx: Ctx, v: MatMut<T>, spare: &mut [T]) {
+        // The optimiser does the divisions before it has looked at their guards.
+        without_traps(|| self.fill(ctx, v, spare));
+    }
+
+    fn fill(self, ctx: Ctx, mut v: MatMut<T>, spare: &mut [T]) {
         let n = self.t.rows();
         let height = ctx.parameters().schur.vector_rows.min(MAX_ROWS);
         let width = (height * 8 * ctx.threads()).min(n).max(2);
@@ -69,17 +72,17 @@ impl<T: Scalar> Eigenvectors<'_, T> {
         }
     }
 
-    /// Those with yᴴ·T = λ·yᴴ. Read backwards, they are right vectors of Tᴴ read backwards.
+    /// Those with yᴴ·T = λ·yᴴ·P. Read backwards, they are right vectors of the adjoints read backwards.
     pub fn left(self, ctx: Ctx, v: MatMut<T>, spare: &mut [T]) {
-        let (t, n) = (self.t.adjoint().reverse(), self.t.rows());
+        let (t, p, n) = (self.t.adjoint().reverse(), self.p.map(|p| p.adjoint().reverse()), self.t.rows());
         let Selection::Chosen(is_chosen) = self.selection else {
-            return Self { t, ..self }.right(ctx, v.reverse_cols(), spare);
+            return Self { t, p, ..self }.right(ctx, v.reverse_cols(), spare);
         };
         let is_chosen = |first: usize| is_chosen(n - 1 - first - usize::from(joins(t, first + 1)));
-        Eigenvectors { t, selection: Selection::Chosen(&is_chosen) }.right(ctx, v.reverse(), spare);
+        Eigenvectors { t, p, selection: Selection::Chosen(&is_chosen) }.right(ctx, v.reverse(), spare);
     }
 
-    fn wanted_in(self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn wanted_in(self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         blocks_upwards(self.t, range).filter(move |block| match self.selection {
             Selection::Transformed => true,
             Selection::Chosen(is_chosen) => is_chosen(block.start),
@@ -91,7 +94,7 @@ impl<T: Scalar> Eigenvectors<'_, T> {
     }
 
     /// The columns of `x` that belong to each wanted block of `range`, from last to first.
-    fn vectors_in<'x>(
+    pub(super) fn vectors_in<'x>(
         self,
         range: Range<usize>,
         x: MatMut<'x, T>,
@@ -101,7 +104,7 @@ impl<T: Scalar> Eigenvectors<'_, T> {
     }
 
     /// Cuts `range` into pieces of at most `most` indices, which must be 2 or more, without cutting a block.
-    fn pieces_upwards(self, mut range: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn pieces_upwards(self, mut range: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
         std::iter::from_fn(move || {
             let start = range.end.saturating_sub(most).max(range.start);
             let start = start + usize::from(start > range.start && joins(self.t, start));
@@ -111,7 +114,7 @@ impl<T: Scalar> Eigenvectors<'_, T> {
 }
 
 /// Scales a vector of one or two columns so that its largest |re| + |im| is 1.
-fn normalise<T: Scalar>(ctx: Ctx, mut x: MatMut<T>) {
+pub fn normalise<T: Scalar>(ctx: Ctx, mut x: MatMut<T>) {
     let [first, last] = [0, x.cols() - 1].map(|col| x.as_ref().col(col));
     let largest = match (x.cols(), first.stored_slice().zip(last.stored_slice())) {
         (2, Some((re, im))) => {
@@ -130,155 +133,4 @@ fn normalise<T: Scalar>(ctx: Ctx, mut x: MatMut<T>) {
 
 fn larger<R: Real>(most: R, size: R) -> R {
     if size > most { size } else { most }
-}
-
-struct Solver<'a, T> {
-    problem: Eigenvectors<'a, T>,
-    height: usize,
-    /// No sum of products of T with entries up to this size overflows.
-    bound: f64,
-    least_pivot: f64,
-}
-
-impl<'a, T: Scalar> Solver<'a, T> {
-    fn new(ctx: Ctx, problem: Eigenvectors<'a, T>, height: usize) -> Self {
-        let (t, n) = (problem.t, problem.t.rows());
-        // Only the stored triangle may be read, and that is quick along the stored columns.
-        let stored = if t.row_stride() == 1 { t } else { t.reverse().transpose() };
-        let sizes = (0..n)
-            .map(|col| largest_part(ctx, stored.block(0..col + 1 + usize::from(joins(stored, col + 1)), col..col + 1)));
-        let bound = T::Real::MAX / sizes.fold(T::Real::ONE, Real::max);
-        Self {
-            problem,
-            height,
-            bound: bound.to_f64() / (16 * n) as f64,
-            least_pivot: least_size::<T::Real>(n).to_f64(),
-        }
-    }
-
-    /// Fills `x` with the wanted vectors of the blocks in `strip`.
-    fn solve(&self, ctx: Ctx, mut x: MatMut<T>, strip: Range<usize>) {
-        let (t, mut room) = (self.problem.t, [T::ZERO; MAX_ROWS * MAX_ROWS]);
-        if x.cols() == 0 {
-            return;
-        }
-        x.row_range(strip.end..x.rows()).fill(T::ZERO);
-        let mut x = x.row_range(0..strip.end);
-        for rows in self.problem.pieces_upwards(0..strip.end, self.height) {
-            let (unknown, known) = x.row_range(rows.start..strip.end).split_at_row(rows.len());
-            level3::gemm(ctx, unknown, -T::ONE, t.block(rows.clone(), rows.end..strip.end), known.as_ref(), T::ZERO);
-            let mut diagonal = MatMut::from_columns(&mut room, rows.len(), rows.len(), MAX_ROWS);
-            for col in 0..rows.len() {
-                let stored = col + 1 + usize::from(joins(t, rows.start + col + 1));
-                let entry = |row| if row < stored { t.get(rows.start + row, rows.start + col) } else { T::ZERO };
-                diagonal.col(col).update(|row, _| entry(row));
-            }
-            for (vector, block) in
-                self.problem.vectors_in(strip.clone(), x.reborrow()).filter(|(_, block)| block.end > rows.start)
-            {
-                self.substitute(vector, block, diagonal.as_ref(), rows.clone());
-            }
-        }
-        self.problem.vectors_in(strip, x).for_each(|(vector, _)| normalise(ctx, vector));
-    }
-
-    /// Solves for some `rows` of the vector of `block`, which hold their right-hand sides. `t` is their part of T.
-    fn substitute(&self, mut vector: MatMut<T>, block: Range<usize>, t: MatRef<T>, rows: Range<usize>) {
-        let (whole, is_pair) = (self.problem.t, block.len() == 2);
-        let spread = if is_pair { pair::spread(whole, block.start).to_f64() } else { 0.0 };
-        let value = whole.get(block.start, block.start).widened() + C64::new(0.0, spread);
-        let least = (value.abs1() * T::Real::EPSILON.to_f64()).max(self.least_pivot);
-        let (len, mut x) = (rows.len().min(block.end - rows.start), [C64::ZERO; MAX_ROWS]);
-        for row in 0..len {
-            let imaginary = if is_pair { vector[(rows.start + row, 1)].re().to_f64() } else { 0.0 };
-            x[row] = vector[(rows.start + row, 0)].widened() + C64::new(0.0, imaginary);
-        }
-        let mut shrink = |x: &mut [C64; MAX_ROWS], factor: f64| {
-            x.iter_mut().for_each(|entry| *entry *= factor);
-            vector.row_range(rows.end..vector.rows()).update(|_, _, entry| T::narrowed(entry.widened() * factor));
-        };
-        for Range { start: at, end } in blocks_upwards(t, 0..len) {
-            let (entry, last) = (|row: usize, col: usize| t.get(at + row, at + col).widened(), end - 1);
-            if rows.start + at == block.start {
-                // The block's own vector, with a real first entry and an imaginary second.
-                (x[at], x[last]) = match is_pair.then(|| [entry(0, 1).re, entry(1, 0).re]) {
-                    None => (C64::ONE, C64::ONE),
-                    Some([above, below]) if above.abs() >= below.abs() => (C64::ONE, C64::new(0.0, spread / above)),
-                    Some([_, below]) => ((-spread / below).into(), C64::I),
-                };
-            } else {
-                let system = match end - at {
-                    1 => Shifted::single(entry(0, 0) - value, least),
-                    _ => Shifted::pair([[entry(0, 0) - value, entry(0, 1)], [entry(1, 0), entry(1, 1) - value]], least),
-                };
-                let size = x[at].abs1().max(x[last].abs1());
-                if size * (64.0 / f64::MAX) > system.least_pivot {
-                    shrink(&mut x, size.recip());
-                }
-                [x[at], x[last]] = system.solve([x[at], x[last]]);
-            }
-            let size = x[at].abs1().max(x[last].abs1());
-            if size > self.bound {
-                shrink(&mut x, self.bound.min(1.0) / size);
-            }
-            for col in at..end {
-                let (solved, column) = (x[col], t.col(col).range(0..at).stored_slice().unwrap_or_default());
-                for (rest, &entry) in x.iter_mut().zip(column) {
-                    *rest -= if T::IS_COMPLEX { solved * entry.widened() } else { solved * entry.re().to_f64() };
-                }
-            }
-        }
-        for row in 0..len {
-            vector[(rows.start + row, 0)] = T::narrowed(x[row]);
-            if is_pair {
-                vector[(rows.start + row, 1)] = T::narrowed(x[row].im.into());
-            }
-        }
-    }
-}
-
-/// A diagonal block of T - λ·I, factored with complete pivoting. Pivots that are too small are raised.
-struct Shifted {
-    inverses: [C64; 2],
-    /// The entries below and beside the first pivot, divided by it. A block of order 1 has none.
-    ratios: Option<[C64; 2]>,
-    /// The first pivot's row and column.
-    place: [usize; 2],
-    least_pivot: f64,
-}
-
-impl Shifted {
-    #[inline]
-    fn single(entry: C64, least: f64) -> Self {
-        let size = entry.abs1();
-        let inverse = match size {
-            _ if size < least => least.recip().into(),
-            1e-150..1e150 => entry.conj() * entry.abs2().recip(),
-            _ => C64::ONE.divide(entry),
-        };
-        Self { inverses: [inverse; 2], ratios: None, place: [0, 0], least_pivot: size.max(least) }
-    }
-
-    #[inline]
-    fn pair(block: [[C64; 2]; 2], least: f64) -> Self {
-        let sizes = block.map(|row| row.map(C64::abs1));
-        let row = usize::from(sizes[1][0].max(sizes[1][1]) > sizes[0][0].max(sizes[0][1]));
-        let col = usize::from(sizes[row][1] > sizes[row][0]);
-        let first = Self::single(block[row][col], least);
-        let [below, beside] = [block[1 - row][col], block[row][1 - col]].map(|entry| entry * first.inverses[0]);
-        let second = Self::single(block[1 - row][1 - col] - below * block[row][1 - col], least);
-        let (inverses, least_pivot) =
-            ([first.inverses[0], second.inverses[0]], first.least_pivot.min(second.least_pivot));
-        Self { inverses, ratios: Some([below, beside]), place: [row, col], least_pivot }
-    }
-
-    /// A block of order 1 takes and gives its number twice.
-    #[inline]
-    fn solve(&self, sides: [C64; 2]) -> [C64; 2] {
-        let [row, col] = self.place;
-        let Some([below, beside]) = self.ratios else { return [sides[0] * self.inverses[0]; 2] };
-        let second = (sides[1 - row] - below * sides[row]) * self.inverses[1];
-        let first = sides[row] * self.inverses[0] - beside * second;
-        if col == 0 { [first, second] } else { [second, first] }
-    }
 }

@@ -21,11 +21,26 @@ parameter_groups! {
         /// The rows of eigenvectors that are solved for at once.
         vector_rows = 24, 2..;
     }
-    /// The generalized Schur form.
+    /// The Hessenberg-triangular form, and the generalized Schur form.
     Qz {
-        placeholder = 0, 0..;
+        /// Pencils up to this order are reduced a column at a time.
+        unblocked_order = 64, 2..;
+        /// The columns of a panel of the reduction.
+        panel = 16, 1..=64;
+        /// One more thread joins a panel for each such share of a matrix.
+        thread_bytes = 256 << 10, 1..;
+        /// Those threads meet after this many rotations.
+        team_turns = 128, 1..;
+        /// Blocks up to this order are swept by one bulge at a time.
+        single_bulge_order = 60, 4..=96;
+        /// The bulges in a sweep, for every hundred in the square root of the order.
+        bulge_percent = 70, 0..=200;
+        /// The order of the window for early deflation, for every hundred bulges.
+        window_percent = 250, 200..=500;
     }
+    /// The triangular Sylvester equation.
     Sylvester {
-        placeholder = 0, 0..;
+        /// The most rows and columns that are solved for between two products.
+        leaf = 16, 2..=16;
     }
 }

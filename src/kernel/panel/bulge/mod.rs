@@ -3,6 +3,8 @@
 //! No entry's bits depend on how many rows or columns are updated beside it. So the eigenvalues are the same with and
 //! without the Schur form.
 
+mod pencil;
+
 use super::reflector::{Reflector, make_reflector};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque};
@@ -186,12 +188,13 @@ impl<T: Scalar> Leaf<T> for Chase<'_, T> {
     unsafe fn run<V: Simd<T>>(mut self) {
         // SAFETY: each step has two rows before the end, and three if it asks for them.
         unsafe {
-            self.run[0] = match self.start {
-                Some(column) => make_triple(column).1,
-                None => self.clear_column_before(self.first),
-            };
+            self.begin();
             for index in 0..self.run.len() {
-                if self.first + index + 2 < self.end { self.step::<V, 3>(index) } else { self.step::<V, 2>(index) }
+                let mirrors = [Mirror::new(self.run[index], true), Mirror::new(self.run[index], false)];
+                match self.first + index + 2 < self.end {
+                    true => self.step::<V, 3>(index, mirrors),
+                    false => self.step::<V, 2>(index, mirrors),
+                }
             }
         }
     }
@@ -206,6 +209,38 @@ impl<T: Scalar> Chase<'_, T> {
     #[inline(always)]
     fn stride(&self) -> isize {
         self.h.as_ref().col_stride()
+    }
+
+    /// Makes the first reflector, which must have two rows before the end.
+    #[inline(always)]
+    unsafe fn begin(&mut self) {
+        self.run[0] = match self.start {
+            Some(column) => make_triple(column).1,
+            // SAFETY: the caller's promise.
+            None => unsafe { self.clear_column_before(self.first) },
+        };
+    }
+
+    /// The columns of the diagonal block from `k` on, which must be there, after the `left` reflector.
+    #[inline(always)]
+    unsafe fn left_core<const SIZE: usize>(&self, k: usize, left: Mirror<T>) -> [[T; 3]; 3] {
+        let mut core = [[T::ZERO; 3]; 3];
+        for col in 0..SIZE {
+            // SAFETY: the caller's promise.
+            (0..SIZE).for_each(|row| core[col][row] = unsafe { *self.at(k + row, k + col) });
+            core[col] = left.scalars(core[col]);
+        }
+        core
+    }
+
+    /// Puts that block back, after the `right` reflector.
+    #[inline(always)]
+    unsafe fn store_core<const SIZE: usize>(&mut self, k: usize, core: [[T; 3]; 3], right: Mirror<T>) {
+        for row in (0..SIZE).rev() {
+            let x = right.scalars([core[0][row], core[1][row], core[2][row]]);
+            // SAFETY: the caller vouches for the block.
+            (0..SIZE).for_each(|col| unsafe { *self.at(k + row, k + col) = x[col] });
+        }
     }
 
     /// Makes the reflector for the rows from `k` on, of which two must lie before the end.
@@ -223,19 +258,11 @@ impl<T: Scalar> Chase<'_, T> {
 
     /// The entries around the diagonal go first, so that the next reflector's root and divisions overlap with the rest.
     #[inline(always)]
-    unsafe fn step<V: Simd<T>, const SIZE: usize>(&mut self, index: usize) {
-        let (k, triple, mut core) = (self.first + index, self.run[index], [[T::ZERO; 3]; 3]);
-        let (left, right) = (Mirror::new(triple, true), Mirror::new(triple, false));
+    unsafe fn step<V: Simd<T>, const SIZE: usize>(&mut self, index: usize, [left, right]: [Mirror<T>; 2]) {
+        let k = self.first + index;
         // SAFETY: `SIZE` rows and columns from k on lie before the end, and the rest are within the matrix.
         unsafe {
-            for col in 0..SIZE {
-                (0..SIZE).for_each(|row| core[col][row] = *self.at(k + row, k + col));
-                core[col] = left.scalars(core[col]);
-            }
-            for row in (0..SIZE).rev() {
-                let x = right.scalars([core[0][row], core[1][row], core[2][row]]);
-                (0..SIZE).for_each(|col| *self.at(k + row, k + col) = x[col]);
-            }
+            self.store_core::<SIZE>(k, self.left_core::<SIZE>(k, left), right);
             if SIZE == 3 && k + 3 < self.end {
                 let x = *self.at(k + 3, k + 2);
                 let sum = x * right.v[1];

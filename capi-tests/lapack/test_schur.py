@@ -1,0 +1,140 @@
+"""The unsymmetric eigenproblem and the Sylvester equation, at every scale."""
+
+import itertools
+
+import numpy as np
+import pytest
+from kit import (
+    REAL,
+    TYPES,
+    Work,
+    array,
+    call,
+    eps,
+    largest,
+    loss_of_orthogonality,
+    raised_flags,
+    random,
+    threads,
+    wide,
+    zeros,
+)
+from unsymmetric import KINDS, example, in_unit, is_schur_form, with_parts
+
+
+def scales(p):
+    limits = np.finfo(TYPES[p])
+    return np.geomspace(float(limits.tiny) / eps(p), float(limits.max) / 1e5, 9)
+
+
+def check_vectors(p, a):
+    n, found = len(a), []
+    for job in "NV":
+        values, right = [zeros(p, n) for _ in range(1 + (p in "sd"))], zeros(p, n, n)
+        room = [Work(p), *[zeros("d", 2 * n)] * (p in "cz")]
+        vectors = [zeros(p, n, n), n, right, n]
+        assert call(p + "geev", job, job, n, a.copy("F"), n, *values, *vectors, *room) == 0
+        assert raised_flags() == 0
+        found.append(wide(values[0]) + (0 if p in "cz" else 1j * wide(values[1])))
+    assert np.array_equal(*found)
+    return found[1], with_parts(right, found[1])
+
+
+def check_form(p, h):
+    n, t, z = len(h), h.copy("F"), zeros(p, *h.shape)
+    values = [zeros(p, n) for _ in range(1 + (p in "sd"))]
+    assert call(p + "hseqr", "S", "I", n, 1, n, t, n, *values, z, n, Work(p)) == 0 == raised_flags()
+    bound, (h, t) = 6 * (n + 4) * eps(p), in_unit(h, t)
+    assert is_schur_form(t) and loss_of_orthogonality(z) <= bound
+    assert largest(wide(z) @ t @ wide(z).conj().T - h) <= bound * np.linalg.norm(h)
+
+
+@pytest.mark.parametrize("p", "sdcz")
+@pytest.mark.parametrize("n", [2, 3, 4, 6, 11, 100])
+def test_structured_matrices_converge_at_any_scale_and_raise_no_flag(p, n):
+    cases = list(enumerate(itertools.product(KINDS, scales(p))))
+    for seed, (kind, scale) in cases[:: 1 if n < 100 else 8]:
+        a = array(p, wide(example(p, kind, n, seed)) * scale)
+        check_form(p, array(p, np.triu(a, -1)))
+        values, x = check_vectors(p, a)
+        # Balancing may enlarge the residuals of the others.
+        if kind in ("random", "cycle", "skew", "ones"):
+            a, values = in_unit(a, values)
+            assert largest(a @ x - x * values) <= 6 * (n + 4) * eps(p) * np.linalg.norm(a)
+
+
+@pytest.mark.parametrize("p", "sd")
+def test_skew_matrices_converge(p):
+    for seed, scale in enumerate(np.repeat(scales(p), 60)):
+        a = array(p, wide(example(p, ("skew", "twins")[seed % 2], 4 + seed % 5, seed)) * scale)
+        a, values = in_unit(a, check_vectors(p, a)[0])
+        assert largest(np.sort(values.imag) - np.linalg.eigvalsh(1j * a)) <= 40 * eps(p)
+
+
+def form(p, n, seed, shift):
+    """A Schur form with its eigenvalues around `shift`, and NaN where nothing may be read."""
+    t = np.triu(random(p, n, n, seed=seed)) / n**0.5 + shift * np.eye(n)
+    if p in "sd":
+        for at in range(seed % 2, n - 1, 3):
+            t[at : at + 2, at : at + 2] = [[shift, 0.5], [-0.25, shift]]
+    return t
+
+
+def sylvester(p, flags, sign, a, b, c):
+    """Checks the residual, and gives info and the scale."""
+    (m, n), x, scale = c.shape, c.copy("F"), zeros(REAL[p], 1)
+    below = 2 if p in "sd" else 1
+    stored = [array(p, t + np.tril(np.full(t.shape, np.nan), -below)) for t in (a, b)]
+    info = call(p + "trsyl", *flags, sign, m, n, stored[0], m, stored[1], n, x, m, scale)
+    assert raised_flags() == 0 and np.isfinite(x).all() and 0 <= scale[0] <= 1
+    a, b = (t if flag == "N" else t.conj().T for t, flag in zip((a, b), flags, strict=True))
+    both = np.concatenate([a.ravel(), b.ravel()])
+    (_, a), (_, b) = in_unit(both, a), in_unit(both, b)
+    x, c = in_unit(x, wide(c) * float(scale[0]))
+    residual = a @ x + sign * x @ b - in_unit(both, c)[1]
+    assert largest(residual) <= 4 * (m + n) * eps(p) * largest(x)
+    return info, scale[0]
+
+
+@pytest.mark.parametrize("p", "sdcz")
+@pytest.mark.parametrize(
+    ("m", "n", "count"), [(1, 1, 1), (2, 3, 1), (17, 5, 1), (3, 70, 2), (90, 75, 4), (200, 170, 61)]
+)
+def test_sylvester_equations(p, m, n, count):
+    with threads(count):
+        for flags, sign in zip(("NN", "NC", "CN", "CC"), (1, -1, -1, 1), strict=True):
+            a, b = array(p, form(p, m, 1, 2)), array(p, form(p, n, 2, 2 * sign))
+            assert sylvester(p, flags, sign, a, b, random(p, m, n)) == (0, 1)
+
+
+@pytest.mark.parametrize("p", "sdcz")
+def test_the_scale_keeps_a_solution_from_overflow(p):
+    limits, (m, n) = np.finfo(TYPES[p]), (70, 50)
+    tiny, huge = float(limits.tiny) * 1e3, float(limits.max) / 4
+    cases = [(tiny, tiny, True), (tiny, 1e9, False), (1e-3, huge, False), (huge, huge, None)]
+    for size, size_of_c, is_plain in cases:
+        a, b = array(p, form(p, m, 1, 2) * size), array(p, form(p, n, 2, 2) * size)
+        info, scale = sylvester(p, "NC", 1, a, b, array(p, wide(random(p, m, n)) * size_of_c))
+        assert info == 0 and scale > 0 and is_plain in (None, scale == 1)
+    # Here the solution grows from leaf to leaf.
+    for flags in ("NN", "CC"):
+        a, b = array(p, form(p, m, 1, 0.02)), array(p, form(p, n, 2, 0.02))
+        with threads(4):
+            info, scale = sylvester(p, flags, 1, a, b, array(p, random(p, m, n) * (huge / 1e4)))
+        assert info == 0 and 0 < scale < 1
+
+
+@pytest.mark.parametrize("p", "sdcz")
+def test_a_common_eigenvalue_is_reported(p):
+    a = array(p, form(p, 5, 1, 2))
+    assert sylvester(p, "NN", -1, a, a, random(p, 5, 5))[0] == 1
+
+
+def test_sylvester_equations_that_are_empty_or_not_finite():
+    scale, a = zeros("d", 1), array("d", form("d", 40, 1, 2))
+    assert call("dtrsyl", "N", "N", 1, 0, 40, None, 1, a, 40, None, 1, scale) == 0 and scale == 1
+    for bad in (np.nan, np.inf):
+        c = random("d", 40, 40)
+        c[-1, 0] = bad
+        assert call("dtrsyl", "N", "N", 1, 40, 40, a, 40, a, 40, c, 40, scale) == 0
+        assert scale == 1 and not np.isfinite(c[0, -1])
