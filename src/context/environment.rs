@@ -15,12 +15,12 @@ impl Context {
         let mut warnings = Vec::new();
         let reproducibility = variable("MKL_CBWR").map(|value| Reproducibility::read(&value, &mut warnings));
         let (isa, profile) = kernels_and_profile(reproducibility, &mut warnings);
-        let (thread_variables, threads) = (Variables::read(variable, &mut warnings), None);
+        let thread_variables = Variables::read(variable, &mut warnings);
         let tally = std::env::var_os(tally::VARIABLE).and_then(|path| {
             let opened = Tally::open(path.as_ref());
             opened.map_err(|cause| warnings.push(format!("not recording calls in {path:?}: {cause}"))).ok()
         });
-        let context = Self { tally, reproducibility, thread_variables, threads, ..Self::new(isa, profile, 1) };
+        let context = Self { tally, reproducibility, thread_variables, ..Self::following_the_program(isa, profile) };
         let verbose = variable("TENON_VERBOSE").or_else(|| variable("MKL_VERBOSE"));
         let is_off = |value: &str| ["0", "no", "off", "false"].iter().any(|off| value.eq_ignore_ascii_case(off));
         context.set_verbose(verbose.is_some_and(|value| !is_off(&value)));
@@ -32,7 +32,8 @@ impl Context {
         // The environment has had its warnings.
         let (isa, profile) = kernels_and_profile(reproducibility, &mut Vec::new());
         let Self { tally, threads, thread_variables, .. } = *self;
-        let context = Self { tally, reproducibility, thread_variables, threads, ..Self::new(isa, profile, 1) };
+        let context =
+            Self { tally, reproducibility, thread_variables, threads, ..Self::following_the_program(isa, profile) };
         context.set_verbose(self.is_verbose());
         context
     }

@@ -37,6 +37,11 @@ pub struct Context {
 
 impl Context {
     pub fn new(isa: Isa, profile: Profile, threads: usize) -> Self {
+        Self { threads: Some(threads), ..Self::following_the_program(isa, profile) }
+    }
+
+    /// A context whose calls each take the threads that the program gives them.
+    fn following_the_program(isa: Isa, profile: Profile) -> Self {
         let immediate_volumes = Precision::ALL.map(|precision| {
             (4 * profile.limits.tiny_flops / (8.0 * precision.cost()) as usize).min(profile.tasks.least_volume())
         });
@@ -44,7 +49,7 @@ impl Context {
             isa,
             profile,
             reproducibility: None,
-            threads: Some(threads),
+            threads: None,
             thread_variables: Variables::default(),
             verbose: false.into(),
             tally: None,

@@ -8,6 +8,7 @@ mod inverse;
 mod lu;
 mod program;
 mod qr;
+mod steps;
 mod tall;
 #[cfg(test)]
 mod tests;
@@ -17,5 +18,5 @@ mod traffic_tests;
 pub use cholesky::{NotPositive, cholesky};
 pub use inverse::invert_by_panels;
 pub use lu::{lu, swap_rows};
-pub use program::Step;
 pub use qr::{SHORT_REFLECTOR, apply_reflectors, qr, qr_with_factor, reflect_short};
+pub use steps::Step;

@@ -7,61 +7,17 @@
 use std::ops::ControlFlow;
 use std::sync::RwLock;
 
+use super::steps::{Step, StepGraph};
 use crate::context::Ctx;
 use crate::machine::{Scratch, scratch, team};
 use crate::matrix::{MatMut, MatRef, Scalar};
-use crate::runtime::{Access, Dependencies, Scheduler};
+use crate::runtime::Scheduler;
 use crate::tuning::Policy;
 
 /// How many factored panels may be in use at once.
 const PANELS_IN_FLIGHT: usize = 3;
-/// Panels grow wider rather than cut a matrix into more blocks than this, whose tasks take some 10 MB.
+/// Panels grow wider rather than cut a matrix into more blocks than this, since the tasks grow with their square.
 const MAX_BLOCKS: usize = 512;
-
-/// One task. Devices run the same steps: see `flow`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    Factor { panel: usize },
-    Update { panel: usize, block: usize },
-}
-
-impl Step {
-    /// All the steps, in program order.
-    pub fn all(panels: usize, blocks: usize) -> impl Iterator<Item = Self> {
-        let of_panel = move |panel| {
-            let updates = (panel + 1..blocks).map(move |block| Self::Update { panel, block });
-            [Self::Factor { panel }].into_iter().chain(updates)
-        };
-        (0..panels).flat_map(of_panel)
-    }
-
-    /// The panel that it makes or applies, and the block that it changes.
-    pub fn operands(self) -> (usize, usize) {
-        match self {
-            Self::Factor { panel } => (panel, panel),
-            Self::Update { panel, block } => (panel, block),
-        }
-    }
-
-    /// Whether the next panel waits for it.
-    pub fn is_critical(self) -> bool {
-        let (panel, block) = self.operands();
-        block <= panel + 1
-    }
-
-    /// The threads that work on it at once, of `threads` in all, while there are `blocks` blocks.
-    ///
-    /// The next panel gets more than its share, since it should end well before the other blocks do.
-    pub fn width(self, ctx: Ctx, blocks: usize) -> usize {
-        let (threads, remaining) = (ctx.threads(), blocks - self.operands().0);
-        if self.is_critical() {
-            let limits = &ctx.parameters().team;
-            (limits.panel_weight * (threads - 1) / (remaining + 2)).min(threads).min(limits.panel_threads).max(1)
-        } else {
-            (2 * threads / remaining).max(1)
-        }
-    }
-}
 
 /// The bodies of the two steps. Blocks have the matrix's full height, and start at column `first`.
 pub trait Steps<T>: Sync {
@@ -115,6 +71,12 @@ struct Block<'a, T, Extra> {
     extra: &'a mut [Extra],
 }
 
+/// A buffer, and the factored block that it belongs to now.
+struct Flight<'a, T, Extra> {
+    packed: &'a mut [T],
+    block: Option<Block<'a, T, Extra>>,
+}
+
 /// Factors the first `extra.len()` columns of `a` in panels of `width`, and updates all later columns.
 pub fn run<T: Scalar, S: Steps<T>>(
     ctx: Ctx,
@@ -132,22 +94,24 @@ pub fn run<T: Scalar, S: Steps<T>>(
     let blocks = factored.col_chunks(width).chain(rest.col_chunks(other_width)).map(|columns| {
         let first = next_first;
         next_first += columns.cols();
-        Datum(RwLock::new(Block { first, columns, extra: extras.next().unwrap_or_default() }))
+        Datum(RwLock::new(Some(Block { first, columns, extra: extras.next().unwrap_or_default() })))
     });
     let blocks: Vec<_> = blocks.collect();
-    let buffers: Vec<_> = buffers.0.iter_mut().map(|buffer| Datum(RwLock::new(&mut buffer[..]))).collect();
+    let buffers: Vec<_> =
+        buffers.0.iter_mut().map(|buffer| Datum(RwLock::new(Flight { packed: buffer, block: None }))).collect();
     let repaid = ctx.for_flops::<T>(rows as f64 * (width * width) as f64 / 2.0).threads();
     schedule(ctx, [panels, blocks.len(), buffers.len()], repaid, &|ctx, step, pieces| {
         let ((panel, block), in_order) = (step.operands(), "the steps run in order");
         let (buffer, mut target) = (&buffers[panel % buffers.len()].0, blocks[block].0.try_write().expect(in_order));
-        let Block { first, columns, extra } = &mut *target;
         if panel == block {
-            return bodies.panel(ctx, *first, columns.reborrow(), extra, &mut buffer.try_write().expect(in_order));
+            let Flight { packed, block } = &mut *buffer.try_write().expect(in_order);
+            let Block { first, columns, extra } = block.insert(target.take().expect(in_order));
+            return bodies.panel(ctx, *first, columns.reborrow(), extra, packed);
         }
-        let (source, packed) = (blocks[panel].0.try_read().expect(in_order), buffer.try_read().expect(in_order));
-        let panel =
-            Panel { first: source.first, columns: source.columns.as_ref(), extra: source.extra, packed: &packed };
-        bodies.update(ctx, pieces, &panel, *first, columns.reborrow());
+        let Flight { packed, block: source } = &*buffer.try_read().expect(in_order);
+        let (source, target) = source.as_ref().zip(target.as_mut()).expect(in_order);
+        let panel = Panel { first: source.first, columns: source.columns.as_ref(), extra: source.extra, packed };
+        bodies.update(ctx, pieces, &panel, target.first, target.columns.reborrow());
         ControlFlow::Continue(())
     });
 }
@@ -155,31 +119,24 @@ pub fn run<T: Scalar, S: Steps<T>>(
 /// Runs a step with the threads of its sub-team, in a number of pieces.
 type Body<'a> = &'a (dyn Fn(Ctx, Step, usize) -> ControlFlow<()> + Sync);
 
-/// One step repays `repaid` threads at most.
+/// The tallest step repays `repaid` threads.
 fn schedule(ctx: Ctx, [panels, blocks, buffers]: [usize; 3], repaid: usize, body: Body) {
     let threads = ctx.threads();
     if threads == 1 {
         let _ = Step::all(panels, blocks).try_for_each(|step| body(ctx, step, 1));
         return;
     }
-    let steps: Vec<_> = Step::all(panels, blocks).collect();
-    let mut dependencies = Dependencies::new(blocks + buffers, steps.len());
-    for step in &steps {
-        let (panel, block) = step.operands();
-        // The buffer stands for its panel too. The oldest updates go first, because they free a buffer.
-        let buffer = if panel == block { Access::write } else { Access::read }(blocks + panel % buffers);
-        let priority = if step.is_critical() { 1 } else { -(panel as i64) };
-        dependencies.submit(priority, &[buffer, Access::update(block)]);
-    }
+    let graph = StepGraph { panels, blocks, buffers };
     // Blocks are dealt to the sub-teams in turn, so each has work to the end, and a block stays in one cache.
     let teams = threads.div_ceil(ctx.parameters().team.threads);
     let home = |task: usize, releaser: Option<usize>| {
-        let block = steps[task].operands().1;
+        let (step, block) = (graph.step(task), graph.step(task).operands().1);
         let [first, end] = [block % teams, block % teams + 1].map(|team| team * threads / teams);
-        if steps[task].is_critical() { releaser.unwrap_or(0) } else { first + block / teams % (end - first) }
+        if step.is_critical() { releaser.unwrap_or(0) } else { first + block / teams % (end - first) }
     };
-    Scheduler::new(&dependencies, Policy::Lws, threads, 0).run(ctx, &home, &|task, _| {
-        let (step, width) = (steps[task], steps[task].width(ctx, blocks).min(repaid));
+    Scheduler::new(&graph, Policy::Lws, threads, 0).run(ctx, &home, &|task, _| {
+        let step = graph.step(task);
+        let width = step.width(ctx, blocks).min(repaid);
         let subteam = if step.is_critical() { width } else { 1 };
         team::hold(subteam, || body(ctx.with_threads(subteam), step, width)).is_continue()
     });

@@ -1,6 +1,7 @@
 //! Scratch memory: each thread recycles a few mappings of its own.
 
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
@@ -30,7 +31,7 @@ const RETURNED: u8 = 1;
 const REPEATED: u8 = 2;
 
 thread_local! {
-    static OWN: Lease = Lease::new();
+    static OWN: Lease = const { Lease { arena: Cell::new(None), lent: Cell::new(0) } };
 }
 
 /// One thread's idle mappings. Nobody ever waits for the lock, so a fork cannot leave it in anyone's way.
@@ -54,25 +55,41 @@ impl Arena {
 
 /// A thread's hold on an arena, which passes to another thread when this one ends.
 struct Lease {
-    arena: &'static Arena,
+    arena: Cell<Option<&'static Arena>>,
     /// How many of its mappings are in use.
     lent: Cell<usize>,
 }
 
 impl Lease {
-    fn new() -> Self {
+    #[inline]
+    fn arena(&self) -> &'static Arena {
+        self.arena.get().unwrap_or_else(|| self.begin())
+    }
+
+    /// A pthread key ends the lease. Registering a `Drop` would wait for the loader's lock, which a library holds while
+    /// its constructor calls us.
+    #[cold]
+    fn begin(&self) -> &'static Arena {
+        static KEY: OnceBox<Option<libc::pthread_key_t>> = OnceBox::new();
+        extern "C" fn end(_: *mut c_void) {
+            if let Some(arena) = OWN.with(|own| own.arena.take()) {
+                arena.release();
+                arena.is_leased.store(false, Relaxed);
+            }
+        }
         let mut arena = &ARENAS;
         while arena.is_leased.swap(true, Relaxed) {
             arena = arena.next.get_or_init(|| Box::new(Arena::new()));
         }
-        Self { arena, lent: Cell::new(0) }
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        self.arena.release();
-        self.arena.is_leased.store(false, Relaxed);
+        let mut key = 0;
+        // SAFETY: `key` is writable, and `end` stays valid because the library is never unloaded.
+        let create = || Box::new((unsafe { libc::pthread_key_create(&mut key, Some(end)) } == 0).then_some(key));
+        if let Some(key) = *KEY.get_or_init(create) {
+            // SAFETY: the key exists, and its value is never read.
+            unsafe { libc::pthread_setspecific(key, std::ptr::from_ref(arena).cast()) };
+        }
+        self.arena.set(Some(arena));
+        arena
     }
 }
 
@@ -137,13 +154,13 @@ pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
         return None;
     }
     let bytes = len.checked_mul(size_of::<T>())?;
-    let recycled = OWN.try_with(|own| own.arena.idle.try_lock().ok()?.take(bytes)).ok().flatten();
+    let recycled = OWN.with(|own| own.arena().idle.try_lock().ok()?.take(bytes));
     let mapping = recycled.or_else(|| take_spare(bytes)).or_else(|| Mapping::new(bytes)).or_else(|| {
         release_scratch();
         release_spare_scratch();
         Mapping::new(bytes)
     })?;
-    let _ = OWN.try_with(|own| own.lent.update(|lent| lent + 1));
+    OWN.with(|own| own.lent.update(|lent| lent + 1));
     Some(Scratch { mapping: ManuallyDrop::new(mapping), len, element: PhantomData })
 }
 
@@ -162,7 +179,7 @@ pub fn without_scratch(test: impl FnOnce()) {
 
 /// Returns the calling thread's idle scratch memory to the system.
 pub fn release_scratch() {
-    let _ = OWN.try_with(|own| own.arena.release());
+    OWN.with(|own| own.arena.get().into_iter().for_each(Arena::release));
 }
 
 /// The same for every thread.
@@ -197,11 +214,10 @@ impl<T> Drop for Scratch<T> {
     fn drop(&mut self) {
         // SAFETY: `self` is never used again.
         let mapping = unsafe { ManuallyDrop::take(&mut self.mapping) };
-        // During thread exit the lease is gone, and the mapping is dropped with the closure.
-        let _ = OWN.try_with(|own| {
+        OWN.with(|own| {
             own.lent.update(|lent| lent.saturating_sub(1));
             let limit = if own.lent.get() == 0 { KEPT_BETWEEN_CALLS } else { KEPT_BYTES };
-            let _ = own.arena.idle.try_lock().map(|mut idle| idle.keep(mapping, limit, give_up));
+            let _ = own.arena().idle.try_lock().map(|mut idle| idle.keep(mapping, limit, give_up));
         });
     }
 }
@@ -241,7 +257,7 @@ mod tests {
 
     #[test]
     fn a_thread_keeps_much_during_a_call_and_little_after_it() {
-        let kept = || OWN.with(|own| own.arena.idle.lock().unwrap().bytes);
+        let kept = || OWN.with(|own| own.arena().idle.lock().unwrap().bytes);
         let outer = scratch::<u8>(1).unwrap();
         drop([(); 4].map(|()| scratch::<u8>(6 << 20).unwrap()));
         assert!(kept() > KEPT_BETWEEN_CALLS);

@@ -9,6 +9,19 @@ pub type DatumId = usize;
 
 const NO_LINK: usize = usize::MAX;
 
+/// What the scheduler needs to know about a program.
+pub trait TaskGraph: Sync {
+    fn tasks(&self) -> Range<TaskId>;
+    /// A higher priority runs sooner, and of equals the earlier.
+    fn priority(&self, task: TaskId) -> i64;
+    fn predecessor_count(&self, task: TaskId) -> usize;
+    fn successors(&self, task: TaskId) -> impl Iterator<Item = TaskId>;
+
+    fn is_sink(&self, task: TaskId) -> bool {
+        self.successors(task).next().is_none()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Read,
@@ -95,9 +108,7 @@ impl Dependencies {
         Self { tasks: Vec::with_capacity(tasks), data, successors: links(), readers: links() }
     }
 
-    /// Appends a task. A higher priority runs sooner, and of equals the earlier.
-    ///
-    /// A datum that is written may be named only once.
+    /// Appends a task. A datum that is written may be named only once.
     pub fn submit(&mut self, priority: i64, accesses: &[Access]) {
         let (id, mut predecessors) = (self.tasks.len(), 0);
         for access in accesses {
@@ -121,21 +132,22 @@ impl Dependencies {
         }
         self.tasks.push(Task { priority, predecessors, successors: List(NO_LINK) });
     }
+}
 
-    pub fn tasks(&self) -> Range<TaskId> {
+impl TaskGraph for Dependencies {
+    fn tasks(&self) -> Range<TaskId> {
         0..self.tasks.len()
     }
 
-    pub fn priority(&self, task: TaskId) -> i64 {
+    fn priority(&self, task: TaskId) -> i64 {
         self.tasks[task].priority
     }
 
-    pub fn predecessor_count(&self, task: TaskId) -> usize {
+    fn predecessor_count(&self, task: TaskId) -> usize {
         self.tasks[task].predecessors
     }
 
-    /// Newest first.
-    pub fn successors(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
+    fn successors(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
         self.successors.iter(self.tasks[task].successors)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Access, DatumId, Dependencies, TaskId};
+use super::{Access, DatumId, Dependencies, TaskGraph, TaskId};
 use crate::device::{Element, Kernel, Layout};
 use crate::matrix::Precision;
 use crate::tuning::Load;

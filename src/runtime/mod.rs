@@ -22,7 +22,7 @@ pub mod trace;
 
 use std::sync::atomic as sync;
 
-pub use dependencies::{Access, DatumId, Dependencies, Mode, TaskId};
+pub use dependencies::{Access, DatumId, Dependencies, Mode, TaskGraph, TaskId};
 pub use execute::{Accelerator, Lost, execute};
 pub use graph::Graph;
 pub use report::{Activity, Report, Span, Track};

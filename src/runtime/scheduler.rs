@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::countdown::Countdown;
 use super::queue::Queue;
-use super::{Dependencies, TaskId};
+use super::{Dependencies, TaskGraph, TaskId};
 use crate::context::Ctx;
 use crate::machine::team::{self, Backoff};
 use crate::tuning::Policy;
@@ -18,23 +18,24 @@ const NEIGHBOURS: usize = 3;
 /// Cores are numbered first, then devices.
 pub type Worker = usize;
 
-/// On a cache line of its own: every task changes the counters, and idle workers watch the flag.
+/// On a cache line of its own: tasks change the counters, and idle workers watch the flag.
 #[repr(align(128))]
 struct Padded<T>(T);
 
-pub struct Scheduler<'a> {
-    dependencies: &'a Dependencies,
+pub struct Scheduler<'a, Graph = Dependencies> {
+    dependencies: &'a Graph,
     policy: Policy,
     cores: usize,
     queues: Vec<Queue>,
     blockers: Vec<Countdown>,
+    /// Counts the tasks that have no successors, since they end last.
     unfinished: Padded<Countdown>,
     arrivals: Padded<AtomicUsize>,
     is_over: Padded<AtomicBool>,
 }
 
-impl<'a> Scheduler<'a> {
-    pub fn new(dependencies: &'a Dependencies, policy: Policy, cores: usize, devices: usize) -> Self {
+impl<'a, Graph: TaskGraph> Scheduler<'a, Graph> {
+    pub fn new(dependencies: &'a Graph, policy: Policy, cores: usize, devices: usize) -> Self {
         let tasks = dependencies.tasks();
         Self {
             dependencies,
@@ -42,14 +43,14 @@ impl<'a> Scheduler<'a> {
             cores,
             queues: (0..cores + devices).map(|_| Queue::default()).collect(),
             blockers: tasks.clone().map(|task| Countdown::new(dependencies.predecessor_count(task))).collect(),
-            unfinished: Padded(Countdown::new(tasks.len())),
+            unfinished: Padded(Countdown::new(tasks.clone().filter(|&task| dependencies.is_sink(task)).count())),
             arrivals: Padded(0.into()),
             is_over: Padded(tasks.is_empty().into()),
         }
     }
 
     /// The tasks that are ready at the start.
-    pub fn roots(&self) -> impl Iterator<Item = TaskId> + use<'a> {
+    pub fn roots(&self) -> impl Iterator<Item = TaskId> + use<'a, Graph> {
         let dependencies = self.dependencies;
         dependencies.tasks().filter(move |&task| dependencies.predecessor_count(task) == 0)
     }
@@ -124,7 +125,7 @@ impl<'a> Scheduler<'a> {
                     None => {}
                 }
             }
-            if self.unfinished.0.arrive(false).is_some() {
+            if self.dependencies.is_sink(task) && self.unfinished.0.arrive(false).is_some() {
                 self.is_over.0.store(true, Release);
             }
             ended = skipped.pop();
@@ -180,16 +181,16 @@ pub fn roll(task: TaskId) -> f64 {
 }
 
 /// A core's stay. If it ends in a panic, the others must not wait for ever for its task.
-struct Attendance<'a>(&'a Scheduler<'a>, Worker);
+struct Attendance<'a, Graph: TaskGraph>(&'a Scheduler<'a, Graph>, Worker);
 
-impl<'a> Attendance<'a> {
-    fn new(scheduler: &'a Scheduler<'a>, core: Worker) -> Self {
+impl<'a, Graph: TaskGraph> Attendance<'a, Graph> {
+    fn new(scheduler: &'a Scheduler<'a, Graph>, core: Worker) -> Self {
         scheduler.set_attendance(core, true);
         Self(scheduler, core)
     }
 }
 
-impl Drop for Attendance<'_> {
+impl<Graph: TaskGraph> Drop for Attendance<'_, Graph> {
     fn drop(&mut self) {
         self.0.set_attendance(self.1, false);
         if std::thread::panicking() {

@@ -191,23 +191,45 @@ fn multiply_in_blocks<T: Scalar>(
         let wanted = update.part.rows_in_any(cols.clone(), c.rows());
         for slice in chunks(0..a.cols(), depth) {
             let right = right_operand(isa, b.block(slice.clone(), cols.clone()), room_b);
-            for rows in chunks(wanted.clone(), height) {
-                let (next_row, next_slice) =
-                    if rows.end < wanted.end { (rows.end, slice.start) } else { (wanted.start, slice.end) };
-                let upcoming =
-                    a.block(next_row..wanted.end.min(next_row + height), next_slice..a.cols().min(next_slice + depth));
-                let (update, a) = (
-                    update.at_depth(slice.start).seen_from(rows.start, cols.start),
-                    a.block(rows.clone(), slice.clone()),
-                );
-                let c = c.block(rows, cols.clone());
-                let product = if packs_a {
-                    Product::packing(isa, c, update, a, right, room_a.into())
-                } else {
-                    Product::new(c, update, Panels::in_place(a), right)
-                };
-                isa.multiply(product.streamed(b.cols(), Some(upcoming)));
-            }
+            let (c, update) = (c.block(wanted.clone(), cols.clone()), update.seen_from(wanted.start, cols.start));
+            let sweep = RowSweep { isa, height, all_cols: b.cols(), slice };
+            sweep.multiply(c, update, a.row_range(wanted.clone()), right, room_a);
+        }
+    }
+}
+
+/// The loop over blocks of rows, for one slice of the sum.
+pub struct RowSweep {
+    pub isa: Isa,
+    pub height: usize,
+    /// The columns of the whole product.
+    pub all_cols: usize,
+    pub slice: Range<usize>,
+}
+
+impl RowSweep {
+    /// Updates C with the slice's columns of A, packed into `room` unless that is empty, times `right`.
+    #[inline]
+    pub fn multiply<T: Scalar>(
+        self,
+        mut c: MatMut<T>,
+        update: Update<T>,
+        a: MatRef<T>,
+        right: Panels<T>,
+        room: &mut [T],
+    ) {
+        let (Self { isa, height, all_cols, slice }, m) = (self, c.rows());
+        for rows in chunks(0..m, height) {
+            let (next_row, next_col) = if rows.end < m { (rows.end, slice.start) } else { (0, slice.end) };
+            let upcoming = a.block(next_row..m.min(next_row + height), next_col..a.cols().min(next_col + slice.len()));
+            let (update, a) =
+                (update.at_depth(slice.start).seen_from(rows.start, 0), a.block(rows.clone(), slice.clone()));
+            let product = if room.is_empty() {
+                Product::new(c.row_range(rows), update, Panels::in_place(a), right)
+            } else {
+                Product::packing(isa, c.row_range(rows), update, a, right, room.into())
+            };
+            isa.multiply(product.streamed(all_cols, Some(upcoming)));
         }
     }
 }

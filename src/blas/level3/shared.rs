@@ -1,6 +1,6 @@
 //! Products in which threads share one packed operand.
 
-use super::blocked::{MAX_PACKED_BYTES, chunks, even_size, right_operand, room_for_right};
+use super::blocked::{MAX_PACKED_BYTES, RowSweep, chunks, even_size, right_operand, room_for_right};
 use super::trsm;
 use crate::context::Ctx;
 use crate::kernel::{Panels, Product, Update};
@@ -86,18 +86,8 @@ pub fn multiply<T: Scalar>(
             };
             for (slice, packed) in slices().zip(room.chunks(slice_len)) {
                 let right = isa.packed_right(b.block(slice.clone(), cols.clone()), packed).row_range(within.clone());
-                for rows in chunks(0..c.rows(), height) {
-                    let (next_row, next_slice) =
-                        if rows.end < c.rows() { (rows.end, slice.start) } else { (0, slice.end) };
-                    let upcoming = a.block(
-                        next_row..c.rows().min(next_row + height),
-                        next_slice..slab.end.min(next_slice + slice.len()),
-                    );
-                    let (update, a) =
-                        (update.at_depth(slice.start).seen_from(rows.start, 0), a.block(rows.clone(), slice.clone()));
-                    let product = Product::packing(isa, c.row_range(rows), update, a, right, (&mut own[..]).into());
-                    isa.multiply(product.streamed(n, Some(upcoming)));
-                }
+                let sweep = RowSweep { isa, height, all_cols: n, slice };
+                sweep.multiply(c.reborrow(), update, a.col_range(0..slab.end), right, &mut own);
             }
         });
     }

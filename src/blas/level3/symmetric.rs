@@ -156,7 +156,9 @@ impl<T: Scalar> SymmetricProduct<T> {
             self.apply(ctx, c2.reborrow(), a22, b2, T::ONE);
         };
         // A large team would spend more time on meeting than on the small blocks near the diagonal.
-        if ctx.threads() == 4 || ctx.threads() > 5 {
+        // But of three or five threads, too many would wait for the smaller half.
+        let halves_well = ctx.threads() > 5 || (ctx.threads() > 2 && ctx.threads().is_multiple_of(2));
+        if halves_well {
             ctx.join(top, bottom);
         } else {
             top(ctx);

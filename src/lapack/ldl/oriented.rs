@@ -142,9 +142,18 @@ impl Oriented<'_> {
 
     /// B := A⁻¹·B
     pub fn solve<T: Scalar>(self, a: Triangular<T>, b: MatMut<T>) {
-        let (matrix, uplo) = (a.matrix, if self.is_reversed { a.uplo.flipped() } else { a.uplo });
-        turn!(self: matrix, b);
-        dispatch::trsm(self.ctx, Side::Left, T::ONE, matrix.triangle(uplo, a.diag), b);
+        turn!(self: b);
+        dispatch::trsm(self.ctx, Side::Left, T::ONE, self.turned(a), b);
+    }
+
+    /// B := A·B
+    pub fn multiply<T: Scalar>(self, a: Triangular<T>, b: MatMut<T>) {
+        turn!(self: b);
+        dispatch::trmm(self.ctx, Side::Left, T::ONE, self.turned(a), b);
+    }
+
+    fn turned<T: Scalar>(self, a: Triangular<'_, T>) -> Triangular<'_, T> {
+        if self.is_reversed { a.matrix.reverse().triangle(a.uplo.flipped(), a.diag) } else { a }
     }
 }
 

@@ -2,18 +2,15 @@
 
 use std::ops::Range;
 
-use super::factor::Lower;
+use super::lower::FullLower;
 use super::oriented::Oriented;
-use super::pivot::{PairSolver, Pivot};
+use super::pivot::{Exchange, Found, PairSolver, Pivot, Pivoting};
 use crate::context::Ctx;
 use crate::lapack::exchange::exchange_columns;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// A column's meetings take as long as this many threads' least shares of its rows.
 const MEETING_COST: usize = 4;
-
-/// A row, and the size of its entry.
-type Found<T> = (usize, <T as Scalar>::Real);
 
 /// The columns of L from `first` on, whose update is put off: the trailing matrix stands for A - L·Wᴴ, with W = L·D.
 ///
@@ -27,7 +24,7 @@ pub(super) struct Panel<'a, T: Scalar> {
     /// The rows in a piece. The edges stay put, which keeps each piece in one core's cache.
     height: usize,
     /// The largest entry of the next column, if that has been fetched already.
-    ahead: Option<Found<T>>,
+    ahead: Option<Found<T::Real>>,
 }
 
 impl<'a, T: Scalar> Panel<'a, T> {
@@ -56,7 +53,7 @@ impl<'a, T: Scalar> Panel<'a, T> {
     }
 
     /// Brings column `col` up to date, from row `from` on, in column `slot` of W. Finds its largest entry off the diagonal.
-    fn fetch(&mut self, lower: &Lower<T>, from: usize, col: usize, slot: usize) -> Found<T> {
+    fn fetch(&mut self, lower: &FullLower<T>, from: usize, col: usize, slot: usize) -> Found<T::Real> {
         let (ctx, n, done, blas) = (self.ctx, self.l.rows(), from - self.first, lower.blas.sequential());
         let lengths = self.rows_from(from).1;
         let (earlier, rest) = self.w.reborrow().split_at_col(done);
@@ -74,11 +71,14 @@ impl<'a, T: Scalar> Panel<'a, T> {
         search(ctx, blas, lengths.map(|len| (n - column.rows(), column.take_rows(len))), fetch)
     }
 
-    pub fn eliminate(&mut self, lower: &mut Lower<T>, col: usize) -> Option<Pivot> {
-        let (n, slot) = (self.w.rows(), col - self.first);
-        let (rival, below) = self.ahead.take().unwrap_or_else(|| self.fetch(lower, col, col, slot));
-        let choice = Pivot::choose(col, self.w[(col, slot)].abs1(), (rival, below), || {
-            let (_, largest) = self.fetch(lower, col, rival, slot + 1);
+    pub fn eliminate(&mut self, lower: &mut FullLower<T>, col: usize, pivoting: Pivoting) -> Option<Pivot> {
+        let (n, slot, mut has_rival) = (self.w.rows(), col - self.first, false);
+        let below = self.ahead.take().unwrap_or_else(|| self.fetch(lower, col, col, slot));
+        let choice = Pivot::choose(pivoting, col, (self.w[(col, slot)].abs1(), below), |rival| {
+            if std::mem::replace(&mut has_rival, true) {
+                self.promote_rival(lower.blas.sequential(), col);
+            }
+            let largest = self.fetch(lower, col, rival, slot + 1);
             (self.w[(rival, slot + 1)].abs1(), largest)
         });
         let Some(pivot) = choice else {
@@ -86,11 +86,14 @@ impl<'a, T: Scalar> Panel<'a, T> {
             [&mut self.l, &mut self.w].into_iter().for_each(|copy| copy.block(col..n, slot..slot + 1).fill(T::ZERO));
             return None;
         };
-        let (last, partner) = (pivot.last(), pivot.partner);
-        if partner != last {
-            lower.a[(partner, partner)] = lower.a[(last, last)];
-            exchange_columns(self.ctx, self.l.col_range(0..slot).transpose(), last, partner);
-            exchange_columns(self.ctx, self.w.col_range(0..slot + 2).transpose(), last, partner);
+        if pivot.first_partner != col {
+            let (stored, later) = lower.a.block(col + 1..n, col..n).split_at_col(1);
+            Mirror::new(later, pivot.first_partner - col - 1).fill(lower.blas, stored.as_ref(), lower.is_hermitian);
+        }
+        for Exchange { low, high, .. } in pivot.exchanges() {
+            lower.a[(high, high)] = lower.a[(low, low)];
+            exchange_columns(self.ctx, self.l.col_range(0..slot).transpose(), low, high);
+            exchange_columns(self.ctx, self.w.col_range(0..slot + 2).transpose(), low, high);
             if pivot.order == 1 {
                 self.w[(col, slot)] = self.w[(col, slot + 1)];
             }
@@ -102,13 +105,22 @@ impl<'a, T: Scalar> Panel<'a, T> {
         Some(pivot)
     }
 
+    /// The rook moves on, and the last rival's column becomes the first of the pair.
+    fn promote_rival(&mut self, blas: Oriented, col: usize) {
+        let (ctx, slot) = (self.ctx, col - self.first);
+        let (mut rows, lengths) = self.rows_from(col);
+        ctx.for_each(lengths.map(|len| rows.take(len)), |mut piece| {
+            let (to, from) = piece.w.col_range(slot..slot + 2).split_at_col(1);
+            blas.copy(to.into_col(0), from.as_ref().col(0));
+        });
+    }
+
     /// Makes the pivot's columns of L. To spare a meeting, threads then go straight on to fetch the next column.
-    fn divide(&mut self, lower: &mut Lower<T>, pivot: Pivot) -> Option<Found<T>> {
-        let (ctx, n, Pivot { first, order, partner }, end) = (self.ctx, self.l.rows(), pivot, pivot.end());
-        let d = |row, col| lower.a[(first + row, first + col)];
-        let pair = (order == 2).then(|| lower.pair_solver(d(0, 0), d(1, 0), d(1, 1)));
+    fn divide(&mut self, lower: &mut FullLower<T>, pivot: Pivot) -> Option<Found<T::Real>> {
+        let (ctx, n, Pivot { first, order, partner, .. }, end) = (self.ctx, self.l.rows(), pivot, pivot.end());
+        let pair = (order == 2).then(|| lower.pair_solver(first));
         let (blas, is_hermitian, slot) = (lower.blas.sequential(), lower.is_hermitian, first - self.first);
-        let division = Division { blas, is_hermitian, slot, diagonal: d(0, 0), pair };
+        let division = Division { blas, is_hermitian, slot, diagonal: lower.a[(first, first)], pair };
         let fetches_next = ctx.threads() > 1 && self.reaches(end) && end + 1 < n && partner != end;
         let (mut stored, later) = lower.a.block(end..n, first..n).split_at_col(order);
         if !fetches_next {
@@ -140,7 +152,7 @@ impl<'a, T: Scalar> Panel<'a, T> {
     }
 
     /// Applies the panel to the matrix from row and column `end` on.
-    pub fn update_trailing(&self, lower: &mut Lower<T>, end: usize) {
+    pub fn update_trailing(&self, lower: &mut FullLower<T>, end: usize) {
         let (rest, done) = (end..self.w.rows(), 0..end - self.first);
         let (l, w) = (self.l.as_ref().block(rest.clone(), done.clone()), self.w.as_ref().block(rest.clone(), done));
         lower.blas.subtract_lower(lower.a.block(rest.clone(), rest), l, w.transpose().conj_if(lower.is_hermitian));
@@ -149,12 +161,12 @@ impl<'a, T: Scalar> Panel<'a, T> {
 
 /// Finds the largest entry in some `rows` of column `col`, and makes its diagonal entry what it should be.
 fn largest_off_diagonal<T: Scalar>(
-    lower: &Lower<T>,
+    lower: &FullLower<T>,
     mut piece: VecMut<T>,
     rows: Range<usize>,
     col: usize,
     is_pivot_column: bool,
-) -> Found<T> {
+) -> Found<T::Real> {
     let at = rows.contains(&col).then(|| col - rows.start);
     let diagonal = at.map(|at| (at, std::mem::replace(&mut piece[at], T::ZERO)));
     let skipped = usize::from(is_pivot_column && at.is_some());
@@ -194,7 +206,7 @@ impl<T: Scalar> Piece<'_, T> {
     }
 
     /// Brings its rows of the next pivot's column up to date, given that pivot's row of W.
-    fn fetch(&mut self, blas: Oriented, stored: VecRef<T>, weights: VecRef<T>) -> Found<T> {
+    fn fetch(&mut self, blas: Oriented, stored: VecRef<T>, weights: VecRef<T>) -> Found<T::Real> {
         let mut column = self.w.col(weights.len());
         blas.copy(column.reborrow(), stored);
         blas.subtract_gemv(column.reborrow(), self.l.as_ref().col_range(0..weights.len()), weights);
@@ -215,9 +227,6 @@ struct Division<'a, T: Scalar> {
 
 impl<T: Scalar> Division<'_, T> {
     /// L goes to the piece and to `stored`. With an interchange, the column that it displaces there goes to `mirror`.
-    ///
-    /// Inlined into the loop over pieces, its divisions are hoisted above their guards, and raise divide-by-zero.
-    #[inline(never)]
     fn apply(&self, piece: &mut Piece<T>, mut stored: MatMut<T>, mirror: Option<Mirror<T>>) {
         let (&Self { blas, slot, diagonal, .. }, order) = (self, stored.cols());
         let ((mut w1, w2), mut l) =

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::oriented::Oriented;
-use super::pivot::{PairSolver, Pivot, Pivots};
+use super::pivot::{Exchange, PairSolver, Pivot, Pivots};
+use super::storage::Columns;
 use crate::context::Ctx;
 use crate::lapack::exchange::{Indices, exchange_columns, exchange_rows};
 use crate::machine::scratch;
@@ -12,13 +13,19 @@ use crate::matrix::{MatMut, MatRef, Scalar, Symmetry};
 const MAX_WIDTH: usize = 96;
 
 /// B := A⁻¹·B, from the factors and `pivots` that [`super::factor`] left.
-pub fn solve<T: Scalar>(ctx: Ctx, a: MatRef<T>, symmetry: Symmetry, pivots: Pivots<impl Indices>, b: MatMut<T>) {
-    let (n, blas) = (a.rows(), Oriented { ctx, is_reversed: pivots.is_reversed });
+pub fn solve<T: Scalar>(
+    ctx: Ctx,
+    a: impl Columns<Entry = T>,
+    symmetry: Symmetry,
+    pivots: Pivots<impl Indices>,
+    b: MatMut<T>,
+) {
+    let (n, blas) = (a.order(), Oriented { ctx, is_reversed: pivots.is_reversed });
     let (a, b) = if blas.is_reversed { (a.reverse(), b.reverse()) } else { (a, b) };
     let factors = Factors { a, is_hermitian: symmetry == Symmetry::Hermitian, pivots, blas };
     let width = ctx.parameters().ldl.solve_panel.min(n).clamp(2, MAX_WIDTH);
-    let in_panels =
-        b.cols() > ctx.parameters().ldl.single_sides && pivots.from(0).all(|pivot| pivot.partner >= pivot.last());
+    let in_panels = b.cols() > ctx.parameters().ldl.single_sides
+        && pivots.from(0).flat_map(Pivot::exchanges).all(|exchange| exchange.high > exchange.low);
     match in_panels.then(|| scratch(Oriented::room_for::<T>(n, width))).flatten() {
         Some(mut room) => factors.solve_in_panels(b, blas.matrix(&mut room, n, width)),
         None => b.col_chunks(1).for_each(|column| factors.solve_column(column)),
@@ -26,8 +33,8 @@ pub fn solve<T: Scalar>(ctx: Ctx, a: MatRef<T>, symmetry: Symmetry, pivots: Pivo
 }
 
 /// The factors in the lower form.
-struct Factors<'a, T, I> {
-    a: MatRef<'a, T>,
+struct Factors<'a, A, I> {
+    a: A,
     is_hermitian: bool,
     pivots: Pivots<I>,
     blas: Oriented<'a>,
@@ -49,12 +56,12 @@ impl<T: Scalar> Panel<'_, T> {
     }
 }
 
-impl<T: Scalar, I: Indices> Factors<'_, T, I> {
+impl<T: Scalar, A: Columns<Entry = T>, I: Indices> Factors<'_, A, I> {
     fn solve_column(&self, mut x: MatMut<T>) {
         let n = x.rows();
-        let column_of_l = |pivot: Pivot, col: usize| self.a.col(col).range(pivot.end()..n);
+        let column_of_l = |pivot: Pivot, col: usize| self.a.below(col, pivot.end());
         for pivot in self.pivots.from(0) {
-            x.swap((pivot.last(), 0), (pivot.partner, 0));
+            pivot.exchanges().for_each(|exchange| x.swap((exchange.low, 0), (exchange.high, 0)));
             let (solved, mut rest) = x.col(0).split_at(pivot.end());
             for col in pivot.first..pivot.end() {
                 self.blas.axpy(rest.reborrow(), -solved[col], column_of_l(pivot, col));
@@ -66,7 +73,7 @@ impl<T: Scalar, I: Indices> Factors<'_, T, I> {
             for col in pivot.first..pivot.end() {
                 open[col] -= self.blas.dot(column_of_l(pivot, col).conj_if(self.is_hermitian), solved.as_ref());
             }
-            x.swap((pivot.last(), 0), (pivot.partner, 0));
+            pivot.exchanges().rev().for_each(|exchange| x.swap((exchange.low, 0), (exchange.high, 0)));
         }
     }
 
@@ -102,28 +109,30 @@ impl<T: Scalar, I: Indices> Factors<'_, T, I> {
         if panel.cols == cols {
             return;
         }
-        let n = self.a.rows();
+        let n = self.a.order();
         for pivot in self.pivots.from(cols.start).take_while(|pivot| pivot.first < cols.end) {
             let slot = pivot.first - cols.start;
-            panel.partners[slot] = pivot.first;
+            panel.partners[slot] = pivot.first_partner;
             panel.partners[slot + pivot.order - 1] = pivot.partner;
-            exchange_columns(self.blas.ctx, panel.room.col_range(0..slot).transpose(), pivot.last(), pivot.partner);
+            for Exchange { low, high, .. } in pivot.exchanges() {
+                exchange_columns(self.blas.ctx, panel.room.col_range(0..slot).transpose(), low, high);
+            }
             for offset in 0..pivot.order {
                 let mut l = panel.room.col(slot + offset);
                 l[pivot.last()] = T::ZERO;
-                self.blas.copy(l.range(pivot.end()..n), self.a.col(pivot.first + offset).range(pivot.end()..n));
+                self.blas.copy(l.range(pivot.end()..n), self.a.below(pivot.first + offset, pivot.end()));
             }
         }
         panel.cols = cols;
     }
 
     fn divide_by_d(&self, mut b: MatMut<T>) {
-        let diagonal =
-            |at: usize| if self.is_hermitian { T::from_real(self.a.get(at, at).re()) } else { self.a.get(at, at) };
+        let entry = |row: usize, col: usize| self.a.below(col, row).get(0);
+        let diagonal = |at: usize| if self.is_hermitian { T::from_real(entry(at, at).re()) } else { entry(at, at) };
         for pivot in self.pivots.from(0) {
             let (first, last) = (pivot.first, pivot.last());
             if pivot.order == 2 {
-                let d21 = self.a.get(last, first);
+                let d21 = entry(last, first);
                 let pair = PairSolver::new([[diagonal(first), d21.conj_if(self.is_hermitian)], [d21, diagonal(last)]]);
                 for col in 0..b.cols() {
                     [b[(first, col)], b[(last, col)]] = pair.solve([b[(first, col)], b[(last, col)]]);

@@ -1,6 +1,6 @@
 use super::{assert_solves, entries, indices, only, scaled};
 use crate::context::Ctx;
-use crate::lapack::ldl::{Pivots, factor, factor_in, solve};
+use crate::lapack::ldl::{Pivoting::BunchKaufman, Pivots, factor, factor_in, solve};
 use crate::lapack::{Indices, Singular};
 use crate::matrix::{Matrix, Scalar, Symmetry, Uplo};
 use crate::testing::{Operand, Random, assert_close, contexts, identity, nan};
@@ -23,7 +23,7 @@ fn the_factors_solve_with_and_without_room_and_stay_in_their_triangle() {
         for ((uplo, symmetry), has_room) in FORMS.into_iter().flat_map(|form| [(form, true), (form, false)]) {
             let (a, b) = (symmetric::<T>(random, n, symmetry), random.matrix::<T>(n, count.min(13)));
             let (mut factors, record) = (Operand::new(only(a.as_ref(), uplo).as_ref(), false, 1), indices(vec![0; n]));
-            let (pivots, what) = (Pivots::new(&record[..], n, uplo), (n, uplo, symmetry, has_room));
+            let (pivots, what) = (Pivots::new(&record[..], n, uplo, BunchKaufman), (n, uplo, symmetry, has_room));
             let outcome = match has_room {
                 true => factor(ctx, factors.as_mut(), symmetry, pivots),
                 false => factor_in(ctx, factors.as_mut(), symmetry, pivots, &mut []),
@@ -45,7 +45,7 @@ fn a_zero_column_or_a_nan_pivot_is_reported() {
             let (mut a, col, record) = (random.dominant::<T>(n + 1), random.below(n + 1), indices(vec![0; n + 1]));
             a.as_mut().update(|i, j, entry| if i == col || j == col { T::ZERO } else { entry });
             a.as_mut()[(col, col)] = bad;
-            let outcome = factor(ctx, a.as_mut(), symmetry, Pivots::new(&record[..], n + 1, uplo));
+            let outcome = factor(ctx, a.as_mut(), symmetry, Pivots::new(&record[..], n + 1, uplo, BunchKaufman));
             assert_eq!(outcome, Err(Singular { col }));
             assert_eq!(entries(a.as_ref()).filter(|entry| entry.is_nan()).count(), usize::from(bad.is_nan()));
         }
@@ -59,7 +59,7 @@ fn a_zero_diagonal_takes_blocks_of_two_even_among_subnormal_numbers() {
     let exchange = Matrix::from_fn(n, n, |i, j| if i + j == n - 1 { 1.0 } else { 0.0 });
     for (context, (uplo, symmetry)) in contexts().iter().flat_map(|context| FORMS.map(|form| (context, form))) {
         let (mut a, record) = (scaled(exchange.as_ref(), tiny), indices(vec![0; n]));
-        let (mut x, pivots) = (a.clone(), Pivots::new(&record[..], n, uplo));
+        let (mut x, pivots) = (a.clone(), Pivots::new(&record[..], n, uplo, BunchKaufman));
         assert_eq!(factor(context.ctx(), a.as_mut(), symmetry, pivots), Ok(()));
         assert!((0..n).all(|at| Indices::get(&record[..], at) < 0));
         solve(context.ctx(), a.as_ref(), symmetry, pivots, x.as_mut());
@@ -69,7 +69,7 @@ fn a_zero_diagonal_takes_blocks_of_two_even_among_subnormal_numbers() {
 
 #[test]
 fn impossible_records_are_recognised() {
-    let is_valid = |record: [isize; 3], uplo| Pivots::new(&indices(record)[..], 3, uplo).is_valid();
+    let is_valid = |record: [isize; 3], uplo| Pivots::new(&indices(record)[..], 3, uplo, BunchKaufman).is_valid();
     assert!(is_valid([-3, -3, 3], Uplo::Lower) && is_valid([1, -1, -1], Uplo::Upper));
     assert!(is_valid([-3, -3, 3], Uplo::Upper) && is_valid([1, 1, 3], Uplo::Lower), "records of the other triangle");
     for record in [[0, 2, 3], [1, 4, 3], [1, 2, -3], [-2, 2, 3], [isize::MIN; 3]] {

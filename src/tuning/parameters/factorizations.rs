@@ -38,5 +38,9 @@ parameter_groups! {
         single_sides = 4, 0..;
         /// The rows of a panel that repay one more thread.
         thread_rows = 192, 1..;
+        /// The inverse is made in about this many panels.
+        inverse_panels = 12, 1..;
+        /// The most columns in one of them.
+        inverse_panel = 384, 24..;
     }
 }
