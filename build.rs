@@ -23,8 +23,6 @@ mod guards;
 mod lapacke;
 #[path = "build/names.rs"]
 mod names;
-#[path = "build/reference_lapacke.rs"]
-mod reference_lapacke;
 #[path = "build/source.rs"]
 mod source;
 #[path = "build/stubs.rs"]

@@ -10,15 +10,15 @@ use crate::corrections::Corrections;
 use crate::fortran::Compiler;
 use crate::guards::{self, Guard};
 use crate::names::{Routine, WIDTHS};
-use crate::reference_lapacke;
 use crate::source::Source;
 use crate::tools::{self, Result, link_arg, run, stem, tool};
 
+const ARCHIVE: &str = "lapack.a";
 /// What the host may override. The archives call `tenon_NAME_WIDTH` for these, which finds the one to use.
 const OVERRIDABLE: [&str; 4] = ["xerbla", "ilaenv", "ilaenv2stage", "iparmq"];
 /// Native routines that pass a rare case on, and guards that the archives must call too. The archives' own stay, as
 /// `tenon_archive_NAME_WIDTH`.
-const KEPT: [&str; 7] = ["sbdsdc", "dbdsdc", "sstein", "dstein", "cstein", "zstein", "iparam2stage"];
+const KEPT: [&str; 3] = ["sbdsdc", "dbdsdc", "iparam2stage"];
 /// What the archives need of libgfortran. Ours go by other names, so as not to shadow the host's.
 const RUNTIME: [&str; 3] = ["_gfortran_concat_string", "_gfortran_pow_r4_i8", "_gfortran_pow_r8_i8"];
 
@@ -33,23 +33,21 @@ pub fn link(out: &Path, native: &BTreeSet<Routine>) -> Result<BTreeSet<Routine>>
     let guards = guards::read(native)?;
     let [narrow, wide] = WIDTHS.map(|width| {
         let scratch = out.join(format!("sources{width}"));
-        let lapack = compiler.compile((&source, &corrections, &cache), &files, width, &scratch)?;
-        let lapacke = reference_lapacke::compile(&source, &cache, width, &scratch)?;
-        link_width(&[lapack, lapacke], width, &out.join(format!("lapack{width}")), &guards)
+        let objects = compiler.compile((&source, &corrections, &cache), &files, width, &scratch)?;
+        link_width(&objects, width, &out.join(format!("lapack{width}")), &guards)
     });
     ["-fPIC", "-lm", "-lgcc", "-lc"].into_iter().for_each(link_arg);
     Ok(&narrow? & &wide?)
 }
 
-/// Each of `libraries` is a list of objects, and becomes an archive.
-fn link_width(libraries: &[Vec<PathBuf>], width: u8, folder: &Path, guards: &[Guard]) -> Result<BTreeSet<Routine>> {
+fn link_width(objects: &[PathBuf], width: u8, folder: &Path, guards: &[Guard]) -> Result<BTreeSet<Routine>> {
     let guarded: BTreeSet<_> = guards.iter().map(|guard| format!("{}_", guard.name)).collect();
     let script = std::env::current_exe().and_then(|script| script.metadata()?.modified()).ok();
-    let stamp = format!("{script:?} {guarded:?} {libraries:?}");
+    let stamp = format!("{script:?} {guarded:?} {objects:?}");
     if tools::read(&folder.join("stamp")).ok().as_ref() != Some(&stamp) {
         let _ = std::fs::remove_dir_all(folder);
         tools::make_folder(folder)?;
-        prepare(libraries, width, folder, &guarded)?;
+        prepare(objects, width, folder, &guarded)?;
         tools::write(&folder.join("stamp"), &stamp)?;
     }
     let defined: BTreeSet<_> =
@@ -63,48 +61,38 @@ fn link_width(libraries: &[Vec<PathBuf>], width: u8, folder: &Path, guards: &[Gu
     Ok(defined)
 }
 
-/// Fills `folder` with the archives, a list `inputs` of them, and a list `defined` of their old symbols.
-fn prepare(libraries: &[Vec<PathBuf>], width: u8, folder: &Path, guarded: &BTreeSet<String>) -> Result<()> {
+/// Fills `folder` with the archive, a list `inputs` of what to link, and a list `defined` of the old symbols.
+fn prepare(objects: &[PathBuf], width: u8, folder: &Path, guarded: &BTreeSet<String>) -> Result<()> {
+    let archive = &folder.join(ARCHIVE);
+    run(tool("AR", "ar").arg("qcS").arg(archive).args(objects))?;
+    let listing = run(tool("NM", "nm").args(["--extern-only", "--portability"]).arg(archive))?;
+    let symbols = symbols(&listing);
+    // Calls within the archive pass by the guards of its routines.
+    let own: BTreeSet<_> = symbols
+        .iter()
+        .filter(|s| s.is_defined && guarded.contains(s.name) && kept(s.name).is_none())
+        .map(|s| s.name)
+        .collect();
+    let behind_guard = |name: &str| own.contains(name).then(|| guards::archived(name.trim_end_matches('_'), width));
+    let renaming = |name| Some(format!("{name} {}\n", behind_guard(name).or_else(|| renamed(name, width))?));
+    let renamings = symbols.iter().filter_map(|symbol| renaming(symbol.name));
+    tools::write(&folder.join("renamings"), &renamings.collect::<BTreeSet<_>>().into_iter().collect::<String>())?;
+    run(tool("OBJCOPY", "objcopy").arg("--redefine-syms").arg(folder.join("renamings")).arg(archive))?;
     let (mut inputs, mut defined) = (String::new(), String::new());
-    for (index, objects) in libraries.iter().enumerate() {
-        let copy = format!("{index}.a");
-        let archive = &folder.join(&copy);
-        run(tool("AR", "ar").arg("qcS").arg(archive).args(objects))?;
-        let listing = run(tool("NM", "nm").args(["--extern-only", "--portability"]).arg(archive))?;
-        let symbols = symbols(&listing);
-        // Calls within an archive pass by the guards of its routines; LAPACKE's, from another one, go through them.
-        let own: BTreeSet<_> = symbols
-            .iter()
-            .filter(|s| s.is_defined && guarded.contains(s.name) && kept(s.name).is_none())
-            .map(|s| s.name)
-            .collect();
-        let behind_guard = |name: &str| own.contains(name).then(|| guards::archived(name.trim_end_matches('_'), width));
-        let renaming = |name| Some(format!("{name} {}\n", behind_guard(name).or_else(|| renamed(name, width))?));
-        let renamings = symbols.iter().filter_map(|symbol| renaming(symbol.name));
-        tools::write(&folder.join("renamings"), &renamings.collect::<BTreeSet<_>>().into_iter().collect::<String>())?;
-        // An object holds many functions of LAPACKE, and must yield to Tenon's own for each of them.
-        let yielding = ["--wildcard", "--weaken-symbol=LAPACKE_*", "--weaken-symbol=lapack_make_*"];
-        run(tool("OBJCOPY", "objcopy")
-            .args(yielding)
-            .arg("--redefine-syms")
-            .arg(folder.join("renamings"))
-            .arg(archive))?;
-        for Symbol { name, member, .. } in symbols.into_iter().filter(|symbol| symbol.is_defined) {
-            defined += &format!("{name}\n");
-            // Only calls go through the hook: the routine itself stays, behind our export. Our xerbla is native.
-            let hooked = overridable(name).filter(|&routine| routine != "xerbla");
-            let renaming = hooked.map(|routine| format!("tenon_{routine}_{width}=tenon_archive_{routine}_{width}"));
-            if let Some(renaming) =
-                renaming.or(kept(name).map(|routine| format!("{routine}_{width}_=tenon_archive_{routine}_{width}")))
-            {
-                run(tool("AR", "ar").args(["x", &copy, member]).current_dir(folder))?;
-                run(tool("OBJCOPY", "objcopy").arg(format!("--redefine-sym={renaming}")).arg(folder.join(member)))?;
-                inputs += &format!("{member}\n");
-            }
+    for Symbol { name, member, .. } in symbols.into_iter().filter(|symbol| symbol.is_defined) {
+        defined += &format!("{name}\n");
+        // Only calls go through the hook: the routine itself stays, behind our export. Our xerbla is native.
+        let hooked = overridable(name).filter(|&routine| routine != "xerbla");
+        let renaming = hooked.map(|routine| format!("tenon_{routine}_{width}=tenon_archive_{routine}_{width}"));
+        if let Some(renaming) =
+            renaming.or(kept(name).map(|routine| format!("{routine}_{width}_=tenon_archive_{routine}_{width}")))
+        {
+            run(tool("AR", "ar").args(["x", ARCHIVE, member]).current_dir(folder))?;
+            run(tool("OBJCOPY", "objcopy").arg(format!("--redefine-sym={renaming}")).arg(folder.join(member)))?;
+            inputs += &format!("{member}\n");
         }
-        inputs += &format!("{copy}\n");
     }
-    tools::write(&folder.join("inputs"), &inputs)?;
+    tools::write(&folder.join("inputs"), &format!("{inputs}{ARCHIVE}\n"))?;
     tools::write(&folder.join("defined"), &defined)
 }
 

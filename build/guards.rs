@@ -1,8 +1,7 @@
 //! Puts a guard in front of each reference routine that iterates on a matrix, answers a size in single precision, or
 //! may need more workspace than 32 bits can count.
 //!
-//! A guard is a line of C that lists its arguments with a letter for the role of each. `src/abi/guards.rs` does the rest,
-//! and `src/abi/stein.rs` mends the failures of `stein`.
+//! A guard is a line of C that lists its arguments with a letter for the role of each. `src/abi/guards.rs` does the rest.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -20,13 +19,11 @@ const HERMITIAN_PROBLEMS: [&str; 2] = ["ev", "gv"];
 /// Their workspace grows like the product of two sizes.
 const QUADRATIC: &str = "geevx geesx ggevx ggesx trsen tgsen tgsyl gesvdq gesvdx gelss gedmd gedmdq \
     getsqrhrt orgtsqr ungtsqr gemqr gemlq stevd spevd hpevd sbevd hbevd spgvd hpgvd sbgvd hbgvd";
-const REPAIRED: &str = "stein";
 
 pub const PROLOGUE: &str = "\
 _Bool tenon_guard_admits(const char *roles, int precision, int width, void *const *arguments);
 _Bool tenon_guard_fits(const char *name, const char *kinds, void *const *arguments, void wide(void *const *));
 void tenon_guard_rounds_up(const char *roles, int width, void *const *arguments);
-void tenon_guard_repairs_vectors(int precision, int width, void *const *arguments);
 ";
 
 pub struct Guard {
@@ -86,7 +83,11 @@ impl<'a> Parameter<'a> {
             (true, true) => 'i',
             (true, false) => 'o',
             (false, false) if after.is_some_and(Self::is_size_of_workspace) => {
-                if self.kind.ends_with("float") { 's' } else { 'd' }
+                if self.kind.ends_with("float") {
+                    's'
+                } else {
+                    'd'
+                }
             }
             _ => '.',
         }
@@ -123,8 +124,7 @@ impl Guard {
         let stem = &name[1..];
         let problem = HERMITIAN_KINDS.iter().find_map(|kind| stem.strip_prefix(kind)).unwrap_or_default();
         let is_among = |stems: &str| stems.split_whitespace().any(|each| each == stem);
-        let iterates = is_among(ITERATING)
-            || HERMITIAN_PROBLEMS.iter().any(|each| problem.starts_with(each));
+        let iterates = is_among(ITERATING) || HERMITIAN_PROBLEMS.iter().any(|each| problem.starts_with(each));
         let has_range = parameters.iter().any(|parameter| parameter.name == "range");
         let role = |(index, parameter): (usize, &Parameter)| match parameter {
             Parameter { name: "info", .. } if stem.starts_with("gedmd") => '2',
@@ -144,7 +144,7 @@ impl Guard {
         // Only the complex gejsv has a query.
         let is_quadratic = is_among(QUADRATIC) || ["cgejsv", "zgejsv"].contains(&name);
         let kinds = is_quadratic.then(|| (0..parameters.len()).map(kind).collect());
-        let is_needed = iterates || roles.contains('w') || kinds.is_some() || stem == REPAIRED;
+        let is_needed = iterates || roles.contains('w') || kinds.is_some();
         (roles.contains(['i', '2']) && is_needed).then(|| Self { name: name.into(), roles, kinds, letters })
     }
 
@@ -153,10 +153,6 @@ impl Guard {
         let names: Vec<_> = (0..roles.len()).map(|index| format!("a{index}")).collect();
         let (list, typed, inner) = (names.join(", "), names.join(", void *"), archived(name, width));
         let (lengths, ones, precision) = (", unsigned long".repeat(*letters), ", 1".repeat(*letters), &name[..1]);
-        let afterwards = match &name[1..] {
-            REPAIRED => format!("tenon_guard_repairs_vectors('{precision}', {width}, all)"),
-            _ => format!("tenon_guard_rounds_up(\"{roles}\", {width}, all)"),
-        };
         let (mut twin, mut fits) = (String::new(), String::new());
         if let Some(kinds) = kinds.as_ref().filter(|_| width == 32) {
             let (wide, capitals) = (archived(name, 64), name.to_uppercase());
@@ -171,7 +167,7 @@ impl Guard {
             "{twin}void {inner}(void *{typed}{lengths});\n\
              void {name}_{width}_(void *{typed}) {{ void *all[] = {{{list}}}; \
              if ({fits}tenon_guard_admits(\"{roles}\", '{precision}', {width}, all)) {{ \
-             {inner}({list}{ones}); {afterwards}; }} }}\n"
+             {inner}({list}{ones}); tenon_guard_rounds_up(\"{roles}\", {width}, all); }} }}\n"
         )
     }
 }

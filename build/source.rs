@@ -17,6 +17,7 @@ path = "none.rs"
 netlib-src = "*"
 "#;
 const FOLDERS: [&str; 3] = ["SRC", "SRC/DEPRECATED", "TESTING/MATGEN"];
+const EXTENSIONS: [&str; 4] = ["f", "F", "f90", "F90"];
 const FROM_INSTALL: [&str; 5] = ["slamch.f", "dlamch.f", "sroundup_lwork.f", "droundup_lwork.f", "ilaver.f"];
 /// Other files use these, and the second uses the first.
 const MODULES: [&str; 2] = ["la_constants.f90", "la_xisnan.F90"];
@@ -56,32 +57,19 @@ impl Source {
 
     /// LAPACK with its deprecated routines and its generators of matrices. A file is named after its routine.
     pub fn fortran(&self) -> Result<Vec<PathBuf>> {
-        let mut files = self.list(&FOLDERS, &["f", "F", "f90", "F90"])?;
-        files.extend(FROM_INSTALL.map(|file| self.root.join("INSTALL").join(file)));
-        Ok(files)
-    }
-
-    pub fn lapacke(&self) -> Result<Vec<PathBuf>> {
-        self.list(&["LAPACKE/src", "LAPACKE/utils"], &["c"])
-    }
-
-    pub fn lapacke_headers(&self) -> PathBuf {
-        self.root.join("LAPACKE/include")
-    }
-
-    fn list(&self, folders: &[&str], extensions: &[&str]) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
-        for folder in folders {
+        for folder in FOLDERS {
             files.extend(tools::list(&self.root.join(folder))?);
         }
-        files.retain(|file| extensions.iter().any(|&wanted| file.extension().is_some_and(|found| found == wanted)));
+        files.retain(|file| EXTENSIONS.iter().any(|&wanted| file.extension().is_some_and(|found| found == wanted)));
         files.retain(|file| !is_extra_precise(tools::stem(file)));
+        files.extend(FROM_INSTALL.map(|file| self.root.join("INSTALL").join(file)));
         Ok(files)
     }
 }
 
 /// These need XBLAS, a library of its own.
 fn is_extra_precise(name: &str) -> bool {
-    let stem = &name.trim_start_matches("lapacke_").trim_end_matches("_work")[1..];
+    let stem = &name[1..];
     stem.starts_with("la_") || ["rfsx", "svxx", "larscl2", "lascl2"].iter().any(|ending| stem.ends_with(ending))
 }

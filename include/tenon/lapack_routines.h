@@ -987,6 +987,9 @@ TENON_LAPACK(void, cungrq, CUNGRQ, (const lapack_int *m, const lapack_int *n, co
     lapack_int *info))
 TENON_LAPACK(void, cungtr, CUNGTR, (const char *uplo, const lapack_int *n, lapack_complex_float *a, const lapack_int
     *lda, const lapack_complex_float *tau, lapack_complex_float *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, cungtsqr, CUNGTSQR, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const lapack_int
+    *nb, lapack_complex_float *a, const lapack_int *lda, const lapack_complex_float *t, const lapack_int *ldt,
+    lapack_complex_float *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, cungtsqr_row, CUNGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, lapack_complex_float *a, const lapack_int *lda, const lapack_complex_float *t, const lapack_int
     *ldt, lapack_complex_float *work, const lapack_int *lwork, lapack_int *info))
@@ -1396,6 +1399,9 @@ TENON_LAPACK(void, dorgrq, DORGRQ, (const lapack_int *m, const lapack_int *n, co
     lapack_int *lda, const double *tau, double *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, dorgtr, DORGTR, (const char *uplo, const lapack_int *n, double *a, const lapack_int *lda, const
     double *tau, double *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, dorgtsqr, DORGTSQR, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const lapack_int
+    *nb, double *a, const lapack_int *lda, const double *t, const lapack_int *ldt, double *work, const lapack_int
+    *lwork, lapack_int *info))
 TENON_LAPACK(void, dorgtsqr_row, DORGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, double *a, const lapack_int *lda, const double *t, const lapack_int *ldt, double *work, const
     lapack_int *lwork, lapack_int *info))
@@ -2221,6 +2227,9 @@ TENON_LAPACK(void, sorgrq, SORGRQ, (const lapack_int *m, const lapack_int *n, co
     lapack_int *lda, const float *tau, float *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, sorgtr, SORGTR, (const char *uplo, const lapack_int *n, float *a, const lapack_int *lda, const float
     *tau, float *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, sorgtsqr, SORGTSQR, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const lapack_int
+    *nb, float *a, const lapack_int *lda, const float *t, const lapack_int *ldt, float *work, const lapack_int *lwork,
+    lapack_int *info))
 TENON_LAPACK(void, sorgtsqr_row, SORGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, float *a, const lapack_int *lda, const float *t, const lapack_int *ldt, float *work, const
     lapack_int *lwork, lapack_int *info))
@@ -3681,6 +3690,9 @@ TENON_LAPACK(void, zungrq, ZUNGRQ, (const lapack_int *m, const lapack_int *n, co
     lapack_int *info))
 TENON_LAPACK(void, zungtr, ZUNGTR, (const char *uplo, const lapack_int *n, lapack_complex_double *a, const lapack_int
     *lda, const lapack_complex_double *tau, lapack_complex_double *work, const lapack_int *lwork, lapack_int *info))
+TENON_LAPACK(void, zungtsqr, ZUNGTSQR, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const lapack_int
+    *nb, lapack_complex_double *a, const lapack_int *lda, const lapack_complex_double *t, const lapack_int *ldt,
+    lapack_complex_double *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, zungtsqr_row, ZUNGTSQR_ROW, (const lapack_int *m, const lapack_int *n, const lapack_int *mb, const
     lapack_int *nb, lapack_complex_double *a, const lapack_int *lda, const lapack_complex_double *t, const lapack_int
     *ldt, lapack_complex_double *work, const lapack_int *lwork, lapack_int *info))

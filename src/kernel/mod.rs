@@ -3,16 +3,16 @@
 //! A leaf is a struct of arguments that implements [`simd::Leaf`] once, over [`simd::Simd`].
 //! Safe methods of [`Isa`] check the arguments and enter the leaf.
 
-pub mod auxiliary;
-pub mod banded;
+pub(crate) mod auxiliary;
+pub(crate) mod banded;
 mod copy;
 mod elementwise;
 mod inertia;
 mod isa;
-pub mod jacobi;
+pub(crate) mod jacobi;
 mod largest;
 mod panel;
-pub mod pencil;
+pub(crate) mod pencil;
 mod product;
 mod room;
 mod rotations;
@@ -20,7 +20,7 @@ pub mod secular;
 pub mod simd;
 mod sliced;
 mod strip;
-pub mod sturm;
+pub(crate) mod sturm;
 mod sums;
 mod triangle;
 pub mod vector;

@@ -1,35 +1,35 @@
 //! Solvers, inverses, least squares and norms, written over the BLAS and the three basic factorizations.
 
-pub mod auxiliary;
-pub mod banded;
-pub mod condition;
-pub mod copies;
-pub mod exchange;
+pub(crate) mod auxiliary;
+pub(crate) mod banded;
+pub(crate) mod condition;
+pub(crate) mod copies;
+mod exchange;
 pub mod hermitian;
 pub mod householder;
 pub mod ldl;
-pub mod least_squares;
-pub mod linear;
-pub mod lq;
-pub mod norms;
-pub mod orthogonal;
-pub mod packed;
-pub mod pencil;
-pub mod pivoted_cholesky;
-pub mod pivoted_qr;
-pub mod rfp;
-pub mod scaling;
+mod least_squares;
+mod linear;
+mod lq;
+pub(crate) mod norms;
+pub(crate) mod orthogonal;
+pub(crate) mod packed;
+pub(crate) mod pencil;
+pub(crate) mod pivoted_cholesky;
+mod pivoted_qr;
+mod rfp;
+mod scaling;
 pub mod schur;
 pub mod secular;
 pub mod specimen;
-pub mod steps;
+mod steps;
 pub mod svd;
 #[cfg(test)]
 mod tests;
-pub mod tree;
-pub mod triangular;
-pub mod two_stage;
-pub mod vectors;
+mod tree;
+mod triangular;
+mod two_stage;
+pub(crate) mod vectors;
 
 pub use exchange::{Indices, exchange_rows};
 pub use least_squares::least_squares;

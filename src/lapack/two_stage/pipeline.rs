@@ -101,7 +101,7 @@ impl<T: Scalar> Pipeline<'_, T> {
                         let (is_first, remaining) = (first_hop + index == 0, order - start - index * spacing);
                         let record = records.split_off_mut(..width).unwrap_or_default();
                         hop(ctx.sequential(), Hop { entries, is_first, remaining, incoming, outgoing, record });
-                        band.split_off_mut(..spacing * height);
+                        band = band.get_mut(spacing * height..).unwrap_or_default();
                     }
                 });
             }
