@@ -87,12 +87,13 @@ fn in_each_precision(pattern: &str) -> Vec<String> {
     }
 }
 
-/// A statement on each line, squeezed. The compiler ignores blanks in the fixed form, which is the one of `.f` files.
+/// A statement on each line, squeezed. The compiler ignores blanks in the fixed form, which corrected files all take.
 fn statements(file: &Path) -> Result<String> {
     let text =
         String::from_utf8_lossy(&std::fs::read(file).map_err(|cause| format!("{file:?}: {cause}"))?).into_owned();
-    if file.extension() != Some("f".as_ref()) {
-        return Err(format!("{}: only files in the fixed form can be corrected", file.display()));
+    if file.extension() == Some("f90".as_ref()) {
+        let lines = text.lines().map(squeezed).filter(|line| !line.is_empty());
+        return Ok(lines.map(|line| format!("\n{line}")).collect::<String>().replace("&\n&", "").replace("&\n", ""));
     }
     let mut statements = String::new();
     for line in text.lines().filter(|line| !line.starts_with(['*', 'C', 'c'])) {

@@ -70,7 +70,7 @@ impl Compiler {
             &objects,
             || prepare().map(drop),
             |&(file, corrected), object| {
-                let copy = folder.join(file.file_name().unwrap_or_default());
+                let copy = folder.join(format!("{}.f", tools::stem(file)));
                 let input = corrected.map_or(Ok(file), |text| tools::write(&copy, text).map(|()| &copy))?;
                 run(compiler().arg("-c").arg(input).arg("-o").arg(object)).map(drop)
             },

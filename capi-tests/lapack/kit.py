@@ -3,6 +3,7 @@
 import ctypes
 import ctypes.util
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 
 ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "scripts/headers"))
 PATH = ROOT / "target/release/libtenon.so"
 LIBRARY = ctypes.CDLL(str(PATH))
 LIBM = ctypes.CDLL(ctypes.util.find_library("m"))

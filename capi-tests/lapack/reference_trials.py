@@ -14,7 +14,9 @@ from typing import Any
 import kit
 import numpy as np
 from kit import Array
-from reference_signatures import LENGTHS, Argument, arguments, names
+from reference_signatures import FILES, LENGTHS, Argument, arguments, names
+
+__all__ = ["FILES", "LENGTHS", "FaultError", "arguments", "faults", "legal_trials", "names"]
 
 DTYPES = kit.TYPES | {"logical": "i4", "flag": "u1"}
 MARGIN = 64
@@ -23,8 +25,8 @@ JUNK = -777_777_777
 NOISE = {kind: kit.random(kind, 1 << 19) for kind in "sdcz"}
 CHOICES = {"itype": [1, 2, 3], "ijob": [0, 1, 2, 3, 4, 5], "isgn": [-1, 1], "whtsvd": [1, 2, 3, 4]}
 REALS = {"vl": 0.0, "vu": 3.0, "anorm": 1.0, "rdscal": 1.0, "rdsum": 1.0}
-# The names under which some routines complain.
-ALIASES = {"UNBDB": "ORBDB", "STEGR": "STEMR"}
+# The names under which some routines complain. The last two learn what they need only at the end.
+ALIASES = {"UNBDB": "ORBDB", "STEGR": "STEMR", "GEESX": "TRSEN", "GGESX": "TGSEN"}
 SELECTORS = {"select", "selctg"}
 SELECTOR = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_byte))(lambda value: value[2] & 1)
 Scalars = dict[str, Any]
@@ -223,7 +225,8 @@ class Trial:
     def is_blamed(self, outcome: Outcome) -> bool:
         """Whether the complaint is the routine's own, and not that of one that it calls."""
         stem = self.routine[1:].upper()
-        return outcome.info < 0 and f"{ALIASES.get(stem, stem)}," in outcome.complaint
+        own = (f"{name}," in outcome.complaint for name in (stem, ALIASES.get(stem, stem)))
+        return outcome.info < 0 and any(own)
 
 
 def query(trial: Trial) -> Outcome:

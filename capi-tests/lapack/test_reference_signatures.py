@@ -6,8 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from reference_signatures import FILES, LENGTHS, arguments, names
-from reference_trials import FaultError, faults, legal_trials
+from reference_trials import FILES, LENGTHS, FaultError, arguments, faults, legal_trials, names
 
 EFFORT = int(os.environ.get("EFFORT", "1"))
 # These take the innards of another routine, which calls them.
@@ -72,7 +71,9 @@ def test_nan_and_infinity_cause_no_hang_and_no_stray_write(sizes, count):
                     values[is_hit & (abs(values) < 1e6)] = bad
 
             trial.scalars["spoilt"] = f"{share} {bad}"
-            outcome = trial.call(answered(trial, query), spoil)
+            # What trsen needs depends on the entries under the diagonal.
+            asked = trial.call(trial.lengths(-1), spoil) if trial.sized else query
+            outcome = trial.call(answered(trial, asked), spoil)
             if outcome.complaint and not trial.is_refused(outcome):
                 raise FaultError(f"{trial} gives {outcome.info}. {outcome.complaint}")
 

@@ -8,6 +8,7 @@ the reference libraries draw the same one. Example:
 """
 
 import argparse
+import random
 import re
 import resource
 import sys
@@ -79,6 +80,13 @@ def with_larger_sizes(blas_input: str) -> str:
     return extended
 
 
+def with_seed(eigen_input: str, seed: int) -> str:
+    """Each section starts from these four digits in base 4096, of which the last must be odd."""
+    digits = " ".join(str(digit | 1) for digit in random.Random(seed).sample(range(4096), 4))
+    pattern = r"^(2 +Code to interpret the seed.*\n.*|[01] +Code to interpret the seed.*)"
+    return re.sub(pattern, f"2\n{digits}", eigen_input, flags=re.MULTILINE)
+
+
 def complaints(report: str, has_closing_line: bool) -> list[str]:
     """Everything in a tester's report that speaks against the library."""
     found = [" ".join(line.split()) for line in report.splitlines() if COMPLAINT.search(line)]
@@ -95,6 +103,7 @@ class Runner:
     settings: dict[str, str]
     folder_suffix: str
     reports: Path | None
+    seed: int | None
 
     def execute(self, tester: Tester, settings: dict[str, str]) -> tuple[preload.Outcome, str]:
         home = SYSTEM_LIBRARIES / (tester.family + self.folder_suffix)
@@ -103,6 +112,7 @@ class Runner:
             suffix = "" if "cblat" in tester.program[2:] else ".in"
             stdin = (home / (tester.input_file + suffix)).read_text()
             stdin = with_larger_sizes(stdin) if tester.family == "blas" else stdin
+            stdin = stdin if self.seed is None else with_seed(stdin, self.seed)
         # The reference's own folders, whichever BLAS the system's alternatives select.
         folders = (SYSTEM_LIBRARIES / (name + self.folder_suffix) for name in ("blas", "lapack"))
         settings = {"LD_LIBRARY_PATH": ":".join(map(str, folders)), **settings}
@@ -143,6 +153,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--library", type=Path, default=preload.LIBRARY, help="the library to preload")
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE")
     add("--ilp64", action="store_true", help="run the testers that use 64-bit integers")
+    add("--seed", type=int, help="draw other matrices in the eigenvalue testers")
     add("--jobs", type=int, default=1, help="testers to run at once")
     add("--reports", type=Path, help="a folder in which to keep the testers' reports")
     return parser.parse_args()
@@ -163,7 +174,8 @@ def main() -> int:
         arguments.reports.mkdir(parents=True, exist_ok=True)
     settings = dict(arguments.set)
     suffix = "64" if arguments.ilp64 else ""
-    runner = Runner(arguments.library.absolute(), settings, suffix, arguments.reports)
+    library = arguments.library.absolute()
+    runner = Runner(library, settings, suffix, arguments.reports, arguments.seed)
 
     # The complex eigenvalue testers keep tens of megabytes of arrays on the stack.
     hard_limit = resource.getrlimit(resource.RLIMIT_STACK)[1]

@@ -40,15 +40,13 @@ class Export:
 
 
 def expanded_source() -> str:
-    """Expands src/abi alone, which takes no build: rustc prints it before it misses the rest."""
-    command = ["rustc", "--edition=2024", "--crate-type=lib", "-Zunpretty=expanded"]
-    environment = os.environ | {"RUSTC_BOOTSTRAP": "1", "CARGO_PKG_VERSION": ""}
-    done = subprocess.run(
-        [*command, "src/abi/mod.rs"], cwd=ROOT, env=environment, capture_output=True, text=True
-    )
-    if '"dgemm_32_"' not in done.stdout:
-        raise SystemExit(f"rustc could not expand src/abi:\n{done.stderr[:2000]}")
-    return done.stdout
+    """The module `abi`, as rustc sees it."""
+    command = ["cargo", "rustc", "--quiet", "--locked", "--package=tenon", "--lib", "--profile=check"]
+    command += ["--target-dir=target/expanded", "--", "-Zunpretty=expanded"]
+    environment = os.environ | {"RUSTC_BOOTSTRAP": "1", "MAKEFLAGS": ""}
+    crate = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+    module = crate.split("\npub mod abi {\n")[1]
+    return re.sub(r"^    ", "", module, flags=re.MULTILINE)
 
 
 def fields(text: str) -> dict[str, str]:

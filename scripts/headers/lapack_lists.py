@@ -6,6 +6,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+import reference_signatures
 import reference_source
 from c_headers import NOTICE
 
@@ -102,6 +103,23 @@ def listing(subject: str, entries: list[str]) -> str:
     )
 
 
+def unlisted(found: Prototypes) -> list[str]:
+    """The routines that answer queries and that no header declares. Their guards need them."""
+    types = {kind: scalar for kind, (scalar, _) in PRECISIONS.items()}
+    types |= {"i": "lapack_int", "logical": "lapack_logical", "flag": "char"}
+    entries = []
+    for name, file in reference_signatures.FILES.items():
+        if f"{name}_" in found or b"LWORK" not in file.read_bytes():
+            continue
+        if {"lwork", "info"} <= set(reference_signatures.names(name)):
+            parameters = ", ".join(
+                f"{'' if each.is_written else 'const '}{types[each.kind]} *{each.name}"
+                for each in reference_signatures.arguments(name)
+            )
+            entries.append(f"TENON_LAPACK(void, {name}, {name.upper()}, ({parameters}))")
+    return entries
+
+
 def generate(found: Prototypes) -> dict[str, str]:
     lapack, lapacke = [], []
     for symbol, (result, parameters) in found.items():
@@ -113,4 +131,5 @@ def generate(found: Prototypes) -> dict[str, str]:
     return {
         "include/tenon/lapack_routines.h": listing("LAPACK", lapack),
         "include/tenon/lapacke_routines.h": listing("LAPACKE", lapacke),
+        "reference/undeclared.txt": listing("the routines that no header has", unlisted(found)),
     }

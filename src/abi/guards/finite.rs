@@ -1,6 +1,4 @@
-//! What happens before and after the reference routines that `build/guards.rs` has put a guard on.
-//!
-//! A guard passes the addresses of all its arguments, and a letter for the role of each:
+//! Refuses a matrix that is not finite, which could keep an iteration of the reference busy for ever.
 //!
 //! | Role | Argument |
 //! |---|---|
@@ -8,16 +6,14 @@
 //! | `A`, `B` | A full matrix or a band, followed by its leading dimension |
 //! | `P`, `D`, `E` | A packed triangle; the two diagonals of a tridiagonal or bidiagonal matrix |
 //! | `v`, `r`, `c` | The values that are found, as scalars or as real numbers; their count |
-//! | `l`, `w` | A size that makes the call a query if it is negative; where the answer goes in single precision |
+//! | `l` | A size that makes the call a query if it is negative |
 //! | `i`, `2` | `info`; the same where 2 stands for an SVD that has failed |
-
-mod overflow;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
 
-use super::declare::Ints;
-use super::process::context;
+use crate::abi::declare::Ints;
+use crate::abi::process::context;
 use crate::matrix::{C32, C64, Real, Scalar, VecMut, VecRef};
 
 struct Guarded<'a> {
@@ -43,22 +39,6 @@ unsafe extern "C" fn tenon_guard_admits(
             b'c' => call.admits::<C32>(),
             _ => call.admits::<C64>(),
         }
-}
-
-/// The reference rounds a size to the nearest number, which above 2²⁴ may be too little. The next one never is.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn tenon_guard_rounds_up(roles: *const c_char, width: c_int, arguments: *const *mut c_void) {
-    // SAFETY: only guards call this.
-    let call = unsafe { Guarded::new(roles, width, arguments) };
-    if call.is_query() && call.size(b'i').or(call.size(b'2')) == Some(0) {
-        for at in call.places(b'w') {
-            // SAFETY: the query has just written this number.
-            let answer = unsafe { &mut *call.arguments[at].cast::<f32>() };
-            if *answer >= 2.0 / f32::EPSILON {
-                *answer = answer.next_up();
-            }
-        }
-    }
 }
 
 impl Guarded<'_> {

@@ -2,12 +2,8 @@
 
 import functools
 import re
-import sys
 from dataclasses import dataclass
 
-from kit import ROOT
-
-sys.path.append(str(ROOT / "scripts/headers"))
 import reference_source
 
 FILES = reference_source.fortran_files()
@@ -21,7 +17,7 @@ TYPES = {
     "CHARACTER": "flag",
 }
 DECLARATION = re.compile(
-    rf"^({'|'.join(map(re.escape, TYPES))})(\(KIND=WP\)|\*1|\*?\(\*\))?(?:.*::)?(.*)", re.MULTILINE
+    rf"^({'|'.join(map(re.escape, TYPES))})(\(KIND=WP\)|\*\d|\*?\(\*\))?(?:.*::)?(.*)", re.MULTILINE
 )
 DOCUMENTATION = re.compile(r"\\param ?\[([a-z, ]+)\] +(\w+)(.*?)\\endverbatim", re.DOTALL)
 # A length that is a formula, and that no condition follows.
