@@ -9,7 +9,7 @@ use super::declare::{BadArgument, Routine};
 use crate::context::tally::Site;
 use crate::context::threads::{Count, Domain};
 use crate::context::{Context, Ctx, journal};
-use crate::machine::{log, warn};
+use crate::machine::{log, warn, without_traps};
 use crate::matrix::C64;
 use crate::tuning::Source;
 
@@ -69,20 +69,24 @@ pub fn enter<R: Routine + Copy>(name: &str, domain: Domain, routine: &R) -> Resu
     match current() {
         Some(context) if !context.is_watched() => {
             let count = Count::of(domain);
-            let ctx = context.lazy_ctx(&count);
-            routine.run(if domain == Domain::Lapack && is_tiny(ctx, routine) { ctx.sequential() } else { ctx })
+            run(context.lazy_ctx(&count), domain, routine)
         }
         // A copy, so that the other arm can keep the arguments in registers.
         _ => enter_with_care(name, domain, &{ *routine }),
     }
 }
 
-/// LAPACK's drivers ask for the number of threads early, which a tiny one has no time for.
+/// The flags of a BLAS call tell NumPy of an overflow in its data. Those of a LAPACK call tell nothing.
 #[inline(always)]
-fn is_tiny<R: Routine + ?Sized>(ctx: Ctx, routine: &R) -> bool {
+fn run<R: Routine + ?Sized>(ctx: Ctx, domain: Domain, routine: &R) -> Result<R::Output, BadArgument> {
+    if domain != Domain::Lapack {
+        return routine.run(ctx);
+    }
     let mut largest = 0;
     routine.sizes(&mut |_, size| largest = largest.max(size as usize));
-    ctx.is_tiny::<C64>([largest; 3])
+    // The drivers ask for the number of threads early, which a tiny one has no time for.
+    let ctx = if ctx.is_tiny::<C64>([largest; 3]) { ctx.sequential() } else { ctx };
+    without_traps(|| routine.run(ctx))
 }
 
 #[cold]
@@ -94,11 +98,10 @@ fn enter_with_care<Output>(
 ) -> Result<Output, BadArgument> {
     let count = Count::of(domain);
     let ctx = context().lazy_ctx(&count);
-    let ctx = if domain == Domain::Lapack && is_tiny(ctx, routine) { ctx.sequential() } else { ctx };
     if !context().is_watched() {
-        return routine.run(ctx);
+        return run(ctx, domain, routine);
     }
-    let (outcome, record) = journal::record(|| routine.run(ctx));
+    let (outcome, record) = journal::record(|| run(ctx, domain, routine));
     if outcome.is_ok() {
         let mut sizes = String::new();
         routine.sizes(&mut |size, value| _ = write!(sizes, " {size}={value}"));

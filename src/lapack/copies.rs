@@ -66,7 +66,7 @@ pub fn overwrite<T: Scalar>(ctx: Ctx, to: MatMut<T>, part: Part, source: Source<
         let (part, source) = (part.seen_from(top, left), source.block(top..top + to.rows(), left..left + to.cols()));
         match source {
             _ if streams => stream(to, part, source),
-            Source::Matrix(from) if !is_long && part.covers(to.rows(), to.cols()) => ctx.isa().copy(to, from),
+            Source::Matrix(from) if part.covers(to.rows(), to.cols()) => ctx.isa().copy(to, from),
             Source::Matrix(from) => copy_columns(ctx, to, from, part),
             Source::Value(value) => (0..to.cols()).for_each(|col| {
                 let rows = part.rows_in_any(col..col + 1, to.rows());

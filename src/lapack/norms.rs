@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Range};
 
-use super::auxiliary::{Squaring, Structured, SumOfSquares};
+use super::auxiliary::{Structured, SumOfSquares};
 use crate::context::Ctx;
 use crate::matrix::{MatRef, Real, Scalar, VecRef};
 
@@ -81,10 +81,10 @@ impl<T: Scalar> Structured<'_, T> {
 
     fn frobenius_norm(&self, ctx: Ctx) -> T::Real {
         let copies = if self.is_mirrored() { 2.0 } else { 1.0 };
-        let pass = |squaring: Squaring<T::Real>| {
+        let pass = |factor: T::Real| {
+            let squares = |x: VecRef<T>| ctx.isa().sum_scaled_squares(x, factor).to_f64();
             self.over_columns(ctx, f64::add, |(x, diagonal)| {
-                copies * squaring.sum(ctx, x)
-                    + diagonal.map_or(0.0, |entry| squaring.sum(ctx, VecRef::from_slice(&[entry])))
+                copies * squares(x) + diagonal.map_or(0.0, |entry| squares(VecRef::from_slice(&[entry])))
             })
         };
         SumOfSquares::measure(pass, || self.largest_part(ctx)).root()

@@ -220,7 +220,6 @@ impl<T: Scalar> Step<'_, T> {
 fn downdate<T: Scalar>(norms: &mut [T::Real], measured: &[T::Real], row: &[T]) -> bool {
     let mut any_stale = false;
     for ((norm, &measured), entry) in norms.iter_mut().zip(measured).zip(row) {
-        // In double precision, where a pair of quotients fills a vector: idle lanes would raise the invalid flag.
         let divisor = if *norm == T::Real::ZERO { 1.0 } else { norm.to_f64() };
         let share = |part: T::Real| (part.to_f64() / divisor).powi(2);
         let left = 1.0 - if T::IS_COMPLEX { share(entry.re()) + share(entry.im()) } else { share(entry.re()) };

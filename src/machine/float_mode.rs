@@ -14,11 +14,16 @@ impl FloatMode {
         Self(Self::with_flags().0 & !STICKY_FLAGS)
     }
 
+    /// The traps, and the flags of an invalid operation, a division by zero and an overflow.
+    const ALARMS: u64 = Self::MASKS | 0b1101;
+    const MASKS: u64 = 0x1f80;
+
+    #[inline(always)]
     fn untrapped(self) -> Self {
-        const MASKS: u64 = 0x1f80;
-        Self(self.0 | MASKS)
+        Self(self.0 | Self::MASKS)
     }
 
+    #[inline(always)]
     fn with_flags() -> Self {
         let mut word = 0u32;
         // SAFETY: stores MXCSR in a local.
@@ -34,26 +39,32 @@ impl FloatMode {
 
 #[cfg(target_arch = "aarch64")]
 impl FloatMode {
-    /// The flags are in another register.
-    fn with_flags() -> Self {
-        Self::current()
-    }
-
-    fn untrapped(self) -> Self {
-        const TRAPS: u64 = 0x9f00;
-        Self(self.0 & !TRAPS)
-    }
+    /// The traps, and the flags of an invalid operation, a division by zero and an overflow.
+    const ALARMS: u64 = Self::TRAPS | 0b111 << 32;
+    const TRAPS: u64 = 0x9f00;
 
     pub fn current() -> Self {
-        let word: u64;
-        // SAFETY: reads FPCR.
-        unsafe { asm!("mrs {}, fpcr", out(reg) word, options(nomem, nostack, preserves_flags)) };
-        Self(word)
+        Self(Self::with_flags().0 & u64::from(u32::MAX))
+    }
+
+    #[inline(always)]
+    fn untrapped(self) -> Self {
+        Self(self.0 & !Self::TRAPS)
+    }
+
+    /// The flags are in a register of their own, and go in the upper half.
+    #[inline(always)]
+    fn with_flags() -> Self {
+        let (control, status): (u64, u64);
+        // SAFETY: reads FPCR and FPSR.
+        unsafe { asm!("mrs {}, fpcr", "mrs {}, fpsr", out(reg) control, out(reg) status, options(nostack)) };
+        Self(control | status << 32)
     }
 
     fn install(self) {
-        // SAFETY: the word was read from FPCR, and our code already runs under it in the caller.
-        unsafe { asm!("msr fpcr, {}", in(reg) self.0, options(nomem, nostack, preserves_flags)) };
+        let (control, status) = (self.0 & u64::from(u32::MAX), self.0 >> 32);
+        // SAFETY: the words were read from FPCR and FPSR, and our code already runs under them in the caller.
+        unsafe { asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) control, in(reg) status, options(nostack)) };
     }
 }
 
@@ -66,11 +77,19 @@ impl FloatMode {
     }
 }
 
-/// Runs code that overflows or divides by zero on purpose, in a program that may trap on either.
+/// Runs `work` so that it neither traps nor leaves a flag that programs trap on.
+///
+/// Algorithms try quick formulas that may overflow. The optimiser also divides ahead of a guard, and computes in the
+/// idle lanes of vectors.
+#[inline(always)]
 pub fn without_traps<R>(work: impl FnOnce() -> R) -> R {
     let before = FloatMode::with_flags();
-    before.untrapped().install();
-    let result = std::hint::black_box(std::hint::black_box(work)());
-    before.install();
+    if before.untrapped().0 != before.0 {
+        before.untrapped().install();
+    }
+    let result = std::hint::black_box(work());
+    if (FloatMode::with_flags().0 ^ before.0) & FloatMode::ALARMS != 0 {
+        before.install();
+    }
     result
 }

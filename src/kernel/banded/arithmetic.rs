@@ -1,7 +1,6 @@
 //! Scalar arithmetic with short latencies.
 
 use crate::kernel::simd::Simd;
-use crate::kernel::vector::lanes::not_vectorised;
 use crate::matrix::{Real, Scalar};
 
 /// `sum + a * b`, in one instruction if the processor has it.
@@ -38,12 +37,6 @@ pub fn minus_square<T: Scalar, V: Simd<T>>(rest: T::Real, a: T, b: T) -> T::Real
 pub fn is_moderate<R: Real>(size: R) -> bool {
     let least = (R::MIN_POSITIVE / R::EPSILON).sqrt();
     size > least && size < R::ONE / least
-}
-
-/// Keeps a branch one, where the optimiser would compute both sides and raise the flags of both.
-#[inline(always)]
-pub fn guarded() {
-    not_vectorised();
 }
 
 /// Each part of `x` over `divisor`.

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::BandedMut;
-use super::arithmetic::{guarded, is_moderate, minus_product, minus_square};
+use super::arithmetic::{is_moderate, minus_product, minus_square};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd};
 use crate::kernel::vector::lanes::{Factor, not_vectorised};
@@ -68,7 +68,6 @@ impl<T: Scalar, const BELOW: usize> Leaf<T> for Narrow<'_, T, BELOW> {
                 if !is_moderate(pivot) {
                     break;
                 }
-                guarded();
                 // The next pivot waits for the division only, and not for the root.
                 let (inverse, mut column) = (T::Real::ONE.divide(pivot), [T::ZERO; BELOW]);
                 for row in 0..BELOW {
@@ -240,7 +239,6 @@ impl<T: Scalar> Column<T> {
                 if !is_positive {
                     return false;
                 }
-                guarded();
                 self.pivot = self.pivot.sqrt();
                 self.inverse = T::Real::ONE.divide(self.pivot);
             }

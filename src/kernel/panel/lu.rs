@@ -47,7 +47,7 @@ impl<T: Scalar> Leaf<T> for Lu<'_, T> {
                     .run::<4>(self.crew, col, rows);
                 let largest = pass.largest.largest();
                 // A real pivot's size is known before its place, so the division need not wait for the search.
-                let real_reciprocal = if T::IS_COMPLEX { None } else { reciprocal_of_size(largest) };
+                let real_reciprocal = largest.safe_reciprocal().filter(|_| !T::IS_COMPLEX);
                 // As in the reference, a NaN is the pivot only if it comes first.
                 let row = col + if (*at(col, col)).is_nan() { 0 } else { pass.position(rows - col, largest) };
                 let pivot = *at(row, col);
@@ -69,7 +69,7 @@ impl<T: Scalar> Leaf<T> for Lu<'_, T> {
                     reciprocal = T::from_real(size.copysign(pivot.re()));
                     continue;
                 }
-                reciprocal = match if T::IS_COMPLEX { pivot.safe_reciprocal() } else { None } {
+                reciprocal = match pivot.safe_reciprocal() {
                     Some(reciprocal) => reciprocal,
                     None if pivot == T::ZERO => {
                         singular = singular.or(Some(col));
@@ -87,13 +87,6 @@ impl<T: Scalar> Leaf<T> for Lu<'_, T> {
         }
         singular
     }
-}
-
-/// As `safe_reciprocal`. The optimiser moves the division before its guard, so it must raise no flag for any size.
-#[inline(always)]
-fn reciprocal_of_size<R: Real>(size: R) -> Option<R> {
-    let least = R::MIN_POSITIVE + R::MIN_POSITIVE;
-    (size >= least && size <= R::ONE / least).then_some(R::ONE / size.max(least))
 }
 
 /// Scales the column before `col` into L, subtracts L·U from column `col`, and notes the largest result.

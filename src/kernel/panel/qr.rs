@@ -122,12 +122,8 @@ impl<T: Scalar, V: Simd<T>> Pass<T, V> for Squares<T, V> {
     unsafe fn rows<const VECTORS: usize, const MASKED: bool>(&mut self, row: usize, mask: V::Mask) {
         for vector in 0..VECTORS {
             // SAFETY: the rows lie in the column.
-            unsafe {
-                let x = V::load_if::<MASKED>(self.column.add(row + vector * V::LANES), mask);
-                let capped =
-                    x.abs().flip_signs(V::splat_real(-T::Real::ZERO)).max(V::splat_real(-Reflector::<T>::cap()));
-                self.sums[vector] = self.sums[vector].add_product(capped, capped);
-            }
+            let x = unsafe { V::load_if::<MASKED>(self.column.add(row + vector * V::LANES), mask) };
+            self.sums[vector] = self.sums[vector].add_product(x, x);
         }
     }
 }

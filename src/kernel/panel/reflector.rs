@@ -21,30 +21,14 @@ impl<T: Scalar> Reflector<T> {
         let (gap, one) = (alpha - T::from_real(beta), T::Real::ONE);
         let factor = if T::IS_COMPLEX { gap.conj().scale(one / gap.abs2()) } else { T::from_real(one / gap.re()) };
         let quotient = if T::IS_COMPLEX { -one } else { -gap.re() } / beta;
-        // Two single-precision divisions must not become one of vectors, whose idle lanes would raise the invalid flag.
-        let quotient = if size_of::<T::Real>() == 4 { std::hint::black_box(quotient) } else { quotient };
         let tau = if T::IS_COMPLEX { gap.scale(quotient) } else { T::from_real(quotient) };
         Self { beta: T::from_real(beta), tau, factor }
     }
 
-    /// What larger parts count as in a sum of squares, so that it cannot overflow. `from_squares` refuses such a sum.
-    #[inline(always)]
-    pub fn cap() -> T::Real {
-        T::Real::EPSILON / T::Real::MIN_POSITIVE.sqrt() * T::Real::from_f64(2.0)
-    }
-
-    /// The squared modulus, with each part capped. A NaN stays.
-    #[inline(always)]
-    pub fn capped_square(value: T) -> T::Real {
-        let capped = |part: T::Real| if part.abs() > Self::cap() { Self::cap() } else { part.abs() };
-        T::from_parts(capped(value.re()), capped(value.im())).abs2()
-    }
-
-    /// The reflector, if the tail's sum of `squares` can be trusted: nothing was capped, and what underflowed is negligible.
+    /// The reflector, if the tail's sum of `squares` can be trusted: nothing overflowed, and what underflowed is negligible.
     #[inline(always)]
     pub fn from_squares(alpha: T, squares: T::Real) -> Option<Self> {
-        let least = T::Real::MIN_POSITIVE / (T::Real::EPSILON * T::Real::EPSILON);
-        let total = squares + Self::capped_square(alpha);
+        let (least, total) = (T::Real::MIN_POSITIVE / (T::Real::EPSILON * T::Real::EPSILON), squares + alpha.abs2());
         (squares >= least && total <= T::Real::ONE / least).then(|| Self::new(alpha, total.sqrt()))
     }
 

@@ -80,7 +80,7 @@ impl<T: Scalar> Leaf<T> for ShortQr<'_, T> {
             for col in (0..self.a.cols()).map(opaque) {
                 let (alpha, mut squares) = (*rows.at(col).add(col), T::Real::ZERO);
                 for row in (col + 1..m).map(opaque) {
-                    squares += Reflector::capped_square(*rows.at(row).add(col));
+                    squares += (*rows.at(row).add(col)).abs2();
                 }
                 if !T::IS_COMPLEX && col + 1 == m {
                     self.tau[col] = T::ZERO;

@@ -1,27 +1,13 @@
 //! Sums of squares over the whole range of numbers.
 
 use crate::context::Ctx;
-use crate::kernel::Reflector;
 use crate::lapack::scaling::{fraction_and_exponent, power_of_two, safe_exponent, unit_of};
 use crate::matrix::{Real, Scalar, VecRef};
 
-/// How one pass squares the parts of its entries.
-#[derive(Clone, Copy)]
-pub enum Squaring<R> {
-    /// As they are, unless they are so large that the sum must be thrown away.
-    Capped,
-    Scaled(R),
-}
-
-impl<R: Real> Squaring<R> {
-    #[inline(always)]
-    pub fn sum<T: Scalar<Real = R>>(self, ctx: Ctx, x: VecRef<T>) -> f64 {
-        match self {
-            Self::Capped => ctx.isa().sum_capped_squares(x, Reflector::<R>::cap()),
-            Self::Scaled(factor) => ctx.isa().sum_scaled_squares(x, factor),
-        }
-        .to_f64()
-    }
+/// A sum of squares up to this, and from its reciprocal on, has lost nothing at an end of the range.
+#[inline(always)]
+fn largest_plain_sum<R: Real>() -> R {
+    R::EPSILON * R::EPSILON / R::MIN_POSITIVE
 }
 
 /// The number `scale`²·`sum`.
@@ -32,19 +18,19 @@ pub struct SumOfSquares<R> {
 }
 
 impl<R: Real> SumOfSquares<R> {
-    /// `pass` adds up the squares of some numbers, and `largest` gives the size of their largest part.
+    /// `pass` adds up the squares of some numbers times a factor, and `largest` gives the size of their largest part.
     ///
     /// One pass is enough unless the sum comes near an end of the range.
     #[inline(always)]
-    pub fn measure(pass: impl Fn(Squaring<R>) -> f64, largest: impl FnOnce() -> R) -> Self {
-        let (sum, most) = (pass(Squaring::Capped), Reflector::<R>::cap().abs2().to_f64());
+    pub fn measure(pass: impl Fn(R) -> f64, largest: impl FnOnce() -> R) -> Self {
+        let (sum, most) = (pass(R::ONE), largest_plain_sum::<R>().to_f64());
         if sum >= 1.0 / most && sum < most {
             return Self { scale: R::ONE, sum: R::from_f64(sum) };
         }
         match largest() {
             size if size > R::ZERO && size <= R::MAX => {
                 let scale = unit_of(size);
-                Self { scale, sum: R::from_f64(pass(Squaring::Scaled(R::ONE / scale))) }
+                Self { scale, sum: R::from_f64(pass(R::ONE / scale)) }
             }
             size => Self { scale: R::ONE, sum: size },
         }
@@ -68,8 +54,9 @@ impl<R: Real> SumOfSquares<R> {
         if x.is_empty() {
             return own;
         }
-        let new = Self::measure(|squaring| squaring.sum(ctx, x), || ctx.isa().largest_part(x));
-        if own.scale == R::ONE && new.scale == R::ONE && own.sum <= Reflector::<R>::cap().abs2() {
+        let new =
+            Self::measure(|factor| ctx.isa().sum_scaled_squares(x, factor).to_f64(), || ctx.isa().largest_part(x));
+        if own.scale == R::ONE && new.scale == R::ONE && own.sum <= largest_plain_sum() {
             return Self { scale: R::ONE, sum: own.sum + new.sum };
         }
         own.plus(new)

@@ -3,7 +3,7 @@
 use super::SumOfSquares;
 use crate::context::Ctx;
 use crate::lapack::norms::{Norm, larger, largest_modulus, modulus};
-use crate::matrix::{Scalar, VecRef};
+use crate::matrix::{Real, Scalar, VecRef};
 
 /// The main diagonal is not empty. It may be real where the others are complex.
 pub fn tridiagonal_norm<T: Scalar, D: Scalar<Real = T::Real>>(
@@ -19,7 +19,10 @@ pub fn tridiagonal_norm<T: Scalar, D: Scalar<Real = T::Real>>(
         Norm::One => largest_line_sum(above, main, below),
         Norm::Infinity => largest_line_sum(below, main, above),
         Norm::Frobenius => SumOfSquares::measure(
-            |squaring| squaring.sum(ctx, d) + squaring.sum(ctx, sides[0]) + squaring.sum(ctx, sides[1]),
+            |factor| {
+                let beside = sides.map(|side| ctx.isa().sum_scaled_squares(side, factor).to_f64());
+                ctx.isa().sum_scaled_squares(d, factor).to_f64() + beside[0] + beside[1]
+            },
             || sides.map(|side| ctx.isa().largest_part(side)).into_iter().fold(ctx.isa().largest_part(d), larger),
         )
         .root(),

@@ -1,10 +1,9 @@
 //! The 1-norm of an inverse from a few solutions, by Hager's method with Higham's safeguards.
 //!
-//! The solutions are plain ones, with traps and flags held back. Their right-hand sides are scaled by the matrix's norm,
+//! The solutions are plain ones, which may overflow. Their right-hand sides are scaled by the matrix's norm,
 //! so they overflow only where the condition number itself does.
 
 use crate::context::Ctx;
-use crate::machine::without_traps;
 use crate::matrix::{MatMut, Real, Scalar, VecRef};
 
 /// The most columns of the inverse that are tried.
@@ -44,20 +43,18 @@ pub fn reciprocal_condition<T: Scalar>(
     } else if size == zero || size > T::Real::MAX || a.has_zero_pivot() {
         return zero;
     }
-    without_traps(|| {
-        // Solutions are about scale / size times the condition number, and their products with A scale times it.
-        let least = T::Real::MIN_POSITIVE / epsilon;
-        let scale = if size < one { size.max(least) } else { one.max(size * least) };
-        for scale in [scale, least.max(scale * epsilon * epsilon)] {
-            let solve = |adjoint: bool, b: MatMut<T>| a.solve(ctx, adjoint != (norm == Norm::Infinity), b);
-            if let Some(estimate) = one_norm(a.order(), scale, &solve, work) {
-                return scale / size / estimate;
-            } else if !a.all(&|entries| ctx.isa().largest_part(entries) <= T::Real::MAX) {
-                return T::Real::from_f64(f64::NAN);
-            }
+    // Solutions are about scale / size times the condition number, and their products with A scale times it.
+    let least = T::Real::MIN_POSITIVE / epsilon;
+    let scale = if size < one { size.max(least) } else { one.max(size * least) };
+    for scale in [scale, least.max(scale * epsilon * epsilon)] {
+        let solve = |adjoint: bool, b: MatMut<T>| a.solve(ctx, adjoint != (norm == Norm::Infinity), b);
+        if let Some(estimate) = one_norm(a.order(), scale, &solve, work) {
+            return scale / size / estimate;
+        } else if !a.all(&|entries| ctx.isa().largest_part(entries) <= T::Real::MAX) {
+            return T::Real::from_f64(f64::NAN);
         }
-        zero
-    })
+    }
+    zero
 }
 
 /// A lower bound of `scale` times ‖M‖₁, where `apply` multiplies by M or Mᴴ. Nothing if a product is not finite.

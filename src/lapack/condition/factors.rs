@@ -6,7 +6,6 @@ use crate::context::Ctx;
 use crate::lapack::banded::{self, BandTriangle, LuFactors};
 use crate::lapack::packed::{self, Packed};
 use crate::lapack::{Indices, check_diagonal};
-use crate::machine::without_traps;
 use crate::matrix::{Diag, MatMut, MatRef, Scalar, Triangular, Uplo, VecRef};
 
 /// What the LU factorization left.
@@ -28,21 +27,19 @@ fn stored_rows<T: Scalar>(a: Triangular<T>, col: usize) -> std::ops::Range<usize
 pub fn triangle_norm<T: Scalar>(a: Triangular<T>, norm: Norm, sums: &mut [T]) -> T::Real {
     let sums = &mut sums[..a.order()];
     sums.fill(if a.diag == Diag::Unit { T::ONE } else { T::ZERO });
-    without_traps(|| {
-        for col in 0..a.order() {
-            let rows = stored_rows(a, col);
-            let entries = a.matrix.col(col).range(rows.clone()).stored_slice().expect("the triangle has columns");
-            if norm == Norm::Infinity {
-                sums[rows].iter_mut().zip(entries).for_each(|(sum, &entry)| *sum += T::from_real(modulus(entry)));
-            } else {
-                // Several sums, so that no addition waits for the last.
-                let (mut parts, (groups, rest)) = ([T::Real::ZERO; 8], entries.as_chunks::<8>());
-                groups.iter().for_each(|group| (0..8).for_each(|at| parts[at] += modulus(group[at])));
-                let sizes = parts.into_iter().chain(rest.iter().map(|&entry| modulus(entry)));
-                sums[col] += T::from_real(sizes.fold(T::Real::ZERO, |sum, size| sum + size));
-            }
+    for col in 0..a.order() {
+        let rows = stored_rows(a, col);
+        let entries = a.matrix.col(col).range(rows.clone()).stored_slice().expect("the triangle has columns");
+        if norm == Norm::Infinity {
+            sums[rows].iter_mut().zip(entries).for_each(|(sum, &entry)| *sum += T::from_real(modulus(entry)));
+        } else {
+            // Several sums, so that no addition waits for the last.
+            let (mut parts, (groups, rest)) = ([T::Real::ZERO; 8], entries.as_chunks::<8>());
+            groups.iter().for_each(|group| (0..8).for_each(|at| parts[at] += modulus(group[at])));
+            let sizes = parts.into_iter().chain(rest.iter().map(|&entry| modulus(entry)));
+            sums[col] += T::from_real(sizes.fold(T::Real::ZERO, |sum, size| sum + size));
         }
-    });
+    }
     sums.iter().fold(T::Real::ZERO, |most, sum| if sum.re() > most || sum.is_nan() { sum.re() } else { most })
 }
 

@@ -12,7 +12,7 @@ use crate::matrix::{MatMut, Real, Scalar, VecMut, VecRef};
 /// Overwrites `alpha` with the real beta and `tail` with v's, so that Hᴴ takes the vector to beta·e₀. Gives tau.
 #[inline]
 pub fn annihilate<T: Scalar>(ctx: Ctx, alpha: &mut T, tail: VecMut<T>) -> T {
-    let squares = ctx.isa().sum_capped_squares(tail.as_ref(), Reflector::<T>::cap());
+    let squares = ctx.isa().sum_scaled_squares(tail.as_ref(), T::Real::ONE);
     let Some(Reflector { beta, tau, factor }) = Reflector::from_squares(*alpha, squares) else {
         return Reflector::make_with_care(alpha, tail);
     };

@@ -10,7 +10,6 @@ use crate::lapack::householder::Reflectors;
 use crate::lapack::norms::largest_part;
 use crate::lapack::schur::{Eigenvectors, Selection, Unconverged, scale, to_middle};
 use crate::lapack::vectors::set_identity;
-use crate::machine::without_traps;
 use crate::matrix::{C64, MatMut, Real, Scalar, Side};
 
 /// No α or β exceeds the largest entry by this factor, so both fit the range after a division by it.
@@ -27,7 +26,7 @@ pub fn eigenproblem<'a, T: Scalar>(
     store: Store,
 ) -> Result<(), Unconverged> {
     let (n, wants_form) = (h.rows(), q.rows() + z.rows() > 0);
-    let [Some(of_a), Some(of_b)] = without_traps(|| [&h, &t].map(|a| to_middle(largest_part(ctx, a.as_ref())))) else {
+    let [Some(of_a), Some(of_b)] = [&h, &t].map(|a| to_middle(largest_part(ctx, a.as_ref()))) else {
         (0..n).for_each(|index| store(index, C64::new(f64::NAN, f64::NAN), f64::NAN));
         return Err(Unconverged { end: n });
     };

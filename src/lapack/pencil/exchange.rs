@@ -8,7 +8,6 @@ use super::Equivalence;
 use crate::kernel::{Isa, Triple, make_triple};
 use crate::lapack::schur::small_system::SmallSystem;
 use crate::lapack::schur::{joins, largest_entry, to_unit};
-use crate::machine::without_traps;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// The first try, and its refinements.
@@ -28,17 +27,14 @@ pub fn exchange_blocks<T: Scalar>(
     at: usize,
     [upper, lower]: [usize; 2],
 ) -> bool {
-    // The short reflectors try the quick formula first, and look at what came of it.
-    without_traps(|| {
-        let is_done = problem.exchange(isa, at, [upper, lower]);
-        for (first, _) in [(at, lower), (at + lower, upper)].into_iter().filter(|&(_, order)| is_done && order == 2) {
-            problem.standardise(isa, first, T::Real::ZERO);
-            if joins(problem.h.as_ref(), first + 1) {
-                (first..first + 2).for_each(|col| problem.make_positive(isa, col, first + 2));
-            }
+    let is_done = problem.exchange(isa, at, [upper, lower]);
+    for (first, _) in [(at, lower), (at + lower, upper)].into_iter().filter(|&(_, order)| is_done && order == 2) {
+        problem.standardise(isa, first, T::Real::ZERO);
+        if joins(problem.h.as_ref(), first + 1) {
+            (first..first + 2).for_each(|col| problem.make_positive(isa, col, first + 2));
         }
-        is_done
-    })
+    }
+    is_done
 }
 
 impl<T: Scalar> Equivalence<'_, T> {

@@ -14,7 +14,7 @@ use crate::kernel::pencil::Turn;
 use crate::lapack::schur::clear_below;
 use crate::lapack::schur::updates::{Job, Lines, Unitary, strip_in, strip_room, transform};
 use crate::machine::lockstep::Lockstep;
-use crate::machine::{scratch, without_traps};
+use crate::machine::scratch;
 use crate::matrix::{MatMut, Scalar, VecMut};
 
 /// Without scratch memory, a chain is made in pieces of this many turns.
@@ -27,14 +27,9 @@ const STRIDE: usize = 32;
 /// Reduces a pencil that is triangular outside `active`. What lies below the diagonal of T is cleared, not read.
 pub fn reduce_to_hessenberg<T: Scalar>(ctx: Ctx, problem: &mut Equivalence<T>, active: Range<usize>) {
     clear_below(problem.t.reborrow(), 0);
-    // A turn tries the quick formula first, and looks at what came of it.
-    without_traps(|| {
-        if active.len() <= ctx.parameters().qz.unblocked_order
-            || reduce_by_panels(ctx, problem, active.clone()).is_none()
-        {
-            reduce_by_columns(ctx.isa(), problem, active);
-        }
-    });
+    if active.len() <= ctx.parameters().qz.unblocked_order || reduce_by_panels(ctx, problem, active.clone()).is_none() {
+        reduce_by_columns(ctx.isa(), problem, active);
+    }
 }
 
 pub fn reduce_by_columns<T: Scalar>(isa: Isa, problem: &mut Equivalence<T>, active: Range<usize>) {

@@ -25,7 +25,6 @@ use super::norms::largest_part;
 use super::schur::{Unconverged, clear_below, joins, scale, to_unit};
 use crate::context::Ctx;
 use crate::kernel::Isa;
-use crate::machine::without_traps;
 use crate::matrix::{C64, MatMut, MatRef, Real, Scalar};
 
 /// What the steps H := Uᴴ·H·V, T := Uᴴ·T·V, Q := Q·U and Z := Z·V work on. All are stored by columns.
@@ -51,22 +50,19 @@ pub fn schur_form<T: Scalar>(
     active: Range<usize>,
     store: Store,
 ) -> Result<(), Unconverged> {
-    // The tests for deflation and the short reflectors try the quick formula first, and look at what came of it.
-    without_traps(|| {
-        let outcome = if active.len() > 1 { problem.iterate(ctx, active.clone()) } else { Ok(()) };
-        let found = outcome.map_or_else(|unconverged| unconverged.end, |()| active.start)..active.end;
-        for col in (0..active.start).chain(found.start..problem.h.cols()) {
-            let is_first = found.contains(&col) && col + 1 < found.end && joins(problem.h.as_ref(), col + 1);
-            problem.make_positive(ctx.isa(), col, col + 1 + usize::from(is_first));
-        }
-        for index in 0..problem.h.cols() {
-            let block = if found.contains(&index) { found.clone() } else { index..index + 1 };
-            let [s, p] = problem.blocks(block.clone());
-            let (alpha, beta) = eigenvalue(s.as_ref(), p.as_ref(), index - block.start);
-            store(index, alpha, beta);
-        }
-        outcome
-    })
+    let outcome = if active.len() > 1 { problem.iterate(ctx, active.clone()) } else { Ok(()) };
+    let found = outcome.map_or_else(|unconverged| unconverged.end, |()| active.start)..active.end;
+    for col in (0..active.start).chain(found.start..problem.h.cols()) {
+        let is_first = found.contains(&col) && col + 1 < found.end && joins(problem.h.as_ref(), col + 1);
+        problem.make_positive(ctx.isa(), col, col + 1 + usize::from(is_first));
+    }
+    for index in 0..problem.h.cols() {
+        let block = if found.contains(&index) { found.clone() } else { index..index + 1 };
+        let [s, p] = problem.blocks(block.clone());
+        let (alpha, beta) = eigenvalue(s.as_ref(), p.as_ref(), index - block.start);
+        store(index, alpha, beta);
+    }
+    outcome
 }
 
 impl<T: Scalar> Equivalence<'_, T> {

@@ -6,7 +6,6 @@ use super::turns::{clear_left, clear_lower, of_rows};
 use crate::kernel::Isa;
 use crate::lapack::schur::pair::square_root;
 use crate::lapack::schur::{largest_entry, pair_at, to_unit};
-use crate::machine::without_traps;
 use crate::matrix::{C64, MatRef, Real, Scalar};
 
 /// A step with an eigenvalue as its shift nearly always splits a block. This many always do.
@@ -28,7 +27,7 @@ pub fn eigenvalue<T: Scalar>(s: MatRef<T>, p: MatRef<T>, index: usize) -> (C64, 
 
 /// Whether the real block of order 2 that starts at `at` has no real eigenvalue.
 pub fn is_conjugate_pair<T: Scalar>(s: MatRef<T>, p: MatRef<T>, at: usize) -> bool {
-    without_traps(|| matches!(Block::at(s, p, at).root::<T>(), Root::Conjugate(_)))
+    matches!(Block::at(s, p, at).root::<T>(), Root::Conjugate(_))
 }
 
 /// A and a triangular B, by rows, each times the unit that takes it to size 1.

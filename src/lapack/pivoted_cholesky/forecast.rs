@@ -11,7 +11,7 @@ use crate::blas::level2::gemv;
 use crate::blas::level3::trsm;
 use crate::context::Ctx;
 use crate::factor::swap_rows;
-use crate::machine::{Scratch, scratch, without_traps};
+use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Side};
 
 /// The candidates for each column of a panel.
@@ -51,8 +51,7 @@ impl<T: Scalar> Forecast<T> {
             self.pause = self.pause.saturating_sub(1);
             return None;
         }
-        // A wrong guess may overflow where the right pivots do not.
-        let found = without_traps(|| self.confirmed_steps(ctx, a.as_ref(), pivots, panel.reborrow()));
+        let found = self.confirmed_steps(ctx, a.as_ref(), pivots, panel.reborrow());
         if 3 * found < width {
             (self.pause, self.penalty) = (self.penalty, 2 * self.penalty + 1);
             return None;

@@ -26,7 +26,6 @@ use super::norms::largest_part;
 use super::scaling::unit_of;
 use crate::context::Ctx;
 use crate::kernel::Isa;
-use crate::machine::without_traps;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// The iteration has failed. The eigenvalues from `end` on were found.
@@ -51,21 +50,18 @@ pub fn schur_form<T: Scalar>(ctx: Ctx, mut problem: Similarity<T>, active: Range
     if active.len() <= 1 {
         return Ok(());
     }
-    // The tests for deflation and the short reflectors try the quick formula first, and look at what came of it.
-    without_traps(|| {
-        let size = largest_part(ctx, problem.h.as_ref().block(active.clone(), active.clone()));
-        let factor = to_middle(size).ok_or(Unconverged { end: active.end })?;
-        scale(ctx.isa(), problem.h.block(active.clone(), active.clone()), factor);
-        let outcome = multishift::iterate(ctx, &mut problem, active.clone())
-            .unwrap_or_else(|| iteration::iterate(ctx.isa(), &mut problem, active.clone()));
-        scale(ctx.isa(), problem.h.block(active.clone(), active.clone()), T::Real::ONE / factor);
-        if factor > T::Real::ONE {
-            // A block of order 2 may have lost an entry to underflow.
-            let found = outcome.map_or_else(|unconverged| unconverged.end, |()| active.start)..active.end - 1;
-            found.for_each(|at| pair::standardise(&mut problem, at));
-        }
-        outcome
-    })
+    let size = largest_part(ctx, problem.h.as_ref().block(active.clone(), active.clone()));
+    let factor = to_middle(size).ok_or(Unconverged { end: active.end })?;
+    scale(ctx.isa(), problem.h.block(active.clone(), active.clone()), factor);
+    let outcome = multishift::iterate(ctx, &mut problem, active.clone())
+        .unwrap_or_else(|| iteration::iterate(ctx.isa(), &mut problem, active.clone()));
+    scale(ctx.isa(), problem.h.block(active.clone(), active.clone()), T::Real::ONE / factor);
+    if factor > T::Real::ONE {
+        // A block of order 2 may have lost an entry to underflow.
+        let found = outcome.map_or_else(|unconverged| unconverged.end, |()| active.start)..active.end - 1;
+        found.for_each(|at| pair::standardise(&mut problem, at));
+    }
+    outcome
 }
 
 /// The power of two that takes a finite `size` to where its square is safe. It shrinks no more than it must.

@@ -11,7 +11,6 @@ use crate::context::Ctx;
 use crate::dispatch::gemm;
 use crate::lapack::norms::largest_part;
 use crate::lapack::scaling::unit_of;
-use crate::machine::without_traps;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 const MAX_LEAF: usize = 16;
@@ -46,24 +45,21 @@ impl<T: Scalar> Sylvester<'_, T> {
         // An adjoint read backwards is upper triangular again.
         let upper = |t, is_adjoint| if is_adjoint { MatRef::adjoint(t).reverse() } else { t };
         let (a, b) = (upper(self.a, self.adjoints[0]), upper(self.b, self.adjoints[1]));
-        // Limits that are far away may overflow, and the optimiser divides before it has looked at a guard.
-        without_traps(|| {
-            let (real, one) = (T::Real::from_f64, T::Real::ONE);
-            let size = largest_in_form(ctx, a, true).max(largest_in_form(ctx, b, true));
-            let (size, mut c) = (if size <= T::Real::MAX { size } else { one }, c);
-            let unit = to_unit(size);
-            let leaf = Leaf {
-                sign: self.sign,
-                unit,
-                least_pivot: T::Real::EPSILON * (size * unit).max(T::Real::EPSILON),
-                bound: T::Real::MAX / size.max(one) / real(64.0 * (a.rows() + b.rows()) as f64),
-            };
-            let first = shrinking(largest_part(ctx, c.as_ref()), T::Real::MAX / unit.max(one) / real(8.0));
-            scale(ctx.isa(), c.reborrow(), first);
-            let c = if self.adjoints[0] { c.reverse().reverse_cols() } else { c };
-            let solution = leaf.recurse(ctx, a, b, if self.adjoints[1] { c.reverse_cols() } else { c });
-            Solution { scale: first * solution.scale, ..solution }
-        })
+        let (real, one) = (T::Real::from_f64, T::Real::ONE);
+        let size = largest_in_form(ctx, a, true).max(largest_in_form(ctx, b, true));
+        let (size, mut c) = (if size <= T::Real::MAX { size } else { one }, c);
+        let unit = to_unit(size);
+        let leaf = Leaf {
+            sign: self.sign,
+            unit,
+            least_pivot: T::Real::EPSILON * (size * unit).max(T::Real::EPSILON),
+            bound: T::Real::MAX / size.max(one) / real(64.0 * (a.rows() + b.rows()) as f64),
+        };
+        let first = shrinking(largest_part(ctx, c.as_ref()), T::Real::MAX / unit.max(one) / real(8.0));
+        scale(ctx.isa(), c.reborrow(), first);
+        let c = if self.adjoints[0] { c.reverse().reverse_cols() } else { c };
+        let solution = leaf.recurse(ctx, a, b, if self.adjoints[1] { c.reverse_cols() } else { c });
+        Solution { scale: first * solution.scale, ..solution }
     }
 }
 

@@ -8,7 +8,7 @@ use super::substitution::{MAX_ROWS, Solver};
 use super::{blocks_upwards, joins};
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
-use crate::machine::{scratch, without_traps};
+use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Side};
 
 #[derive(Clone, Copy)]
@@ -38,8 +38,7 @@ impl<T: Scalar> Eigenvectors<'_, T> {
 
     /// Those with T·x = λ·P·x. `spare` has two columns' worth of room, in case there is no scratch memory.
     pub fn right(self, ctx: Ctx, v: MatMut<T>, spare: &mut [T]) {
-        // The optimiser does the divisions before it has looked at their guards.
-        without_traps(|| self.fill(ctx, v, spare));
+        self.fill(ctx, v, spare);
     }
 
     fn fill(self, ctx: Ctx, mut v: MatMut<T>, spare: &mut [T]) {

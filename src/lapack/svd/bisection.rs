@@ -11,7 +11,7 @@ use crate::context::Ctx;
 use crate::kernel::{Isa, SquaredBidiagonal};
 use crate::lapack::scaling::{largest_of, scale_all, unit_of};
 use crate::lapack::vectors::no_rows;
-use crate::machine::{Scratch, scratch, without_traps};
+use crate::machine::{Scratch, scratch};
 use crate::matrix::Real;
 
 /// The most values that share their rounds.
@@ -73,11 +73,8 @@ fn of_all_blocks(ctx: Ctx, d: &mut [f64], e: &mut [f64], spare: &mut [f64], tole
 fn search(ctx: Ctx, matrix: SquaredBidiagonal, first: usize, values: &mut [f64], least: f64, tolerance: f64) {
     let team = ctx.for_flops::<f64>(FLOPS_PER_TERM * matrix.diagonal.len() as f64 * values.len() as f64);
     let len = values.len().div_ceil(values.len().div_ceil(BATCH).next_multiple_of(team.threads()));
-    // The optimiser divides ahead of the guards on Newton's steps.
-    without_traps(|| {
-        team.for_each(values.chunks_mut(len).enumerate(), |(batch, values)| {
-            Search::new(matrix, first + batch * len, values.len(), [least, 17.0], tolerance).run(ctx.isa(), values);
-        });
+    team.for_each(values.chunks_mut(len).enumerate(), |(batch, values)| {
+        Search::new(matrix, first + batch * len, values.len(), [least, 17.0], tolerance).run(ctx.isa(), values);
     });
 }
 

@@ -11,7 +11,7 @@ use crate::lapack::copies::set_identity_shared;
 use crate::lapack::scaling::{normalize, scale_all};
 use crate::lapack::tree::{Node, Room, conquer};
 use crate::lapack::vectors::rotation;
-use crate::machine::{Scratch, scratch, without_traps};
+use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// Divide and conquer finds singular values to within rounding errors of the largest. If the smallest is less than
@@ -58,8 +58,7 @@ impl<R: Real> Divider<R> {
             let (u, v) = (u.block(start..end, start..end), v.block(start..end, start..end));
             let unit = normalize(d, e);
             let room = &mut Room { numbers: room, indices: &mut self.indices, share };
-            // Single-precision arithmetic is paired in vectors, whose idle lanes hold whatever was there before.
-            without_traps(|| conquer(ctx, Block { d, e, u, v }, room))?;
+            conquer(ctx, Block { d, e, u, v }, room)?;
             scale_all(d, unit);
             start = end;
         }

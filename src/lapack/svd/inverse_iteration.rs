@@ -9,7 +9,7 @@ use crate::context::Ctx;
 use crate::dispatch::qr;
 use crate::lapack::householder::generate_q;
 use crate::lapack::scaling::{largest_of, unit_of};
-use crate::machine::{scratch, without_traps};
+use crate::machine::scratch;
 use crate::matrix::{MatMut, Real, VecMut};
 
 const MOST_ROUNDS: usize = 5;
@@ -32,34 +32,31 @@ pub fn inverse_iteration<R: Real>(ctx: Ctx, part: Part<R>, [mut u, mut v]: [MatM
     u.update(|row, col, _| noise(2 * (col * len + row)));
     v.update(|row, col, _| noise(2 * (col * len + row) + 1));
 
-    // A solution may overflow, which its residual then shows.
-    without_traps(|| {
-        for round in 0..MOST_ROUNDS {
-            let pairs = u.reborrow().col_chunks(width).zip(v.reborrow().col_chunks(width));
-            let shares = pairs.zip(part.values.chunks(width)).zip(room.chunks_mut(4 * len));
-            team.for_each(shares, |(((mut u, mut v), values), room)| {
-                for (col, &value) in values.iter().enumerate() {
-                    // From a little way off, values that agree to rounding errors all grow alike.
-                    let shift = value * factor + R::from_f64(3.0) * R::EPSILON;
-                    matrix.solve(shift, [u.col(col), v.col(col)], room.as_chunks_mut().0);
-                }
-            });
-            let team = ctx.for_flops::<R>(4.0 * len as f64 * (count as f64).powi(2));
-            let sides = [u.reborrow(), v.reborrow()].into_iter().zip(taus.chunks_mut(count));
-            team.for_each_subteam(sides, |ctx, (mut side, tau)| {
-                qr(ctx, side.reborrow(), tau);
-                generate_q(ctx, side, tau);
-            });
-            let mut are_right = round > 0;
-            for (col, &value) in part.values.iter().enumerate() {
-                are_right &= matrix.align(value * factor, [u.col(col), v.col(col)]);
+    for round in 0..MOST_ROUNDS {
+        let pairs = u.reborrow().col_chunks(width).zip(v.reborrow().col_chunks(width));
+        let shares = pairs.zip(part.values.chunks(width)).zip(room.chunks_mut(4 * len));
+        team.for_each(shares, |(((mut u, mut v), values), room)| {
+            for (col, &value) in values.iter().enumerate() {
+                // From a little way off, values that agree to rounding errors all grow alike.
+                let shift = value * factor + R::from_f64(3.0) * R::EPSILON;
+                matrix.solve(shift, [u.col(col), v.col(col)], room.as_chunks_mut().0);
             }
-            if are_right {
-                return Some(());
-            }
+        });
+        let team = ctx.for_flops::<R>(4.0 * len as f64 * (count as f64).powi(2));
+        let sides = [u.reborrow(), v.reborrow()].into_iter().zip(taus.chunks_mut(count));
+        team.for_each_subteam(sides, |ctx, (mut side, tau)| {
+            qr(ctx, side.reborrow(), tau);
+            generate_q(ctx, side, tau);
+        });
+        let mut are_right = round > 0;
+        for (col, &value) in part.values.iter().enumerate() {
+            are_right &= matrix.align(value * factor, [u.col(col), v.col(col)]);
         }
-        None
-    })
+        if are_right {
+            return Some(());
+        }
+    }
+    None
 }
 
 /// A fixed number from -1 to 1 that looks random.

@@ -4,7 +4,6 @@ use super::Failure;
 use crate::kernel::{Isa, RotationQueue};
 use crate::lapack::scaling::largest_of;
 use crate::lapack::vectors::{rotation, sort_with_columns};
-use crate::machine::without_traps;
 use crate::matrix::{MatMut, Real, Scalar};
 
 /// Sweeps for each singular value, on average, after which the iteration gives up.
@@ -39,8 +38,7 @@ pub fn diagonalize<T: Scalar>(
     u: MatMut<T>,
     v: MatMut<T>,
 ) -> Result<(), Failure> {
-    // A rotation tries squares that may overflow, and in single precision so do the idle lanes of paired arithmetic.
-    without_traps(|| iterate(isa, d, e, [u, v]))
+    iterate(isa, d, e, [u, v])
 }
 
 fn iterate<T: Scalar>(isa: Isa, d: &mut [T::Real], e: &mut [T::Real], [u, v]: [MatMut<T>; 2]) -> Result<(), Failure> {

@@ -175,9 +175,7 @@ fn rank_of<R: Real>(values: &[R], cutoff: R) -> usize {
 
 #[inline(always)]
 fn over<T: Scalar>(x: T, divisor: T::Real) -> T {
-    // Paired in a vector of four, two divisions would raise the invalid flag in the spare lanes.
-    let im = if T::IS_COMPLEX { std::hint::black_box(x.im() / divisor) } else { x.im() };
-    T::from_parts(x.re() / divisor, im)
+    T::from_parts(x.re() / divisor, if T::IS_COMPLEX { x.im() / divisor } else { x.im() })
 }
 
 /// C := far·Σ⁻¹·nearᵀ·C, of as many vectors as there are `values`.

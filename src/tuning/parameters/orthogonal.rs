@@ -31,8 +31,8 @@ parameter_groups! {
     /// LAPACK's small routines.
     Auxiliary {
         /// A copy or a fill that touches this much memory writes past the caches.
-        streaming_bytes = topology.last_level, 0..;
-        /// Its columns must be this long. Shorter ones are also copied without a call for each.
+        streaming_bytes = 2 * topology.last_level, 0..;
+        /// Its columns must be this long.
         long_column_bytes = 1024, 0..;
         /// The batches of 64 random numbers that a thread draws at once.
         random_batches = 128, 1..=1 << 20;
