@@ -33,10 +33,9 @@ static void *object_of(const void *address) {
 void complain(const char *name, const char *suffix, extent info) {
     char whole[48];
     snprintf(whole, sizeof whole, "LAPACKE_%s%s", name, suffix);
-    /* Tenon's header gives the program's own definition a suffix. */
-    static const char *const names[] = {"LAPACKE_xerbla_32", "LAPACKE_xerbla_64", "LAPACKE_xerbla"};
+    static const char *const names[] = {"LAPACKE_xerbla", "LAPACKE_xerbla_64"};
     for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
-        void *handler = dlsym(RTLD_DEFAULT, names[k]);
+        void *handler = dlsym(dlopen(NULL, RTLD_LAZY), names[k]);
         if (handler && object_of(handler) != object_of(&nancheck)) {
             /* The register holds the right value for either width. */
             ((void (*)(const char *, extent))handler)(whole, info);

@@ -66,7 +66,8 @@ def test_nan_and_infinity_cause_no_hang_and_no_stray_write(sizes, count):
             bad, share = rng.choice([np.nan, np.nan, np.inf]), rng.choice([0.02, 0.2, 1])
 
             def spoil(argument, values, trial=trial, bad=bad, share=share):
-                if "scale" not in argument.name and (share == 1 or rng.random() < 0.7):
+                draw = random.Random(f"{trial.seed}{argument.name}").random()
+                if "scale" not in argument.name and (share == 1 or draw < 0.7):
                     is_hit = np.random.default_rng(trial.seed).random(len(values)) < share
                     values[is_hit & (abs(values) < 1e6)] = bad
 

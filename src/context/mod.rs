@@ -184,8 +184,9 @@ impl<'a> Ctx<'a> {
     /// Whether a call of m·n·k multiply-adds should skip the database and the threads.
     #[inline(always)]
     pub fn is_tiny<T: Scalar>(self, [m, n, k]: Shape) -> bool {
-        let quarter_flops = (8.0 * T::PRECISION.cost()) as usize;
-        (m | n | k) < 1 << 16 && m * n * k * quarter_flops <= 4 * self.limits().tiny_flops
+        // Longer sides stand for the traffic of the operands, which is most of the time of a thin call.
+        let (quarter_flops, more) = ((8.0 * T::PRECISION.cost()) as usize, if T::IS_COMPLEX { 2 } else { 4 });
+        (m | n | k) < 1 << 16 && (m + more) * (n + more) * (k + more) * quarter_flops <= 4 * self.limits().tiny_flops
     }
 
     /// Whether a call of `volume` multiply-adds is tiny and stays on the CPU, in one comparison.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::program::{self, Buffers, Panel, Steps, panel_width};
 use super::tall::lu_leaf;
-use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trsm};
+use crate::blas::level3::{gemm, multiply_packed, pack_shared, solve_in_turn, suits_one_pass, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::matrix::{MatMut, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
@@ -23,6 +23,14 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
             #[inline(always)]
             |a| by_entries(a, pivots),
         );
+    }
+    if m < n && suits_one_pass(ctx, a.as_ref()) {
+        let (mut square, rest) = a.split_at_col(m);
+        let first_zero = lu(ctx, square.reborrow(), pivots);
+        if m > 1 {
+            solve_in_turn(ctx, pivots, &[square.as_ref().unit_lower()], rest);
+        }
+        return first_zero;
     }
     if ctx.is_tiny::<T>([m, n, rank.div_ceil(3)]) {
         return recursive(ctx.sequential(), a, pivots);
@@ -45,33 +53,33 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
 fn by_entries<T: Scalar>(mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
     let (n, mut first_zero) = (a.rows(), None);
     unrolled!(col in 0..TINY_ORDER, while col < n, {
-            let (mut best, mut largest) = (col, a[(col, col)].abs1());
-            for row in col + 1..n {
-                if a[(row, col)].abs1() > largest {
-                    (best, largest) = (row, a[(row, col)].abs1());
+        let (mut best, mut largest) = (col, a[(col, col)].abs1());
+        for row in col + 1..n {
+            if a[(row, col)].abs1() > largest {
+                (best, largest) = (row, a[(row, col)].abs1());
+            }
+        }
+        pivots[col] = best as u32;
+        // With constant indices, the matrix stays in registers.
+        for row in col + 1..n {
+            if row == best {
+                for other in 0..n {
+                    a.swap((col, other), (row, other));
                 }
             }
-            pivots[col] = best as u32;
-            // With constant indices, the matrix stays in registers.
-            for row in col + 1..n {
-                if row == best {
-                    for other in 0..n {
-     a.swap((col, other), (row, other));
-    }
-                }
+        }
+        let pivot = a[(col, col)];
+        if pivot == T::ZERO {
+            first_zero = first_zero.or(Some(col));
+        }
+        for row in col + 1..n {
+            let multiplier = if pivot == T::ZERO { a[(row, col)] } else { a[(row, col)].divide(pivot) };
+            a[(row, col)] = multiplier;
+            for later in col + 1..n {
+                a[(row, later)] = a[(row, later)] - multiplier * a[(col, later)];
             }
-            let pivot = a[(col, col)];
-            if pivot == T::ZERO {
-                first_zero = first_zero.or(Some(col));
-            }
-            for row in col + 1..n {
-                let multiplier = if pivot == T::ZERO { a[(row, col)] } else { a[(row, col)].divide(pivot) };
-                a[(row, col)] = multiplier;
-                for later in col + 1..n {
-                    a[(row, later)] = a[(row, later)] - multiplier * a[(col, later)];
-                }
-            }
-        });
+        }
+    });
     first_zero
 }
 

@@ -22,13 +22,10 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     if rank == n && n <= leaf_width(ctx) {
         return leaf(ctx, a, tau, None);
     }
-    if m < n && m <= SHORT_REFLECTOR && n <= 64 {
-        let (mut square, mut rest) = a.split_at_col(m);
+    if m < n && m <= SHORT_REFLECTOR {
+        let (mut square, rest) = a.split_at_col(m);
         qr(ctx, square.reborrow(), tau);
-        for (col, tau) in tau.iter().enumerate() {
-            reflect_short(rest.row_range(col..m), tau.conj(), square.as_ref().col(col).range(col + 1..m));
-        }
-        return;
+        return reflect_short_columns(ctx, square.as_ref(), tau, rest);
     }
     if ctx.is_tiny::<T>([m, n, rank.div_ceil(3)]) {
         return by_narrow_panels(ctx.sequential(), a, tau);
@@ -49,13 +46,38 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     }
 }
 
+/// C := Qᴴ·C, for a square of short reflectors.
+fn reflect_short_columns<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: &[T], mut c: MatMut<T>) {
+    const COPIED: usize = 64;
+    let m = v.rows();
+    let reflect = |mut c: MatMut<T>| {
+        for (col, tau) in tau.iter().enumerate() {
+            reflect_short(c.row_range(col..m), tau.conj(), v.col(col).range(col + 1..m));
+        }
+    };
+    let has_work = tau.iter().any(|&tau| tau != T::ZERO);
+    let ctx = ctx.for_flops::<T>(2.0 * ((m + 4) * (m + 4)) as f64 * c.cols() as f64);
+    let room = (has_work && c.cols() > 3 * m + 8).then(|| scratch::<T>(m * (m + ctx.threads() * COPIED))).flatten();
+    let Some(mut room) = room else { return reflect(c.reborrow()) };
+    // Many columns repay writing Qᴴ out, and then one product does all.
+    let (square, copies) = room.split_at_mut(m * m);
+    let mut adjoint = MatMut::from_columns(square, m, m, m);
+    adjoint.update(|row, col, _| if row == col { T::ONE } else { T::ZERO });
+    reflect(adjoint.reborrow());
+    let (adjoint, width) = (adjoint.as_ref(), c.cols().div_ceil(ctx.threads()));
+    ctx.for_each(c.col_chunks(width).zip(copies.chunks_mut(m * COPIED)), |(c, room)| {
+        for c in c.col_chunks(COPIED) {
+            let mut copy = MatMut::from_columns(room, m, c.cols(), m);
+            ctx.isa().copy(copy.reborrow(), c.as_ref());
+            gemm(ctx.sequential(), c, T::ONE, adjoint, copy.as_ref(), T::ZERO);
+        }
+    });
+}
+
 /// The longest reflector for `reflect_short`.
 pub const SHORT_REFLECTOR: usize = 16;
 
 /// C := (I - tau·v·vᴴ)·C, where v is a one followed by `tail`.
-///
-/// No column's bits depend on how many others there are. LAPACK's generalized eigenvalue drivers
-/// reduce a small unbalanced block with or without the columns to its right, and expect one answer.
 pub fn reflect_short<T: Scalar>(mut c: MatMut<T>, tau: T, tail: VecRef<T>) {
     for col in 0..c.cols() * usize::from(tau != T::ZERO) {
         let (mut head, mut rest) = c.col(col).split_at(1);

@@ -20,6 +20,30 @@ impl Isa {
         })
     }
 
+    /// The symmetric or Hermitian matrix of which `lower` has one triangle, written out in `room`, if it fits.
+    #[inline(always)]
+    pub fn written_out<'a, T: Scalar>(
+        self,
+        lower: MatRef<T>,
+        is_hermitian: bool,
+        room: Room<'a, T>,
+    ) -> Option<MatRef<'a, T>> {
+        let (order, to) = (lower.rows(), room.start);
+        let stride = order.next_multiple_of(32 / size_of::<T>());
+        // SAFETY: the square fits the room, all of it is written, and only the triangle is read.
+        (lower.cols() == order && stride.checked_mul(order)? <= room.len).then(|| unsafe {
+            for col in (0..order).map(opaque) {
+                let (mut from, diagonal) = (lower.ptr_at(col, col), to.add(col * stride + col));
+                *diagonal = if is_hermitian { T::from_real((*from).re()) } else { *from };
+                for offset in (1..order - col).map(opaque) {
+                    from = from.offset(lower.row_stride());
+                    (*diagonal.add(offset), *diagonal.add(offset * stride)) = (*from, (*from).conj_if(is_hermitian));
+                }
+            }
+            MatRef::from_raw_parts(to, order, order, 1, stride as isize).conj_if(lower.is_conjugated())
+        })
+    }
+
     /// Copies `from` into `to`, whatever their layouts.
     pub fn copy<T: Scalar>(self, to: MatMut<T>, from: MatRef<T>) {
         assert!(to.rows() == from.rows() && to.cols() == from.cols());
@@ -27,6 +51,18 @@ impl Isa {
             if to.as_ref().row_stride() == 1 { (to, from) } else { (to.transpose(), from.transpose()) };
         if !to.as_ref().has_contiguous_cols() {
             return to.copy_from(from);
+        }
+        let is_dense = |a: MatRef<T>| a.row_stride() == 1 && a.col_stride() == a.rows() as isize;
+        if is_dense(from) && is_dense(to.as_ref()) && from.cols() > 1 {
+            let len = from.rows() * from.cols();
+            // SAFETY: the columns of each matrix follow each other without a gap.
+            let (to, all) = unsafe {
+                (
+                    MatMut::from_raw_parts(to.as_mut_ptr(), len, 1, 1, 0),
+                    MatRef::from_raw_parts(from.as_ptr(), len, 1, 1, 0),
+                )
+            };
+            return self.copy(to, all.conj_if(from.is_conjugated()));
         }
         let (height, width) =
             if from.has_contiguous_cols() { (from.rows().max(1), from.cols().max(1)) } else { (BLOCK, BLOCK) };

@@ -3,6 +3,8 @@
 //! A strip of rows goes through the whole sequence while it is in the cache, and the column that two
 //! successive rotations share stays in registers.
 
+use std::mem::MaybeUninit;
+
 use super::Isa;
 use super::simd::{Leaf, Simd};
 use crate::matrix::{MatMut, Scalar};
@@ -41,7 +43,8 @@ impl Isa {
 pub struct RotationQueue<'a, T: Scalar> {
     isa: Isa,
     z: MatMut<'a, T>,
-    waiting: [PlaneRotation<T::Real>; BATCH],
+    /// The first `len` are set.
+    waiting: [MaybeUninit<PlaneRotation<T::Real>>; BATCH],
     len: usize,
 }
 
@@ -49,10 +52,9 @@ const BATCH: usize = 128;
 
 impl<'a, T: Scalar> RotationQueue<'a, T> {
     /// A matrix without rows stands for vectors that nobody wants.
-    #[inline]
+    #[inline(always)]
     pub fn new(isa: Isa, z: MatMut<'a, T>) -> Self {
-        let blank = PlaneRotation { from: 0, to: 0, c: T::Real::ZERO, s: T::Real::ZERO };
-        Self { isa, z, waiting: [blank; BATCH], len: 0 }
+        Self { isa, z, waiting: [const { MaybeUninit::uninit() }; BATCH], len: 0 }
     }
 
     /// See [`PlaneRotation`].
@@ -61,13 +63,14 @@ impl<'a, T: Scalar> RotationQueue<'a, T> {
         if self.len >= BATCH {
             self.flush();
         }
-        self.waiting[self.len % BATCH] = PlaneRotation { from: from as u32, to: to as u32, c, s };
+        self.waiting[self.len % BATCH].write(PlaneRotation { from: from as u32, to: to as u32, c, s });
         self.len += 1;
     }
 
     /// Applies what is waiting, and lends the matrix.
     pub fn flush(&mut self) -> MatMut<'_, T> {
-        let waiting = &self.waiting[..std::mem::take(&mut self.len)];
+        // SAFETY: `push` has set these.
+        let waiting = unsafe { self.waiting[..std::mem::take(&mut self.len)].assume_init_ref() };
         if self.z.rows() > 0 {
             self.isa.rotate_columns(self.z.reborrow(), waiting);
         }

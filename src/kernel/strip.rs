@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use crate::kernel::Room;
 use crate::kernel::copy::CopyColumns;
-use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr};
+use crate::kernel::simd::{Leaf, Simd, chunk_len, opaque, opaque_ptr};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, twist};
 use crate::matrix::{MatMut, MatRef, Scalar, unrolled};
 
-/// `cols` columns of two vectors.
+/// `cols` columns of two vectors. It stands for `count` such strips, `step` apart, in the methods that say so.
 ///
 /// Every `unsafe` method needs the strip's room to be alive, the columns that it names to be in the
 /// strip and loaded, and any triangle or list of factors to have the strip's order.
@@ -18,6 +18,8 @@ pub struct Strip<T, V> {
     start: *mut T,
     stride: isize,
     cols: usize,
+    count: usize,
+    step: usize,
     vector: PhantomData<V>,
 }
 
@@ -45,7 +47,25 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     #[inline(always)]
     pub fn new(room: Room<T>, cols: usize) -> Self {
         assert!(cols * Self::ROWS <= room.len);
-        Self { start: room.start, stride: Self::ROWS as isize, cols, vector: PhantomData }
+        Self::several(room.start, cols, 1)
+    }
+
+    /// `count` strips, one after the other from `start` on.
+    #[inline(always)]
+    pub fn several(start: *mut T, cols: usize, count: usize) -> Self {
+        Self { start, stride: Self::ROWS as isize, cols, count, step: cols * Self::ROWS, vector: PhantomData }
+    }
+
+    /// The first `count` strips of a matrix with contiguous columns, where they are.
+    #[inline(always)]
+    pub fn over(mut rows: MatMut<T>, count: usize) -> Self {
+        let (start, stride, cols) = (rows.as_mut_ptr(), rows.as_ref().col_stride(), rows.cols());
+        Self { start, stride, cols, count, step: Self::ROWS, vector: PhantomData }
+    }
+
+    #[inline(always)]
+    fn nth(self, index: usize) -> Self {
+        Self { start: self.start.wrapping_add(index * self.step), count: 1, ..self }
     }
 
     #[inline(always)]
@@ -119,11 +139,45 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
         }
     }
 
+    /// As `load`, for all strips. If they are several, all are full.
+    #[inline(always)]
+    pub unsafe fn load_all(self, rows: MatRef<T>) {
+        // SAFETY: the strips' conditions.
+        unsafe { if rows.rows() < Self::ROWS { self.load(rows) } else { V::call(Transfer::<T, true>::of(self, rows)) } }
+    }
+
+    /// The inverse of `load_all`.
+    #[inline(always)]
+    pub unsafe fn store_all(self, rows: MatMut<T>) {
+        // SAFETY: the strips' conditions, and the rows are ours to write.
+        unsafe {
+            if rows.rows() < Self::ROWS {
+                self.store(rows)
+            } else {
+                V::call(Transfer::<T, false>::of(self, rows.as_ref()))
+            }
+        }
+    }
+
+    /// In all strips.
     #[inline(always)]
     pub unsafe fn scale(self, alpha: T) {
-        for col in 0..self.cols {
-            // SAFETY: the strip's conditions.
-            unsafe { self.set(col, times(self.get(col), alpha)) };
+        for (index, col) in (0..self.count).flat_map(|index| (0..self.cols).map(move |col| (index, col))) {
+            // SAFETY: the strips' conditions.
+            unsafe { self.nth(index).set(col, times(self.nth(index).get(col), alpha)) };
+        }
+    }
+
+    /// Exchanges two columns in all strips.
+    #[inline(always)]
+    pub unsafe fn exchange(self, first: usize, second: usize) {
+        for index in (0..self.count * usize::from(first != second)).map(opaque) {
+            // SAFETY: the strips' conditions.
+            unsafe {
+                let (strip, old) = (self.nth(index), self.nth(index).get(first));
+                strip.set(first, strip.get(second));
+                strip.set(second, old);
+            }
         }
     }
 
@@ -146,11 +200,11 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
         }
     }
 
-    /// X := X·U⁻¹, given the reciprocals of U's diagonal.
+    /// X := X·U⁻¹ in all strips, given the reciprocals of U's diagonal.
     #[inline(always)]
     pub unsafe fn solve(self, upper: MatRef<T>, reciprocals: Factors<T>) {
         // SAFETY: the strip's conditions.
-        unsafe { V::call(Act::<T, true> { start: self.start, stride: self.stride, upper, factors: reciprocals }) }
+        unsafe { V::call(Act::<T, true>::of(self, upper, reciprocals)) }
     }
 
     /// The tile that is not full comes first, where it has nothing to subtract.
@@ -203,22 +257,25 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
         }
     }
 
-    /// X := X·U⁻¹ on the first `rows` rows, for a diagonal whose reciprocals would overflow or lose digits.
+    /// X := X·U⁻¹ on the first `rows` rows of all strips, for a diagonal whose reciprocals would overflow or lose digits.
     #[cold]
     pub unsafe fn solve_by_division(self, upper: MatRef<T>, rows: usize) {
-        // SAFETY: the strip's conditions.
-        let mut x = unsafe { MatMut::from_raw_parts(self.start, rows, self.cols, 1, self.stride) };
-        for (col, row) in (0..self.cols).flat_map(|col| (0..rows).map(move |row| (col, row))) {
-            let rest = (0..col).fold(x[(row, col)], |rest, earlier| rest - x[(row, earlier)] * upper.get(earlier, col));
-            x[(row, col)] = rest.divide(upper.get(col, col));
+        for index in 0..self.count {
+            let rows = Self::ROWS.min(rows);
+            // SAFETY: the strips' conditions.
+            let mut x = unsafe { MatMut::from_raw_parts(self.nth(index).start, rows, self.cols, 1, self.stride) };
+            for (col, row) in (0..self.cols).flat_map(|col| (0..rows).map(move |row| (col, row))) {
+                let subtract = |rest: T, earlier| rest - x[(row, earlier)] * upper.get(earlier, col);
+                x[(row, col)] = (0..col).fold(x[(row, col)], subtract).divide(upper.get(col, col));
+            }
         }
     }
 
-    /// X := X·U, given U's diagonal.
+    /// X := X·U in all strips, given U's diagonal.
     #[inline(always)]
     pub unsafe fn multiply(self, upper: MatRef<T>, diagonal: Factors<T>) {
         // SAFETY: the strip's conditions.
-        unsafe { V::call(Act::<T, false> { start: self.start, stride: self.stride, upper, factors: diagonal }) }
+        unsafe { V::call(Act::<T, false>::of(self, upper, diagonal)) }
     }
 
     /// From the last column to the first, so that each reads only columns that are still unchanged.
@@ -236,10 +293,25 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
 
 /// A solve or a product as a function of its own, with all the registers to itself.
 struct Act<'a, T, const SOLVE: bool> {
-    start: *mut T,
-    stride: isize,
+    strips: Strip<T, ()>,
     upper: MatRef<'a, T>,
     factors: Factors<T>,
+}
+
+impl<T, V> Strip<T, V> {
+    /// The same strips for other vectors, or for none.
+    #[inline(always)]
+    fn cast<W>(self) -> Strip<T, W> {
+        let Self { start, stride, cols, count, step, .. } = self;
+        Strip { start, stride, cols, count, step, vector: PhantomData }
+    }
+}
+
+impl<'a, T: Scalar, const SOLVE: bool> Act<'a, T, SOLVE> {
+    #[inline(always)]
+    fn of<V>(strips: Strip<T, V>, upper: MatRef<'a, T>, factors: Factors<T>) -> Self {
+        Self { strips: Strip { cols: upper.cols(), ..strips.cast() }, upper, factors }
+    }
 }
 
 impl<T: Scalar, const SOLVE: bool> Leaf<T> for Act<'_, T, SOLVE> {
@@ -247,14 +319,95 @@ impl<T: Scalar, const SOLVE: bool> Leaf<T> for Act<'_, T, SOLVE> {
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        let strip =
-            Strip::<T, V> { start: self.start, stride: self.stride, cols: self.upper.cols(), vector: PhantomData };
-        // SAFETY: the strip's conditions.
+        let strips = self.strips.cast::<V>();
+        for index in (0..strips.count).map(opaque) {
+            let strip = strips.nth(index);
+            // SAFETY: the strip's conditions.
+            unsafe {
+                if SOLVE {
+                    with_tile_cols!(strip.solve_in_tiles(self.upper, self.factors))
+                } else {
+                    with_tile_cols!(strip.multiply_in_tiles(self.upper, self.factors))
+                }
+            }
+        }
+    }
+}
+
+/// Copies full strips from the rows of a matrix, with `LOAD`, or else back to them.
+struct Transfer<'a, T, const LOAD: bool> {
+    strips: Strip<T, ()>,
+    rows: MatRef<'a, T>,
+}
+
+impl<'a, T: Scalar, const LOAD: bool> Transfer<'a, T, LOAD> {
+    #[inline(always)]
+    fn of<V>(strips: Strip<T, V>, rows: MatRef<'a, T>) -> Self {
+        Self { strips: strips.cast(), rows }
+    }
+}
+
+impl<T: Scalar, const LOAD: bool> Leaf<T> for Transfer<'_, T, LOAD> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) {
+        let (strips, rows, chunk) = (self.strips.cast::<V>(), self.rows, chunk_len::<T>());
+        let (height, stride) = (Strip::<T, V>::ROWS, rows.row_stride());
+        // Vector `index` of all, counted down the strips.
+        let place = |index: usize, col: usize| {
+            strips.start.wrapping_add(index / 2 * strips.step + index % 2 * V::LANES + col * height)
+        };
+        // SAFETY: the strips are full and lie one after the other, and `rows` has their size.
         unsafe {
-            if SOLVE {
-                with_tile_cols!(strip.solve_in_tiles(self.upper, self.factors))
+            if stride == 1 {
+                for col in (0..strips.cols).map(opaque) {
+                    let (mut outer, mut inner) = (rows.ptr_at(0, col).cast_mut(), place(0, col));
+                    for _ in 0..strips.count {
+                        let (from, to) = if LOAD { (outer, inner) } else { (inner, outer) };
+                        V::load(from).store(to);
+                        V::load(from.add(V::LANES)).store(to.add(V::LANES));
+                        (outer, inner) = (opaque_ptr(outer.add(height)).cast_mut(), inner.wrapping_add(strips.step));
+                    }
+                }
+            } else if rows.col_stride() == 1 && strips.cols >= chunk {
+                for index in (0..2 * strips.count).map(opaque) {
+                    let (outer, inner, last) = (rows.ptr_at(index * V::LANES, 0), place(index, 0), strips.cols - chunk);
+                    let mut col = 0;
+                    // The last chunk overlaps the one before.
+                    loop {
+                        let (outer, inner) = (outer.add(col).cast_mut(), inner.add(col * height));
+                        let mut columns = if LOAD { V::load_transposed(outer, stride) } else { [V::zero(); 4] };
+                        for offset in 0..chunk {
+                            if LOAD {
+                                columns[offset].store(inner.add(offset * height));
+                            } else {
+                                columns[offset] = V::load(inner.add(offset * height));
+                            }
+                        }
+                        if !LOAD {
+                            V::store_transposed(columns, outer, stride);
+                        }
+                        if col == last {
+                            break;
+                        }
+                        col = opaque(last.min(col + chunk));
+                    }
+                }
             } else {
-                with_tile_cols!(strip.multiply_in_tiles(self.upper, self.factors))
+                for (index, col) in
+                    (0..2 * strips.count).flat_map(|index| (0..strips.cols).map(move |col| (index, col)))
+                {
+                    let (mut outer, inner) = (rows.ptr_at(index * V::LANES, col).cast_mut(), place(index, col));
+                    for lane in 0..V::LANES {
+                        if LOAD {
+                            *inner.add(lane) = *outer
+                        } else {
+                            *outer = *inner.add(lane)
+                        }
+                        outer = opaque_ptr(outer.wrapping_offset(stride)).cast_mut();
+                    }
+                }
             }
         }
     }

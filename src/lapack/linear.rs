@@ -5,6 +5,7 @@ use super::triangular::{
     SCALAR_ORDER, Singular, check_diagonal, invert_small_upper, invert_triangle, scalar_order, solve_triangle,
     triangle_times_adjoint,
 };
+use crate::blas::level3::{solve_in_turn, suits_one_pass};
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trsm};
 use crate::machine::scratch;
@@ -12,9 +13,20 @@ use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, TINY_ORDER, Uplo, unroll
 
 /// B := A⁻¹·B, where P·A = L·U.
 pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Indices, mut b: MatMut<T>) {
+    if has_many_sides(ctx, b.as_ref()) {
+        let exchanges = &mut [0; 256][..lu.rows()];
+        (0..).zip(&mut *exchanges).for_each(|(row, other)| *other = pivots.index(row) as u32);
+        return solve_in_turn(ctx, exchanges, &[lu.unit_lower(), lu.upper()], b);
+    }
     exchange_rows(ctx, b.reborrow(), 0..lu.rows(), false, |row| pivots.index(row));
     solve_triangle(ctx, lu.unit_lower(), b.reborrow());
     solve_triangle(ctx, lu.upper(), b);
+}
+
+/// Whether a small system has enough right-hand sides to fill a strip.
+#[inline(always)]
+fn has_many_sides<T: Scalar>(ctx: Ctx, b: MatRef<T>) -> bool {
+    b.cols() > 1 && b.rows() * b.cols() > scalar_order(ctx) && suits_one_pass(ctx, b)
 }
 
 /// B := A⁻ᵀ·B, where P·A = L·U. Conjugated factors give A⁻ᴴ·B.
@@ -114,6 +126,9 @@ fn move_strictly_lower<T: Scalar>(ctx: Ctx, to: MatMut<T>, from: MatMut<T>) {
 /// B := A⁻¹·B, where one triangle of `factor` holds L or U with A = L·Lᴴ = Uᴴ·U.
 pub fn cholesky_solve<T: Scalar>(ctx: Ctx, factor: MatRef<T>, uplo: Uplo, mut b: MatMut<T>) {
     let l = if uplo == Uplo::Lower { factor } else { factor.adjoint() }.lower();
+    if has_many_sides(ctx, b.as_ref()) {
+        return solve_in_turn(ctx, &[], &[l, l.adjoint()], b);
+    }
     solve_triangle(ctx, l, b.reborrow());
     solve_triangle(ctx, l.adjoint(), b);
 }

@@ -4,13 +4,14 @@
 //! matrix stands for A - V·Fᵀ until the panel ends (Quintana-Ortí, Sun and Bischof).
 
 use super::exchange::{Indices, exchange_columns};
-use super::householder::Reflectors;
+use super::householder::{Reflectors, reflect};
 use super::orthogonal::in_safe_range;
 use super::steps::{add_product, for_pass, transposed_product};
 use crate::blas::level1::{iamax, nrm2};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, qr};
+use crate::factor::SHORT_REFLECTOR;
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Side, Uplo, VecMut, VecRef};
@@ -65,10 +66,53 @@ pub(super) fn pivoted_qr_unscaled<T: Scalar>(
         qr(ctx, v.reborrow(), &mut tau[..fixed]);
         Reflectors { v: v.as_ref(), tau: &tau[..fixed] }.apply(ctx, Side::Left, true, rest);
     }
-    if fixed < tau.len() {
+    let limits = &ctx.parameters().pivoted_qr;
+    if m * n <= limits.unblocked_entries || tau.len() <= limits.unblocked_rank {
+        by_single_reflectors(ctx, a, fixed, tau, norms, &record);
+    } else if fixed < tau.len() {
         let width = ctx.panel_width::<T>(Panelled::Geqp3, [m, n, tau.len()]).min(MAX_WIDTH);
         let mut buffer = scratch::<T>(n * width);
         factor_from(ctx, a, fixed, tau, norms, buffer.as_deref_mut().unwrap_or(spare), &record);
+    }
+}
+
+/// As [`factor_from`], for a matrix too small to repay panels.
+fn by_single_reflectors<T: Scalar>(
+    ctx: Ctx,
+    mut a: MatMut<T>,
+    start: usize,
+    tau: &mut [T],
+    norms: &mut [T::Real],
+    record: &impl Fn(usize, usize),
+) {
+    let (m, n, isa) = (a.rows(), a.cols(), ctx.isa());
+    let (norms, measured) = norms[..2 * n].split_at_mut(n);
+    let norm_of = |x: VecRef<T>| {
+        let is_short = x.len() <= SHORT_REFLECTOR;
+        let squares =
+            if is_short { x.iter().fold(T::Real::ZERO, |sum, entry| sum + entry.abs2()) } else { T::Real::ZERO };
+        let is_safe = squares >= T::Real::MIN_POSITIVE / T::Real::EPSILON && squares <= T::Real::MAX;
+        if is_safe { squares.sqrt() } else { nrm2(ctx, x) }
+    };
+    for col in (start..n).filter(|_| start + 1 < n && start < m) {
+        norms[col] = norm_of(a.as_ref().col(col).range(start..m));
+        measured[col] = norms[col];
+    }
+    for col in start..tau.len() {
+        let pivot = if col + 1 < n { col + iamax(ctx, VecRef::from_slice(&norms[col..])) } else { col };
+        exchange_columns(ctx, a.reborrow(), col, pivot);
+        record(col, pivot);
+        (norms[pivot], measured[pivot]) = (norms[col], measured[col]);
+        let (mut v, mut later) = a.block(col..m, col..n).split_at_col(1);
+        isa.qr_panel(v.reborrow(), &mut tau[col..=col], None);
+        reflect(ctx, later.reborrow(), tau[col].conj(), v.as_ref().col(0).range(1..m - col));
+        // The last step needs no norms if it has no choice.
+        for (other, at) in (col + 1..n).zip(0..).filter(|_| col + 1 < m && col + 2 < n) {
+            if downdate(&mut norms[other..=other], &measured[other..=other], &[later[(0, at)]]) {
+                norms[other] = norm_of(later.as_ref().col(at).range(1..m - col));
+                measured[other] = norms[other];
+            }
+        }
     }
 }
 
@@ -217,6 +261,7 @@ impl<T: Scalar> Step<'_, T> {
 }
 
 /// Takes each entry of `row` out of its column's norm, and tells whether any norm has gone stale.
+#[inline(always)]
 fn downdate<T: Scalar>(norms: &mut [T::Real], measured: &[T::Real], row: &[T]) -> bool {
     let mut any_stale = false;
     for ((norm, &measured), entry) in norms.iter_mut().zip(measured).zip(row) {

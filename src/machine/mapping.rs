@@ -21,9 +21,6 @@ impl Mapping {
     /// Large mappings ask for huge pages: those spare the TLB, and fill a cache's sets evenly.
     #[cold]
     pub fn new(bytes: usize) -> Option<Self> {
-        if std::env::var_os("NO_SCRATCH").is_some() {
-            return None;
-        }
         if bytes <= SMALL_MAPPING {
             return Self::map(SMALL_MAPPING);
         }

@@ -52,6 +52,9 @@ pub struct Plan {
     pub blocks: Option<[usize; 3]>,
 }
 
+/// A core does about this much arithmetic while it moves one byte of an operand.
+const FLOPS_PER_BYTE: f64 = 1.5;
+
 /// An entry with the logarithms of its shape.
 type Placed = ([f32; 3], Entry);
 
@@ -174,17 +177,15 @@ impl Profile {
     }
 
     /// The cores for a call that no entry gives any: by the fitted model, or else by `thread_flops`.
-    fn derived_cores(
-        &self,
-        name @ RoutineName(precision, routine): RoutineName,
-        shape: Shape,
-        threads: usize,
-    ) -> usize {
+    fn derived_cores(&self, name @ RoutineName(_, routine): RoutineName, shape: Shape, threads: usize) -> usize {
         if threads == 1 {
             return 1;
         }
-        if let Some(model) = self.scaling(name).filter(|model| model.covers(threads)) {
-            return model.best_cores(Work::of(name, shape), threads, &[]);
+        // Models are fitted to square calls, in which flops and bytes grow together.
+        let (work, is_square) =
+            (Work::of(name, shape), shape.iter().all(|&len| shape.iter().all(|&other| len <= 3 * other)));
+        if let Some(model) = self.scaling(name).filter(|model| is_square && model.covers(threads)) {
+            return model.best_cores(work, threads, &[]);
         }
         // A factorization's panel is a serial chain, so it needs more work to share.
         let shares = match routine {
@@ -194,7 +195,7 @@ impl Profile {
             _ => 1.0,
         };
         let share = self.limits.thread_flops as f64 * shares;
-        ((routine.flops(shape) * precision.cost() / share) as usize).clamp(1, threads)
+        (((work.flops + FLOPS_PER_BYTE * work.bytes) / share) as usize).clamp(1, threads)
     }
 
     fn derived_plan(&self, name @ RoutineName(precision, routine): RoutineName, shape: Shape, threads: usize) -> Plan {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::compact::column_alignment;
+use super::thin::{multiply_by_dots, suits_dots, suits_turning};
 use crate::context::Ctx;
 use crate::kernel::{Isa, Panels, Product, Room, StackRoom, Update};
 use crate::machine::scratch;
@@ -22,10 +23,10 @@ const COLLIDING_BYTES: usize = 2048;
 /// A product too small to repay a plan or scratch memory.
 #[inline(always)]
 pub fn multiply_tiny<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if a.row_stride() == 1 && (is_small(ctx, c.as_ref(), a) || stays_in_l1(ctx, a)) {
+    if is_small(ctx, c.as_ref(), a) {
         multiply_unpacked(ctx, c, update, a, b);
     } else {
-        multiply_by_copy(ctx, c, update, a, b);
+        multiply_on_stack(ctx, c, update, a, b);
     }
 }
 
@@ -50,16 +51,25 @@ pub fn is_small<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
             || (lasts < SMALL && column_alignment(a) * a.cols() <= ctx.parameters().gemm.in_place_bytes))
 }
 
-/// For an A that needs other columns, and may fit the stack whole.
+/// The way for tiny products that are not small, and for any product when there is no scratch memory.
 #[inline(never)]
-fn multiply_by_copy<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let mut stack = StackRoom::uninit();
-    if (a.cols() < LONG_SUM || !suits_dots(ctx, a, b))
-        && let Some(copy) = ctx.isa().with_contiguous_cols(a, stack.room())
-    {
-        return multiply_unpacked(ctx, c, update, copy, b);
+fn multiply_on_stack<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
+        return;
     }
-    multiply_on_stack(ctx, c, update, a, b, stack.room());
+    let (c, update, a, b) = match suits_turning(ctx, a, b) {
+        true => (c.transpose(), update.transpose(), b.transpose(), a.transpose()),
+        false => (c, update, a, b),
+    };
+    let is_seldom_used = c.cols() <= ctx.parameters().gemm.unpacked_tiles * ctx.isa().tile::<T>().cols;
+    if a.row_stride() == 1 && (stays_in_l1(ctx, a) || (is_seldom_used && a.cols() <= LONG_SUM)) {
+        return multiply_unpacked(ctx, c, update, a, b);
+    }
+    let mut stack = StackRoom::uninit();
+    match ctx.isa().with_contiguous_cols(a, stack.room()) {
+        Some(copy) => multiply_unpacked(ctx, c, update, copy, b),
+        None => multiply_in_pieces(ctx, c, update, a, b, stack.room()),
+    }
 }
 
 /// Whether `a`, with contiguous columns, is small enough to be read again and again where it is.
@@ -68,20 +78,9 @@ fn stays_in_l1<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
     (a.rows() * size_of::<T>()).max(column_alignment(a)) * a.cols() <= ctx.parameters().gemm.cached_bytes
 }
 
-/// Whether C is so small, and the sum so long, that transposing A would cost more than adding up lanes.
-#[inline]
-fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
-    let (m, n, k) = (a.rows(), b.cols(), a.cols());
-    let (tile, limits) = (ctx.isa().tile::<T>(), &ctx.parameters().gemm);
-    // Dot products also spare the idle lanes of a last vector that is not full.
-    let is_ragged = m <= limits.ragged_dot_vectors * tile.lanes && !m.is_multiple_of(tile.lanes);
-    let is_small = n <= limits.dot_cols || (is_ragged && n <= limits.ragged_dot_cols);
-    a.col_stride() == 1 && b.row_stride() == 1 && is_small && k >= LONG_SUM.max(2 * m.min(n) * tile.lanes)
-}
-
-/// Packs A on the stack, piece by piece. This is also the way when there is no scratch memory.
+/// Packs A into a small `room`, piece by piece.
 #[inline(never)]
-fn multiply_on_stack<T: Scalar>(
+fn multiply_in_pieces<T: Scalar>(
     ctx: Ctx,
     mut c: MatMut<T>,
     update: Update<T>,
@@ -90,9 +89,6 @@ fn multiply_on_stack<T: Scalar>(
     mut room: Room<T>,
 ) {
     let (isa, tile) = (ctx.isa(), ctx.isa().tile::<T>());
-    if suits_dots(ctx, a, b) {
-        return isa.multiply_by_dots(c, update, a, b);
-    }
     let depth = a.cols().min(room.capacity() / tile.rows);
     let height = room.capacity() / (depth * tile.rows) * tile.rows;
     for slice in chunks(0..a.cols(), depth) {
@@ -155,18 +151,13 @@ pub fn chunks(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<us
 }
 
 /// Updates C with the product A·B, where A has at least one column.
-pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let tile = ctx.isa().tile::<T>();
-    if suits_dots(ctx, a, b) {
-        ctx.isa().multiply_by_dots(c, update, a, b);
-    } else if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
+pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
+        return;
+    }
+    if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
         ctx.isa().multiply_in_place(c, update, a, b);
-    } else if a.row_stride() != 1
-        && c.cols() <= ctx.parameters().gemm.turned_tiles * tile.rows
-        && c.rows() > 2 * c.cols()
-        && a.cols() >= LONG_SUM.max(c.cols() * ctx.parameters().gemm.turned_bytes / size_of::<T>())
-    {
-        // Transposing a tall A to use it only a few times costs more than writing C across its columns.
+    } else if suits_turning(ctx, a, b) {
         multiply_in_blocks(ctx, plan, c.transpose(), update.transpose(), b.transpose(), a.transpose());
     } else {
         multiply_in_blocks(ctx, plan, c, update, a, b);
@@ -185,7 +176,7 @@ fn multiply_in_blocks<T: Scalar>(
     let Blocking { height, width, depth, packs_a } = Blocking::new(ctx, plan, a, c.cols());
     let a_len = usize::from(packs_a) * height * depth;
     let b_len = room_for_right(ctx, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
-    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_by_copy(ctx, c, update, a, b) };
+    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_on_stack(ctx, c, update, a, b) };
     let (room_a, room_b) = buffer.split_at_mut(a_len);
     for cols in chunks(0..c.cols(), width) {
         let wanted = update.part.rows_in_any(cols.clone(), c.rows());

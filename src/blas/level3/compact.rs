@@ -6,6 +6,9 @@
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 
+/// A triangle of a smaller order is never copied.
+pub const LEAST_COLLIDING: usize = 48;
+
 /// The largest power of two, up to a page, that divides the bytes between the columns of `a`.
 #[inline(always)]
 pub fn column_alignment<T: Scalar>(a: MatRef<T>) -> usize {
@@ -30,7 +33,7 @@ impl<T: Scalar> CompactTriangle<T> {
     #[inline]
     pub fn if_colliding(a: MatRef<T>, uplo: Uplo) -> Option<Self> {
         let (order, by_rows) = (a.rows(), a.row_stride() != 1);
-        if order < 48 || column_alignment(if by_rows { a.transpose() } else { a }) * order <= 128 << 10 {
+        if order < LEAST_COLLIDING || column_alignment(if by_rows { a.transpose() } else { a }) * order <= 128 << 10 {
             return None;
         }
         let mut copy = Self { room: scratch(order * compact_stride::<T>(order))?, order, by_rows };

@@ -9,12 +9,13 @@ mod shared;
 mod symmetric;
 #[cfg(test)]
 mod tests;
+mod thin;
 mod triangular;
 
 pub use compact::{CompactTriangle, compact_stride, copy_triangle};
 pub use shared::{Rounds, multiply_packed, pack_shared, solve_and_pack};
 pub use symmetric::{rank_2k, rank_k, symm};
-pub use triangular::{tile_aligned_half, trmm, trsm};
+pub use triangular::{solve_in_turn, suits_one_pass, tile_aligned_half, trmm, trsm};
 
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -65,10 +66,12 @@ pub fn multiply<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<
 
 #[inline(always)]
 fn multiply_oriented<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if ctx.is_tiny::<T>([c.rows(), c.cols(), a.cols()]) {
-        blocked::multiply_tiny(ctx, c, update, a, b);
-    } else {
+    if !ctx.is_tiny::<T>([c.rows(), c.cols(), a.cols()]) {
         multiply_planned(ctx, c, update, a, b);
+    } else if thin::is_gemv(c.as_ref(), update, a.cols()) {
+        thin::multiply_as_gemv(ctx.sequential(), c, update, a, b);
+    } else {
+        blocked::multiply_tiny(ctx, c, update, a, b);
     }
 }
 
@@ -76,6 +79,9 @@ fn multiply_oriented<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: Ma
 fn multiply_planned<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let routine = if update.part.covers(c.rows(), c.cols()) { Routine::Gemm } else { Routine::Syrk };
     let plan = ctx.plan::<T>(routine, [c.rows(), c.cols(), a.cols()]);
+    if thin::is_gemv(c.as_ref(), update, a.cols()) {
+        return thin::multiply_as_gemv(ctx.with_threads(plan.threads), c, update, a, b);
+    }
     multicore::multiply(ctx, &plan, c, update, a, b);
 }
 

@@ -2,8 +2,9 @@
 
 use super::compact::compact_stride;
 use super::{gemm, gemm_triangle, scale, tile_aligned_half};
+use crate::blas::level2::symv;
 use crate::context::Ctx;
-use crate::kernel::Update;
+use crate::kernel::{StackRoom, Update};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Symmetry, Uplo};
 
@@ -100,10 +101,13 @@ pub fn symm<T: Scalar>(
     };
     let lower = if uplo == Uplo::Lower { a } else { symmetry.mirror(a) };
     let product = SymmetricProduct { symmetry, alpha };
+    if c.cols() == 1 && c.rows() > FEW {
+        return symv(ctx, c.into_col(0), alpha, (lower, Uplo::Lower, symmetry), b.col(0), beta);
+    }
     if ctx.is_tiny::<T>([c.rows(), c.rows(), c.cols()]) {
         return product.apply(ctx.sequential(), c, lower, b, beta);
     }
-    let threads = ctx.for_flops::<T>(2.0 * (c.rows() as f64).powi(2) * c.cols() as f64).threads();
+    let threads = ctx.for_flops::<T>(2.0 * (c.rows() as f64 + 4.0).powi(2) * (c.cols() as f64 + 2.0)).threads();
     if threads > 1 && c.cols() >= threads * ctx.parameters().symm.thread_cols {
         let width = c.cols().div_ceil(threads).next_multiple_of(ctx.isa().tile::<T>().rows);
         ctx.for_each(c.col_chunks(width).enumerate(), |(index, c)| {
@@ -115,10 +119,8 @@ pub fn symm<T: Scalar>(
     }
 }
 
-/// Diagonal blocks up to this order go on the stack, which must be zeroed first.
-const ON_STACK: usize = 6;
-/// Those up to this order are written out element by element.
-const FEW: usize = 12;
+/// Diagonal blocks up to this order are written out element by element.
+const FEW: usize = 24;
 /// Larger ones, up to this order, are transposed whole, and then get their stored triangle back.
 const CORNER: usize = 32;
 
@@ -131,13 +133,13 @@ impl<T: Scalar> SymmetricProduct<T> {
     /// Off-diagonal blocks are general matrices; diagonal blocks are halved until it is cheap to write them out whole.
     fn apply(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
         let order = lower.rows();
-        if order <= ctx.parameters().symm.leaf {
-            let mut small = [T::ZERO; ON_STACK * ON_STACK];
-            let mut buffer =
-                if order * order > small.len() { scratch::<T>(order * compact_stride::<T>(order)) } else { None };
-            if let Some(room) = buffer.as_deref_mut().or(small.get_mut(..order * order)) {
-                let stride = room.len() / order;
-                let whole = MatMut::from_columns(room, order, order, stride);
+        // Writing a block out takes as long as multiplying it by a few columns.
+        if order <= ctx.parameters().symm.leaf.min((ctx.parameters().symm.leaf_per_col * c.cols()).max(FEW)) {
+            if order <= FEW {
+                return self.apply_on_stack(ctx, c, lower, b, beta);
+            }
+            if let Some(mut room) = scratch::<T>(order * compact_stride::<T>(order)) {
+                let whole = MatMut::from_columns(&mut room, order, order, compact_stride::<T>(order));
                 // In C's layout, so that the product need not transpose it.
                 let mut whole = if c.as_ref().row_stride() == 1 { whole } else { whole.transpose() };
                 self.write_out(ctx, whole.reborrow(), lower);
@@ -157,13 +159,21 @@ impl<T: Scalar> SymmetricProduct<T> {
         };
         // A large team would spend more time on meeting than on the small blocks near the diagonal.
         // But of three or five threads, too many would wait for the smaller half.
-        let halves_well = ctx.threads() > 5 || (ctx.threads() > 2 && ctx.threads().is_multiple_of(2));
+        let halves_well = ctx.threads() > 5 || ctx.threads().is_multiple_of(2);
         if halves_well {
             ctx.join(top, bottom);
         } else {
             top(ctx);
             bottom(ctx);
         }
+    }
+
+    #[inline(never)]
+    fn apply_on_stack(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
+        let mut stack = StackRoom::uninit();
+        let whole = ctx.isa().written_out(lower, self.symmetry == Symmetry::Hermitian, stack.room());
+        let whole = whole.expect("a few columns fit the stack");
+        gemm(ctx, c, self.alpha, whole, b, beta);
     }
 
     fn write_out(&self, ctx: Ctx, mut whole: MatMut<T>, lower: MatRef<T>) {
@@ -178,29 +188,18 @@ impl<T: Scalar> SymmetricProduct<T> {
             }
             return;
         }
-        if order > FEW {
-            let (mut whole, lower, uplo) = match whole.as_ref().row_stride() {
-                1 => (whole, lower, Uplo::Lower),
-                _ => (whole.transpose(), lower.transpose(), Uplo::Upper),
-            };
-            let (stored, uplo) =
-                if lower.row_stride() == 1 { (lower, uplo) } else { (self.symmetry.mirror(lower), uplo.flipped()) };
-            ctx.isa().copy(whole.reborrow(), self.symmetry.mirror(stored));
-            for col in 0..order {
-                let rows = Part::triangle(uplo).rows_in_any(col..col + 1, order);
-                ctx.isa().copy_vector(whole.col(col).range(rows.clone()), stored.col(col).range(rows));
-                if T::IS_COMPLEX && is_hermitian {
-                    whole[(col, col)] = T::from_real(stored.get(col, col).re());
-                }
-            }
-            return;
-        }
+        let (mut whole, lower, uplo) = match whole.as_ref().row_stride() {
+            1 => (whole, lower, Uplo::Lower),
+            _ => (whole.transpose(), lower.transpose(), Uplo::Upper),
+        };
+        let (stored, uplo) =
+            if lower.row_stride() == 1 { (lower, uplo) } else { (self.symmetry.mirror(lower), uplo.flipped()) };
+        ctx.isa().copy(whole.reborrow(), self.symmetry.mirror(stored));
         for col in 0..order {
-            let diagonal = lower.get(col, col);
-            whole[(col, col)] = if is_hermitian { T::from_real(diagonal.re()) } else { diagonal };
-            for row in col + 1..order {
-                let entry = lower.get(row, col);
-                (whole[(row, col)], whole[(col, row)]) = (entry, entry.conj_if(is_hermitian));
+            let rows = Part::triangle(uplo).rows_in_any(col..col + 1, order);
+            ctx.isa().copy_vector(whole.col(col).range(rows.clone()), stored.col(col).range(rows));
+            if T::IS_COMPLEX && is_hermitian {
+                whole[(col, col)] = T::from_real(stored.get(col, col).re());
             }
         }
     }

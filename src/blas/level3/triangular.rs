@@ -1,9 +1,11 @@
 //! Triangular solves and products: recursion down to a leaf, with gemm between the halves.
 
+use super::compact::LEAST_COLLIDING;
 use super::{CompactTriangle, gemm, scale};
+use crate::blas::level2::{trmv, trsv};
 use crate::context::Ctx;
 use crate::kernel::Action;
-use crate::matrix::{Diag, MatMut, Part, Scalar, Side, Triangular, Uplo};
+use crate::matrix::{Diag, MatMut, MatRef, Part, Scalar, Side, Triangular, Uplo};
 use crate::tuning::Routine;
 
 /// B := alpha·A⁻¹·B, or B := alpha·B·A⁻¹.
@@ -29,7 +31,13 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
     if x.rows() * a.order() <= 9 {
         return in_scalars(action, x, alpha, a);
     }
+    if x.rows() == 1 && a.order() >= ctx.parameters().trsm.vector_order && !ctx.is_strict() {
+        return as_vector(ctx, action, x, alpha, a);
+    }
     if ctx.is_tiny::<T>([x.rows(), a.order(), a.order().div_ceil(2)]) {
+        if a.order() <= ctx.parameters().trsm.leaf.min(LEAST_COLLIDING) {
+            return ctx.isa().apply_triangle(action, x, alpha, a);
+        }
         return from_the_right(ctx.sequential(), action, x, alpha, a);
     }
     let threads = ctx.plan::<T>(if action == Action::Solve { Routine::Trsm } else { Routine::Trmm }, shape).threads;
@@ -47,6 +55,33 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
             from_the_right(ctx, action, x, alpha, a);
         }
     });
+}
+
+/// As `from_the_right`, for one row.
+fn as_vector<T: Scalar>(ctx: Ctx, action: Action, mut x: MatMut<T>, alpha: T, a: Triangular<T>) {
+    scale(x.reborrow(), Part::ALL, alpha);
+    let (x, a) = (x.transpose().into_col(0), a.transpose());
+    if action == Action::Solve { trsv(ctx, x, a) } else { trmv(ctx, x, a) }
+}
+
+/// Whether [`solve_in_turn`] takes these right-hand sides.
+#[inline]
+pub fn suits_one_pass<T: Scalar>(ctx: Ctx, b: MatRef<T>) -> bool {
+    b.rows() <= ctx.parameters().trsm.one_pass_order.min(ctx.isa().max_triangle::<T>())
+}
+
+/// Exchanges each row i of B with row `exchanges[i]`, and solves with one or two triangles on its left, in one pass.
+pub fn solve_in_turn<T: Scalar>(ctx: Ctx, exchanges: &[u32], triangles: &[Triangular<T>], b: MatMut<T>) {
+    let (x, isa, last) = (b.transpose(), ctx.isa(), triangles.len() - 1);
+    let triangles = &[triangles[0].transpose(), triangles[last].transpose()][..=last];
+    let shape = [x.cols(), triangles.len() * x.rows(), x.cols()];
+    let is_tiny = ctx.is_tiny::<T>([shape[1], x.cols(), x.cols().div_ceil(2)]);
+    let threads = if is_tiny { 1 } else { ctx.plan::<T>(Routine::Trsm, shape).threads };
+    if threads == 1 {
+        return isa.solve_in_turn(x, exchanges, triangles);
+    }
+    let height = x.rows().div_ceil(threads).next_multiple_of(2 * isa.tile::<T>().lanes);
+    ctx.with_threads(threads).for_each(x.row_chunks(height), |x| isa.solve_in_turn(x, exchanges, triangles));
 }
 
 /// Each sub-team packs the whole triangle, which many right-hand sides repay. But its threads meet after every block.

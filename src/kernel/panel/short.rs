@@ -16,7 +16,7 @@ const MAX_ROWS: usize = 12;
 /// Whether a matrix that is no wider than tall fits these leaves, and fills enough of a strip to gain by them.
 #[inline(always)]
 pub fn suits<T: Scalar>(isa: Isa, a: MatRef<T>) -> bool {
-    a.rows() <= MAX_ROWS && a.cols() >= 4 && a.cols() <= 2 * isa.tile::<T>().lanes
+    a.rows() <= MAX_ROWS.min(a.cols() + 3) && a.cols() >= 4 && a.cols() <= 2 * isa.tile::<T>().lanes
 }
 
 /// Both leaves need a matrix that `suits` them.

@@ -3,24 +3,28 @@
 use super::Update;
 use super::sweep::next_slivers;
 use crate::kernel::Isa;
-use crate::kernel::simd::{Leaf, Simd, opaque, prefetch};
+use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, prefetch};
 use crate::matrix::{MatMut, MatRef, Scalar};
 
 /// The bytes of each row and column in one slice: a tile's columns of B then stay in L1.
 const SLICE_BYTES: usize = 2048;
+/// A slice of A up to this size stays in L1 instead, while a B of many more columns streams past in longer runs.
+const RESIDENT_BYTES: usize = 24 << 10;
 
 impl Isa {
     /// Updates `c` with A·B, where A has contiguous rows and B contiguous columns.
     pub fn multiply_by_dots<T: Scalar>(self, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         assert!(a.has_contiguous_rows() && b.has_contiguous_cols());
-        let (depth, slice) = (a.cols(), SLICE_BYTES / size_of::<T>());
+        let is_flat = b.cols() > 8 * a.rows();
+        let bytes = if is_flat { (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES) } else { SLICE_BYTES };
+        let (depth, slice) = (a.cols(), (bytes / size_of::<T>()).next_multiple_of(MAX_LANES));
         let mut first = 0;
         while first < depth {
             let end = if depth - first < slice + slice / 2 { depth } else { first + slice };
             let (a, b, update) = (a.col_range(first..end), b.row_range(first..end), update.at_depth(first));
             // SAFETY: the sizes and layouts were checked.
-            unsafe { self.run(&mut Dots { c: c.reborrow(), update, a, b, is_last: end == depth }) };
+            unsafe { self.run(&mut Dots { c: c.reborrow(), update, a, b, is_last: end == depth, is_flat }) };
             first = end;
         }
     }
@@ -32,6 +36,7 @@ struct Dots<'a, T> {
     a: MatRef<'a, T>,
     b: MatRef<'a, T>,
     is_last: bool,
+    is_flat: bool,
 }
 
 impl<T: Scalar> Dots<'_, T> {
@@ -60,8 +65,11 @@ impl<T: Scalar> Leaf<T> for &mut Dots<'_, T> {
             let mut row = wanted.start;
             while row < wanted.end {
                 let height = next_slivers(wanted.end - row, tallest, true).1;
-                // Each tile fetches the next slice of two rows or columns.
-                let upcoming = [self.next_slice(fetched, col), self.next_slice(fetched + 1, col)];
+                // Each tile fetches two of the next columns, or the next slice of two rows or columns.
+                let upcoming = match self.is_flat {
+                    true => [0, 1].map(|next| self.b.ptr_at(0, n.min(col + width + (fetched + next) % widest))),
+                    false => [self.next_slice(fetched, col), self.next_slice(fetched + 1, col)],
+                };
                 macro_rules! sizes {
                     ($($height:literal x $width:literal),*) => {$(
                         if const { !T::IS_COMPLEX || ($height <= 2 && $width <= 2) } {

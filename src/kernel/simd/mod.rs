@@ -297,6 +297,21 @@ pub trait Simd<T: Scalar>: Copy {
             transpose_chunks(chunks)
         }
     }
+
+    /// The inverse of `load_transposed`.
+    #[inline(always)]
+    unsafe fn store_transposed(columns: [Self; 4], to: *mut T, row_stride: isize) {
+        let (count, vectors) = (chunk_len::<T>(), transpose_chunks(columns));
+        for row in 0..count {
+            for chunk in 0..Self::LANES / count {
+                // SAFETY: the caller's promise covers the chunk of each row, and a vector is its lanes.
+                unsafe {
+                    let from = (&raw const vectors[row]).cast::<T>().add(chunk * count);
+                    from.copy_to_nonoverlapping(to.offset((chunk * count + row) as isize * row_stride), count);
+                }
+            }
+        }
+    }
 }
 
 /// How many scalars fill a 16-byte chunk.

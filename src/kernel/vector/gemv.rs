@@ -1,5 +1,7 @@
 //! Products of a vector with a full matrix.
 
+use std::ops::Range;
+
 use super::band::Band;
 use super::lanes::{Factor, Lanes, Line, Sums, lead_in, load_lanes, opaque, sum_each};
 use crate::kernel::Isa;
@@ -76,7 +78,7 @@ impl<T: Scalar, const R: usize> Leaf<T> for Tile<'_, T, R> {
     }
 }
 
-/// y = αAx + βy for a matrix that comes from afar: a few columns at a time stream past y.
+/// y = αAx + βy for a matrix that comes from afar or is very narrow: a few columns at a time stream past y.
 struct Streamed<'a, T>(Operands<'a, T>);
 
 const INNER_CACHE_BYTES: usize = 40 << 10;
@@ -91,29 +93,36 @@ impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
         // SAFETY: the caller's promise.
         unsafe {
             // Complex factors crowd the registers, so more streams pay only from afar.
-            if T::IS_COMPLEX && !Band::full(self.0.a).is_large() {
-                self.0.stream::<V, 4>()
+            let width = if T::IS_COMPLEX && !Band::full(self.0.a).is_large() { 4 } else { 6 };
+            let (cols, beta) = (self.0.a.cols(), self.0.beta);
+            // The odd columns take care of β.
+            let odd = if beta == T::ONE { cols % width } else { (cols - 1) % width + 1 };
+            match odd {
+                0 => {}
+                1 => self.0.stream::<V, 1, true>(0..1),
+                2 => self.0.stream::<V, 2, true>(0..2),
+                3 => self.0.stream::<V, 3, true>(0..3),
+                _ => V::call(Tiled(Operands { a: self.0.a.col_range(0..odd), ..self.0 })),
+            }
+            if T::IS_COMPLEX && width == 4 {
+                self.0.stream::<V, 4, false>(odd..cols)
             } else {
-                self.0.stream::<V, 6>()
+                self.0.stream::<V, 6, false>(odd..cols)
             }
         }
     }
 }
 
 impl<T: Scalar> Operands<'_, T> {
-    /// There must be a whole vector of rows.
+    /// Adds `cols`, `W` at a time, to a y that it first `SCALES` by β or not. There must be a whole vector of rows.
     #[inline(always)]
-    unsafe fn stream<V: Simd<T>, const W: usize>(self) {
-        let (cols, last) = (self.a.cols(), self.a.rows() - V::LANES);
-        // The odd columns take care of β.
-        let odd = if self.beta == T::ONE { cols % W } else { (cols - 1) % W + 1 };
+    unsafe fn stream<V: Simd<T>, const W: usize, const SCALES: bool>(self, cols: Range<usize>) {
+        let (last, beta) = (self.a.rows() - V::LANES, if SCALES { self.beta } else { T::ONE });
+        let (reads, scales) = (beta != T::ZERO, beta != T::ZERO && beta != T::ONE);
         let second = (self.lead_in::<V>() + V::LANES - 1) % V::LANES + 1;
         // SAFETY: the columns are the matrix's, and no vector starts after `last`.
         unsafe {
-            if odd > 0 {
-                V::call(Tiled(Self { a: self.a.col_range(0..odd), ..self }));
-            }
-            for first in (odd..cols).step_by(W) {
+            for first in cols.step_by(W) {
                 let columns = std::array::from_fn(|col| opaque(self.a.ptr_at(0, first + col)));
                 let mut factors = [Factor::<V>::new(T::ZERO, false); W];
                 for col in 0..W {
@@ -121,17 +130,22 @@ impl<T: Scalar> Operands<'_, T> {
                     factors[col] = Factor::new(factor, self.a.is_conjugated());
                 }
                 // The two ends are computed first and stored last, so they may overlap the aligned middle.
-                let ends = [self.add_columns(columns, &factors, 0), self.add_columns(columns, &factors, last)];
+                let ends = [
+                    self.add_columns(columns, &factors, 0, [reads, scales]),
+                    self.add_columns(columns, &factors, last, [reads, scales]),
+                ];
                 let mut at = second;
                 while !T::IS_COMPLEX && at + V::LANES < last {
-                    let pair =
-                        [self.add_columns(columns, &factors, at), self.add_columns(columns, &factors, at + V::LANES)];
+                    let pair = [
+                        self.add_columns(columns, &factors, at, [reads, scales]),
+                        self.add_columns(columns, &factors, at + V::LANES, [reads, scales]),
+                    ];
                     pair[0].store(self.y.start.add(at));
                     pair[1].store(self.y.start.add(at + V::LANES));
                     at += 2 * V::LANES;
                 }
                 while at < last {
-                    self.add_columns(columns, &factors, at).store(self.y.start.add(at));
+                    self.add_columns(columns, &factors, at, [reads, scales]).store(self.y.start.add(at));
                     at += V::LANES;
                 }
                 ends[0].store(self.y.start);
@@ -146,11 +160,13 @@ impl<T: Scalar> Operands<'_, T> {
         columns: [*const T; W],
         by: &[Factor<V>; W],
         at: usize,
+        [reads, scales]: [bool; 2],
     ) -> V {
         // SAFETY: the caller vouches for a whole vector at `at`.
         unsafe {
             // By the two parts of the factors, or by the two halves of the columns.
-            let (mut first, mut second) = (V::load(self.y.start.add(at)), V::zero());
+            let y = if reads { V::load(self.y.start.add(at)) } else { V::zero() };
+            let (mut first, mut second) = (if scales { y.times(self.beta) } else { y }, V::zero());
             for col in 0..W {
                 let entries = V::load(columns[col].add(at));
                 if T::IS_COMPLEX || col % 2 == 0 {
@@ -388,7 +404,7 @@ impl Isa {
         unsafe {
             if a.row_stride() == 1 && operands.y.stride == 1 && !(gathers && a.rows() == 1) {
                 let column_bytes = a.rows() * size_of::<T>();
-                if column_bytes >= STREAM_BYTES && column_bytes * a.cols() > INNER_CACHE_BYTES {
+                if column_bytes >= STREAM_BYTES && (column_bytes * a.cols() > INNER_CACHE_BYTES || a.cols() <= 3) {
                     self.run(Streamed(operands));
                 } else {
                     self.run(Tiled(operands));

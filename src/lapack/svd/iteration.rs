@@ -38,11 +38,8 @@ pub fn diagonalize<T: Scalar>(
     u: MatMut<T>,
     v: MatMut<T>,
 ) -> Result<(), Failure> {
-    iterate(isa, d, e, [u, v])
-}
-
-fn iterate<T: Scalar>(isa: Isa, d: &mut [T::Real], e: &mut [T::Real], [u, v]: [MatMut<T>; 2]) -> Result<(), Failure> {
-    let (mut left, mut right) = (RotationQueue::new(isa, u), RotationQueue::new(isa, v));
+    let mut left = RotationQueue::new(isa, u);
+    let mut right = RotationQueue::new(isa, v);
     let (zero, order, epsilon) = (T::Real::ZERO, d.len(), T::Real::EPSILON);
     let floor = (split(d, e, epsilon).0 * epsilon).max(T::Real::MIN_POSITIVE / epsilon);
     let (mut end, mut sweeps, mut fruitless) = (order, 0, 0usize);

@@ -4,6 +4,10 @@ parameter_groups! {
     given topology;
 
     PivotedQr {
+        /// A matrix of up to this many entries has no panels.
+        unblocked_entries = 2048, 0..;
+        /// Nor has one with up to this many rows or columns.
+        unblocked_rank = 3, 0..;
         /// Once two threads are repaid, one more joins for each such share of the matrix.
         thread_bytes = 128 << 10, 1..;
         /// Least squares pivots in R, after a plain QR, if there are this many rows for each hundred columns.

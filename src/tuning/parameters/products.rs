@@ -40,6 +40,10 @@ parameter_groups! {
         ragged_dot_cols = 64, 0..;
         /// Short columns fill up to this many vectors.
         ragged_dot_vectors = 3, 0..;
+        /// Adding up the lanes of a dot product takes as long as this many steps of its sum.
+        dot_sum_steps = 10, 0..;
+        /// The small operand is copied for dot products if C's long side is this many times its short one.
+        copied_dot_ratio = 6, 1..;
         /// A C up to this many tiles wide is thin: A streams from memory.
         thin_tiles = 4, 0..;
         /// A thin C is also at least this many tiles high.
@@ -54,6 +58,8 @@ parameter_groups! {
         turned_tiles = 4, 0..;
         /// A row of that A must also have this many bytes for each column of C.
         turned_bytes = 96, 0..;
+        /// With a transposed B, so is a flat C up to this many vectors high.
+        turned_vectors = 3, 0..;
         /// A block of B with contiguous columns is packed only if it is this deep.
         pack_b_depth = 64, 0..;
         /// It must also meet this many tiles of A.
@@ -67,6 +73,8 @@ parameter_groups! {
     Symm {
         /// Diagonal blocks up to this order are written out whole.
         leaf = 256, 1..=256;
+        /// For few columns of C, the blocks have at most this many rows for each.
+        leaf_per_col = 6, 1..=256;
         /// Threads take columns of their own if each gets this many.
         thread_cols = 128, 1..;
     }
@@ -81,6 +89,10 @@ parameter_groups! {
     Trsm {
         /// Triangles up to this order are one kernel call.
         leaf = 128, 1..;
+        /// From this order on, a single right-hand side is worked on as a vector.
+        vector_order = 8, 1..;
+        /// Up to this order, row exchanges and both triangles of a factorization are one pass over the right-hand sides.
+        one_pass_order = 64, 0..=256;
         /// Threads take right-hand sides of their own if each gets this many.
         thread_sides = 64, 1..;
         /// Up to this order, one strip of them is enough.

@@ -1,0 +1,88 @@
+//! Products with a short side. The large operand is read once, where it is, in the direction that it is stored.
+
+use super::blocked::chunks;
+use super::compact::compact_stride;
+use crate::blas::level2::gemv;
+use crate::context::Ctx;
+use crate::kernel::Update;
+use crate::machine::scratch;
+use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::tuning::LONG_SUM;
+
+/// Whether all of C is one row or one column, of long sums.
+#[inline(always)]
+pub fn is_gemv<T: Scalar>(c: MatRef<T>, update: Update<T>, depth: usize) -> bool {
+    c.rows().min(c.cols()) == 1 && depth >= LONG_SUM && update.part.covers(c.rows(), c.cols())
+}
+
+#[inline(never)]
+pub fn multiply_as_gemv<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    let (c, a, b) = if c.cols() == 1 { (c, a, b) } else { (c.transpose(), b.transpose(), a.transpose()) };
+    gemv(ctx, c.into_col(0), update.alpha, a, b.col(0), update.beta);
+}
+
+/// Whether each element of C is best found as a dot product. The large operand must run along the sum.
+#[inline]
+pub fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
+    let (m, n, k) = (a.rows(), b.cols(), a.cols());
+    if k < LONG_SUM {
+        return false;
+    }
+    let (lanes, limits, short) = (ctx.isa().tile::<T>().lanes, &ctx.parameters().gemm, m.min(n));
+    let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
+    let repays_copy = m.max(n) >= limits.copied_dot_ratio * short;
+    if !((has_rows && has_cols) || (repays_copy && if m <= n { has_cols } else { has_rows })) {
+        return false;
+    }
+    // Tiles leave lanes idle, and one that is a single vector high waits for its loads. Dots must add up their lanes.
+    let by_tiles = if short <= lanes { 14 } else { 10 * short.div_ceil(lanes) } * k;
+    let by_dots = 11 * short * (k / lanes + limits.dot_sum_steps);
+    // Tiles would also have to transpose A.
+    let is_ragged = m <= limits.ragged_dot_vectors * lanes && !m.is_multiple_of(lanes);
+    let is_small = n <= limits.dot_cols || (is_ragged && n <= limits.ragged_dot_cols);
+    (by_dots < by_tiles && short <= limits.ragged_dot_vectors * lanes)
+        || (has_rows && has_cols && is_small && k >= 2 * short * lanes)
+}
+
+/// For a product that [`suits_dots`]. Gives `None`, with nothing changed, if a copy finds no memory.
+pub fn multiply_by_dots<T: Scalar>(
+    ctx: Ctx,
+    c: MatMut<T>,
+    update: Update<T>,
+    a: MatRef<T>,
+    b: MatRef<T>,
+) -> Option<()> {
+    // The kernel passes over A once for every few columns of B.
+    let (mut c, update, a, b) = match c.rows() > 2 * c.cols() || b.row_stride() != 1 {
+        true => (c.transpose(), update.transpose(), b.transpose(), a.transpose()),
+        false => (c, update, a, b),
+    };
+    let (isa, m) = (ctx.isa(), a.rows());
+    if a.col_stride() == 1 {
+        isa.multiply_by_dots(c, update, a, b);
+        return Some(());
+    }
+    let depth = a.cols().min((ctx.limits().core_cache_bytes / 2 / size_of::<T>() / m).max(LONG_SUM));
+    let mut room = scratch::<T>(m * compact_stride::<T>(depth))?;
+    for slice in chunks(0..a.cols(), depth) {
+        let mut rows = MatMut::from_columns(&mut room, slice.len(), m, compact_stride::<T>(depth)).transpose();
+        isa.copy(rows.reborrow(), a.col_range(slice.clone()));
+        isa.multiply_by_dots(c.reborrow(), update.at_depth(slice.start), rows.as_ref(), b.row_range(slice));
+    }
+    Some(())
+}
+
+/// Whether Cᵀ = Bᵀ·Aᵀ is quicker, though it writes C across its columns.
+#[inline]
+pub fn suits_turning<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
+    let (m, n, k) = (a.rows(), b.cols(), a.cols());
+    let (tile, limits) = (ctx.isa().tile::<T>(), &ctx.parameters().gemm);
+    if m > 2 * n {
+        // A tall A would be transposed to be used only a few times.
+        let is_deep = k >= LONG_SUM.max(n * limits.turned_bytes / size_of::<T>());
+        return a.row_stride() != 1 && n <= limits.turned_tiles * tile.rows && is_deep;
+    }
+    // A flat C leaves lanes idle, and would read a transposed B across its rows.
+    let is_flat = (m < tile.lanes && k >= m) || (m <= limits.turned_vectors * tile.lanes && k >= LONG_SUM.max(4 * m));
+    b.col_stride() == 1 && b.row_stride() != 1 && n >= 4 * tile.rows.max(m) && is_flat
+}
