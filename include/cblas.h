@@ -9,6 +9,493 @@
 extern "C" {
 #endif // __cplusplus
 
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cblas_sgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
+    const float *alpha, const float **a, const CBLAS_INT *lda, const float **b,
+    const CBLAS_INT *ldb, const float *beta, float **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_sgemm_batch_64);
+
+void cblas_sgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
+    const float *alpha, const float **a, const CBLAS_INT64 *lda, const float **b,
+    const CBLAS_INT64 *ldb, const float *beta, float **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cblas_dgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
+    const double *alpha, const double **a, const CBLAS_INT *lda, const double **b,
+    const CBLAS_INT *ldb, const double *beta, double **c, const CBLAS_INT *ldc,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_dgemm_batch_64);
+
+void cblas_dgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
+    const double *alpha, const double **a, const CBLAS_INT64 *lda, const double **b,
+    const CBLAS_INT64 *ldb, const double *beta, double **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cblas_cgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
+    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
+    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_cgemm_batch_64);
+
+void cblas_cgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
+    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
+    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cblas_zgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
+    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
+    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_zgemm_batch_64);
+
+void cblas_zgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
+    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
+    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cblas_cgemm3m_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
+    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
+    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_cgemm3m_batch_64);
+
+void cblas_cgemm3m_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
+    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
+    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cblas_zgemm3m_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
+    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
+    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_zgemm3m_batch_64);
+
+void cblas_zgemm3m_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
+    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
+    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
+    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cblas_sgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
+    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, float alpha, const float *a, CBLAS_INT lda,
+    CBLAS_INT stridea, const float *b, CBLAS_INT ldb, CBLAS_INT strideb, float beta, float *c,
+    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_sgemm_batch_strided_64);
+
+void cblas_sgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, float alpha,
+    const float *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const float *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, float beta, float *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cblas_dgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
+    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, double alpha, const double *a, CBLAS_INT lda,
+    CBLAS_INT stridea, const double *b, CBLAS_INT ldb, CBLAS_INT strideb, double beta, double *c,
+    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_dgemm_batch_strided_64);
+
+void cblas_dgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, double alpha,
+    const double *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const double *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, double beta, double *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cblas_cgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
+    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda,
+    CBLAS_INT stridea, const void *b, CBLAS_INT ldb, CBLAS_INT strideb, const void *beta, void *c,
+    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_cgemm_batch_strided_64);
+
+void cblas_cgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha,
+    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const void *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cblas_zgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
+    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda,
+    CBLAS_INT stridea, const void *b, CBLAS_INT ldb, CBLAS_INT strideb, const void *beta, void *c,
+    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_zgemm_batch_strided_64);
+
+void cblas_zgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha,
+    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const void *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cblas_cgemm3m_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a,
+    CBLAS_INT lda, CBLAS_INT stridea, const void *b, CBLAS_INT ldb, CBLAS_INT strideb,
+    const void *beta, void *c, CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_cgemm3m_batch_strided_64);
+
+void cblas_cgemm3m_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha,
+    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const void *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cblas_zgemm3m_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a,
+    CBLAS_INT lda, CBLAS_INT stridea, const void *b, CBLAS_INT ldb, CBLAS_INT strideb,
+    const void *beta, void *c, CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_zgemm3m_batch_strided_64);
+
+void cblas_zgemm3m_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
+    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha,
+    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const void *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// syrk on groups of matrices.
+void cblas_ssyrk_batch(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT *n, const CBLAS_INT *k, const float *alpha, const float **a,
+    const CBLAS_INT *lda, const float *beta, float **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_ssyrk_batch_64);
+
+void cblas_ssyrk_batch_64(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT64 *n, const CBLAS_INT64 *k, const float *alpha, const float **a,
+    const CBLAS_INT64 *lda, const float *beta, float **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// syrk on groups of matrices.
+void cblas_dsyrk_batch(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT *n, const CBLAS_INT *k, const double *alpha, const double **a,
+    const CBLAS_INT *lda, const double *beta, double **c, const CBLAS_INT *ldc,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_dsyrk_batch_64);
+
+void cblas_dsyrk_batch_64(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT64 *n, const CBLAS_INT64 *k, const double *alpha, const double **a,
+    const CBLAS_INT64 *lda, const double *beta, double **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// syrk on groups of matrices.
+void cblas_csyrk_batch(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT *n, const CBLAS_INT *k, const void *alpha, const void **a, const CBLAS_INT *lda,
+    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_csyrk_batch_64);
+
+void cblas_csyrk_batch_64(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT64 *n, const CBLAS_INT64 *k, const void *alpha, const void **a,
+    const CBLAS_INT64 *lda, const void *beta, void **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// syrk on groups of matrices.
+void cblas_zsyrk_batch(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT *n, const CBLAS_INT *k, const void *alpha, const void **a, const CBLAS_INT *lda,
+    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_zsyrk_batch_64);
+
+void cblas_zsyrk_batch_64(CBLAS_LAYOUT layout, const CBLAS_UPLO *uplo, const CBLAS_TRANSPOSE *trans,
+    const CBLAS_INT64 *n, const CBLAS_INT64 *k, const void *alpha, const void **a,
+    const CBLAS_INT64 *lda, const void *beta, void **c, const CBLAS_INT64 *ldc,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void cblas_ssyrk_batch_strided(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT n, CBLAS_INT k, float alpha, const float *a, CBLAS_INT lda, CBLAS_INT stridea,
+    float beta, float *c, CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_ssyrk_batch_strided_64);
+
+void cblas_ssyrk_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT64 n, CBLAS_INT64 k, float alpha, const float *a, CBLAS_INT64 lda, CBLAS_INT64 stridea,
+    float beta, float *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec, CBLAS_INT64 batch_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void cblas_dsyrk_batch_strided(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT n, CBLAS_INT k, double alpha, const double *a, CBLAS_INT lda, CBLAS_INT stridea,
+    double beta, double *c, CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_dsyrk_batch_strided_64);
+
+void cblas_dsyrk_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT64 n, CBLAS_INT64 k, double alpha, const double *a, CBLAS_INT64 lda,
+    CBLAS_INT64 stridea, double beta, double *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void cblas_csyrk_batch_strided(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda, CBLAS_INT stridea,
+    const void *beta, void *c, CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_csyrk_batch_strided_64);
+
+void cblas_csyrk_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha, const void *a, CBLAS_INT64 lda,
+    CBLAS_INT64 stridea, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void cblas_zsyrk_batch_strided(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda, CBLAS_INT stridea,
+    const void *beta, void *c, CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_zsyrk_batch_strided_64);
+
+void cblas_zsyrk_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+    CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha, const void *a, CBLAS_INT64 lda,
+    CBLAS_INT64 stridea, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
+    CBLAS_INT64 batch_size);
+
+// trsm on groups of matrices.
+void cblas_strsm_batch(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT *m, const CBLAS_INT *n,
+    const float *alpha, const float **a, const CBLAS_INT *lda, float **b, const CBLAS_INT *ldb,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_strsm_batch_64);
+
+void cblas_strsm_batch_64(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const float *alpha, const float **a, const CBLAS_INT64 *lda, float **b,
+    const CBLAS_INT64 *ldb, CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// trsm on groups of matrices.
+void cblas_dtrsm_batch(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT *m, const CBLAS_INT *n,
+    const double *alpha, const double **a, const CBLAS_INT *lda, double **b, const CBLAS_INT *ldb,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_dtrsm_batch_64);
+
+void cblas_dtrsm_batch_64(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const double *alpha, const double **a, const CBLAS_INT64 *lda, double **b,
+    const CBLAS_INT64 *ldb, CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// trsm on groups of matrices.
+void cblas_ctrsm_batch(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT *m, const CBLAS_INT *n,
+    const void *alpha, const void **a, const CBLAS_INT *lda, void **b, const CBLAS_INT *ldb,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_ctrsm_batch_64);
+
+void cblas_ctrsm_batch_64(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const void *alpha, const void **a, const CBLAS_INT64 *lda, void **b,
+    const CBLAS_INT64 *ldb, CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// trsm on groups of matrices.
+void cblas_ztrsm_batch(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT *m, const CBLAS_INT *n,
+    const void *alpha, const void **a, const CBLAS_INT *lda, void **b, const CBLAS_INT *ldb,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_ztrsm_batch_64);
+
+void cblas_ztrsm_batch_64(CBLAS_LAYOUT layout, const CBLAS_SIDE *side, const CBLAS_UPLO *uplo,
+    const CBLAS_TRANSPOSE *transa, const CBLAS_DIAG *diag, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const void *alpha, const void **a, const CBLAS_INT64 *lda, void **b,
+    const CBLAS_INT64 *ldb, CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void cblas_strsm_batch_strided(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT m, CBLAS_INT n, float alpha, const float *a,
+    CBLAS_INT lda, CBLAS_INT stridea, float *b, CBLAS_INT ldb, CBLAS_INT strideb,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_strsm_batch_strided_64);
+
+void cblas_strsm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT64 m, CBLAS_INT64 n, float alpha,
+    const float *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, float *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, CBLAS_INT64 batch_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void cblas_dtrsm_batch_strided(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT m, CBLAS_INT n, double alpha,
+    const double *a, CBLAS_INT lda, CBLAS_INT stridea, double *b, CBLAS_INT ldb, CBLAS_INT strideb,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_dtrsm_batch_strided_64);
+
+void cblas_dtrsm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT64 m, CBLAS_INT64 n, double alpha,
+    const double *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, double *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, CBLAS_INT64 batch_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void cblas_ctrsm_batch_strided(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT m, CBLAS_INT n, const void *alpha,
+    const void *a, CBLAS_INT lda, CBLAS_INT stridea, void *b, CBLAS_INT ldb, CBLAS_INT strideb,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_ctrsm_batch_strided_64);
+
+void cblas_ctrsm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT64 m, CBLAS_INT64 n, const void *alpha,
+    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, void *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, CBLAS_INT64 batch_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void cblas_ztrsm_batch_strided(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT m, CBLAS_INT n, const void *alpha,
+    const void *a, CBLAS_INT lda, CBLAS_INT stridea, void *b, CBLAS_INT ldb, CBLAS_INT strideb,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_ztrsm_batch_strided_64);
+
+void cblas_ztrsm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+    CBLAS_TRANSPOSE transa, CBLAS_DIAG diag, CBLAS_INT64 m, CBLAS_INT64 n, const void *alpha,
+    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, void *b, CBLAS_INT64 ldb,
+    CBLAS_INT64 strideb, CBLAS_INT64 batch_size);
+
+// axpy on groups of vectors.
+void cblas_saxpy_batch(const CBLAS_INT *n, const float *alpha, const float **x,
+    const CBLAS_INT *incx, float **y, const CBLAS_INT *incy, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_saxpy_batch_64);
+
+void cblas_saxpy_batch_64(const CBLAS_INT64 *n, const float *alpha, const float **x,
+    const CBLAS_INT64 *incx, float **y, const CBLAS_INT64 *incy, CBLAS_INT64 group_count,
+    const CBLAS_INT64 *group_size);
+
+// axpy on groups of vectors.
+void cblas_daxpy_batch(const CBLAS_INT *n, const double *alpha, const double **x,
+    const CBLAS_INT *incx, double **y, const CBLAS_INT *incy, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_daxpy_batch_64);
+
+void cblas_daxpy_batch_64(const CBLAS_INT64 *n, const double *alpha, const double **x,
+    const CBLAS_INT64 *incx, double **y, const CBLAS_INT64 *incy, CBLAS_INT64 group_count,
+    const CBLAS_INT64 *group_size);
+
+// axpy on groups of vectors.
+void cblas_caxpy_batch(const CBLAS_INT *n, const void *alpha, const void **x, const CBLAS_INT *incx,
+    void **y, const CBLAS_INT *incy, CBLAS_INT group_count, const CBLAS_INT *group_size)
+    TENON_IF_ILP64(cblas_caxpy_batch_64);
+
+void cblas_caxpy_batch_64(const CBLAS_INT64 *n, const void *alpha, const void **x,
+    const CBLAS_INT64 *incx, void **y, const CBLAS_INT64 *incy, CBLAS_INT64 group_count,
+    const CBLAS_INT64 *group_size);
+
+// axpy on groups of vectors.
+void cblas_zaxpy_batch(const CBLAS_INT *n, const void *alpha, const void **x, const CBLAS_INT *incx,
+    void **y, const CBLAS_INT *incy, CBLAS_INT group_count, const CBLAS_INT *group_size)
+    TENON_IF_ILP64(cblas_zaxpy_batch_64);
+
+void cblas_zaxpy_batch_64(const CBLAS_INT64 *n, const void *alpha, const void **x,
+    const CBLAS_INT64 *incx, void **y, const CBLAS_INT64 *incy, CBLAS_INT64 group_count,
+    const CBLAS_INT64 *group_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void cblas_saxpy_batch_strided(CBLAS_INT n, float alpha, const float *x, CBLAS_INT incx,
+    CBLAS_INT stridex, float *y, CBLAS_INT incy, CBLAS_INT stridey, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_saxpy_batch_strided_64);
+
+void cblas_saxpy_batch_strided_64(CBLAS_INT64 n, float alpha, const float *x, CBLAS_INT64 incx,
+    CBLAS_INT64 stridex, float *y, CBLAS_INT64 incy, CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void cblas_daxpy_batch_strided(CBLAS_INT n, double alpha, const double *x, CBLAS_INT incx,
+    CBLAS_INT stridex, double *y, CBLAS_INT incy, CBLAS_INT stridey, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_daxpy_batch_strided_64);
+
+void cblas_daxpy_batch_strided_64(CBLAS_INT64 n, double alpha, const double *x, CBLAS_INT64 incx,
+    CBLAS_INT64 stridex, double *y, CBLAS_INT64 incy, CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void cblas_caxpy_batch_strided(CBLAS_INT n, const void *alpha, const void *x, CBLAS_INT incx,
+    CBLAS_INT stridex, void *y, CBLAS_INT incy, CBLAS_INT stridey, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_caxpy_batch_strided_64);
+
+void cblas_caxpy_batch_strided_64(CBLAS_INT64 n, const void *alpha, const void *x, CBLAS_INT64 incx,
+    CBLAS_INT64 stridex, void *y, CBLAS_INT64 incy, CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void cblas_zaxpy_batch_strided(CBLAS_INT n, const void *alpha, const void *x, CBLAS_INT incx,
+    CBLAS_INT stridex, void *y, CBLAS_INT incy, CBLAS_INT stridey, CBLAS_INT batch_size)
+    TENON_IF_ILP64(cblas_zaxpy_batch_strided_64);
+
+void cblas_zaxpy_batch_strided_64(CBLAS_INT64 n, const void *alpha, const void *x, CBLAS_INT64 incx,
+    CBLAS_INT64 stridex, void *y, CBLAS_INT64 incy, CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
+// gemv on groups of matrices.
+void cblas_sgemv_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT *m,
+    const CBLAS_INT *n, const float *alpha, const float **a, const CBLAS_INT *lda, const float **x,
+    const CBLAS_INT *incx, const float *beta, float **y, const CBLAS_INT *incy,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_sgemv_batch_64);
+
+void cblas_sgemv_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const float *alpha, const float **a, const CBLAS_INT64 *lda,
+    const float **x, const CBLAS_INT64 *incx, const float *beta, float **y, const CBLAS_INT64 *incy,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemv on groups of matrices.
+void cblas_dgemv_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT *m,
+    const CBLAS_INT *n, const double *alpha, const double **a, const CBLAS_INT *lda,
+    const double **x, const CBLAS_INT *incx, const double *beta, double **y, const CBLAS_INT *incy,
+    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_dgemv_batch_64);
+
+void cblas_dgemv_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const double *alpha, const double **a, const CBLAS_INT64 *lda,
+    const double **x, const CBLAS_INT64 *incx, const double *beta, double **y,
+    const CBLAS_INT64 *incy, CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemv on groups of matrices.
+void cblas_cgemv_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT *m,
+    const CBLAS_INT *n, const void *alpha, const void **a, const CBLAS_INT *lda, const void **x,
+    const CBLAS_INT *incx, const void *beta, void **y, const CBLAS_INT *incy, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_cgemv_batch_64);
+
+void cblas_cgemv_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **x,
+    const CBLAS_INT64 *incx, const void *beta, void **y, const CBLAS_INT64 *incy,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemv on groups of matrices.
+void cblas_zgemv_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT *m,
+    const CBLAS_INT *n, const void *alpha, const void **a, const CBLAS_INT *lda, const void **x,
+    const CBLAS_INT *incx, const void *beta, void **y, const CBLAS_INT *incy, CBLAS_INT group_count,
+    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_zgemv_batch_64);
+
+void cblas_zgemv_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *trans, const CBLAS_INT64 *m,
+    const CBLAS_INT64 *n, const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **x,
+    const CBLAS_INT64 *incx, const void *beta, void **y, const CBLAS_INT64 *incy,
+    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void cblas_sgemv_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT m, CBLAS_INT n,
+    float alpha, const float *a, CBLAS_INT lda, CBLAS_INT stridea, const float *x, CBLAS_INT incx,
+    CBLAS_INT stridex, float beta, float *y, CBLAS_INT incy, CBLAS_INT stridey,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_sgemv_batch_strided_64);
+
+void cblas_sgemv_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT64 m,
+    CBLAS_INT64 n, float alpha, const float *a, CBLAS_INT64 lda, CBLAS_INT64 stridea,
+    const float *x, CBLAS_INT64 incx, CBLAS_INT64 stridex, float beta, float *y, CBLAS_INT64 incy,
+    CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void cblas_dgemv_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT m, CBLAS_INT n,
+    double alpha, const double *a, CBLAS_INT lda, CBLAS_INT stridea, const double *x,
+    CBLAS_INT incx, CBLAS_INT stridex, double beta, double *y, CBLAS_INT incy, CBLAS_INT stridey,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_dgemv_batch_strided_64);
+
+void cblas_dgemv_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT64 m,
+    CBLAS_INT64 n, double alpha, const double *a, CBLAS_INT64 lda, CBLAS_INT64 stridea,
+    const double *x, CBLAS_INT64 incx, CBLAS_INT64 stridex, double beta, double *y,
+    CBLAS_INT64 incy, CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void cblas_cgemv_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT m, CBLAS_INT n,
+    const void *alpha, const void *a, CBLAS_INT lda, CBLAS_INT stridea, const void *x,
+    CBLAS_INT incx, CBLAS_INT stridex, const void *beta, void *y, CBLAS_INT incy, CBLAS_INT stridey,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_cgemv_batch_strided_64);
+
+void cblas_cgemv_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT64 m,
+    CBLAS_INT64 n, const void *alpha, const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea,
+    const void *x, CBLAS_INT64 incx, CBLAS_INT64 stridex, const void *beta, void *y,
+    CBLAS_INT64 incy, CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void cblas_zgemv_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT m, CBLAS_INT n,
+    const void *alpha, const void *a, CBLAS_INT lda, CBLAS_INT stridea, const void *x,
+    CBLAS_INT incx, CBLAS_INT stridex, const void *beta, void *y, CBLAS_INT incy, CBLAS_INT stridey,
+    CBLAS_INT batch_size) TENON_IF_ILP64(cblas_zgemv_batch_strided_64);
+
+void cblas_zgemv_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, CBLAS_INT64 m,
+    CBLAS_INT64 n, const void *alpha, const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea,
+    const void *x, CBLAS_INT64 incx, CBLAS_INT64 stridex, const void *beta, void *y,
+    CBLAS_INT64 incy, CBLAS_INT64 stridey, CBLAS_INT64 batch_size);
+
 // The dot product of x and y; dotc conjugates x.
 float cblas_sdot(CBLAS_INT n, const float *x, CBLAS_INT incx, const float *y, CBLAS_INT incy)
     TENON_IF_ILP64(cblas_sdot_64);
@@ -895,136 +1382,6 @@ void cblas_ztpsv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, CB
 void cblas_ztpsv_64(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, CBLAS_DIAG diag,
     CBLAS_INT64 n, const void *ap, void *x, CBLAS_INT64 incx);
 
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cblas_sgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
-    const float *alpha, const float **a, const CBLAS_INT *lda, const float **b,
-    const CBLAS_INT *ldb, const float *beta, float **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
-    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_sgemm_batch_64);
-
-void cblas_sgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
-    const float *alpha, const float **a, const CBLAS_INT64 *lda, const float **b,
-    const CBLAS_INT64 *ldb, const float *beta, float **c, const CBLAS_INT64 *ldc,
-    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cblas_dgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
-    const double *alpha, const double **a, const CBLAS_INT *lda, const double **b,
-    const CBLAS_INT *ldb, const double *beta, double **c, const CBLAS_INT *ldc,
-    CBLAS_INT group_count, const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_dgemm_batch_64);
-
-void cblas_dgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
-    const double *alpha, const double **a, const CBLAS_INT64 *lda, const double **b,
-    const CBLAS_INT64 *ldb, const double *beta, double **c, const CBLAS_INT64 *ldc,
-    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cblas_cgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
-    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
-    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
-    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_cgemm_batch_64);
-
-void cblas_cgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
-    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
-    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
-    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cblas_zgemm_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
-    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
-    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
-    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_zgemm_batch_64);
-
-void cblas_zgemm_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
-    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
-    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
-    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cblas_cgemm3m_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
-    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
-    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
-    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_cgemm3m_batch_64);
-
-void cblas_cgemm3m_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
-    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
-    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
-    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cblas_zgemm3m_batch(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT *m, const CBLAS_INT *n, const CBLAS_INT *k,
-    const void *alpha, const void **a, const CBLAS_INT *lda, const void **b, const CBLAS_INT *ldb,
-    const void *beta, void **c, const CBLAS_INT *ldc, CBLAS_INT group_count,
-    const CBLAS_INT *group_size) TENON_IF_ILP64(cblas_zgemm3m_batch_64);
-
-void cblas_zgemm3m_batch_64(CBLAS_LAYOUT layout, const CBLAS_TRANSPOSE *transa,
-    const CBLAS_TRANSPOSE *transb, const CBLAS_INT64 *m, const CBLAS_INT64 *n, const CBLAS_INT64 *k,
-    const void *alpha, const void **a, const CBLAS_INT64 *lda, const void **b,
-    const CBLAS_INT64 *ldb, const void *beta, void **c, const CBLAS_INT64 *ldc,
-    CBLAS_INT64 group_count, const CBLAS_INT64 *group_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void cblas_sgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
-    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, float alpha, const float *a, CBLAS_INT lda,
-    CBLAS_INT stridea, const float *b, CBLAS_INT ldb, CBLAS_INT strideb, float beta, float *c,
-    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
-    TENON_IF_ILP64(cblas_sgemm_batch_strided_64);
-
-void cblas_sgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
-    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, float alpha,
-    const float *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const float *b, CBLAS_INT64 ldb,
-    CBLAS_INT64 strideb, float beta, float *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
-    CBLAS_INT64 batch_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void cblas_dgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
-    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, double alpha, const double *a, CBLAS_INT lda,
-    CBLAS_INT stridea, const double *b, CBLAS_INT ldb, CBLAS_INT strideb, double beta, double *c,
-    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
-    TENON_IF_ILP64(cblas_dgemm_batch_strided_64);
-
-void cblas_dgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
-    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, double alpha,
-    const double *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const double *b, CBLAS_INT64 ldb,
-    CBLAS_INT64 strideb, double beta, double *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
-    CBLAS_INT64 batch_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void cblas_cgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
-    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda,
-    CBLAS_INT stridea, const void *b, CBLAS_INT ldb, CBLAS_INT strideb, const void *beta, void *c,
-    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
-    TENON_IF_ILP64(cblas_cgemm_batch_strided_64);
-
-void cblas_cgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
-    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha,
-    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const void *b, CBLAS_INT64 ldb,
-    CBLAS_INT64 strideb, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
-    CBLAS_INT64 batch_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void cblas_zgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,
-    CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda,
-    CBLAS_INT stridea, const void *b, CBLAS_INT ldb, CBLAS_INT strideb, const void *beta, void *c,
-    CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size)
-    TENON_IF_ILP64(cblas_zgemm_batch_strided_64);
-
-void cblas_zgemm_batch_strided_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa,
-    CBLAS_TRANSPOSE transb, CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha,
-    const void *a, CBLAS_INT64 lda, CBLAS_INT64 stridea, const void *b, CBLAS_INT64 ldb,
-    CBLAS_INT64 strideb, const void *beta, void *c, CBLAS_INT64 ldc, CBLAS_INT64 stridec,
-    CBLAS_INT64 batch_size);
-
 // C = alpha op(A) op(B) + beta C.
 void cblas_sgemm(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, CBLAS_INT m,
     CBLAS_INT n, CBLAS_INT k, float alpha, const float *a, CBLAS_INT lda, const float *b,
@@ -1061,7 +1418,7 @@ void cblas_zgemm_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE
     CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha, const void *a, CBLAS_INT64 lda,
     const void *b, CBLAS_INT64 ldb, const void *beta, void *c, CBLAS_INT64 ldc);
 
-// C = alpha op(A) op(B) + beta C.
+// As gemm. A large product takes three real multiplications for each complex one, instead of four.
 void cblas_cgemm3m(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, CBLAS_INT m,
     CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda, const void *b,
     CBLAS_INT ldb, const void *beta, void *c, CBLAS_INT ldc) TENON_IF_ILP64(cblas_cgemm3m_64);
@@ -1070,7 +1427,7 @@ void cblas_cgemm3m_64(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPO
     CBLAS_INT64 m, CBLAS_INT64 n, CBLAS_INT64 k, const void *alpha, const void *a, CBLAS_INT64 lda,
     const void *b, CBLAS_INT64 ldb, const void *beta, void *c, CBLAS_INT64 ldc);
 
-// C = alpha op(A) op(B) + beta C.
+// As gemm. A large product takes three real multiplications for each complex one, instead of four.
 void cblas_zgemm3m(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, CBLAS_INT m,
     CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda, const void *b,
     CBLAS_INT ldb, const void *beta, void *c, CBLAS_INT ldc) TENON_IF_ILP64(cblas_zgemm3m_64);

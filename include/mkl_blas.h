@@ -9,6 +9,493 @@
 extern "C" {
 #endif // __cplusplus
 
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void sgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const float *alpha, const float **a, const MKL_INT *lda, const float **b,
+    const MKL_INT *ldb, const float *beta, float **c, const MKL_INT *ldc,
+    const MKL_INT *group_count, const MKL_INT *group_size) TENON_IF_ILP64(sgemm_batch_64);
+
+void sgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_INT64 *k, const float *alpha, const float **a, const MKL_INT64 *lda, const float **b,
+    const MKL_INT64 *ldb, const float *beta, float **c, const MKL_INT64 *ldc,
+    const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void dgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const double *alpha, const double **a, const MKL_INT *lda, const double **b,
+    const MKL_INT *ldb, const double *beta, double **c, const MKL_INT *ldc,
+    const MKL_INT *group_count, const MKL_INT *group_size) TENON_IF_ILP64(dgemm_batch_64);
+
+void dgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_INT64 *k, const double *alpha, const double **a, const MKL_INT64 *lda,
+    const double **b, const MKL_INT64 *ldb, const double *beta, double **c, const MKL_INT64 *ldc,
+    const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT *lda,
+    const MKL_Complex8 **b, const MKL_INT *ldb, const MKL_Complex8 *beta, MKL_Complex8 **c,
+    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(cgemm_batch_64);
+
+void cgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT64 *lda,
+    const MKL_Complex8 **b, const MKL_INT64 *ldb, const MKL_Complex8 *beta, MKL_Complex8 **c,
+    const MKL_INT64 *ldc, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void zgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT *lda,
+    const MKL_Complex16 **b, const MKL_INT *ldb, const MKL_Complex16 *beta, MKL_Complex16 **c,
+    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(zgemm_batch_64);
+
+void zgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT64 *lda,
+    const MKL_Complex16 **b, const MKL_INT64 *ldb, const MKL_Complex16 *beta, MKL_Complex16 **c,
+    const MKL_INT64 *ldc, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cgemm3m_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT *lda,
+    const MKL_Complex8 **b, const MKL_INT *ldb, const MKL_Complex8 *beta, MKL_Complex8 **c,
+    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(cgemm3m_batch_64);
+
+void cgemm3m_batch_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a,
+    const MKL_INT64 *lda, const MKL_Complex8 **b, const MKL_INT64 *ldb, const MKL_Complex8 *beta,
+    MKL_Complex8 **c, const MKL_INT64 *ldc, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void zgemm3m_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT *lda,
+    const MKL_Complex16 **b, const MKL_INT *ldb, const MKL_Complex16 *beta, MKL_Complex16 **c,
+    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(zgemm3m_batch_64);
+
+void zgemm3m_batch_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a,
+    const MKL_INT64 *lda, const MKL_Complex16 **b, const MKL_INT64 *ldb, const MKL_Complex16 *beta,
+    MKL_Complex16 **c, const MKL_INT64 *ldc, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void sgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const float *alpha, const float *a, const MKL_INT *lda,
+    const MKL_INT *stridea, const float *b, const MKL_INT *ldb, const MKL_INT *strideb,
+    const float *beta, float *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(sgemm_batch_strided_64);
+
+void sgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const float *alpha, const float *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, const float *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const float *beta, float *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void dgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const double *alpha, const double *a, const MKL_INT *lda,
+    const MKL_INT *stridea, const double *b, const MKL_INT *ldb, const MKL_INT *strideb,
+    const double *beta, double *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(dgemm_batch_strided_64);
+
+void dgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const double *alpha, const double *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, const double *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const double *beta, double *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a, const MKL_INT *lda,
+    const MKL_INT *stridea, const MKL_Complex8 *b, const MKL_INT *ldb, const MKL_INT *strideb,
+    const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(cgemm_batch_strided_64);
+
+void cgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, const MKL_Complex8 *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void zgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
+    const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a, const MKL_INT *lda,
+    const MKL_INT *stridea, const MKL_Complex16 *b, const MKL_INT *ldb, const MKL_INT *strideb,
+    const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(zgemm_batch_strided_64);
+
+void zgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, const MKL_Complex16 *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cgemm3m_batch_strided(const char *transa, const char *transb, const MKL_INT *m,
+    const MKL_INT *n, const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a,
+    const MKL_INT *lda, const MKL_INT *stridea, const MKL_Complex8 *b, const MKL_INT *ldb,
+    const MKL_INT *strideb, const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT *ldc,
+    const MKL_INT *stridec, const MKL_INT *batch_size) TENON_IF_ILP64(cgemm3m_batch_strided_64);
+
+void cgemm3m_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, const MKL_Complex8 *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// gemm on matrices that lie at fixed distances from each other.
+void zgemm3m_batch_strided(const char *transa, const char *transb, const MKL_INT *m,
+    const MKL_INT *n, const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a,
+    const MKL_INT *lda, const MKL_INT *stridea, const MKL_Complex16 *b, const MKL_INT *ldb,
+    const MKL_INT *strideb, const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT *ldc,
+    const MKL_INT *stridec, const MKL_INT *batch_size) TENON_IF_ILP64(zgemm3m_batch_strided_64);
+
+void zgemm3m_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
+    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, const MKL_Complex16 *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// syrk on groups of matrices.
+void ssyrk_batch(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const float *alpha, const float **a, const MKL_INT *lda, const float *beta, float **c,
+    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(ssyrk_batch_64);
+
+void ssyrk_batch_64(const char *uplo, const char *trans, const MKL_INT64 *n, const MKL_INT64 *k,
+    const float *alpha, const float **a, const MKL_INT64 *lda, const float *beta, float **c,
+    const MKL_INT64 *ldc, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// syrk on groups of matrices.
+void dsyrk_batch(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const double *alpha, const double **a, const MKL_INT *lda, const double *beta, double **c,
+    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(dsyrk_batch_64);
+
+void dsyrk_batch_64(const char *uplo, const char *trans, const MKL_INT64 *n, const MKL_INT64 *k,
+    const double *alpha, const double **a, const MKL_INT64 *lda, const double *beta, double **c,
+    const MKL_INT64 *ldc, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// syrk on groups of matrices.
+void csyrk_batch(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT *lda, const MKL_Complex8 *beta,
+    MKL_Complex8 **c, const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(csyrk_batch_64);
+
+void csyrk_batch_64(const char *uplo, const char *trans, const MKL_INT64 *n, const MKL_INT64 *k,
+    const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT64 *lda,
+    const MKL_Complex8 *beta, MKL_Complex8 **c, const MKL_INT64 *ldc, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// syrk on groups of matrices.
+void zsyrk_batch(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT *lda,
+    const MKL_Complex16 *beta, MKL_Complex16 **c, const MKL_INT *ldc, const MKL_INT *group_count,
+    const MKL_INT *group_size) TENON_IF_ILP64(zsyrk_batch_64);
+
+void zsyrk_batch_64(const char *uplo, const char *trans, const MKL_INT64 *n, const MKL_INT64 *k,
+    const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT64 *lda,
+    const MKL_Complex16 *beta, MKL_Complex16 **c, const MKL_INT64 *ldc,
+    const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void ssyrk_batch_strided(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const float *alpha, const float *a, const MKL_INT *lda, const MKL_INT *stridea,
+    const float *beta, float *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(ssyrk_batch_strided_64);
+
+void ssyrk_batch_strided_64(const char *uplo, const char *trans, const MKL_INT64 *n,
+    const MKL_INT64 *k, const float *alpha, const float *a, const MKL_INT64 *lda,
+    const MKL_INT64 *stridea, const float *beta, float *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void dsyrk_batch_strided(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const double *alpha, const double *a, const MKL_INT *lda, const MKL_INT *stridea,
+    const double *beta, double *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(dsyrk_batch_strided_64);
+
+void dsyrk_batch_strided_64(const char *uplo, const char *trans, const MKL_INT64 *n,
+    const MKL_INT64 *k, const double *alpha, const double *a, const MKL_INT64 *lda,
+    const MKL_INT64 *stridea, const double *beta, double *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void csyrk_batch_strided(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const MKL_Complex8 *alpha, const MKL_Complex8 *a, const MKL_INT *lda, const MKL_INT *stridea,
+    const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(csyrk_batch_strided_64);
+
+void csyrk_batch_strided_64(const char *uplo, const char *trans, const MKL_INT64 *n,
+    const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a, const MKL_INT64 *lda,
+    const MKL_INT64 *stridea, const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// syrk on matrices that lie at fixed distances from each other.
+void zsyrk_batch_strided(const char *uplo, const char *trans, const MKL_INT *n, const MKL_INT *k,
+    const MKL_Complex16 *alpha, const MKL_Complex16 *a, const MKL_INT *lda, const MKL_INT *stridea,
+    const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT *ldc, const MKL_INT *stridec,
+    const MKL_INT *batch_size) TENON_IF_ILP64(zsyrk_batch_strided_64);
+
+void zsyrk_batch_strided_64(const char *uplo, const char *trans, const MKL_INT64 *n,
+    const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a, const MKL_INT64 *lda,
+    const MKL_INT64 *stridea, const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT64 *ldc,
+    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
+
+// trsm on groups of matrices.
+void strsm_batch(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const float *alpha, const float **a, const MKL_INT *lda,
+    float **b, const MKL_INT *ldb, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(strsm_batch_64);
+
+void strsm_batch_64(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT64 *m, const MKL_INT64 *n, const float *alpha, const float **a,
+    const MKL_INT64 *lda, float **b, const MKL_INT64 *ldb, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// trsm on groups of matrices.
+void dtrsm_batch(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const double *alpha, const double **a, const MKL_INT *lda,
+    double **b, const MKL_INT *ldb, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(dtrsm_batch_64);
+
+void dtrsm_batch_64(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT64 *m, const MKL_INT64 *n, const double *alpha, const double **a,
+    const MKL_INT64 *lda, double **b, const MKL_INT64 *ldb, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// trsm on groups of matrices.
+void ctrsm_batch(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const MKL_Complex8 *alpha, const MKL_Complex8 **a,
+    const MKL_INT *lda, MKL_Complex8 **b, const MKL_INT *ldb, const MKL_INT *group_count,
+    const MKL_INT *group_size) TENON_IF_ILP64(ctrsm_batch_64);
+
+void ctrsm_batch_64(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT64 *m, const MKL_INT64 *n, const MKL_Complex8 *alpha, const MKL_Complex8 **a,
+    const MKL_INT64 *lda, MKL_Complex8 **b, const MKL_INT64 *ldb, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// trsm on groups of matrices.
+void ztrsm_batch(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const MKL_Complex16 *alpha, const MKL_Complex16 **a,
+    const MKL_INT *lda, MKL_Complex16 **b, const MKL_INT *ldb, const MKL_INT *group_count,
+    const MKL_INT *group_size) TENON_IF_ILP64(ztrsm_batch_64);
+
+void ztrsm_batch_64(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT64 *m, const MKL_INT64 *n, const MKL_Complex16 *alpha, const MKL_Complex16 **a,
+    const MKL_INT64 *lda, MKL_Complex16 **b, const MKL_INT64 *ldb, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void strsm_batch_strided(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const float *alpha, const float *a, const MKL_INT *lda,
+    const MKL_INT *stridea, float *b, const MKL_INT *ldb, const MKL_INT *strideb,
+    const MKL_INT *batch_size) TENON_IF_ILP64(strsm_batch_strided_64);
+
+void strsm_batch_strided_64(const char *side, const char *uplo, const char *transa,
+    const char *diag, const MKL_INT64 *m, const MKL_INT64 *n, const float *alpha, const float *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, float *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const MKL_INT64 *batch_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void dtrsm_batch_strided(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const double *alpha, const double *a, const MKL_INT *lda,
+    const MKL_INT *stridea, double *b, const MKL_INT *ldb, const MKL_INT *strideb,
+    const MKL_INT *batch_size) TENON_IF_ILP64(dtrsm_batch_strided_64);
+
+void dtrsm_batch_strided_64(const char *side, const char *uplo, const char *transa,
+    const char *diag, const MKL_INT64 *m, const MKL_INT64 *n, const double *alpha, const double *a,
+    const MKL_INT64 *lda, const MKL_INT64 *stridea, double *b, const MKL_INT64 *ldb,
+    const MKL_INT64 *strideb, const MKL_INT64 *batch_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void ctrsm_batch_strided(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const MKL_Complex8 *alpha, const MKL_Complex8 *a,
+    const MKL_INT *lda, const MKL_INT *stridea, MKL_Complex8 *b, const MKL_INT *ldb,
+    const MKL_INT *strideb, const MKL_INT *batch_size) TENON_IF_ILP64(ctrsm_batch_strided_64);
+
+void ctrsm_batch_strided_64(const char *side, const char *uplo, const char *transa,
+    const char *diag, const MKL_INT64 *m, const MKL_INT64 *n, const MKL_Complex8 *alpha,
+    const MKL_Complex8 *a, const MKL_INT64 *lda, const MKL_INT64 *stridea, MKL_Complex8 *b,
+    const MKL_INT64 *ldb, const MKL_INT64 *strideb, const MKL_INT64 *batch_size);
+
+// trsm on matrices that lie at fixed distances from each other.
+void ztrsm_batch_strided(const char *side, const char *uplo, const char *transa, const char *diag,
+    const MKL_INT *m, const MKL_INT *n, const MKL_Complex16 *alpha, const MKL_Complex16 *a,
+    const MKL_INT *lda, const MKL_INT *stridea, MKL_Complex16 *b, const MKL_INT *ldb,
+    const MKL_INT *strideb, const MKL_INT *batch_size) TENON_IF_ILP64(ztrsm_batch_strided_64);
+
+void ztrsm_batch_strided_64(const char *side, const char *uplo, const char *transa,
+    const char *diag, const MKL_INT64 *m, const MKL_INT64 *n, const MKL_Complex16 *alpha,
+    const MKL_Complex16 *a, const MKL_INT64 *lda, const MKL_INT64 *stridea, MKL_Complex16 *b,
+    const MKL_INT64 *ldb, const MKL_INT64 *strideb, const MKL_INT64 *batch_size);
+
+// axpy on groups of vectors.
+void saxpy_batch(const MKL_INT *n, const float *alpha, const float **x, const MKL_INT *incx,
+    float **y, const MKL_INT *incy, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(saxpy_batch_64);
+
+void saxpy_batch_64(const MKL_INT64 *n, const float *alpha, const float **x, const MKL_INT64 *incx,
+    float **y, const MKL_INT64 *incy, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// axpy on groups of vectors.
+void daxpy_batch(const MKL_INT *n, const double *alpha, const double **x, const MKL_INT *incx,
+    double **y, const MKL_INT *incy, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(daxpy_batch_64);
+
+void daxpy_batch_64(const MKL_INT64 *n, const double *alpha, const double **x,
+    const MKL_INT64 *incx, double **y, const MKL_INT64 *incy, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// axpy on groups of vectors.
+void caxpy_batch(const MKL_INT *n, const MKL_Complex8 *alpha, const MKL_Complex8 **x,
+    const MKL_INT *incx, MKL_Complex8 **y, const MKL_INT *incy, const MKL_INT *group_count,
+    const MKL_INT *group_size) TENON_IF_ILP64(caxpy_batch_64);
+
+void caxpy_batch_64(const MKL_INT64 *n, const MKL_Complex8 *alpha, const MKL_Complex8 **x,
+    const MKL_INT64 *incx, MKL_Complex8 **y, const MKL_INT64 *incy, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// axpy on groups of vectors.
+void zaxpy_batch(const MKL_INT *n, const MKL_Complex16 *alpha, const MKL_Complex16 **x,
+    const MKL_INT *incx, MKL_Complex16 **y, const MKL_INT *incy, const MKL_INT *group_count,
+    const MKL_INT *group_size) TENON_IF_ILP64(zaxpy_batch_64);
+
+void zaxpy_batch_64(const MKL_INT64 *n, const MKL_Complex16 *alpha, const MKL_Complex16 **x,
+    const MKL_INT64 *incx, MKL_Complex16 **y, const MKL_INT64 *incy, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void saxpy_batch_strided(const MKL_INT *n, const float *alpha, const float *x, const MKL_INT *incx,
+    const MKL_INT *stridex, float *y, const MKL_INT *incy, const MKL_INT *stridey,
+    const MKL_INT *batch_size) TENON_IF_ILP64(saxpy_batch_strided_64);
+
+void saxpy_batch_strided_64(const MKL_INT64 *n, const float *alpha, const float *x,
+    const MKL_INT64 *incx, const MKL_INT64 *stridex, float *y, const MKL_INT64 *incy,
+    const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void daxpy_batch_strided(const MKL_INT *n, const double *alpha, const double *x,
+    const MKL_INT *incx, const MKL_INT *stridex, double *y, const MKL_INT *incy,
+    const MKL_INT *stridey, const MKL_INT *batch_size) TENON_IF_ILP64(daxpy_batch_strided_64);
+
+void daxpy_batch_strided_64(const MKL_INT64 *n, const double *alpha, const double *x,
+    const MKL_INT64 *incx, const MKL_INT64 *stridex, double *y, const MKL_INT64 *incy,
+    const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void caxpy_batch_strided(const MKL_INT *n, const MKL_Complex8 *alpha, const MKL_Complex8 *x,
+    const MKL_INT *incx, const MKL_INT *stridex, MKL_Complex8 *y, const MKL_INT *incy,
+    const MKL_INT *stridey, const MKL_INT *batch_size) TENON_IF_ILP64(caxpy_batch_strided_64);
+
+void caxpy_batch_strided_64(const MKL_INT64 *n, const MKL_Complex8 *alpha, const MKL_Complex8 *x,
+    const MKL_INT64 *incx, const MKL_INT64 *stridex, MKL_Complex8 *y, const MKL_INT64 *incy,
+    const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
+// axpy on vectors that lie at fixed distances from each other.
+void zaxpy_batch_strided(const MKL_INT *n, const MKL_Complex16 *alpha, const MKL_Complex16 *x,
+    const MKL_INT *incx, const MKL_INT *stridex, MKL_Complex16 *y, const MKL_INT *incy,
+    const MKL_INT *stridey, const MKL_INT *batch_size) TENON_IF_ILP64(zaxpy_batch_strided_64);
+
+void zaxpy_batch_strided_64(const MKL_INT64 *n, const MKL_Complex16 *alpha, const MKL_Complex16 *x,
+    const MKL_INT64 *incx, const MKL_INT64 *stridex, MKL_Complex16 *y, const MKL_INT64 *incy,
+    const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
+// gemv on groups of matrices.
+void sgemv_batch(const char *trans, const MKL_INT *m, const MKL_INT *n, const float *alpha,
+    const float **a, const MKL_INT *lda, const float **x, const MKL_INT *incx, const float *beta,
+    float **y, const MKL_INT *incy, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(sgemv_batch_64);
+
+void sgemv_batch_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n, const float *alpha,
+    const float **a, const MKL_INT64 *lda, const float **x, const MKL_INT64 *incx,
+    const float *beta, float **y, const MKL_INT64 *incy, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// gemv on groups of matrices.
+void dgemv_batch(const char *trans, const MKL_INT *m, const MKL_INT *n, const double *alpha,
+    const double **a, const MKL_INT *lda, const double **x, const MKL_INT *incx, const double *beta,
+    double **y, const MKL_INT *incy, const MKL_INT *group_count, const MKL_INT *group_size)
+    TENON_IF_ILP64(dgemv_batch_64);
+
+void dgemv_batch_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n, const double *alpha,
+    const double **a, const MKL_INT64 *lda, const double **x, const MKL_INT64 *incx,
+    const double *beta, double **y, const MKL_INT64 *incy, const MKL_INT64 *group_count,
+    const MKL_INT64 *group_size);
+
+// gemv on groups of matrices.
+void cgemv_batch(const char *trans, const MKL_INT *m, const MKL_INT *n, const MKL_Complex8 *alpha,
+    const MKL_Complex8 **a, const MKL_INT *lda, const MKL_Complex8 **x, const MKL_INT *incx,
+    const MKL_Complex8 *beta, MKL_Complex8 **y, const MKL_INT *incy, const MKL_INT *group_count,
+    const MKL_INT *group_size) TENON_IF_ILP64(cgemv_batch_64);
+
+void cgemv_batch_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT64 *lda, const MKL_Complex8 **x,
+    const MKL_INT64 *incx, const MKL_Complex8 *beta, MKL_Complex8 **y, const MKL_INT64 *incy,
+    const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// gemv on groups of matrices.
+void zgemv_batch(const char *trans, const MKL_INT *m, const MKL_INT *n, const MKL_Complex16 *alpha,
+    const MKL_Complex16 **a, const MKL_INT *lda, const MKL_Complex16 **x, const MKL_INT *incx,
+    const MKL_Complex16 *beta, MKL_Complex16 **y, const MKL_INT *incy, const MKL_INT *group_count,
+    const MKL_INT *group_size) TENON_IF_ILP64(zgemv_batch_64);
+
+void zgemv_batch_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT64 *lda,
+    const MKL_Complex16 **x, const MKL_INT64 *incx, const MKL_Complex16 *beta, MKL_Complex16 **y,
+    const MKL_INT64 *incy, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void sgemv_batch_strided(const char *trans, const MKL_INT *m, const MKL_INT *n, const float *alpha,
+    const float *a, const MKL_INT *lda, const MKL_INT *stridea, const float *x, const MKL_INT *incx,
+    const MKL_INT *stridex, const float *beta, float *y, const MKL_INT *incy,
+    const MKL_INT *stridey, const MKL_INT *batch_size) TENON_IF_ILP64(sgemv_batch_strided_64);
+
+void sgemv_batch_strided_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n,
+    const float *alpha, const float *a, const MKL_INT64 *lda, const MKL_INT64 *stridea,
+    const float *x, const MKL_INT64 *incx, const MKL_INT64 *stridex, const float *beta, float *y,
+    const MKL_INT64 *incy, const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void dgemv_batch_strided(const char *trans, const MKL_INT *m, const MKL_INT *n, const double *alpha,
+    const double *a, const MKL_INT *lda, const MKL_INT *stridea, const double *x,
+    const MKL_INT *incx, const MKL_INT *stridex, const double *beta, double *y, const MKL_INT *incy,
+    const MKL_INT *stridey, const MKL_INT *batch_size) TENON_IF_ILP64(dgemv_batch_strided_64);
+
+void dgemv_batch_strided_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n,
+    const double *alpha, const double *a, const MKL_INT64 *lda, const MKL_INT64 *stridea,
+    const double *x, const MKL_INT64 *incx, const MKL_INT64 *stridex, const double *beta, double *y,
+    const MKL_INT64 *incy, const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void cgemv_batch_strided(const char *trans, const MKL_INT *m, const MKL_INT *n,
+    const MKL_Complex8 *alpha, const MKL_Complex8 *a, const MKL_INT *lda, const MKL_INT *stridea,
+    const MKL_Complex8 *x, const MKL_INT *incx, const MKL_INT *stridex, const MKL_Complex8 *beta,
+    MKL_Complex8 *y, const MKL_INT *incy, const MKL_INT *stridey, const MKL_INT *batch_size)
+    TENON_IF_ILP64(cgemv_batch_strided_64);
+
+void cgemv_batch_strided_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_Complex8 *alpha, const MKL_Complex8 *a, const MKL_INT64 *lda,
+    const MKL_INT64 *stridea, const MKL_Complex8 *x, const MKL_INT64 *incx,
+    const MKL_INT64 *stridex, const MKL_Complex8 *beta, MKL_Complex8 *y, const MKL_INT64 *incy,
+    const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
+// gemv on matrices that lie at fixed distances from each other.
+void zgemv_batch_strided(const char *trans, const MKL_INT *m, const MKL_INT *n,
+    const MKL_Complex16 *alpha, const MKL_Complex16 *a, const MKL_INT *lda, const MKL_INT *stridea,
+    const MKL_Complex16 *x, const MKL_INT *incx, const MKL_INT *stridex, const MKL_Complex16 *beta,
+    MKL_Complex16 *y, const MKL_INT *incy, const MKL_INT *stridey, const MKL_INT *batch_size)
+    TENON_IF_ILP64(zgemv_batch_strided_64);
+
+void zgemv_batch_strided_64(const char *trans, const MKL_INT64 *m, const MKL_INT64 *n,
+    const MKL_Complex16 *alpha, const MKL_Complex16 *a, const MKL_INT64 *lda,
+    const MKL_INT64 *stridea, const MKL_Complex16 *x, const MKL_INT64 *incx,
+    const MKL_INT64 *stridex, const MKL_Complex16 *beta, MKL_Complex16 *y, const MKL_INT64 *incy,
+    const MKL_INT64 *stridey, const MKL_INT64 *batch_size);
+
 // The dot product of x and y; dotc conjugates x.
 float sdot(const MKL_INT *n, const float *x, const MKL_INT *incx, const float *y,
     const MKL_INT *incy) TENON_IF_ILP64(sdot_64);
@@ -951,130 +1438,6 @@ void ztpsv(const char *uplo, const char *trans, const char *diag, const MKL_INT 
 void ztpsv_64(const char *uplo, const char *trans, const char *diag, const MKL_INT64 *n,
     const MKL_Complex16 *ap, MKL_Complex16 *x, const MKL_INT64 *incx);
 
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void sgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const float *alpha, const float **a, const MKL_INT *lda, const float **b,
-    const MKL_INT *ldb, const float *beta, float **c, const MKL_INT *ldc,
-    const MKL_INT *group_count, const MKL_INT *group_size) TENON_IF_ILP64(sgemm_batch_64);
-
-void sgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
-    const MKL_INT64 *k, const float *alpha, const float **a, const MKL_INT64 *lda, const float **b,
-    const MKL_INT64 *ldb, const float *beta, float **c, const MKL_INT64 *ldc,
-    const MKL_INT64 *group_count, const MKL_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void dgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const double *alpha, const double **a, const MKL_INT *lda, const double **b,
-    const MKL_INT *ldb, const double *beta, double **c, const MKL_INT *ldc,
-    const MKL_INT *group_count, const MKL_INT *group_size) TENON_IF_ILP64(dgemm_batch_64);
-
-void dgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
-    const MKL_INT64 *k, const double *alpha, const double **a, const MKL_INT64 *lda,
-    const double **b, const MKL_INT64 *ldb, const double *beta, double **c, const MKL_INT64 *ldc,
-    const MKL_INT64 *group_count, const MKL_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT *lda,
-    const MKL_Complex8 **b, const MKL_INT *ldb, const MKL_Complex8 *beta, MKL_Complex8 **c,
-    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
-    TENON_IF_ILP64(cgemm_batch_64);
-
-void cgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
-    const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT64 *lda,
-    const MKL_Complex8 **b, const MKL_INT64 *ldb, const MKL_Complex8 *beta, MKL_Complex8 **c,
-    const MKL_INT64 *ldc, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void zgemm_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT *lda,
-    const MKL_Complex16 **b, const MKL_INT *ldb, const MKL_Complex16 *beta, MKL_Complex16 **c,
-    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
-    TENON_IF_ILP64(zgemm_batch_64);
-
-void zgemm_batch_64(const char *transa, const char *transb, const MKL_INT64 *m, const MKL_INT64 *n,
-    const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT64 *lda,
-    const MKL_Complex16 **b, const MKL_INT64 *ldb, const MKL_Complex16 *beta, MKL_Complex16 **c,
-    const MKL_INT64 *ldc, const MKL_INT64 *group_count, const MKL_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cgemm3m_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a, const MKL_INT *lda,
-    const MKL_Complex8 **b, const MKL_INT *ldb, const MKL_Complex8 *beta, MKL_Complex8 **c,
-    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
-    TENON_IF_ILP64(cgemm3m_batch_64);
-
-void cgemm3m_batch_64(const char *transa, const char *transb, const MKL_INT64 *m,
-    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 **a,
-    const MKL_INT64 *lda, const MKL_Complex8 **b, const MKL_INT64 *ldb, const MKL_Complex8 *beta,
-    MKL_Complex8 **c, const MKL_INT64 *ldc, const MKL_INT64 *group_count,
-    const MKL_INT64 *group_size);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void zgemm3m_batch(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a, const MKL_INT *lda,
-    const MKL_Complex16 **b, const MKL_INT *ldb, const MKL_Complex16 *beta, MKL_Complex16 **c,
-    const MKL_INT *ldc, const MKL_INT *group_count, const MKL_INT *group_size)
-    TENON_IF_ILP64(zgemm3m_batch_64);
-
-void zgemm3m_batch_64(const char *transa, const char *transb, const MKL_INT64 *m,
-    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 **a,
-    const MKL_INT64 *lda, const MKL_Complex16 **b, const MKL_INT64 *ldb, const MKL_Complex16 *beta,
-    MKL_Complex16 **c, const MKL_INT64 *ldc, const MKL_INT64 *group_count,
-    const MKL_INT64 *group_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void sgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const float *alpha, const float *a, const MKL_INT *lda,
-    const MKL_INT *stridea, const float *b, const MKL_INT *ldb, const MKL_INT *strideb,
-    const float *beta, float *c, const MKL_INT *ldc, const MKL_INT *stridec,
-    const MKL_INT *batch_size) TENON_IF_ILP64(sgemm_batch_strided_64);
-
-void sgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
-    const MKL_INT64 *n, const MKL_INT64 *k, const float *alpha, const float *a,
-    const MKL_INT64 *lda, const MKL_INT64 *stridea, const float *b, const MKL_INT64 *ldb,
-    const MKL_INT64 *strideb, const float *beta, float *c, const MKL_INT64 *ldc,
-    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void dgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const double *alpha, const double *a, const MKL_INT *lda,
-    const MKL_INT *stridea, const double *b, const MKL_INT *ldb, const MKL_INT *strideb,
-    const double *beta, double *c, const MKL_INT *ldc, const MKL_INT *stridec,
-    const MKL_INT *batch_size) TENON_IF_ILP64(dgemm_batch_strided_64);
-
-void dgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
-    const MKL_INT64 *n, const MKL_INT64 *k, const double *alpha, const double *a,
-    const MKL_INT64 *lda, const MKL_INT64 *stridea, const double *b, const MKL_INT64 *ldb,
-    const MKL_INT64 *strideb, const double *beta, double *c, const MKL_INT64 *ldc,
-    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void cgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a, const MKL_INT *lda,
-    const MKL_INT *stridea, const MKL_Complex8 *b, const MKL_INT *ldb, const MKL_INT *strideb,
-    const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT *ldc, const MKL_INT *stridec,
-    const MKL_INT *batch_size) TENON_IF_ILP64(cgemm_batch_strided_64);
-
-void cgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
-    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a,
-    const MKL_INT64 *lda, const MKL_INT64 *stridea, const MKL_Complex8 *b, const MKL_INT64 *ldb,
-    const MKL_INT64 *strideb, const MKL_Complex8 *beta, MKL_Complex8 *c, const MKL_INT64 *ldc,
-    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
-
-// gemm on matrices that lie at fixed distances from each other.
-void zgemm_batch_strided(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
-    const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a, const MKL_INT *lda,
-    const MKL_INT *stridea, const MKL_Complex16 *b, const MKL_INT *ldb, const MKL_INT *strideb,
-    const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT *ldc, const MKL_INT *stridec,
-    const MKL_INT *batch_size) TENON_IF_ILP64(zgemm_batch_strided_64);
-
-void zgemm_batch_strided_64(const char *transa, const char *transb, const MKL_INT64 *m,
-    const MKL_INT64 *n, const MKL_INT64 *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a,
-    const MKL_INT64 *lda, const MKL_INT64 *stridea, const MKL_Complex16 *b, const MKL_INT64 *ldb,
-    const MKL_INT64 *strideb, const MKL_Complex16 *beta, MKL_Complex16 *c, const MKL_INT64 *ldc,
-    const MKL_INT64 *stridec, const MKL_INT64 *batch_size);
-
 // C = alpha op(A) op(B) + beta C.
 void sgemm(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
     const MKL_INT *k, const float *alpha, const float *a, const MKL_INT *lda, const float *b,
@@ -1115,7 +1478,7 @@ void zgemm_64(const char *transa, const char *transb, const MKL_INT64 *m, const 
     const MKL_Complex16 *b, const MKL_INT64 *ldb, const MKL_Complex16 *beta, MKL_Complex16 *c,
     const MKL_INT64 *ldc);
 
-// C = alpha op(A) op(B) + beta C.
+// As gemm. A large product takes three real multiplications for each complex one, instead of four.
 void cgemm3m(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
     const MKL_INT *k, const MKL_Complex8 *alpha, const MKL_Complex8 *a, const MKL_INT *lda,
     const MKL_Complex8 *b, const MKL_INT *ldb, const MKL_Complex8 *beta, MKL_Complex8 *c,
@@ -1126,7 +1489,7 @@ void cgemm3m_64(const char *transa, const char *transb, const MKL_INT64 *m, cons
     const MKL_Complex8 *b, const MKL_INT64 *ldb, const MKL_Complex8 *beta, MKL_Complex8 *c,
     const MKL_INT64 *ldc);
 
-// C = alpha op(A) op(B) + beta C.
+// As gemm. A large product takes three real multiplications for each complex one, instead of four.
 void zgemm3m(const char *transa, const char *transb, const MKL_INT *m, const MKL_INT *n,
     const MKL_INT *k, const MKL_Complex16 *alpha, const MKL_Complex16 *a, const MKL_INT *lda,
     const MKL_Complex16 *b, const MKL_INT *ldb, const MKL_Complex16 *beta, MKL_Complex16 *c,
@@ -1469,6 +1832,94 @@ void ztrsm_64(const char *side, const char *uplo, const char *transa, const char
 } // extern "C"
 #endif // __cplusplus
 
+#define SGEMM_BATCH sgemm_batch
+#define SGEMM_BATCH_64 sgemm_batch_64
+#define DGEMM_BATCH dgemm_batch
+#define DGEMM_BATCH_64 dgemm_batch_64
+#define CGEMM_BATCH cgemm_batch
+#define CGEMM_BATCH_64 cgemm_batch_64
+#define ZGEMM_BATCH zgemm_batch
+#define ZGEMM_BATCH_64 zgemm_batch_64
+#define CGEMM3M_BATCH cgemm3m_batch
+#define CGEMM3M_BATCH_64 cgemm3m_batch_64
+#define ZGEMM3M_BATCH zgemm3m_batch
+#define ZGEMM3M_BATCH_64 zgemm3m_batch_64
+#define SGEMM_BATCH_STRIDED sgemm_batch_strided
+#define SGEMM_BATCH_STRIDED_64 sgemm_batch_strided_64
+#define DGEMM_BATCH_STRIDED dgemm_batch_strided
+#define DGEMM_BATCH_STRIDED_64 dgemm_batch_strided_64
+#define CGEMM_BATCH_STRIDED cgemm_batch_strided
+#define CGEMM_BATCH_STRIDED_64 cgemm_batch_strided_64
+#define ZGEMM_BATCH_STRIDED zgemm_batch_strided
+#define ZGEMM_BATCH_STRIDED_64 zgemm_batch_strided_64
+#define CGEMM3M_BATCH_STRIDED cgemm3m_batch_strided
+#define CGEMM3M_BATCH_STRIDED_64 cgemm3m_batch_strided_64
+#define ZGEMM3M_BATCH_STRIDED zgemm3m_batch_strided
+#define ZGEMM3M_BATCH_STRIDED_64 zgemm3m_batch_strided_64
+#define SSYRK_BATCH ssyrk_batch
+#define SSYRK_BATCH_64 ssyrk_batch_64
+#define DSYRK_BATCH dsyrk_batch
+#define DSYRK_BATCH_64 dsyrk_batch_64
+#define CSYRK_BATCH csyrk_batch
+#define CSYRK_BATCH_64 csyrk_batch_64
+#define ZSYRK_BATCH zsyrk_batch
+#define ZSYRK_BATCH_64 zsyrk_batch_64
+#define SSYRK_BATCH_STRIDED ssyrk_batch_strided
+#define SSYRK_BATCH_STRIDED_64 ssyrk_batch_strided_64
+#define DSYRK_BATCH_STRIDED dsyrk_batch_strided
+#define DSYRK_BATCH_STRIDED_64 dsyrk_batch_strided_64
+#define CSYRK_BATCH_STRIDED csyrk_batch_strided
+#define CSYRK_BATCH_STRIDED_64 csyrk_batch_strided_64
+#define ZSYRK_BATCH_STRIDED zsyrk_batch_strided
+#define ZSYRK_BATCH_STRIDED_64 zsyrk_batch_strided_64
+#define STRSM_BATCH strsm_batch
+#define STRSM_BATCH_64 strsm_batch_64
+#define DTRSM_BATCH dtrsm_batch
+#define DTRSM_BATCH_64 dtrsm_batch_64
+#define CTRSM_BATCH ctrsm_batch
+#define CTRSM_BATCH_64 ctrsm_batch_64
+#define ZTRSM_BATCH ztrsm_batch
+#define ZTRSM_BATCH_64 ztrsm_batch_64
+#define STRSM_BATCH_STRIDED strsm_batch_strided
+#define STRSM_BATCH_STRIDED_64 strsm_batch_strided_64
+#define DTRSM_BATCH_STRIDED dtrsm_batch_strided
+#define DTRSM_BATCH_STRIDED_64 dtrsm_batch_strided_64
+#define CTRSM_BATCH_STRIDED ctrsm_batch_strided
+#define CTRSM_BATCH_STRIDED_64 ctrsm_batch_strided_64
+#define ZTRSM_BATCH_STRIDED ztrsm_batch_strided
+#define ZTRSM_BATCH_STRIDED_64 ztrsm_batch_strided_64
+#define SAXPY_BATCH saxpy_batch
+#define SAXPY_BATCH_64 saxpy_batch_64
+#define DAXPY_BATCH daxpy_batch
+#define DAXPY_BATCH_64 daxpy_batch_64
+#define CAXPY_BATCH caxpy_batch
+#define CAXPY_BATCH_64 caxpy_batch_64
+#define ZAXPY_BATCH zaxpy_batch
+#define ZAXPY_BATCH_64 zaxpy_batch_64
+#define SAXPY_BATCH_STRIDED saxpy_batch_strided
+#define SAXPY_BATCH_STRIDED_64 saxpy_batch_strided_64
+#define DAXPY_BATCH_STRIDED daxpy_batch_strided
+#define DAXPY_BATCH_STRIDED_64 daxpy_batch_strided_64
+#define CAXPY_BATCH_STRIDED caxpy_batch_strided
+#define CAXPY_BATCH_STRIDED_64 caxpy_batch_strided_64
+#define ZAXPY_BATCH_STRIDED zaxpy_batch_strided
+#define ZAXPY_BATCH_STRIDED_64 zaxpy_batch_strided_64
+#define SGEMV_BATCH sgemv_batch
+#define SGEMV_BATCH_64 sgemv_batch_64
+#define DGEMV_BATCH dgemv_batch
+#define DGEMV_BATCH_64 dgemv_batch_64
+#define CGEMV_BATCH cgemv_batch
+#define CGEMV_BATCH_64 cgemv_batch_64
+#define ZGEMV_BATCH zgemv_batch
+#define ZGEMV_BATCH_64 zgemv_batch_64
+#define SGEMV_BATCH_STRIDED sgemv_batch_strided
+#define SGEMV_BATCH_STRIDED_64 sgemv_batch_strided_64
+#define DGEMV_BATCH_STRIDED dgemv_batch_strided
+#define DGEMV_BATCH_STRIDED_64 dgemv_batch_strided_64
+#define CGEMV_BATCH_STRIDED cgemv_batch_strided
+#define CGEMV_BATCH_STRIDED_64 cgemv_batch_strided_64
+#define ZGEMV_BATCH_STRIDED zgemv_batch_strided
+#define ZGEMV_BATCH_STRIDED_64 zgemv_batch_strided_64
 #define SDOT sdot
 #define SDOT_64 sdot_64
 #define DDOT ddot
@@ -1725,26 +2176,6 @@ void ztrsm_64(const char *side, const char *uplo, const char *transa, const char
 #define CTPSV_64 ctpsv_64
 #define ZTPSV ztpsv
 #define ZTPSV_64 ztpsv_64
-#define SGEMM_BATCH sgemm_batch
-#define SGEMM_BATCH_64 sgemm_batch_64
-#define DGEMM_BATCH dgemm_batch
-#define DGEMM_BATCH_64 dgemm_batch_64
-#define CGEMM_BATCH cgemm_batch
-#define CGEMM_BATCH_64 cgemm_batch_64
-#define ZGEMM_BATCH zgemm_batch
-#define ZGEMM_BATCH_64 zgemm_batch_64
-#define CGEMM3M_BATCH cgemm3m_batch
-#define CGEMM3M_BATCH_64 cgemm3m_batch_64
-#define ZGEMM3M_BATCH zgemm3m_batch
-#define ZGEMM3M_BATCH_64 zgemm3m_batch_64
-#define SGEMM_BATCH_STRIDED sgemm_batch_strided
-#define SGEMM_BATCH_STRIDED_64 sgemm_batch_strided_64
-#define DGEMM_BATCH_STRIDED dgemm_batch_strided
-#define DGEMM_BATCH_STRIDED_64 dgemm_batch_strided_64
-#define CGEMM_BATCH_STRIDED cgemm_batch_strided
-#define CGEMM_BATCH_STRIDED_64 cgemm_batch_strided_64
-#define ZGEMM_BATCH_STRIDED zgemm_batch_strided
-#define ZGEMM_BATCH_STRIDED_64 zgemm_batch_strided_64
 #define SGEMM sgemm
 #define SGEMM_64 sgemm_64
 #define DGEMM dgemm

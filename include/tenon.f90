@@ -32,6 +32,240 @@ module tenon
       integer(c_int), value :: verbose
     end function
 
+    ! gemm on matrices that lie at fixed distances from each other.
+    subroutine sgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
+        beta, c, ldc, stridec, batch_size) &
+        bind(c, name='sgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: transa, transb
+      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
+      real(c_float), intent(in) :: alpha, a(*), b(*), beta
+      real(c_float) :: c(*)
+    end subroutine
+
+    ! gemm on matrices that lie at fixed distances from each other.
+    subroutine dgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
+        beta, c, ldc, stridec, batch_size) &
+        bind(c, name='dgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: transa, transb
+      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
+      real(c_double), intent(in) :: alpha, a(*), b(*), beta
+      real(c_double) :: c(*)
+    end subroutine
+
+    ! gemm on matrices that lie at fixed distances from each other.
+    subroutine cgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
+        beta, c, ldc, stridec, batch_size) &
+        bind(c, name='cgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: transa, transb
+      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
+      complex(c_float), intent(in) :: alpha, a(*), b(*), beta
+      complex(c_float) :: c(*)
+    end subroutine
+
+    ! gemm on matrices that lie at fixed distances from each other.
+    subroutine zgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
+        beta, c, ldc, stridec, batch_size) &
+        bind(c, name='zgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: transa, transb
+      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
+      complex(c_double), intent(in) :: alpha, a(*), b(*), beta
+      complex(c_double) :: c(*)
+    end subroutine
+
+    ! gemm on matrices that lie at fixed distances from each other.
+    subroutine cgemm3m_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
+        beta, c, ldc, stridec, batch_size) &
+        bind(c, name='cgemm3m_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: transa, transb
+      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
+      complex(c_float), intent(in) :: alpha, a(*), b(*), beta
+      complex(c_float) :: c(*)
+    end subroutine
+
+    ! gemm on matrices that lie at fixed distances from each other.
+    subroutine zgemm3m_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
+        beta, c, ldc, stridec, batch_size) &
+        bind(c, name='zgemm3m_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: transa, transb
+      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
+      complex(c_double), intent(in) :: alpha, a(*), b(*), beta
+      complex(c_double) :: c(*)
+    end subroutine
+
+    ! syrk on matrices that lie at fixed distances from each other.
+    subroutine ssyrk_batch_strided(uplo, trans, n, k, alpha, a, lda, stridea, beta, c, ldc, stridec, &
+        batch_size) &
+        bind(c, name='ssyrk_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: uplo, trans
+      integer(tenon_int), intent(in) :: n, k, lda, stridea, ldc, stridec, batch_size
+      real(c_float), intent(in) :: alpha, a(*), beta
+      real(c_float) :: c(*)
+    end subroutine
+
+    ! syrk on matrices that lie at fixed distances from each other.
+    subroutine dsyrk_batch_strided(uplo, trans, n, k, alpha, a, lda, stridea, beta, c, ldc, stridec, &
+        batch_size) &
+        bind(c, name='dsyrk_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: uplo, trans
+      integer(tenon_int), intent(in) :: n, k, lda, stridea, ldc, stridec, batch_size
+      real(c_double), intent(in) :: alpha, a(*), beta
+      real(c_double) :: c(*)
+    end subroutine
+
+    ! syrk on matrices that lie at fixed distances from each other.
+    subroutine csyrk_batch_strided(uplo, trans, n, k, alpha, a, lda, stridea, beta, c, ldc, stridec, &
+        batch_size) &
+        bind(c, name='csyrk_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: uplo, trans
+      integer(tenon_int), intent(in) :: n, k, lda, stridea, ldc, stridec, batch_size
+      complex(c_float), intent(in) :: alpha, a(*), beta
+      complex(c_float) :: c(*)
+    end subroutine
+
+    ! syrk on matrices that lie at fixed distances from each other.
+    subroutine zsyrk_batch_strided(uplo, trans, n, k, alpha, a, lda, stridea, beta, c, ldc, stridec, &
+        batch_size) &
+        bind(c, name='zsyrk_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: uplo, trans
+      integer(tenon_int), intent(in) :: n, k, lda, stridea, ldc, stridec, batch_size
+      complex(c_double), intent(in) :: alpha, a(*), beta
+      complex(c_double) :: c(*)
+    end subroutine
+
+    ! trsm on matrices that lie at fixed distances from each other.
+    subroutine strsm_batch_strided(side, uplo, transa, diag, m, n, alpha, a, lda, stridea, b, ldb, &
+        strideb, batch_size) &
+        bind(c, name='strsm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: side, uplo, transa, diag
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, ldb, strideb, batch_size
+      real(c_float), intent(in) :: alpha, a(*)
+      real(c_float) :: b(*)
+    end subroutine
+
+    ! trsm on matrices that lie at fixed distances from each other.
+    subroutine dtrsm_batch_strided(side, uplo, transa, diag, m, n, alpha, a, lda, stridea, b, ldb, &
+        strideb, batch_size) &
+        bind(c, name='dtrsm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: side, uplo, transa, diag
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, ldb, strideb, batch_size
+      real(c_double), intent(in) :: alpha, a(*)
+      real(c_double) :: b(*)
+    end subroutine
+
+    ! trsm on matrices that lie at fixed distances from each other.
+    subroutine ctrsm_batch_strided(side, uplo, transa, diag, m, n, alpha, a, lda, stridea, b, ldb, &
+        strideb, batch_size) &
+        bind(c, name='ctrsm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: side, uplo, transa, diag
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, ldb, strideb, batch_size
+      complex(c_float), intent(in) :: alpha, a(*)
+      complex(c_float) :: b(*)
+    end subroutine
+
+    ! trsm on matrices that lie at fixed distances from each other.
+    subroutine ztrsm_batch_strided(side, uplo, transa, diag, m, n, alpha, a, lda, stridea, b, ldb, &
+        strideb, batch_size) &
+        bind(c, name='ztrsm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: side, uplo, transa, diag
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, ldb, strideb, batch_size
+      complex(c_double), intent(in) :: alpha, a(*)
+      complex(c_double) :: b(*)
+    end subroutine
+
+    ! axpy on vectors that lie at fixed distances from each other.
+    subroutine saxpy_batch_strided(n, alpha, x, incx, stridex, y, incy, stridey, batch_size) &
+        bind(c, name='saxpy_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      integer(tenon_int), intent(in) :: n, incx, stridex, incy, stridey, batch_size
+      real(c_float), intent(in) :: alpha, x(*)
+      real(c_float) :: y(*)
+    end subroutine
+
+    ! axpy on vectors that lie at fixed distances from each other.
+    subroutine daxpy_batch_strided(n, alpha, x, incx, stridex, y, incy, stridey, batch_size) &
+        bind(c, name='daxpy_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      integer(tenon_int), intent(in) :: n, incx, stridex, incy, stridey, batch_size
+      real(c_double), intent(in) :: alpha, x(*)
+      real(c_double) :: y(*)
+    end subroutine
+
+    ! axpy on vectors that lie at fixed distances from each other.
+    subroutine caxpy_batch_strided(n, alpha, x, incx, stridex, y, incy, stridey, batch_size) &
+        bind(c, name='caxpy_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      integer(tenon_int), intent(in) :: n, incx, stridex, incy, stridey, batch_size
+      complex(c_float), intent(in) :: alpha, x(*)
+      complex(c_float) :: y(*)
+    end subroutine
+
+    ! axpy on vectors that lie at fixed distances from each other.
+    subroutine zaxpy_batch_strided(n, alpha, x, incx, stridex, y, incy, stridey, batch_size) &
+        bind(c, name='zaxpy_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      integer(tenon_int), intent(in) :: n, incx, stridex, incy, stridey, batch_size
+      complex(c_double), intent(in) :: alpha, x(*)
+      complex(c_double) :: y(*)
+    end subroutine
+
+    ! gemv on matrices that lie at fixed distances from each other.
+    subroutine sgemv_batch_strided(trans, m, n, alpha, a, lda, stridea, x, incx, stridex, beta, y, incy, &
+        stridey, batch_size) &
+        bind(c, name='sgemv_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: trans
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, incx, stridex, incy, stridey, batch_size
+      real(c_float), intent(in) :: alpha, a(*), x(*), beta
+      real(c_float) :: y(*)
+    end subroutine
+
+    ! gemv on matrices that lie at fixed distances from each other.
+    subroutine dgemv_batch_strided(trans, m, n, alpha, a, lda, stridea, x, incx, stridex, beta, y, incy, &
+        stridey, batch_size) &
+        bind(c, name='dgemv_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: trans
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, incx, stridex, incy, stridey, batch_size
+      real(c_double), intent(in) :: alpha, a(*), x(*), beta
+      real(c_double) :: y(*)
+    end subroutine
+
+    ! gemv on matrices that lie at fixed distances from each other.
+    subroutine cgemv_batch_strided(trans, m, n, alpha, a, lda, stridea, x, incx, stridex, beta, y, incy, &
+        stridey, batch_size) &
+        bind(c, name='cgemv_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: trans
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, incx, stridex, incy, stridey, batch_size
+      complex(c_float), intent(in) :: alpha, a(*), x(*), beta
+      complex(c_float) :: y(*)
+    end subroutine
+
+    ! gemv on matrices that lie at fixed distances from each other.
+    subroutine zgemv_batch_strided(trans, m, n, alpha, a, lda, stridea, x, incx, stridex, beta, y, incy, &
+        stridey, batch_size) &
+        bind(c, name='zgemv_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
+      import
+      character(kind=c_char), intent(in) :: trans
+      integer(tenon_int), intent(in) :: m, n, lda, stridea, incx, stridex, incy, stridey, batch_size
+      complex(c_double), intent(in) :: alpha, a(*), x(*), beta
+      complex(c_double) :: y(*)
+    end subroutine
+
     ! The dot product of x and y; dotc conjugates x.
     real(c_float) function sdot(n, x, incx, y, incy) &
         bind(c, name='sdot_' // merge('64_', '   ', bit_size(0) == 64))
@@ -1252,50 +1486,6 @@ module tenon
       complex(c_double) :: x(*)
     end subroutine
 
-    ! gemm on matrices that lie at fixed distances from each other.
-    subroutine sgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
-        beta, c, ldc, stridec, batch_size) &
-        bind(c, name='sgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
-      import
-      character(kind=c_char), intent(in) :: transa, transb
-      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
-      real(c_float), intent(in) :: alpha, a(*), b(*), beta
-      real(c_float) :: c(*)
-    end subroutine
-
-    ! gemm on matrices that lie at fixed distances from each other.
-    subroutine dgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
-        beta, c, ldc, stridec, batch_size) &
-        bind(c, name='dgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
-      import
-      character(kind=c_char), intent(in) :: transa, transb
-      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
-      real(c_double), intent(in) :: alpha, a(*), b(*), beta
-      real(c_double) :: c(*)
-    end subroutine
-
-    ! gemm on matrices that lie at fixed distances from each other.
-    subroutine cgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
-        beta, c, ldc, stridec, batch_size) &
-        bind(c, name='cgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
-      import
-      character(kind=c_char), intent(in) :: transa, transb
-      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
-      complex(c_float), intent(in) :: alpha, a(*), b(*), beta
-      complex(c_float) :: c(*)
-    end subroutine
-
-    ! gemm on matrices that lie at fixed distances from each other.
-    subroutine zgemm_batch_strided(transa, transb, m, n, k, alpha, a, lda, stridea, b, ldb, strideb, &
-        beta, c, ldc, stridec, batch_size) &
-        bind(c, name='zgemm_batch_strided_' // merge('64_', '   ', bit_size(0) == 64))
-      import
-      character(kind=c_char), intent(in) :: transa, transb
-      integer(tenon_int), intent(in) :: m, n, k, lda, stridea, ldb, strideb, ldc, stridec, batch_size
-      complex(c_double), intent(in) :: alpha, a(*), b(*), beta
-      complex(c_double) :: c(*)
-    end subroutine
-
     ! C = alpha op(A) op(B) + beta C.
     subroutine sgemm(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
         bind(c, name='sgemm_' // merge('64_', '   ', bit_size(0) == 64))
@@ -1336,7 +1526,7 @@ module tenon
       complex(c_double) :: c(*)
     end subroutine
 
-    ! C = alpha op(A) op(B) + beta C.
+    ! As gemm. A large product takes three real multiplications for each complex one, instead of four.
     subroutine cgemm3m(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
         bind(c, name='cgemm3m_' // merge('64_', '   ', bit_size(0) == 64))
       import
@@ -1346,7 +1536,7 @@ module tenon
       complex(c_float) :: c(*)
     end subroutine
 
-    ! C = alpha op(A) op(B) + beta C.
+    ! As gemm. A large product takes three real multiplications for each complex one, instead of four.
     subroutine zgemm3m(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
         bind(c, name='zgemm3m_' // merge('64_', '   ', bit_size(0) == 64))
       import

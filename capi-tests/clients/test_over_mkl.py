@@ -79,9 +79,9 @@ def test_both_signatures_of_cblas_xerbla(shop, width):
     flags = [f"-DMKL_{width.upper()}", *mkl(f"intel_{width}")]
     unhandled = on_both(shop, shop.build("mkl/cblas_errors.c", *flags)).stderr
     assert "cblas_dgemm, parameter number 9 " in unhandled
-    assert "cblas_dtrsm_batch_strided, parameter number 10 " in unhandled
+    assert "cblas_ddgmm_batch_strided, parameter number 6 " in unhandled
     handled = shop.build("mkl/cblas_errors.c", "-DCBLAS_HANDLER", *flags)
-    heard = "cblas_dgemm/9\ncblas_dtrsm_batch_strided/10\n"
+    heard = "cblas_dgemm/9\ncblas_ddgmm_batch_strided/6\n"
     assert shop.run(handled).stdout == shop.preloaded(handled).stdout == heard
     module = shop.module("mkl/cblas_errors.c", "-DCBLAS_HANDLER", *flags)
     assert shop.preloaded(shop.build("clients/loader.c"), module).stdout == heard

@@ -9,6 +9,296 @@
 extern "C" {
 #endif // __cplusplus
 
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void sgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
+    const tenon_int *k, const float *alpha, const float **a, const tenon_int *lda, const float **b,
+    const tenon_int *ldb, const float *beta, float **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(sgemm_batch_64_);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void dgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
+    const tenon_int *k, const double *alpha, const double **a, const tenon_int *lda,
+    const double **b, const tenon_int *ldb, const double *beta, double **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(dgemm_batch_64_);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
+    const tenon_int *k, const tenon_complex_float *alpha, const tenon_complex_float **a,
+    const tenon_int *lda, const tenon_complex_float **b, const tenon_int *ldb,
+    const tenon_complex_float *beta, tenon_complex_float **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(cgemm_batch_64_);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void zgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
+    const tenon_int *k, const tenon_complex_double *alpha, const tenon_complex_double **a,
+    const tenon_int *lda, const tenon_complex_double **b, const tenon_int *ldb,
+    const tenon_complex_double *beta, tenon_complex_double **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(zgemm_batch_64_);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void cgemm3m_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
+    const tenon_int *k, const tenon_complex_float *alpha, const tenon_complex_float **a,
+    const tenon_int *lda, const tenon_complex_float **b, const tenon_int *ldb,
+    const tenon_complex_float *beta, tenon_complex_float **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(cgemm3m_batch_64_);
+
+// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
+void zgemm3m_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
+    const tenon_int *k, const tenon_complex_double *alpha, const tenon_complex_double **a,
+    const tenon_int *lda, const tenon_complex_double **b, const tenon_int *ldb,
+    const tenon_complex_double *beta, tenon_complex_double **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(zgemm3m_batch_64_);
+
+// gemm on matrices that lie at fixed distances from each other.
+void sgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
+    const tenon_int *n, const tenon_int *k, const float *alpha, const float *a,
+    const tenon_int *lda, const tenon_int *stridea, const float *b, const tenon_int *ldb,
+    const tenon_int *strideb, const float *beta, float *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(sgemm_batch_strided_64_);
+
+// gemm on matrices that lie at fixed distances from each other.
+void dgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
+    const tenon_int *n, const tenon_int *k, const double *alpha, const double *a,
+    const tenon_int *lda, const tenon_int *stridea, const double *b, const tenon_int *ldb,
+    const tenon_int *strideb, const double *beta, double *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(dgemm_batch_strided_64_);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
+    const tenon_int *n, const tenon_int *k, const tenon_complex_float *alpha,
+    const tenon_complex_float *a, const tenon_int *lda, const tenon_int *stridea,
+    const tenon_complex_float *b, const tenon_int *ldb, const tenon_int *strideb,
+    const tenon_complex_float *beta, tenon_complex_float *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(cgemm_batch_strided_64_);
+
+// gemm on matrices that lie at fixed distances from each other.
+void zgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
+    const tenon_int *n, const tenon_int *k, const tenon_complex_double *alpha,
+    const tenon_complex_double *a, const tenon_int *lda, const tenon_int *stridea,
+    const tenon_complex_double *b, const tenon_int *ldb, const tenon_int *strideb,
+    const tenon_complex_double *beta, tenon_complex_double *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(zgemm_batch_strided_64_);
+
+// gemm on matrices that lie at fixed distances from each other.
+void cgemm3m_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
+    const tenon_int *n, const tenon_int *k, const tenon_complex_float *alpha,
+    const tenon_complex_float *a, const tenon_int *lda, const tenon_int *stridea,
+    const tenon_complex_float *b, const tenon_int *ldb, const tenon_int *strideb,
+    const tenon_complex_float *beta, tenon_complex_float *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size)
+    TENON_IF_ILP64(cgemm3m_batch_strided_64_);
+
+// gemm on matrices that lie at fixed distances from each other.
+void zgemm3m_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
+    const tenon_int *n, const tenon_int *k, const tenon_complex_double *alpha,
+    const tenon_complex_double *a, const tenon_int *lda, const tenon_int *stridea,
+    const tenon_complex_double *b, const tenon_int *ldb, const tenon_int *strideb,
+    const tenon_complex_double *beta, tenon_complex_double *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size)
+    TENON_IF_ILP64(zgemm3m_batch_strided_64_);
+
+// syrk on groups of matrices.
+void ssyrk_batch_(const char *uplo, const char *trans, const tenon_int *n, const tenon_int *k,
+    const float *alpha, const float **a, const tenon_int *lda, const float *beta, float **c,
+    const tenon_int *ldc, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(ssyrk_batch_64_);
+
+// syrk on groups of matrices.
+void dsyrk_batch_(const char *uplo, const char *trans, const tenon_int *n, const tenon_int *k,
+    const double *alpha, const double **a, const tenon_int *lda, const double *beta, double **c,
+    const tenon_int *ldc, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(dsyrk_batch_64_);
+
+// syrk on groups of matrices.
+void csyrk_batch_(const char *uplo, const char *trans, const tenon_int *n, const tenon_int *k,
+    const tenon_complex_float *alpha, const tenon_complex_float **a, const tenon_int *lda,
+    const tenon_complex_float *beta, tenon_complex_float **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(csyrk_batch_64_);
+
+// syrk on groups of matrices.
+void zsyrk_batch_(const char *uplo, const char *trans, const tenon_int *n, const tenon_int *k,
+    const tenon_complex_double *alpha, const tenon_complex_double **a, const tenon_int *lda,
+    const tenon_complex_double *beta, tenon_complex_double **c, const tenon_int *ldc,
+    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(zsyrk_batch_64_);
+
+// syrk on matrices that lie at fixed distances from each other.
+void ssyrk_batch_strided_(const char *uplo, const char *trans, const tenon_int *n,
+    const tenon_int *k, const float *alpha, const float *a, const tenon_int *lda,
+    const tenon_int *stridea, const float *beta, float *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(ssyrk_batch_strided_64_);
+
+// syrk on matrices that lie at fixed distances from each other.
+void dsyrk_batch_strided_(const char *uplo, const char *trans, const tenon_int *n,
+    const tenon_int *k, const double *alpha, const double *a, const tenon_int *lda,
+    const tenon_int *stridea, const double *beta, double *c, const tenon_int *ldc,
+    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(dsyrk_batch_strided_64_);
+
+// syrk on matrices that lie at fixed distances from each other.
+void csyrk_batch_strided_(const char *uplo, const char *trans, const tenon_int *n,
+    const tenon_int *k, const tenon_complex_float *alpha, const tenon_complex_float *a,
+    const tenon_int *lda, const tenon_int *stridea, const tenon_complex_float *beta,
+    tenon_complex_float *c, const tenon_int *ldc, const tenon_int *stridec,
+    const tenon_int *batch_size) TENON_IF_ILP64(csyrk_batch_strided_64_);
+
+// syrk on matrices that lie at fixed distances from each other.
+void zsyrk_batch_strided_(const char *uplo, const char *trans, const tenon_int *n,
+    const tenon_int *k, const tenon_complex_double *alpha, const tenon_complex_double *a,
+    const tenon_int *lda, const tenon_int *stridea, const tenon_complex_double *beta,
+    tenon_complex_double *c, const tenon_int *ldc, const tenon_int *stridec,
+    const tenon_int *batch_size) TENON_IF_ILP64(zsyrk_batch_strided_64_);
+
+// trsm on groups of matrices.
+void strsm_batch_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const float *alpha, const float **a,
+    const tenon_int *lda, float **b, const tenon_int *ldb, const tenon_int *group_count,
+    const tenon_int *group_size) TENON_IF_ILP64(strsm_batch_64_);
+
+// trsm on groups of matrices.
+void dtrsm_batch_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const double *alpha, const double **a,
+    const tenon_int *lda, double **b, const tenon_int *ldb, const tenon_int *group_count,
+    const tenon_int *group_size) TENON_IF_ILP64(dtrsm_batch_64_);
+
+// trsm on groups of matrices.
+void ctrsm_batch_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const tenon_complex_float *alpha,
+    const tenon_complex_float **a, const tenon_int *lda, tenon_complex_float **b,
+    const tenon_int *ldb, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(ctrsm_batch_64_);
+
+// trsm on groups of matrices.
+void ztrsm_batch_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const tenon_complex_double *alpha,
+    const tenon_complex_double **a, const tenon_int *lda, tenon_complex_double **b,
+    const tenon_int *ldb, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(ztrsm_batch_64_);
+
+// trsm on matrices that lie at fixed distances from each other.
+void strsm_batch_strided_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const float *alpha, const float *a,
+    const tenon_int *lda, const tenon_int *stridea, float *b, const tenon_int *ldb,
+    const tenon_int *strideb, const tenon_int *batch_size) TENON_IF_ILP64(strsm_batch_strided_64_);
+
+// trsm on matrices that lie at fixed distances from each other.
+void dtrsm_batch_strided_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const double *alpha, const double *a,
+    const tenon_int *lda, const tenon_int *stridea, double *b, const tenon_int *ldb,
+    const tenon_int *strideb, const tenon_int *batch_size) TENON_IF_ILP64(dtrsm_batch_strided_64_);
+
+// trsm on matrices that lie at fixed distances from each other.
+void ctrsm_batch_strided_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const tenon_complex_float *alpha,
+    const tenon_complex_float *a, const tenon_int *lda, const tenon_int *stridea,
+    tenon_complex_float *b, const tenon_int *ldb, const tenon_int *strideb,
+    const tenon_int *batch_size) TENON_IF_ILP64(ctrsm_batch_strided_64_);
+
+// trsm on matrices that lie at fixed distances from each other.
+void ztrsm_batch_strided_(const char *side, const char *uplo, const char *transa, const char *diag,
+    const tenon_int *m, const tenon_int *n, const tenon_complex_double *alpha,
+    const tenon_complex_double *a, const tenon_int *lda, const tenon_int *stridea,
+    tenon_complex_double *b, const tenon_int *ldb, const tenon_int *strideb,
+    const tenon_int *batch_size) TENON_IF_ILP64(ztrsm_batch_strided_64_);
+
+// axpy on groups of vectors.
+void saxpy_batch_(const tenon_int *n, const float *alpha, const float **x, const tenon_int *incx,
+    float **y, const tenon_int *incy, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(saxpy_batch_64_);
+
+// axpy on groups of vectors.
+void daxpy_batch_(const tenon_int *n, const double *alpha, const double **x, const tenon_int *incx,
+    double **y, const tenon_int *incy, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(daxpy_batch_64_);
+
+// axpy on groups of vectors.
+void caxpy_batch_(const tenon_int *n, const tenon_complex_float *alpha,
+    const tenon_complex_float **x, const tenon_int *incx, tenon_complex_float **y,
+    const tenon_int *incy, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(caxpy_batch_64_);
+
+// axpy on groups of vectors.
+void zaxpy_batch_(const tenon_int *n, const tenon_complex_double *alpha,
+    const tenon_complex_double **x, const tenon_int *incx, tenon_complex_double **y,
+    const tenon_int *incy, const tenon_int *group_count, const tenon_int *group_size)
+    TENON_IF_ILP64(zaxpy_batch_64_);
+
+// axpy on vectors that lie at fixed distances from each other.
+void saxpy_batch_strided_(const tenon_int *n, const float *alpha, const float *x,
+    const tenon_int *incx, const tenon_int *stridex, float *y, const tenon_int *incy,
+    const tenon_int *stridey, const tenon_int *batch_size) TENON_IF_ILP64(saxpy_batch_strided_64_);
+
+// axpy on vectors that lie at fixed distances from each other.
+void daxpy_batch_strided_(const tenon_int *n, const double *alpha, const double *x,
+    const tenon_int *incx, const tenon_int *stridex, double *y, const tenon_int *incy,
+    const tenon_int *stridey, const tenon_int *batch_size) TENON_IF_ILP64(daxpy_batch_strided_64_);
+
+// axpy on vectors that lie at fixed distances from each other.
+void caxpy_batch_strided_(const tenon_int *n, const tenon_complex_float *alpha,
+    const tenon_complex_float *x, const tenon_int *incx, const tenon_int *stridex,
+    tenon_complex_float *y, const tenon_int *incy, const tenon_int *stridey,
+    const tenon_int *batch_size) TENON_IF_ILP64(caxpy_batch_strided_64_);
+
+// axpy on vectors that lie at fixed distances from each other.
+void zaxpy_batch_strided_(const tenon_int *n, const tenon_complex_double *alpha,
+    const tenon_complex_double *x, const tenon_int *incx, const tenon_int *stridex,
+    tenon_complex_double *y, const tenon_int *incy, const tenon_int *stridey,
+    const tenon_int *batch_size) TENON_IF_ILP64(zaxpy_batch_strided_64_);
+
+// gemv on groups of matrices.
+void sgemv_batch_(const char *trans, const tenon_int *m, const tenon_int *n, const float *alpha,
+    const float **a, const tenon_int *lda, const float **x, const tenon_int *incx,
+    const float *beta, float **y, const tenon_int *incy, const tenon_int *group_count,
+    const tenon_int *group_size) TENON_IF_ILP64(sgemv_batch_64_);
+
+// gemv on groups of matrices.
+void dgemv_batch_(const char *trans, const tenon_int *m, const tenon_int *n, const double *alpha,
+    const double **a, const tenon_int *lda, const double **x, const tenon_int *incx,
+    const double *beta, double **y, const tenon_int *incy, const tenon_int *group_count,
+    const tenon_int *group_size) TENON_IF_ILP64(dgemv_batch_64_);
+
+// gemv on groups of matrices.
+void cgemv_batch_(const char *trans, const tenon_int *m, const tenon_int *n,
+    const tenon_complex_float *alpha, const tenon_complex_float **a, const tenon_int *lda,
+    const tenon_complex_float **x, const tenon_int *incx, const tenon_complex_float *beta,
+    tenon_complex_float **y, const tenon_int *incy, const tenon_int *group_count,
+    const tenon_int *group_size) TENON_IF_ILP64(cgemv_batch_64_);
+
+// gemv on groups of matrices.
+void zgemv_batch_(const char *trans, const tenon_int *m, const tenon_int *n,
+    const tenon_complex_double *alpha, const tenon_complex_double **a, const tenon_int *lda,
+    const tenon_complex_double **x, const tenon_int *incx, const tenon_complex_double *beta,
+    tenon_complex_double **y, const tenon_int *incy, const tenon_int *group_count,
+    const tenon_int *group_size) TENON_IF_ILP64(zgemv_batch_64_);
+
+// gemv on matrices that lie at fixed distances from each other.
+void sgemv_batch_strided_(const char *trans, const tenon_int *m, const tenon_int *n,
+    const float *alpha, const float *a, const tenon_int *lda, const tenon_int *stridea,
+    const float *x, const tenon_int *incx, const tenon_int *stridex, const float *beta, float *y,
+    const tenon_int *incy, const tenon_int *stridey, const tenon_int *batch_size)
+    TENON_IF_ILP64(sgemv_batch_strided_64_);
+
+// gemv on matrices that lie at fixed distances from each other.
+void dgemv_batch_strided_(const char *trans, const tenon_int *m, const tenon_int *n,
+    const double *alpha, const double *a, const tenon_int *lda, const tenon_int *stridea,
+    const double *x, const tenon_int *incx, const tenon_int *stridex, const double *beta, double *y,
+    const tenon_int *incy, const tenon_int *stridey, const tenon_int *batch_size)
+    TENON_IF_ILP64(dgemv_batch_strided_64_);
+
+// gemv on matrices that lie at fixed distances from each other.
+void cgemv_batch_strided_(const char *trans, const tenon_int *m, const tenon_int *n,
+    const tenon_complex_float *alpha, const tenon_complex_float *a, const tenon_int *lda,
+    const tenon_int *stridea, const tenon_complex_float *x, const tenon_int *incx,
+    const tenon_int *stridex, const tenon_complex_float *beta, tenon_complex_float *y,
+    const tenon_int *incy, const tenon_int *stridey, const tenon_int *batch_size)
+    TENON_IF_ILP64(cgemv_batch_strided_64_);
+
+// gemv on matrices that lie at fixed distances from each other.
+void zgemv_batch_strided_(const char *trans, const tenon_int *m, const tenon_int *n,
+    const tenon_complex_double *alpha, const tenon_complex_double *a, const tenon_int *lda,
+    const tenon_int *stridea, const tenon_complex_double *x, const tenon_int *incx,
+    const tenon_int *stridex, const tenon_complex_double *beta, tenon_complex_double *y,
+    const tenon_int *incy, const tenon_int *stridey, const tenon_int *batch_size)
+    TENON_IF_ILP64(zgemv_batch_strided_64_);
+
 // The dot product of x and y; dotc conjugates x.
 float sdot_(const tenon_int *n, const float *x, const tenon_int *incx, const float *y,
     const tenon_int *incy) TENON_IF_ILP64(sdot_64_);
@@ -616,76 +906,6 @@ void ztpsv_(const char *uplo, const char *trans, const char *diag, const tenon_i
     const tenon_complex_double *ap, tenon_complex_double *x, const tenon_int *incx)
     TENON_IF_ILP64(ztpsv_64_);
 
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void sgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
-    const tenon_int *k, const float *alpha, const float **a, const tenon_int *lda, const float **b,
-    const tenon_int *ldb, const float *beta, float **c, const tenon_int *ldc,
-    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(sgemm_batch_64_);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void dgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
-    const tenon_int *k, const double *alpha, const double **a, const tenon_int *lda,
-    const double **b, const tenon_int *ldb, const double *beta, double **c, const tenon_int *ldc,
-    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(dgemm_batch_64_);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
-    const tenon_int *k, const tenon_complex_float *alpha, const tenon_complex_float **a,
-    const tenon_int *lda, const tenon_complex_float **b, const tenon_int *ldb,
-    const tenon_complex_float *beta, tenon_complex_float **c, const tenon_int *ldc,
-    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(cgemm_batch_64_);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void zgemm_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
-    const tenon_int *k, const tenon_complex_double *alpha, const tenon_complex_double **a,
-    const tenon_int *lda, const tenon_complex_double **b, const tenon_int *ldb,
-    const tenon_complex_double *beta, tenon_complex_double **c, const tenon_int *ldc,
-    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(zgemm_batch_64_);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void cgemm3m_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
-    const tenon_int *k, const tenon_complex_float *alpha, const tenon_complex_float **a,
-    const tenon_int *lda, const tenon_complex_float **b, const tenon_int *ldb,
-    const tenon_complex_float *beta, tenon_complex_float **c, const tenon_int *ldc,
-    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(cgemm3m_batch_64_);
-
-// gemm on groups of matrices. The arrays of matrices have an entry per product, the others one per group.
-void zgemm3m_batch_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
-    const tenon_int *k, const tenon_complex_double *alpha, const tenon_complex_double **a,
-    const tenon_int *lda, const tenon_complex_double **b, const tenon_int *ldb,
-    const tenon_complex_double *beta, tenon_complex_double **c, const tenon_int *ldc,
-    const tenon_int *group_count, const tenon_int *group_size) TENON_IF_ILP64(zgemm3m_batch_64_);
-
-// gemm on matrices that lie at fixed distances from each other.
-void sgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
-    const tenon_int *n, const tenon_int *k, const float *alpha, const float *a,
-    const tenon_int *lda, const tenon_int *stridea, const float *b, const tenon_int *ldb,
-    const tenon_int *strideb, const float *beta, float *c, const tenon_int *ldc,
-    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(sgemm_batch_strided_64_);
-
-// gemm on matrices that lie at fixed distances from each other.
-void dgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
-    const tenon_int *n, const tenon_int *k, const double *alpha, const double *a,
-    const tenon_int *lda, const tenon_int *stridea, const double *b, const tenon_int *ldb,
-    const tenon_int *strideb, const double *beta, double *c, const tenon_int *ldc,
-    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(dgemm_batch_strided_64_);
-
-// gemm on matrices that lie at fixed distances from each other.
-void cgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
-    const tenon_int *n, const tenon_int *k, const tenon_complex_float *alpha,
-    const tenon_complex_float *a, const tenon_int *lda, const tenon_int *stridea,
-    const tenon_complex_float *b, const tenon_int *ldb, const tenon_int *strideb,
-    const tenon_complex_float *beta, tenon_complex_float *c, const tenon_int *ldc,
-    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(cgemm_batch_strided_64_);
-
-// gemm on matrices that lie at fixed distances from each other.
-void zgemm_batch_strided_(const char *transa, const char *transb, const tenon_int *m,
-    const tenon_int *n, const tenon_int *k, const tenon_complex_double *alpha,
-    const tenon_complex_double *a, const tenon_int *lda, const tenon_int *stridea,
-    const tenon_complex_double *b, const tenon_int *ldb, const tenon_int *strideb,
-    const tenon_complex_double *beta, tenon_complex_double *c, const tenon_int *ldc,
-    const tenon_int *stridec, const tenon_int *batch_size) TENON_IF_ILP64(zgemm_batch_strided_64_);
-
 // C = alpha op(A) op(B) + beta C.
 void sgemm_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
     const tenon_int *k, const float *alpha, const float *a, const tenon_int *lda, const float *b,
@@ -712,14 +932,14 @@ void zgemm_(const char *transa, const char *transb, const tenon_int *m, const te
     const tenon_complex_double *beta, tenon_complex_double *c, const tenon_int *ldc)
     TENON_IF_ILP64(zgemm_64_);
 
-// C = alpha op(A) op(B) + beta C.
+// As gemm. A large product takes three real multiplications for each complex one, instead of four.
 void cgemm3m_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
     const tenon_int *k, const tenon_complex_float *alpha, const tenon_complex_float *a,
     const tenon_int *lda, const tenon_complex_float *b, const tenon_int *ldb,
     const tenon_complex_float *beta, tenon_complex_float *c, const tenon_int *ldc)
     TENON_IF_ILP64(cgemm3m_64_);
 
-// C = alpha op(A) op(B) + beta C.
+// As gemm. A large product takes three real multiplications for each complex one, instead of four.
 void zgemm3m_(const char *transa, const char *transb, const tenon_int *m, const tenon_int *n,
     const tenon_int *k, const tenon_complex_double *alpha, const tenon_complex_double *a,
     const tenon_int *lda, const tenon_complex_double *b, const tenon_int *ldb,

@@ -193,11 +193,21 @@ TENON_LAPACK(void, cgetrf2, CGETRF2, (const lapack_int *m, const lapack_int *n, 
     lapack_int *lda, lapack_int *ipiv, lapack_int *info))
 TENON_LAPACK(void, cgetrf, CGETRF, (const lapack_int *m, const lapack_int *n, lapack_complex_float *a, const lapack_int
     *lda, lapack_int *ipiv, lapack_int *info))
+TENON_LAPACK(void, cgetrf_batch, CGETRF_BATCH, (const lapack_int *m, const lapack_int *n, lapack_complex_float **a,
+    const lapack_int *lda, lapack_int **ipiv, const lapack_int *group_count, const lapack_int *group_size, lapack_int
+    *info))
+TENON_LAPACK(void, cgetrf_batch_strided, CGETRF_BATCH_STRIDED, (const lapack_int *m, const lapack_int *n,
+    lapack_complex_float *a, const lapack_int *lda, const lapack_int *stride_a, lapack_int *ipiv, const lapack_int
+    *stride_ipiv, const lapack_int *batch_size, lapack_int *info))
 TENON_LAPACK(void, cgetri, CGETRI, (const lapack_int *n, lapack_complex_float *a, const lapack_int *lda, const
     lapack_int *ipiv, lapack_complex_float *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, cgetrs, CGETRS, (const char *trans, const lapack_int *n, const lapack_int *nrhs, const
     lapack_complex_float *a, const lapack_int *lda, const lapack_int *ipiv, lapack_complex_float *b, const lapack_int
     *ldb, lapack_int *info))
+TENON_LAPACK(void, cgetrs_batch_strided, CGETRS_BATCH_STRIDED, (const char *trans, const lapack_int *n, const lapack_int
+    *nrhs, const lapack_complex_float *a, const lapack_int *lda, const lapack_int *stride_a, const lapack_int *ipiv,
+    const lapack_int *stride_ipiv, lapack_complex_float *b, const lapack_int *ldb, const lapack_int *stride_b, const
+    lapack_int *batch_size, lapack_int *info))
 TENON_LAPACK(void, cgetsls, CGETSLS, (const char *trans, const lapack_int *m, const lapack_int *n, const lapack_int
     *nrhs, lapack_complex_float *a, const lapack_int *lda, lapack_complex_float *b, const lapack_int *ldb,
     lapack_complex_float *work, const lapack_int *lwork, lapack_int *info))
@@ -1206,10 +1216,19 @@ TENON_LAPACK(void, dgetrf2, DGETRF2, (const lapack_int *m, const lapack_int *n, 
     lapack_int *ipiv, lapack_int *info))
 TENON_LAPACK(void, dgetrf, DGETRF, (const lapack_int *m, const lapack_int *n, double *a, const lapack_int *lda,
     lapack_int *ipiv, lapack_int *info))
+TENON_LAPACK(void, dgetrf_batch, DGETRF_BATCH, (const lapack_int *m, const lapack_int *n, double **a, const lapack_int
+    *lda, lapack_int **ipiv, const lapack_int *group_count, const lapack_int *group_size, lapack_int *info))
+TENON_LAPACK(void, dgetrf_batch_strided, DGETRF_BATCH_STRIDED, (const lapack_int *m, const lapack_int *n, double *a,
+    const lapack_int *lda, const lapack_int *stride_a, lapack_int *ipiv, const lapack_int *stride_ipiv, const lapack_int
+    *batch_size, lapack_int *info))
 TENON_LAPACK(void, dgetri, DGETRI, (const lapack_int *n, double *a, const lapack_int *lda, const lapack_int *ipiv,
     double *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, dgetrs, DGETRS, (const char *trans, const lapack_int *n, const lapack_int *nrhs, const double *a,
     const lapack_int *lda, const lapack_int *ipiv, double *b, const lapack_int *ldb, lapack_int *info))
+TENON_LAPACK(void, dgetrs_batch_strided, DGETRS_BATCH_STRIDED, (const char *trans, const lapack_int *n, const lapack_int
+    *nrhs, const double *a, const lapack_int *lda, const lapack_int *stride_a, const lapack_int *ipiv, const lapack_int
+    *stride_ipiv, double *b, const lapack_int *ldb, const lapack_int *stride_b, const lapack_int *batch_size, lapack_int
+    *info))
 TENON_LAPACK(void, dgetsls, DGETSLS, (const char *trans, const lapack_int *m, const lapack_int *n, const lapack_int
     *nrhs, double *a, const lapack_int *lda, double *b, const lapack_int *ldb, double *work, const lapack_int *lwork,
     lapack_int *info))
@@ -2035,10 +2054,19 @@ TENON_LAPACK(void, sgetrf2, SGETRF2, (const lapack_int *m, const lapack_int *n, 
     lapack_int *ipiv, lapack_int *info))
 TENON_LAPACK(void, sgetrf, SGETRF, (const lapack_int *m, const lapack_int *n, float *a, const lapack_int *lda,
     lapack_int *ipiv, lapack_int *info))
+TENON_LAPACK(void, sgetrf_batch, SGETRF_BATCH, (const lapack_int *m, const lapack_int *n, float **a, const lapack_int
+    *lda, lapack_int **ipiv, const lapack_int *group_count, const lapack_int *group_size, lapack_int *info))
+TENON_LAPACK(void, sgetrf_batch_strided, SGETRF_BATCH_STRIDED, (const lapack_int *m, const lapack_int *n, float *a,
+    const lapack_int *lda, const lapack_int *stride_a, lapack_int *ipiv, const lapack_int *stride_ipiv, const lapack_int
+    *batch_size, lapack_int *info))
 TENON_LAPACK(void, sgetri, SGETRI, (const lapack_int *n, float *a, const lapack_int *lda, const lapack_int *ipiv, float
     *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, sgetrs, SGETRS, (const char *trans, const lapack_int *n, const lapack_int *nrhs, const float *a,
     const lapack_int *lda, const lapack_int *ipiv, float *b, const lapack_int *ldb, lapack_int *info))
+TENON_LAPACK(void, sgetrs_batch_strided, SGETRS_BATCH_STRIDED, (const char *trans, const lapack_int *n, const lapack_int
+    *nrhs, const float *a, const lapack_int *lda, const lapack_int *stride_a, const lapack_int *ipiv, const lapack_int
+    *stride_ipiv, float *b, const lapack_int *ldb, const lapack_int *stride_b, const lapack_int *batch_size, lapack_int
+    *info))
 TENON_LAPACK(void, sgetsls, SGETSLS, (const char *trans, const lapack_int *m, const lapack_int *n, const lapack_int
     *nrhs, float *a, const lapack_int *lda, float *b, const lapack_int *ldb, float *work, const lapack_int *lwork,
     lapack_int *info))
@@ -2881,11 +2909,21 @@ TENON_LAPACK(void, zgetrf2, ZGETRF2, (const lapack_int *m, const lapack_int *n, 
     lapack_int *lda, lapack_int *ipiv, lapack_int *info))
 TENON_LAPACK(void, zgetrf, ZGETRF, (const lapack_int *m, const lapack_int *n, lapack_complex_double *a, const lapack_int
     *lda, lapack_int *ipiv, lapack_int *info))
+TENON_LAPACK(void, zgetrf_batch, ZGETRF_BATCH, (const lapack_int *m, const lapack_int *n, lapack_complex_double **a,
+    const lapack_int *lda, lapack_int **ipiv, const lapack_int *group_count, const lapack_int *group_size, lapack_int
+    *info))
+TENON_LAPACK(void, zgetrf_batch_strided, ZGETRF_BATCH_STRIDED, (const lapack_int *m, const lapack_int *n,
+    lapack_complex_double *a, const lapack_int *lda, const lapack_int *stride_a, lapack_int *ipiv, const lapack_int
+    *stride_ipiv, const lapack_int *batch_size, lapack_int *info))
 TENON_LAPACK(void, zgetri, ZGETRI, (const lapack_int *n, lapack_complex_double *a, const lapack_int *lda, const
     lapack_int *ipiv, lapack_complex_double *work, const lapack_int *lwork, lapack_int *info))
 TENON_LAPACK(void, zgetrs, ZGETRS, (const char *trans, const lapack_int *n, const lapack_int *nrhs, const
     lapack_complex_double *a, const lapack_int *lda, const lapack_int *ipiv, lapack_complex_double *b, const lapack_int
     *ldb, lapack_int *info))
+TENON_LAPACK(void, zgetrs_batch_strided, ZGETRS_BATCH_STRIDED, (const char *trans, const lapack_int *n, const lapack_int
+    *nrhs, const lapack_complex_double *a, const lapack_int *lda, const lapack_int *stride_a, const lapack_int *ipiv,
+    const lapack_int *stride_ipiv, lapack_complex_double *b, const lapack_int *ldb, const lapack_int *stride_b, const
+    lapack_int *batch_size, lapack_int *info))
 TENON_LAPACK(void, zgetsls, ZGETSLS, (const char *trans, const lapack_int *m, const lapack_int *n, const lapack_int
     *nrhs, lapack_complex_double *a, const lapack_int *lda, lapack_complex_double *b, const lapack_int *ldb,
     lapack_complex_double *work, const lapack_int *lwork, lapack_int *info))

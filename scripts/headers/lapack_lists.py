@@ -35,6 +35,13 @@ TALL_Q = (
     "const I *ldt, T *work, const I *lwork, I *info"
 )
 UNDECLARED = {
+    ("sdcz", "getrf_batch"): "const I *m, const I *n, T **a, const I *lda, I **ipiv,"
+    "const I *group_count, const I *group_size, I *info",
+    ("sdcz", "getrf_batch_strided"): "const I *m, const I *n, T *a, const I *lda,"
+    "const I *stride_a, I *ipiv, const I *stride_ipiv, const I *batch_size, I *info",
+    ("sdcz", "getrs_batch_strided"): "const char *trans, const I *n, const I *nrhs, const T *a,"
+    "const I *lda, const I *stride_a, const I *ipiv, const I *stride_ipiv, T *b, const I *ldb,"
+    "const I *stride_b, const I *batch_size, I *info",
     ("sd", "orgtsqr"): TALL_Q,
     ("cz", "ungtsqr"): TALL_Q,
     ("sd", "geqp3rk"): TRUNCATED_QR + "I *iwork, I *info",

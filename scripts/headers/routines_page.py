@@ -7,6 +7,7 @@ SECTIONS = {
     "level1": "BLAS level 1",
     "level2": "BLAS level 2",
     "level3": "BLAS level 3",
+    "batch": "Batches",
     "matcopy": "Matrix copies",
     "lapack": "LAPACK",
 }

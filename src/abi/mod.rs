@@ -19,11 +19,10 @@ mod threads;
 mod tuners;
 mod xerbla;
 
+mod batch;
 pub mod cel;
 mod direct;
 mod lapack;
-#[cfg(feature = "full-lapack")]
-mod lapacke;
 mod level1;
 mod level2;
 mod level3;

@@ -17,7 +17,7 @@ use crate::blas::level3;
 use crate::context::Ctx;
 use crate::factor::{self, NotPositive};
 use crate::matrix::{MatMut, MatRef, Scalar, Side, Symmetry, Triangular, Uplo};
-use crate::tuning::Shape;
+use crate::tuning::{Routine, Shape};
 
 #[inline(always)]
 fn may_be_tasks(ctx: Ctx, shape: Shape) -> bool {
@@ -40,6 +40,21 @@ fn routed_gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b:
     }
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()]) || tasks::gemm(ctx, c.reborrow(), alpha, a, b, beta).is_none()
     {
+        level3::gemm(ctx, c, alpha, a, b, beta);
+    }
+}
+
+/// As [`gemm`], for complex matrices. On the cores, a large product takes three real ones instead of four.
+pub fn gemm_in_three<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+    let shape = [c.rows(), c.cols(), a.cols()];
+    if ctx.is_tiny::<T>(shape) || ctx.is_strict() {
+        return gemm(ctx, c, alpha, a, b, beta);
+    }
+    if may_be_tasks(ctx, shape) && tasks::gemm(ctx, c.reborrow(), alpha, a, b, beta).is_some() {
+        return;
+    }
+    let team = ctx.with_threads(ctx.plan::<T>(Routine::Gemm, shape).threads);
+    if level3::gemm_in_three(team, c.reborrow(), alpha, a, b, beta).is_none() {
         level3::gemm(ctx, c, alpha, a, b, beta);
     }
 }

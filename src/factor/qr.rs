@@ -19,6 +19,10 @@ use crate::tuning::Routine;
 pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     let (m, n, rank) = (a.rows(), a.cols(), tau.len());
     assert!(rank == m.min(n));
+    // A real row is an R already.
+    if m == 1 && !T::IS_COMPLEX {
+        return tau.fill(T::ZERO);
+    }
     if rank == n && n <= leaf_width(ctx) {
         return leaf(ctx, a, tau, None);
     }

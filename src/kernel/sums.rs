@@ -102,12 +102,13 @@ impl<V, const M: usize, const N: usize> Sums<V, M, N> {
             return self.by_re[col][row];
         }
         // SAFETY: vectors exist.
-        self.by_re[col][row].add(self.by_im[col][row].swap_parts().flip_signs(unsafe { V::splat(twist) }))
+        self.by_re[col][row].add_product(self.by_im[col][row].swap_parts(), unsafe { V::splat(twist) })
     }
 }
 
 /// The signs with which `Sums::total` joins its two halves.
 #[inline(always)]
 pub fn twist<T: Scalar>(conj_b: bool) -> T {
-    if conj_b { T::ZERO.conj() } else { -T::ZERO.conj() }
+    let signs = T::from_parts(T::Real::ONE, -T::Real::ONE);
+    if conj_b { signs } else { -signs }
 }

@@ -1,6 +1,7 @@
 //! Sequences of row and column interchanges.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 use crate::context::Ctx;
 use crate::factor::swap_rows;
@@ -16,6 +17,16 @@ pub trait Indices: Copy + Sync {
     #[inline(always)]
     fn index(self, at: usize) -> usize {
         self.get(at).wrapping_sub(1) as usize
+    }
+}
+
+impl Indices for &[AtomicIsize] {
+    fn get(self, at: usize) -> isize {
+        self[at].load(Relaxed)
+    }
+
+    fn set(self, at: usize, value: isize) {
+        self[at].store(value, Relaxed);
     }
 }
 

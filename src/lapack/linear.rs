@@ -13,6 +13,17 @@ use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, TINY_ORDER, Uplo, unroll
 
 /// B := A⁻¹·B, where P·A = L·U.
 pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Indices, mut b: MatMut<T>) {
+    let is_done = match lu.rows() {
+        _ if lu.rows() > 1 && b.cols() > scalar_order(ctx) => None,
+        1 => solve_tiny::<T, 1>(lu, pivots, &mut b),
+        2 => solve_tiny::<T, 2>(lu, pivots, &mut b),
+        3 => solve_tiny::<T, 3>(lu, pivots, &mut b),
+        4 => solve_tiny::<T, 4>(lu, pivots, &mut b),
+        _ => None,
+    };
+    if is_done.is_some() {
+        return;
+    }
     if has_many_sides(ctx, b.as_ref()) {
         let exchanges = &mut [0; 256][..lu.rows()];
         (0..).zip(&mut *exchanges).for_each(|(row, other)| *other = pivots.index(row) as u32);
@@ -21,6 +32,36 @@ pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Indices, mut b:
     exchange_rows(ctx, b.reborrow(), 0..lu.rows(), false, |row| pivots.index(row));
     solve_triangle(ctx, lu.unit_lower(), b.reborrow());
     solve_triangle(ctx, lu.upper(), b);
+}
+
+/// As [`lu_solve`], in registers. Gives `None`, with nothing changed, if a pivot has no safe reciprocal.
+#[inline(always)]
+fn solve_tiny<T: Scalar, const N: usize>(lu: MatRef<T>, pivots: impl Indices, b: &mut MatMut<T>) -> Option<()> {
+    assert!(lu.rows() == N && lu.cols() == N && b.rows() == N);
+    let (mut factors, mut origins) = ([[T::ZERO; N]; N], std::array::from_fn::<_, N, _>(|row| row));
+    for row in 0..N {
+        (0..N).for_each(|col| factors[row][col] = lu.get(row, col));
+        factors[row][row] = factors[row][row].safe_reciprocal()?;
+        origins.swap(row, pivots.index(row));
+    }
+    if N == 1
+        && let Some(row) = b.row(0).as_slice()
+    {
+        row.iter_mut().for_each(|entry| *entry *= factors[0][0]);
+        return Some(());
+    }
+    for col in 0..b.cols() {
+        let mut x = origins.map(|origin| b[(origin, col)]);
+        for row in 0..N {
+            (0..row).for_each(|solved| x[row] -= factors[row][solved] * x[solved]);
+        }
+        for row in (0..N).rev() {
+            x[row] =
+                (row + 1..N).fold(x[row], |rest, solved| rest - factors[row][solved] * x[solved]) * factors[row][row];
+            b[(row, col)] = x[row];
+        }
+    }
+    Some(())
 }
 
 /// Whether a small system has enough right-hand sides to fill a strip.

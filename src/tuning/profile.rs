@@ -10,7 +10,7 @@ use crate::machine::Topology;
 use crate::matrix::Precision;
 
 /// Thresholds that hold for every routine. Flops are counted as their cost in real double precision.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Limits {
     /// Calls up to this size go straight to a kernel, without a look at the entries.
     pub tiny_flops: usize,
@@ -82,11 +82,11 @@ impl Profile {
         let given = machine.thresholds;
         let limits = Limits {
             tiny_flops: given.tiny_flops.map_or(300_000, |flops| flops as usize),
-            thread_flops: or(given.thread_flops, 200_000),
+            thread_flops: or(given.thread_flops, 150_000),
             thread_bytes: or(given.thread_bytes, 192 << 10),
             core_cache_bytes: or(given.core_cache_bytes, (topology.l2 / 2).clamp(64 << 10, 1 << 20)),
             shared_cache_bytes: or(given.shared_cache_bytes, topology.last_level / 4),
-            blocks_per_thread: or(given.blocks_per_thread, 12),
+            blocks_per_thread: or(given.blocks_per_thread, 2),
             sliced_padding: given.sliced_padding.map_or(60, |percent| percent as usize),
             jagged_row: given.jagged_row.map_or(16, |entries| entries as usize),
         };
@@ -138,7 +138,7 @@ impl Profile {
     ) -> usize {
         let own = self.panels.iter().filter(|panel| panel.routine == name);
         let scopes = own.map(|panel| ((position_of(panel.shape), panel.shape, panel.threads, panel.reach), panel));
-        let shares = Routine::Geqrf.flops(shape) * precision.cost() / (3.0 * self.limits.thread_flops as f64);
+        let shares = Routine::Geqrf.flops(shape) * precision.cost() / (4.0 * self.limits.thread_flops as f64);
         let default = routine.default_width(precision, shape, (shares as usize).clamp(1, threads));
         or(nearest_of(scopes, shape, threads).and_then(|panel| panel.width), default)
     }
@@ -189,9 +189,9 @@ impl Profile {
         }
         // A factorization's panel is a serial chain, so it needs more work to share.
         let shares = match routine {
-            Routine::Geqrf => 3.0,
-            Routine::Potrf => 6.0,
-            Routine::Getrf => 16.0,
+            Routine::Geqrf => 5.0,
+            Routine::Potrf => 9.0,
+            Routine::Getrf => 12.0,
             _ => 1.0,
         };
         let share = self.limits.thread_flops as f64 * shares;
@@ -208,8 +208,8 @@ impl Profile {
             threads,
             mc: (self.limits.core_cache_bytes / sliver_bytes).max(1),
             kc,
-            // A wider panel saves next to no packing, and loses more of itself to other users of the cache.
-            nc: (self.limits.shared_cache_bytes.min(2 << 20) / sliver_bytes).max(1),
+            // A is packed again for each panel. A wider one than this would not be kept between calls.
+            nc: (self.limits.shared_cache_bytes.min(6 << 20) / sliver_bytes).max(1),
             panel: derived_panel(precision, routine, shape, threads),
             block_min: [192, 192, 1024],
             block_max: [usize::MAX; 3],

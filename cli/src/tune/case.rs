@@ -51,7 +51,8 @@ impl Case {
     }
 
     pub fn work(&self) -> Work {
-        Work::of(self.routine, self.shape)
+        let work = Work::of(self.routine, self.shape);
+        if let Variant::Driver(driver) = self.variant { Work { flops: driver.flops(self.shape), ..work } } else { work }
     }
 
     pub fn is_square(&self) -> bool {

@@ -7,6 +7,7 @@ pub mod notes;
 pub mod schedule;
 pub mod search;
 mod simulator;
+mod sparse_specimen;
 pub mod steps;
 pub mod stopwatch;
 pub mod store;

@@ -4,10 +4,11 @@ use anyhow::Result;
 use tenon::flow::Call;
 use tenon::matrix::Precision;
 use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf, Syrk, Trmm, Trsm};
-use tenon::tuning::{Routine, RoutineName, Shape};
+use tenon::tuning::{Panelled, Routine, RoutineName, Shape};
 
 use super::case::double;
 use super::notes::Progress;
+use super::steps::panels::{self, PANEL_ORDERS};
 use super::steps::resources::ladder;
 use super::steps::thresholds::{KNOBS, Knob};
 use super::stopwatch::SAMPLE_SECONDS;
@@ -124,15 +125,32 @@ impl Schedule {
             tuner.notes.timings.clear();
             Ok(())
         });
-        let is_affordable = |knob: &&Knob| (knob.basket)(threads).iter().all(|case| self.affords(case, 1.5));
-        let knobs = KNOBS.iter().filter(|knob| threads > 1 || !knob.needs_threads);
-        let knobs: Vec<_> = knobs.filter(is_affordable).collect();
+        let felt = KNOBS.iter().filter(|knob| threads >= knob.least_threads);
+        let is_searched = |knob: &&Knob| (knob.is_main || !self.is_brief()) && self.affords_all(&knob.basket(threads));
+        let (knobs, others): (Vec<_>, Vec<_>) = felt.partition(is_searched);
+        let others: Vec<_> = others.into_iter().filter(|knob| self.affords_all(&knob.basket(threads))).collect();
+        self.add_vital("the other parameters", &[], 1, move |tuner| {
+            others.iter().try_for_each(|knob| tuner.try_default(knob))
+        });
         for &knob in &knobs {
-            self.add(knob.key, &(knob.basket)(threads), 15, |tuner| tuner.tune_threshold(knob));
+            // A rarer algorithm gets less time for each of its parameters.
+            self.add(knob.key, &knob.basket(threads), if knob.is_main { 15 } else { 8 }, |tuner| {
+                tuner.tune_threshold(knob)
+            });
+        }
+        for (routine, order) in Panelled::ALL.into_iter().flat_map(|routine| PANEL_ORDERS.map(|order| (routine, order)))
+        {
+            let (title, basket) =
+                (format!("panels of d{} {order}", routine.name()), panels::basket(routine, order, threads));
+            if !self.is_brief() && self.affords_all(&basket) {
+                self.add(&title, &basket, 8, move |tuner| tuner.tune_panel(routine, order));
+            }
         }
         self.add("single-core blocks", &middling(300), 300, Tuner::measure_blocks);
         for knob in knobs {
-            self.add_vital(knob.key, &(knob.basket)(threads), 4, |tuner| tuner.confirm_threshold(knob));
+            self.add_vital(knob.key, &knob.basket(threads), if knob.is_main { 4 } else { 1 }, |tuner| {
+                tuner.confirm_threshold(knob)
+            });
         }
         self.add_vital("the task kernels", &middling(1500), 10, Tuner::model_kernels);
     }
@@ -251,6 +269,10 @@ impl Schedule {
 
     fn affords(&self, case: &Case, share: f64) -> bool {
         self.call_seconds(case) <= share * self.longest_call() && case.work().bytes <= 4e9
+    }
+
+    fn affords_all(&self, basket: &[Case]) -> bool {
+        basket.iter().all(|case| self.affords(case, 1.5))
     }
 
     fn add(

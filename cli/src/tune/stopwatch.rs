@@ -8,7 +8,7 @@ use perf_event::events::Hardware;
 use tenon::context::Context;
 use tenon::device::{Device, KernelKind, MAX_DEVICES, Selection, cuda};
 use tenon::flow::{Call, Tiling};
-use tenon::lapack::specimen::{Specimen, specimen};
+use tenon::lapack::specimen::{Specimen, Variant, specimen};
 use tenon::machine::{cpu_name, warn};
 use tenon::matrix::Precision;
 use tenon::tuning::{self, Cost, GpuModel, Machine, Overrides, Processor, Routine, RoutineName, Work};
@@ -16,6 +16,7 @@ use tenon_cli::resident;
 
 use super::case::{double, rounded};
 use super::lab::{Clock, median};
+use super::sparse_specimen::SparseProduct;
 use super::{Case, Host};
 use crate::simulate::Local;
 
@@ -81,8 +82,11 @@ impl Stopwatch {
                 while self.specimens.iter().map(|(old, _)| old.work().bytes).sum::<f64>() > KEPT_BYTES {
                     self.specimens.remove(0);
                 }
-                specimen(case.routine, case.variant, case.shape)
-                    .with_context(|| format!("there is not enough memory to time {case}"))?
+                match case.variant {
+                    Variant::Sparse => SparseProduct::new(case.shape).map(|product| Box::new(product) as _),
+                    variant => specimen(case.routine, variant, case.shape),
+                }
+                .with_context(|| format!("there is not enough memory to time {case}"))?
             }
         };
         self.specimens.push((*case, found));

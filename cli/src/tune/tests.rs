@@ -3,10 +3,14 @@
 use anyhow::Result;
 use tenon::device::Description;
 use tenon::kernel::Isa;
+use tenon::lapack::specimen::Variant;
 use tenon::machine::Topology;
 use tenon::matrix::Precision;
 use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf};
-use tenon::tuning::{Database, GivenParameters, GpuModel, Machine, Processor, Route, Routine, RoutineName};
+use tenon::tuning::{
+    Database, GivenParameters, GpuModel, Machine, Panelled, PanelledName, Parameters, Processor, Profile, Route,
+    Routine, RoutineName,
+};
 
 use super::case::{double, key};
 use super::lab::Clock;
@@ -14,6 +18,7 @@ use super::notes::Notes;
 use super::schedule::{MAIN_ROUTINES, Schedule};
 use super::search::Strategy;
 use super::steps::thresholds::KNOBS;
+use super::stopwatch::Stopwatch;
 use super::{Case, Host, Lab, Tuner};
 
 const THREADS: usize = 4;
@@ -202,4 +207,55 @@ fn a_change_that_does_not_win_again_is_undone() {
     let mut kept = GivenParameters::default();
     kept.lu.leaf = Some(8);
     assert_eq!(tuner.machine.parameters, kept);
+}
+
+#[test]
+fn every_threshold_and_parameter_has_one_basket_and_other_values_to_try() {
+    let limits = serde_json::to_value(Profile::derived(Topology::MODEST).limits).unwrap();
+    let mut keys: Vec<String> = limits.as_object().unwrap().keys().cloned().chain(Parameters::keys()).collect();
+    let mut searched: Vec<_> = KNOBS.iter().map(|knob| knob.key).collect();
+    keys.sort();
+    searched.sort();
+    assert_eq!(searched, keys);
+    for knob in KNOBS.iter() {
+        assert!(!knob.candidates(Topology::MODEST).unwrap().is_empty() && !knob.basket(2).is_empty(), "{}", knob.key);
+    }
+}
+
+#[test]
+fn the_smallest_call_of_every_kind_can_be_timed() {
+    let mut cases: Vec<_> = KNOBS.iter().flat_map(|knob| knob.basket(2)).collect();
+    cases.sort_by(|a, b| a.work().flops.total_cmp(&b.work().flops));
+    let (host, mut stopwatch, mut timed) = (lab(true_seconds, 0).host, Stopwatch::new(), Vec::new());
+    for case in cases {
+        if !timed.contains(&case.variant) {
+            timed.push(case.variant);
+            assert!(
+                stopwatch.time(&Host { isa: Isa::best(), ..host.clone() }, &case, &Machine::default()).unwrap() > 0.0
+            );
+        }
+    }
+    assert!(timed.len() > 30);
+}
+
+#[test]
+fn a_full_run_finds_a_parameter_of_a_rare_algorithm_and_a_panel() {
+    let truth: Truth = |host, case, machine| {
+        let (profile, off) =
+            (host.profile(machine, case), |value: usize, best: f64| 1.0 + 0.3 * (value as f64 / best).ln().abs());
+        let width = profile.panel_width(
+            PanelledName(Precision::D, Panelled::Sytrf),
+            case.shape.map(|_| case.shape[0]),
+            THREADS,
+        );
+        sequential_seconds(case) / THREADS as f64
+            * match case.variant {
+                Variant::Driver(driver) if driver.name() == "trsyl" => off(profile.parameters.sylvester.leaf, 8.0),
+                Variant::Driver(driver) if driver.name() == "sysv" => off(width, 72.0),
+                _ => 1.0,
+            }
+    };
+    let machine = tuned_in(lab(truth, 1), Machine::default(), 600.0).machine;
+    assert_eq!(machine.parameters.sylvester.leaf, Some(8));
+    assert!(machine.panel.iter().any(|panel| panel.routine.1 == Panelled::Sytrf && panel.width == key(72)));
 }

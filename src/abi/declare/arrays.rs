@@ -4,8 +4,9 @@
 //! by calling it. So the unsafe step is making these types, and only entry points can do that.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::marker::PhantomData;
 
-use super::arguments::{Argument, BadArgument, FromC, Int, Layout, Lead, Trans, unchecked};
+use super::arguments::{Argument, BadArgument, FromC, Int, Layout, Lead, Trans};
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// An array that the routine reads.
@@ -25,10 +26,17 @@ pub enum Ints {
     Wide(*mut i64),
 }
 
-/// An array of transposition flags.
+/// An array of such arrays.
 #[derive(Clone, Copy)]
-pub enum Transposes {
-    Letters(*const c_char),
+pub enum IntArrays {
+    Narrow(*mut *mut i32),
+    Wide(*mut *mut i64),
+}
+
+/// An array of flags of one `Kind`.
+#[derive(Clone, Copy)]
+pub enum Flags<Kind> {
+    Letters(*const c_char, PhantomData<Kind>),
     Codes(*const c_int),
 }
 
@@ -142,6 +150,14 @@ impl Ints {
         if width == 64 { Self::Wide(array.cast()) } else { Self::Narrow(array.cast()) }
     }
 
+    /// The array that starts `count` integers on.
+    pub fn skip(self, count: usize) -> Self {
+        match self {
+            Self::Narrow(array) => Self::Narrow(array.wrapping_add(count)),
+            Self::Wide(array) => Self::Wide(array.wrapping_add(count)),
+        }
+    }
+
     #[inline(always)]
     pub fn get(self, index: usize) -> isize {
         // SAFETY: the routine's contract.
@@ -181,13 +197,22 @@ impl Ints {
     }
 }
 
-impl Transposes {
-    pub fn get(self, index: usize, at: impl Into<BadArgument>) -> Result<Trans, BadArgument> {
+impl IntArrays {
+    pub fn get(self, index: usize) -> Ints {
+        match self {
+            Self::Narrow(arrays) => Ints::Narrow(In(arrays).get(index)),
+            Self::Wide(arrays) => Ints::Wide(In(arrays).get(index)),
+        }
+    }
+}
+
+impl<Kind: FromC<c_char> + FromC<c_int> + Argument> Flags<Kind> {
+    pub fn get(self, index: usize, at: impl Into<BadArgument>) -> Result<Kind::Checked, BadArgument> {
         // SAFETY: the routine's contract.
         let flag = unsafe {
             match self {
-                Self::Letters(array) => unchecked::Trans::from_c(*array.add(index)),
-                Self::Codes(array) => unchecked::Trans::from_c(*array.add(index)),
+                Self::Letters(array, _) => Kind::from_c(*array.add(index)),
+                Self::Codes(array) => Kind::from_c(*array.add(index)),
             }
         };
         flag.check(at.into(), Layout::ColumnMajor)
@@ -228,5 +253,6 @@ arrays! {
     [T: Scalar] In<In<T>> { *mut *const T => In, *mut *const c_void => In }
     [T: Scalar] In<Out<T>> { *mut *mut T => In, *mut *mut c_void => In }
     [] Ints { *const i32 => Ints::Narrow, *mut i32 => Ints::Narrow, *const i64 => Ints::Wide, *mut i64 => Ints::Wide }
-    [] Transposes { *const c_char => Transposes::Letters, *const c_int => Transposes::Codes }
+    [] IntArrays { *mut *mut i32 => IntArrays::Narrow, *mut *mut i64 => IntArrays::Wide }
+    [Kind: Copy] Flags<Kind> { *const c_char => |array| Flags::Letters(array, PhantomData), *const c_int => Flags::Codes }
 }

@@ -40,6 +40,7 @@ macro_rules! c_type {
     ($c:ident [mut T] $t:ident $int:ident) => { *mut element_type!($c $t) };
     ($c:ident [[T]] $t:ident $int:ident) => { *mut *const element_type!($c $t) };
     ($c:ident [[mut T]] $t:ident $int:ident) => { *mut *mut element_type!($c $t) };
+    ($c:ident [[mut Int]] $t:ident $int:ident) => { *mut *mut $int };
     ($c:ident [Real] $t:ident $int:ident) => { *const real_type!($t) };
     ($c:ident [mut Real] $t:ident $int:ident) => { *mut real_type!($t) };
     ($c:ident [mut Int] $t:ident $int:ident) => { *mut $int };
@@ -75,7 +76,8 @@ macro_rules! held_type {
     ([mut Real]) => { abi::Out<T::Real> };
     ([Int]) => { abi::Ints };
     ([mut Int]) => { abi::Ints };
-    ([Trans]) => { abi::Transposes };
+    ([[mut Int]]) => { abi::IntArrays };
+    ([$flag:ident]) => { abi::Flags<abi::arguments::unchecked::$flag> };
     (T) => { abi::arguments::Number<T> };
     (Real) => { abi::arguments::Number<T::Real> };
     ($kind:ident) => { abi::arguments::unchecked::$kind };

@@ -34,7 +34,7 @@
 //! | `T`, `Real` | The number |
 //! | `[T]`, `[Real]`, `[mut T]`, `[mut Real]` | An [`In`] or [`Out`] array |
 //! | `[Int]`, `[mut Int]` | [`Ints`] |
-//! | `[Trans]`, `[[T]]`, `[[mut T]]` | The arrays of a batch |
+//! | `[Trans]` and other flags, `[[T]]`, `[[mut T]]`, `[[mut Int]]` | The arrays of a batch |
 //!
 //! | Result | What the body gives |
 //! |---|---|
@@ -54,7 +54,7 @@ mod arrays;
 pub mod results;
 
 pub use arguments::{BadArgument, Int, Layout, Lead, Trans, require};
-pub use arrays::{In, Ints, Out, Transposes};
+pub use arrays::{Flags, In, IntArrays, Ints, Out};
 pub use c_types::*;
 
 use crate::context::Ctx;

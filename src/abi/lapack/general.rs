@@ -8,7 +8,7 @@ use crate::lapack::{Indices, lu_inverse, lu_solve, lu_solve_transposed};
 use crate::matrix::Scalar;
 
 /// The reference would follow a wild pivot out of the matrix; we refuse it.
-fn are_rows(pivots: Ints, n: usize) -> bool {
+pub fn are_rows(pivots: Ints, n: usize) -> bool {
     (0..n).all(|row| pivots.index(row) < n)
 }
 

@@ -2,6 +2,7 @@
 
 mod auxiliary;
 mod banded;
+mod batch;
 mod bidiagonal;
 mod condition;
 mod factorizations;

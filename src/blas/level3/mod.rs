@@ -10,11 +10,13 @@ mod symmetric;
 #[cfg(test)]
 mod tests;
 mod thin;
+mod three_products;
 mod triangular;
 
 pub use compact::{CompactTriangle, compact_stride, copy_triangle};
 pub use shared::{Rounds, multiply_packed, pack_shared, solve_and_pack};
 pub use symmetric::{rank_2k, rank_k, symm};
+pub use three_products::gemm_in_three;
 pub use triangular::{solve_in_turn, suits_one_pass, tile_aligned_half, trmm, trsm};
 
 use crate::context::Ctx;

@@ -28,7 +28,7 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
     if x.is_empty() || alpha == T::ZERO {
         return scale(x, Part::ALL, T::ZERO);
     }
-    if x.rows() * a.order() <= 9 {
+    if x.rows() * a.order() <= 9 || (x.rows() * a.order() <= 20 && a.order() <= 2) {
         return in_scalars(action, x, alpha, a);
     }
     if x.rows() == 1 && a.order() >= ctx.parameters().trsm.vector_order && !ctx.is_strict() {

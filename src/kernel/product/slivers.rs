@@ -113,12 +113,15 @@ impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
         let (height, mut packed) = (M * V::LANES, product.packed_a);
         let turns = if MODE >= PACKED_A { product.a.depth() / UNROLL } else { 0 };
         let mut upcoming = Cursor::new(&product.upcoming, turns, rows / height * slivers);
+        // The bytes of the next sliver of a packed B that each turn asks for, so that the last tile ends with it.
+        let pace = if MODE == PACKED_BOTH { (N * UNROLL * size_of::<T>()).div_ceil(rows / height) } else { 0 };
         let bottom = top.wrapping_offset((rows - rows % height) as isize * product.a.panel_stride);
         let mut edge = product.row(bottom, b, column, rows % height, N);
         // SAFETY: the grid's conditions.
         unsafe {
             loop {
                 let (mut a, mut c, mut rows_left, mut fetched) = (top, column, rows, 0);
+                let mut next_b = (b.wrapping_offset(N as isize * product.b.panel_stride).cast(), pace.min(64));
                 while rows_left >= height {
                     // Read afresh, the product's fields take no registers from the inner loop.
                     product = &*opaque_ptr(product);
@@ -129,13 +132,13 @@ impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
                         if MODE < PACKED_A || turns < N {
                             (0..std::mem::take(&mut wanted_c.count)).for_each(|_| wanted_c.prefetch_next::<T>(height));
                         }
-                        if MODE == PACKED_BOTH || product.b.depth_stride == 1 {
+                        if if MODE == PACKED_BOTH { pace > 64 } else { product.b.depth_stride == 1 } {
                             tile.prefetch_b::<MODE>(product, &mut fetched, rows_left / height - 1);
                         }
                     }
                     let sums = match MODE {
-                        PACKED_A => tile.sum_packed::<V, false>(product, &mut upcoming, wanted_c),
-                        PACKED_BOTH => tile.sum_packed::<V, true>(product, &mut upcoming, wanted_c),
+                        PACKED_A => tile.sum_packed::<V, false>(product, &mut upcoming, wanted_c, &mut next_b),
+                        PACKED_BOTH => tile.sum_packed::<V, true>(product, &mut upcoming, wanted_c, &mut next_b),
                         _ => tile.sum::<V, MODE>(product.walk(), &mut packed),
                     };
                     tile.finish(&sums, &product.target);
@@ -204,6 +207,7 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
         product: &Product<T>,
         upcoming: &mut Cursor,
         mut wanted_c: Columns,
+        (next_b, pace): &mut (*const u8, usize),
     ) -> Sums<V, M, N> {
         let (mut a, mut b, height) = (self.a, self.b, M * V::LANES);
         let (offsets, b_step) =
@@ -221,6 +225,10 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
                     )*
                     prefetch(wanted);
                     wanted = wanted.wrapping_add(wanted_step);
+                    if PACKED_B {
+                        prefetch(*next_b);
+                        *next_b = next_b.wrapping_add(*pace);
+                    }
                     (a, b) = (opaque_ptr(a.add(UNROLL * height)), opaque_ptr(b.wrapping_add(UNROLL * b_step)));
                 };
             }

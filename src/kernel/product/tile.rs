@@ -125,22 +125,32 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
 
     #[inline(always)]
     pub unsafe fn finish<V: Simd<T>>(&self, sums: &Sums<V, M, N>, target: &Target<T>) {
-        let Target { beta, stride, .. } = *target;
+        let Target { alpha, beta, stride } = *target;
         // SAFETY: the tile's conditions.
         unsafe {
             // All loads come first, since the vectors may overlap.
             let mut results = [[V::zero(); M]; N];
             for col in 0..N {
                 for row in 0..M {
-                    results[col][row] = sums.total(row, col, target.alpha.twist);
+                    results[col][row] = sums.total(row, col, alpha.twist);
                 }
             }
+            let mut factor = V::splat(alpha.straight);
+            if T::IS_COMPLEX && alpha.swapped != T::ZERO {
+                for col in 0..N {
+                    for row in 0..M {
+                        let total = results[col][row];
+                        results[col][row] = total.mul(factor).add_product(total.swap_parts(), V::splat(alpha.swapped));
+                    }
+                }
+                factor = V::splat_real(T::Real::ONE);
+            }
             if beta == T::ONE {
-                self.combine::<V, true, false>(&mut results, target);
+                self.combine::<V, true, false>(&mut results, factor, target);
             } else if beta == T::ZERO {
-                self.combine::<V, false, false>(&mut results, target);
+                self.combine::<V, false, false>(&mut results, factor, target);
             } else {
-                self.combine::<V, true, true>(&mut results, target);
+                self.combine::<V, true, true>(&mut results, factor, target);
             }
             for col in 0..N {
                 for row in 0..M {
@@ -152,23 +162,22 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
         }
     }
 
-    /// Turns totals into alpha·total + beta·C, where C is `READ` at all and needs to be `SCALED`.
+    /// Turns totals into `factor`·total + beta·C, part by part, where C is `READ` at all and needs to be `SCALED`.
     #[inline(always)]
     unsafe fn combine<V: Simd<T>, const READ: bool, const SCALED: bool>(
         &self,
         totals: &mut [[V; M]; N],
+        factor: V,
         target: &Target<T>,
     ) {
-        let Target { alpha, beta, stride } = *target;
+        let Target { beta, stride, .. } = *target;
         // SAFETY: the tile's conditions.
         unsafe {
-            let (straight, swapped) = (V::splat(alpha.straight), V::splat(alpha.swapped));
             for col in 0..N {
                 let old = if READ { self.load(self.c.offset(col as isize * stride)) } else { [V::zero(); M] };
                 for row in 0..M {
                     let (total, old) = (totals[col][row], if SCALED { old[row].times(beta) } else { old[row] });
-                    let new = if READ { old.add_product(total, straight) } else { total.mul(straight) };
-                    totals[col][row] = if T::IS_COMPLEX { new.add_product(total.swap_parts(), swapped) } else { new };
+                    totals[col][row] = if READ { old.add_product(total, factor) } else { total.mul(factor) };
                 }
             }
         }

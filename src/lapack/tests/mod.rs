@@ -24,24 +24,13 @@ mod norms;
 mod orthogonal;
 mod square;
 
-use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicIsize;
 
-use super::Indices;
 use crate::matrix::{MatRef, Matrix, Real, Scalar, Uplo};
 use crate::testing::{nan, product};
 
 const SHAPES: [(usize, usize); 10] =
     [(0, 2), (1, 1), (2, 0), (3, 5), (8, 1), (9, 9), (21, 2), (17, 40), (45, 45), (110, 67)];
-
-impl Indices for &[AtomicIsize] {
-    fn get(self, at: usize) -> isize {
-        self[at].load(Relaxed)
-    }
-
-    fn set(self, at: usize, value: isize) {
-        self[at].store(value, Relaxed);
-    }
-}
 
 fn indices(values: impl IntoIterator<Item = isize>) -> Vec<AtomicIsize> {
     values.into_iter().map(AtomicIsize::new).collect()

@@ -89,6 +89,7 @@ pub type GivenParameters = Parameters<Option<u32>>;
 parameters! {
     team: products::Team,
     gemm: products::Gemm,
+    gemm3m: products::Gemm3m,
     symm: products::Symm,
     syr2k: products::Syr2k,
     trsm: products::Trsm,

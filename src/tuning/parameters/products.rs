@@ -69,6 +69,15 @@ parameter_groups! {
         /// A transposed B is packed if it meets this many.
         pack_transposed_b_uses = 3, 0..;
     }
+    /// The complex product from three real ones.
+    Gemm3m {
+        /// Each thread must get a block with this many rows and columns, and the sum must be as long.
+        least_side = 256, 2..;
+        /// The most rows and columns of such a block, roughly.
+        block_side = 1024, 1..=1024;
+        /// The columns of A and rows of B that are split into their parts at once.
+        depth = 256, 1..=512;
+    }
     /// Also `hemm`.
     Symm {
         /// Diagonal blocks up to this order are written out whole.

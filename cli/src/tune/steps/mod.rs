@@ -3,6 +3,7 @@
 mod audit;
 pub mod blocking;
 mod gpus;
+pub mod panels;
 mod partitions;
 pub mod resources;
 mod second_look;

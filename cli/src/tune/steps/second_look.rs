@@ -22,7 +22,7 @@ impl Tuner {
         if now.is_none() || now == before {
             return Ok(());
         }
-        self.undo_unless_slower(&(knob.basket)(self.lab.host.threads), knob.set(&self.machine, before)?, knob.key)
+        self.undo_unless_slower(&knob.basket(self.lab.host.threads), knob.set(&self.machine, before)?, knob.key)
     }
 
     pub fn confirm_entry(&mut self, case: &Case) -> Result<()> {

@@ -1,156 +1,71 @@
 //! The thresholds and the algorithms' parameters, each judged on a basket of the calls that feel it.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
-use tenon::lapack::specimen::Variant;
-use tenon::matrix::Precision;
-use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf, Trsm};
-use tenon::tuning::{Machine, Profile, Routine, RoutineName, Shape};
+use tenon::lapack::specimen::{Driver, Variant};
+use tenon::machine::Topology;
+use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf};
+use tenon::tuning::{Machine, Profile, Routine, Shape};
 
 use crate::tune::case::double;
 use crate::tune::{Case, Tuner};
 
+/// The candidates, as multiples of the default.
+const FACTORS: [f64; 6] = [0.25, 0.5, 0.7, 1.4, 2.0, 4.0];
+/// What they are multiples of if the default is 0.
+const SMALL_VALUE: usize = 32;
+
 pub struct Knob {
     /// A threshold, or `algorithm.parameter`.
     pub key: &'static str,
-    value: fn(&Profile) -> usize,
-    /// The candidates, as multiples of the default.
-    factors: &'static [f64],
-    pub needs_threads: bool,
-    /// From the number of threads.
-    pub basket: fn(usize) -> Vec<Case>,
+    /// Whether even a quick run searches it.
+    pub is_main: bool,
+    pub least_threads: usize,
+    calls: &'static str,
 }
 
-const WIDE: &[f64] = &[0.25, 0.5, 2.0, 4.0];
+pub static KNOBS: LazyLock<Vec<Knob>> = LazyLock::new(|| {
+    let lines = include_str!("baskets.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let knobs = lines.flat_map(|line| {
+        let [keys, threads, calls] = line.split(" | ").collect::<Vec<_>>()[..] else { panic!("{line} is no basket") };
+        let least_threads = threads.parse().expect("it is a number of threads");
+        let knob = move |key: &'static str| Knob {
+            key: key.trim_start_matches('*'),
+            is_main: key.starts_with('*'),
+            least_threads,
+            calls,
+        };
+        keys.split(' ').map(knob)
+    });
+    knobs.collect()
+});
 
-fn squares(threads: usize, calls: &[(Routine, usize)]) -> Vec<Case> {
-    calls.iter().map(|&(routine, order)| Case::new(double(routine), [order; 3], threads)).collect()
+/// A call as `baskets.txt` writes it.
+pub fn call(name: &str, shape: Shape, threads: usize) -> Case {
+    let routine = Routine::ALL.into_iter().find(|routine| routine.name() == name);
+    let variant = match name {
+        "tn" => Variant::Transposed,
+        "nt" => Variant::TransposedB,
+        "axpy" => Variant::Axpy,
+        "gemv" => Variant::Gemv,
+        "spmv" => Variant::Sparse,
+        _ if routine.is_some() => Variant::Plain,
+        _ => Variant::Driver(Driver::named(name).expect("the table names only routines that exist")),
+    };
+    Case { variant, ..Case::new(double(routine.unwrap_or(Gemm)), shape, threads) }
 }
-
-fn products(threads: usize, shapes: &[Shape]) -> Vec<Case> {
-    shapes.iter().map(|&shape| Case::new(double(Gemm), shape, threads)).collect()
-}
-
-fn vectors(threads: usize) -> Vec<Case> {
-    let case = |variant, shape| Case { variant, ..Case::new(double(Gemm), shape, threads) };
-    let axpy = [10_000, 30_000, 90_000].map(|len| case(Variant::Axpy, [len, 1, 1]));
-    axpy.into_iter().chain([140, 240, 400].map(|order| case(Variant::Gemv, [order, 1, order]))).collect()
-}
-
-fn cached_products(_: usize) -> Vec<Case> {
-    let mut cases =
-        Vec::from(Precision::ALL.map(|precision| Case::new(RoutineName(precision, Gemm), [900, 300, 400], 1)));
-    cases.extend(squares(1, &[(Getrf, 700), (Geqrf, 600)]));
-    cases
-}
-
-pub const KNOBS: [Knob; 11] = [
-    Knob {
-        key: "tiny_flops",
-        value: |profile| profile.limits.tiny_flops,
-        factors: WIDE,
-        needs_threads: false,
-        basket: |threads| {
-            squares(
-                threads,
-                &[
-                    (Gemm, 40),
-                    (Gemm, 52),
-                    (Gemm, 60),
-                    (Gemm, 76),
-                    (Trsm, 76),
-                    (Potrf, 110),
-                    (Getrf, 90),
-                    (Geqrf, 70),
-                    (Geqrf, 90),
-                ],
-            )
-        },
-    },
-    Knob {
-        key: "core_cache_bytes",
-        value: |profile| profile.limits.core_cache_bytes,
-        factors: &[0.25, 0.5, 0.75, 1.25, 1.5],
-        needs_threads: false,
-        basket: cached_products,
-    },
-    Knob {
-        key: "cholesky.leaf",
-        value: |profile| profile.parameters.cholesky.leaf,
-        factors: &[0.25, 0.375, 0.5, 0.75],
-        needs_threads: false,
-        basket: |threads| [squares(1, &[(Potrf, 120), (Potrf, 450)]), squares(threads, &[(Potrf, 700)])].concat(),
-    },
-    Knob {
-        key: "trsm.leaf",
-        value: |profile| profile.parameters.trsm.leaf,
-        factors: &[0.25, 0.375, 0.5, 0.75],
-        needs_threads: false,
-        basket: |threads| [squares(1, &[(Trsm, 120), (Trsm, 450)]), squares(threads, &[(Trsm, 700)])].concat(),
-    },
-    Knob {
-        key: "lu.leaf",
-        value: |profile| profile.parameters.lu.leaf,
-        factors: &[0.34, 0.67, 1.34, 2.0],
-        needs_threads: false,
-        basket: |threads| squares(threads, &[(Getrf, 30), (Getrf, 120), (Getrf, 600)]),
-    },
-    Knob {
-        key: "qr.leaf",
-        value: |profile| profile.parameters.qr.leaf,
-        factors: &[0.34, 0.67, 1.34],
-        needs_threads: false,
-        basket: |threads| squares(threads, &[(Geqrf, 30), (Geqrf, 120), (Geqrf, 600)]),
-    },
-    Knob {
-        key: "shared_cache_bytes",
-        value: |profile| profile.limits.shared_cache_bytes,
-        factors: WIDE,
-        needs_threads: false,
-        basket: |threads| products(threads, &[[2400, 2400, 48], [400, 5000, 300], [5000, 400, 300]]),
-    },
-    Knob {
-        key: "thread_flops",
-        value: |profile| profile.limits.thread_flops,
-        factors: &[0.5, 2.0, 4.0, 8.0],
-        needs_threads: true,
-        basket: |threads| {
-            [
-                squares(
-                    threads,
-                    &[(Gemm, 60), (Gemm, 76), (Gemm, 100), (Trsm, 100), (Potrf, 220), (Getrf, 250), (Geqrf, 130)],
-                ),
-                products(threads, &[[300, 300, 12]]),
-            ]
-            .concat()
-        },
-    },
-    Knob {
-        key: "thread_bytes",
-        value: |profile| profile.limits.thread_bytes,
-        factors: WIDE,
-        needs_threads: true,
-        basket: vectors,
-    },
-    Knob {
-        key: "blocks_per_thread",
-        value: |profile| profile.limits.blocks_per_thread,
-        factors: &[0.1, 0.17, 0.34, 2.0],
-        needs_threads: true,
-        basket: |threads| products(threads, &[[900; 3], [12_000, 40, 40], [40, 12_000, 40], [2400, 2400, 24]]),
-    },
-    Knob {
-        key: "tridiagonal.fused_bytes",
-        value: |profile| profile.parameters.tridiagonal.fused_bytes,
-        factors: &[0.25, 0.5, 2.0],
-        needs_threads: false,
-        basket: |threads| {
-            let squares = squares(threads, &[(Geqrf, 1300), (Geqrf, 2150)]);
-            squares.into_iter().map(|case| Case { variant: Variant::Tridiagonal, ..case }).collect()
-        },
-    },
-];
 
 impl Knob {
+    pub fn basket(&self, threads: usize) -> Vec<Case> {
+        let case = |text: &str| {
+            let mut words = text.split(' ');
+            let name = words.next().unwrap_or_default();
+            call(name, [(); 3].map(|()| words.next().and_then(|size| size.parse().ok()).expect("a size")), threads)
+        };
+        self.calls.split(", ").map(case).collect()
+    }
+
     /// `None` stands for the default.
     pub fn get(&self, machine: &Machine) -> Result<Option<u32>> {
         if let Some(value) = { machine.parameters }.by_key(self.key) {
@@ -169,37 +84,74 @@ impl Knob {
         table[self.key] = value.into();
         Ok(Machine { thresholds: serde_json::from_value(table)?, ..machine.clone() })
     }
+
+    /// What a call sees if the database says `value`.
+    fn resolved(&self, topology: Topology, value: Option<u32>) -> Result<usize> {
+        let mut profile = Profile::new(topology, &self.set(&Machine::default(), value)?);
+        match profile.parameters.by_key(self.key) {
+            Some(value) => Ok(*value),
+            None => Ok(serde_json::from_value(serde_json::to_value(profile.limits)?[self.key].take())?),
+        }
+    }
+
+    /// The values around the default that lie in the range.
+    pub fn candidates(&self, topology: Topology) -> Result<Vec<u32>> {
+        let default = self.resolved(topology, None)?;
+        let scaled = FACTORS
+            .map(|factor| ((factor * if default == 0 { SMALL_VALUE } else { default } as f64).round() as u32).max(1));
+        let mut values = scaled
+            .map(|value| Ok(self.resolved(topology, Some(value))? as u32))
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
+        values.dedup();
+        values.retain(|&value| value as usize != default);
+        Ok(values)
+    }
 }
 
 impl Tuner {
     /// Several wrong thresholds can hide each other, so the defaults get a chance together.
     pub fn try_default_thresholds(&mut self) -> Result<()> {
-        let defaults = KNOBS.iter().try_fold(self.machine.clone(), |machine, knob| knob.set(&machine, None))?;
-        let basket =
-            squares(self.lab.host.threads, &[(Gemm, 60), (Gemm, 400), (Potrf, 400), (Getrf, 400), (Geqrf, 400)]);
+        let without_panels = Machine { panel: Vec::new(), ..self.machine.clone() };
+        let defaults = KNOBS.iter().try_fold(without_panels, |machine, knob| knob.set(&machine, None))?;
+        let calls = [(Gemm, 60), (Gemm, 400), (Potrf, 400), (Getrf, 400), (Geqrf, 400)];
+        let basket = calls.map(|(routine, order)| Case::new(double(routine), [order; 3], self.lab.host.threads));
         if let Some(gain) = self.lab.gain(&basket, &defaults, &self.machine)? {
             self.adopt(defaults, gain, "the default thresholds".into());
         }
         Ok(())
     }
 
-    pub fn tune_threshold(&mut self, knob: &Knob) -> Result<()> {
-        let basket = (knob.basket)(self.lab.host.threads);
-        let (plain, default) =
-            (knob.set(&self.machine, None)?, (knob.value)(&Profile::derived(self.lab.host.topology)));
-        if let Some(gain) = self.lab.gain(&basket, &plain, &self.machine)? {
-            self.adopt(plain, gain, format!("{} = {default}", knob.key));
+    /// Goes back to the default if that is faster. It takes no time if the profile has the default.
+    pub fn try_default(&mut self, knob: &Knob) -> Result<()> {
+        let plain = knob.set(&self.machine, None)?;
+        if let Some(gain) = self.lab.gain(&knob.basket(self.lab.host.threads), &plain, &self.machine)? {
+            self.adopt(plain, gain, format!("{} = {}", knob.key, knob.resolved(self.lab.host.topology, None)?));
         }
-        let values: Vec<u32> = knob.factors.iter().map(|factor| ((factor * default as f64) as u32).max(1)).collect();
-        let mut candidates =
-            values.iter().map(|&value| knob.set(&self.machine, Some(value))).collect::<Result<Vec<_>>>()?;
-        let rounds = self.lab.rounds(&basket, &self.machine, 2 * candidates.len())?;
-        let index = self.lab.fastest(&basket, &candidates, rounds)?;
+        Ok(())
+    }
+
+    pub fn tune_threshold(&mut self, knob: &Knob) -> Result<()> {
+        self.try_default(knob)?;
+        let (basket, values) = (knob.basket(self.lab.host.threads), knob.candidates(self.lab.host.topology)?);
+        let candidates = values.iter().map(|&value| knob.set(&self.machine, Some(value))).collect::<Result<_>>()?;
+        self.challenge_on(&basket, candidates, |index| format!("{} = {}", knob.key, values[index]))
+    }
+
+    /// Adopts the fastest of the `candidates` if it wins on the whole basket, and loses on no call of it.
+    pub fn challenge_on(
+        &mut self,
+        basket: &[Case],
+        mut candidates: Vec<Machine>,
+        name: impl Fn(usize) -> String,
+    ) -> Result<()> {
+        let rounds = self.lab.rounds(basket, &self.machine, 2 * candidates.len())?;
+        let index = self.lab.fastest(basket, &candidates, rounds)?;
         let winner = candidates.swap_remove(index);
-        if let Some(gain) = self.lab.gain(&basket, &winner, &self.machine)?
-            && !self.lab.harms(&basket, &winner, &self.machine)?
+        if let Some(gain) = self.lab.gain(basket, &winner, &self.machine)?
+            && !self.lab.harms(basket, &winner, &self.machine)?
         {
-            self.adopt(winner, gain, format!("{} = {}", knob.key, values[index]));
+            self.adopt(winner, gain, name(index));
         }
         Ok(())
     }

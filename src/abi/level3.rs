@@ -1,7 +1,5 @@
 //! BLAS level 3.
 
-mod batch;
-
 use super::declare::{Call, Trans, require};
 use crate::dispatch;
 use crate::matrix::{Scalar, Side, Symmetry};
@@ -9,7 +7,6 @@ use crate::matrix::{Scalar, Side, Symmetry};
 routines! {
     /// C = alpha op(A) op(B) + beta C.
     #[export(fortran, cblas_layout: sgemm = f32, dgemm = f64, cgemm = C32, zgemm = C64)]
-    #[export(fortran, cblas_layout: cgemm3m = C32, zgemm3m = C64)]
     #[inline(always)]
     fn gemm<T: Scalar>(
         call, transa: Trans, transb: Trans, m: Size, n: Size, k: Size,
@@ -17,6 +14,16 @@ routines! {
     ) {
         let (a, b) = (a.operand(transa, m, k, lda)?, b.operand(transb, k, n, ldb)?);
         dispatch::gemm(call.ctx, c.matrix(m, n, ldc)?, alpha, a, b, beta)
+    }
+
+    /// As gemm. A large product takes three real multiplications for each complex one, instead of four.
+    #[export(fortran, cblas_layout: cgemm3m = C32, zgemm3m = C64)]
+    fn gemm3m<T: Scalar>(
+        call, transa: Trans, transb: Trans, m: Size, n: Size, k: Size,
+        alpha: T, a: [T], lda: Lead, b: [T], ldb: Lead, beta: T, c: [mut T], ldc: Lead,
+    ) {
+        let (a, b) = (a.operand(transa, m, k, lda)?, b.operand(transb, k, n, ldb)?);
+        dispatch::gemm_in_three(call.ctx, c.matrix(m, n, ldc)?, alpha, a, b, beta)
     }
 
     /// C = alpha op(A) op(B) + beta C, in one triangle of C.

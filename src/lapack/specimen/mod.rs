@@ -2,7 +2,10 @@
 //!
 //! It lives here so that the command runs the library's machine code, and need not compile every leaf again.
 
-use super::hermitian::tridiagonalize;
+mod drivers;
+
+pub use drivers::Driver;
+
 use crate::blas::{level1, level2};
 use crate::context::Ctx;
 use crate::dispatch;
@@ -20,8 +23,12 @@ pub enum Variant {
     Axpy,
     /// A product with n = 1, through `gemv`.
     Gemv,
-    /// In place of a square QR, the reduction to tridiagonal form, which has as many flops.
-    Tridiagonal,
+    /// A product with B transposed.
+    TransposedB,
+    /// In place of a product, one with a sparse matrix. The command makes that specimen.
+    Sparse,
+    /// In place of a product, another routine.
+    Driver(Driver),
 }
 
 pub trait Specimen {
@@ -32,6 +39,9 @@ pub trait Specimen {
 
 /// `None` if memory is short. The shape must be one that the routine [can have](Routine::can_have).
 pub fn specimen(name: RoutineName, variant: Variant, shape: Shape) -> Option<Box<dyn Specimen>> {
+    if let Variant::Driver(driver) = variant {
+        return driver.specimen(shape);
+    }
     [make::<f32>, make::<f64>, make::<C32>, make::<C64>][name.0 as usize](name.1, variant, shape)
 }
 
@@ -40,7 +50,8 @@ fn make<T: Scalar>(routine: Routine, variant: Variant, [m, n, k]: Shape) -> Opti
     let (a, b) = match routine {
         Routine::Gemm | Routine::Syrk => {
             let a = if is_transposed { Operand::new(k, m, false) } else { Operand::new(m, k, false) };
-            (a?, Operand::new(k, if routine == Routine::Gemm || m != n { n } else { 0 }, false)?)
+            let n = if routine == Routine::Gemm || m != n { n } else { 0 };
+            (a?, if variant == Variant::TransposedB { Operand::new(n, k, false) } else { Operand::new(k, n, false) }?)
         }
         // B holds what C is restored from.
         Routine::Trsm | Routine::Trmm => (Operand::new(k, k, true)?, Operand::new(m, n, false)?),
@@ -75,10 +86,7 @@ impl<T: Scalar> Specimen for Operands<T> {
         match (self.variant, self.routine) {
             (Variant::Axpy, _) => level1::axpy(ctx, c.into_col(0), one, a.col(0)),
             (Variant::Gemv, _) => level2::gemv(ctx, c.into_col(0), one, a, b.col(0), one),
-            (Variant::Tridiagonal, _) => {
-                let (mut d, mut e) = (vec![T::Real::ZERO; c.rows()], vec![T::Real::ZERO; c.rows() - 1]);
-                tridiagonalize(ctx, c, Uplo::Lower, &mut d, &mut e, &mut self.tau[1..]);
-            }
+            (Variant::TransposedB, _) => dispatch::gemm(ctx, c, one, a, b.transpose(), one),
             (_, Routine::Gemm) => dispatch::gemm(ctx, c, one, a, b, one),
             (_, Routine::Syrk) if b.is_empty() => {
                 dispatch::rank_k(ctx, c, Uplo::Lower, Symmetry::Symmetric, one, a, one)
@@ -94,6 +102,7 @@ impl<T: Scalar> Specimen for Operands<T> {
 }
 
 /// A matrix that starts on a cache line, so that its speed does not hang on the allocator's luck.
+#[derive(Clone)]
 struct Operand<T> {
     room: Vec<T>,
     start: usize,
