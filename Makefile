@@ -12,6 +12,7 @@ CARGO ?= cargo
 JOBS ?= 2
 RELEASE := target/release
 LIBRARY := $(RELEASE)/libtenon.so
+MKL_LIBRARY := $(RELEASE)/libtenon_mkl.so
 TENON := $(RELEASE)/tenon
 NEED := scripts/need-packages
 DEBIAN_PYTHON := /usr/bin/python3
@@ -34,7 +35,7 @@ include $(sort $(wildcard make/*.mk))
 
 .PHONY: all test test-packages test-rust lint lint-packages clean help
 
-all: ## build target/release/libtenon.so and target/release/tenon
+all: ## build libtenon.so, libtenon_mkl.so and tenon in target/release
 	@$(NEED) $(BUILD_PACKAGES)
 	$(CARGO) build --release --locked --workspace --features tenon/full-lapack
 	@ln -sf libtenon.so $(LIBRARY).0

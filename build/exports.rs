@@ -10,6 +10,11 @@ use crate::tools::{self, Result, link_arg};
 pub fn link(routines: &BTreeSet<Routine>, out: &Path) -> Result<()> {
     let mut stubs = Stubs::new()?;
     let (mut aliases, mut exports) = (String::new(), String::from("__gmon_start__;\n"));
+    // libtenon_mkl.so holds a copy of this crate, so it needs other names for the originals.
+    for name in ["caller_verdicts", "judge_caller", "internal_services"] {
+        aliases += &format!("tenon_shared_{name} = tenon_{name};\n");
+        exports += &format!("tenon_shared_{name};\n");
+    }
     for routine in routines {
         let (narrow, wide) = (&routine.symbol(32), &routine.symbol(64));
         aliases += &format!("EXTERN({narrow} {wide})\n");

@@ -8,8 +8,8 @@ use crate::tools::{self, Result};
 /// The questions, as `src/abi/host/conventions.rs` numbers them.
 pub const WIDTH: u8 = 1;
 pub const RESULT: u8 = 2;
-/// A verdict's key has 14 bits for the number.
-const MOST_STUBS: usize = 1 << 14;
+/// A verdict's key has 14 bits for the number, and `libtenon_mkl.so` has the last quarter.
+const MOST_STUBS: usize = 3 << 12;
 
 pub struct Stubs {
     code: String,

@@ -14,8 +14,13 @@
         add x11, x15, x9
         orr x10, x9, x15, lsl 16
         and x11, x11, SLOTS - 1
+        .ifdef OUTSIDE_LIBTENON
+        adrp x12, :got:tenon_shared_caller_verdicts
+        ldr x12, [x12, :got_lo12:tenon_shared_caller_verdicts]
+        .else
         adrp x12, tenon_caller_verdicts
         add x12, x12, :lo12:tenon_caller_verdicts
+        .endif
         add x12, x12, x11, lsl 3
         ldr x9, [x12]
         eor x9, x9, x10
@@ -49,7 +54,11 @@
         and x1, x10, 0xffff
         adrp x2, .Lrecords
         add x2, x2, :lo12:.Lrecords
+        .ifdef OUTSIDE_LIBTENON
+        bl tenon_shared_judge_caller
+        .else
         bl tenon_judge_caller
+        .endif
         mov w9, w0
         ldp x0, x1, [sp, 16]
         ldp x2, x3, [sp, 32]
@@ -75,8 +84,10 @@
         .endm
 
 // The load hook.
+        .ifndef OUTSIDE_LIBTENON
         begin __gmon_start__
         b tenon_forget_callers
+        .endif
 
         .macro ask number
         mov x9, \number

@@ -9,6 +9,23 @@
         .set HIDDEN_RESULT, 2
         .set SLOTS, 8192
 
+# The stubs of libtenon_mkl.so share the verdicts of libtenon.so.
+        .ifdef OUTSIDE_LIBTENON
+        .macro find_verdicts
+        mov rax, [rip + tenon_shared_caller_verdicts@GOTPCREL]
+        .endm
+        .macro judge
+        call [rip + tenon_shared_judge_caller@GOTPCREL]
+        .endm
+        .else
+        .macro find_verdicts
+        lea rax, [rip + tenon_caller_verdicts]
+        .endm
+        .macro judge
+        call tenon_judge_caller
+        .endm
+        .endif
+
 # Takes the stub's number in eax. Puts the verdict in al, sets ZF unless it is WIDE, and keeps every argument.
         .p2align 6
 .Lverdict:
@@ -18,7 +35,7 @@
         shl r10, 16
         or r10, rax
         and r11d, SLOTS - 1
-        lea rax, [rip + tenon_caller_verdicts]
+        find_verdicts
         mov rax, [rax + 8 * r11]
         xor rax, r10
         cmp rax, WIDE | HIDDEN_RESULT
@@ -27,7 +44,7 @@
         ret
 
 .Lnext_slot:
-        lea rax, [rip + tenon_caller_verdicts]
+        find_verdicts
         mov rax, [rax + 8 * r11 + 8]
         xor rax, r10
         cmp rax, WIDE | HIDDEN_RESULT
@@ -48,7 +65,7 @@
         .irp index, 0, 1, 2, 3, 4, 5, 6, 7
         movups [rsp + 16 * \index], xmm\index
         .endr
-        call tenon_judge_caller
+        judge
         .irp index, 0, 1, 2, 3, 4, 5, 6, 7
         movups xmm\index, [rsp + 16 * \index]
         .endr
@@ -70,8 +87,10 @@
         .endm
 
 # The load hook.
+        .ifndef OUTSIDE_LIBTENON
         begin __gmon_start__
         jmp tenon_forget_callers
+        .endif
 
         .macro stub name, number, narrow, wide
         .p2align 5

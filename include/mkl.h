@@ -1,5 +1,4 @@
-/* Tenon's stand-in for MKL's header: BLAS, LAPACK, matrix copies and services.
- * DFTI, VML, VSL, PARDISO and the sparse BLAS are absent. */
+/* Tenon's stand-in for MKL's header. docs/mkl.md says what is there, and what is absent. */
 #ifndef TENON_MKL_H
 #define TENON_MKL_H
 
@@ -8,12 +7,14 @@
 
 #include "mkl_blas.h"
 #include "mkl_cblas.h"
+#include "mkl_dfti.h"
 #include "mkl_lapack.h"
 #include "mkl_lapacke.h"
+#include "mkl_pardiso.h"
+#include "mkl_rci.h"
 #include "mkl_service.h"
+#include "mkl_spblas.h"
 #include "mkl_trans.h"
-
-/* EIGEN_USE_MKL_ALL asks for VML too. Without this switch Eigen uses its own vector functions. */
-#undef EIGEN_USE_MKL_VML
+#include "mkl_vml.h"
 
 #endif

@@ -2,3 +2,4 @@
 #include "mkl_types.h"
 
 #include "cblas.h"
+#include "tenon/mkl_gemm.h"

@@ -9,10 +9,10 @@ WITH_TREE = tree=$$(mktemp --directory) && trap 'rm -rf "$$tree"' EXIT &&
 
 .PHONY: install uninstall dist
 
-$(COMPAT): $(LIBRARY) packaging/compatibility
-	CC="$(CC)" packaging/compatibility $(LIBRARY) $(VERSION) $@
+$(COMPAT): $(LIBRARY) $(MKL_LIBRARY) packaging/compatibility
+	CC="$(CC)" packaging/compatibility $(RELEASE) $(VERSION) $@
 
-$(LIBRARY) $(TENON):
+$(LIBRARY) $(TENON) $(RELEASE)/libtenon_mkl.a $(RELEASE)/mkl-interface:
 	@echo "There is no $@ yet: run make first." >&2; exit 1
 
 # It does not run cargo, because root seldom has the user's.

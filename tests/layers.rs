@@ -14,8 +14,8 @@ const FLOORS: [&[&str]; 9] = [
     &["lapack", "matfun", "sparse"],
     &["abi"],
 ];
-/// Scratch memory holds scalars, and the time models are keyed by the devices' kernels.
-const SIDEWAYS: [(&str, &str); 2] = [("machine", "matrix"), ("tuning", "device")];
+/// Scratch memory holds scalars, and the time models are keyed by the devices' kernels. Fronts use the dense LDL.
+const SIDEWAYS: [(&str, &str); 3] = [("machine", "matrix"), ("tuning", "device"), ("sparse", "lapack")];
 const MAY_BE_UNSAFE: [&str; 5] = ["abi", "kernel", "matrix", "machine", "device"];
 
 fn floor_of(module: &str) -> Option<usize> {

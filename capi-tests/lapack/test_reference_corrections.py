@@ -249,3 +249,39 @@ def test_sums_of_squares_combine(p):
     assert combined([2.0**100, 1], [2.0**-100, 1]) == [2.0**100, 1]
     assert np.isnan(combined([1, 1], [np.nan, 1])).any()
     assert np.isnan(combined([np.nan, 1], [1, 1])).any()
+
+
+@pytest.mark.parametrize("p", "sd")
+@pytest.mark.parametrize("uplo", "UL")
+def test_a_banded_pencil_of_order_one_needs_one_number(p, uplo):
+    value, vector, work = zeros(p, 1), zeros(p, 1), array(p, [0, 7, 7, 7])
+    pencil = array(p, [6]), 1, array(p, [4]), 1
+    assert call(f"{p}sbgvd", "V", uplo, 1, 0, 0, *pencil, value, vector, 1, work, 1, zeros("i", 1), 1) == 0
+    assert [*value, *vector, *work[1:]] == [1.5, 0.5, 7, 7, 7]
+
+
+@PRECISIONS
+def test_complete_pivoting_among_nothing_but_nan(p):
+    rows, cols = zeros("i", 3), zeros("i", 3)
+    call(f"{p}getc2", 3, array(p, np.full((3, 3), np.nan)), 3, rows, cols)
+    assert list(rows) == list(cols) == [1, 2, 3]
+
+
+@PRECISIONS
+def test_no_reflections_make_a_band_of_width_zero(p):
+    name = f"{p}hetrd_he2hb" if p in "cz" else f"{p}sytrd_sy2sb"
+    a, band, tau = random(p, 4, 4), zeros(p, 4), zeros(p, 4)
+    assert call(name, "L", 4, 0, a, 4, band, 1, tau, zeros(p, 999), 999) == -3
+
+
+@pytest.mark.parametrize("p", "sd")
+@pytest.mark.parametrize("accuracy", "AH")
+@pytest.mark.parametrize("jobs", ["RR", "SV", "AA", "NV"])
+def test_preconditioned_svd_of_a_real_matrix(p, accuracy, jobs):
+    m, n = 14, 9
+    a = array(p, wide(random(p, m, 4)) @ wide(random(p, 4, n)))
+    values, u, v, rank = zeros(p, n), zeros(p, m, m), zeros(p, n, n), zeros("i", 1)
+    works = zeros("i", 999), 999, zeros(p, 9999), 9999, zeros(p, 999), 999
+    outputs = values, u, m, v, n, rank
+    assert call(f"{p}gesvdq", accuracy, "P", "T", *jobs, m, n, a.copy("F"), m, *outputs, *works) == 0
+    assert largest(np.linalg.norm(wide(a) @ v[:4].T, axis=0) - values[:4]) < 200 * eps(p)

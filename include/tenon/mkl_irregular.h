@@ -3,6 +3,7 @@
 #define TENON_MKL_IRREGULAR_H
 
 #include "../mkl_cblas.h"
+#include "mkl_modes.h"
 
 #ifdef __cplusplus
 extern "C" {

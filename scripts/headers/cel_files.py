@@ -5,20 +5,24 @@ import re
 import textwrap
 from dataclasses import replace
 
-from c_headers import NOTICE, header, item
+from c_headers import NOTICE, TENON_TYPES, header, item
 from exports import ROOT, Export, Parameter, fields
 
-SUBJECT = "CEL: Tenon's sparse iterative solvers. docs/sparse-api.md is the manual."
+SUBJECT = "CEL: Tenon's sparse solvers. docs/sparse-api.md is the manual."
 C_OPENING = f"""{SUBJECT}
- * Functions return CEL_SUCCESS or another status. Names with _f are for single precision, and
- * those with _64 for 64-bit indices. Callbacks must neither throw nor longjmp."""
-HANDLES = ["cel_matrix", "cel_matrix_f", "cel_solver", "cel_solver_f"]
+ * Functions return CEL_SUCCESS or another status. Names with _f are for single precision, with _z
+ * and _c for double and single complex, and with _64 for 64-bit indices. Callbacks must neither
+ * throw nor longjmp."""
+SCALARS = {"": "f64", "_f": "f32", "_z": "C64", "_c": "C32"}
+HANDLES = [f"cel_{kind}{suffix}" for kind in ("matrix", "solver") for suffix in SCALARS]
 FORTRAN_TYPES = {
     "c_int": "integer(c_int)",
     "i32": "integer(c_int32_t)",
     "i64": "integer(c_int64_t)",
     "f32": "real(c_float)",
     "f64": "real(c_double)",
+    "C32": "complex(c_float_complex)",
+    "C64": "complex(c_double_complex)",
 }
 OPTIONAL = {"options", "result", "diagonal", "monitor"}
 FORTRAN_OPENING = f"""\
@@ -52,17 +56,17 @@ LAST_ERROR = """\
 
 
 def family(export: Export) -> str:
-    return export.symbol.removesuffix("_64").removesuffix("_f")
+    return re.sub(r"(_[fzc])?(_64)?$", "", export.symbol)
 
 
 def concrete(export: Export) -> Export:
     """With the types that its suffix stands for, and its documentation if it has no suffix."""
     suffix = export.symbol.removeprefix(family(export))
-    single = "_f" * ("_f" in suffix)
+    precision = suffix.removesuffix("_64")
 
     def resolve(type_: str) -> str:
-        type_ = re.sub(r"(\w+)<T>", lambda name: f"cel_{name[1].lower()}{single}", type_)
-        type_ = re.sub(r"\bT\b", "f32" if single else "f64", type_)
+        type_ = re.sub(r"(\w+)<T>", lambda name: f"cel_{name[1].lower()}{precision}", type_)
+        type_ = re.sub(r"\bT\b", SCALARS[precision], type_)
         return re.sub(r"\bI\b", "i64" if "64" in suffix else "i32", type_)
 
     parameters = tuple(replace(one, type=resolve(one.type)) for one in export.parameters)
@@ -71,11 +75,11 @@ def concrete(export: Export) -> Export:
 
 def c_header(types: str, exports: list[Export]) -> str:
     symbols = {export.symbol for export in exports}
-    items = [types, *(f"pub struct {handle};" for handle in HANDLES)]
+    items = [re.sub(r"\bC(32|64)\b", lambda name: TENON_TYPES[name[0]], types), *(f"pub struct {handle};" for handle in HANDLES)]
     for export in exports:
         wide = f"{export.symbol}_64" * (f"{export.symbol}_64" in symbols)
         doc = "\n/// ".join(textwrap.wrap(export.doc, 96))
-        items.append(item(export, export.symbol, {"i32": "tenon_int"}, wide, doc))
+        items.append(item(export, export.symbol, TENON_TYPES, wide, doc))
     text = header("cel.h", C_OPENING, "tenon/types.h", items)
     # Only a comment starts a paragraph.
     return re.sub(r"(?m)^(#define CEL.*|.*\);)\n\n(?=#define CEL|int |typedef int )", r"\1\n", text)

@@ -10,6 +10,7 @@ mod auxiliary;
 #[cfg(feature = "full-lapack")]
 mod guards;
 mod host;
+pub mod host_services;
 mod process;
 #[cfg(feature = "full-lapack")]
 mod reference;

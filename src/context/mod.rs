@@ -61,7 +61,12 @@ impl Context {
     /// The context of one call, with all the threads.
     #[inline(always)]
     pub fn ctx(&self) -> Ctx<'_> {
-        let threads = self.threads.unwrap_or_else(|| self.threads_for(Domain::Blas));
+        self.ctx_with(self.threads.unwrap_or_else(|| self.threads_for(Domain::Blas)))
+    }
+
+    /// The context of one call, with so many threads.
+    #[inline(always)]
+    pub fn ctx_with(&self, threads: usize) -> Ctx<'_> {
         Ctx { context: self, threads: Count::exactly(threads) }
     }
 

@@ -26,7 +26,25 @@ impl<T: Scalar, Formula: Fn(T, [T; N]) -> T, const N: usize> Leaf<T> for Element
     }
 }
 
+struct Compiled<Work>(Work);
+
+impl<Output, Work: FnOnce() -> Output> Leaf<f64> for Compiled<Work> {
+    type Output = Output;
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<f64>>(self) -> Output {
+        self.0()
+    }
+}
+
 impl Isa {
+    /// Runs `work`, which should be `#[inline(always)]`, as compiled for these instructions.
+    #[inline(always)]
+    pub fn compiled<Output>(self, work: impl FnOnce() -> Output) -> Output {
+        // SAFETY: the leaf has no conditions.
+        unsafe { self.run(Compiled(work)) }
+    }
+
     /// Replaces each element of `output` with `formula` of itself and of the matching elements of `inputs`.
     #[inline]
     pub fn elementwise<T: Scalar, const N: usize>(

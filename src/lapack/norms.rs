@@ -26,6 +26,9 @@ pub fn max_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
 
 /// The largest size of a real or imaginary part.
 pub fn largest_part<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
+    if a.rows() == 1 && a.col_stride() == 1 {
+        return Structured::general(a.transpose()).largest_part(ctx);
+    }
     Structured::general(a).largest_part(ctx)
 }
 

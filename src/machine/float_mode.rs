@@ -17,6 +17,8 @@ impl FloatMode {
     /// The traps, and the flags of an invalid operation, a division by zero and an overflow.
     const ALARMS: u64 = Self::MASKS | 0b1101;
     const MASKS: u64 = 0x1f80;
+    const DIRECTION: u64 = 0x6000;
+    const FLUSH: u64 = 0x8040;
 
     #[inline(always)]
     fn untrapped(self) -> Self {
@@ -42,6 +44,8 @@ impl FloatMode {
     /// The traps, and the flags of an invalid operation, a division by zero and an overflow.
     const ALARMS: u64 = Self::TRAPS | 0b111 << 32;
     const TRAPS: u64 = 0x9f00;
+    const DIRECTION: u64 = 3 << 22;
+    const FLUSH: u64 = 1 << 24;
 
     pub fn current() -> Self {
         Self(Self::with_flags().0 & u64::from(u32::MAX))
@@ -89,6 +93,22 @@ pub fn without_traps<R>(work: impl FnOnce() -> R) -> R {
     }
     let result = std::hint::black_box(work());
     if (FloatMode::with_flags().0 ^ before.0) & FloatMode::ALARMS != 0 {
+        before.install();
+    }
+    result
+}
+
+/// As [`without_traps`]. It may also round to nearest, and turn the flushing of subnormal numbers on or off.
+#[inline(always)]
+pub fn in_float_mode<R>(is_nearest: bool, flushes: Option<bool>, work: impl FnOnce() -> R) -> R {
+    let before = FloatMode::with_flags();
+    let cleared = if is_nearest { FloatMode::DIRECTION } else { 0 } | flushes.map_or(0, |_| FloatMode::FLUSH);
+    let wanted = before.0 & !cleared | if flushes == Some(true) { FloatMode::FLUSH } else { 0 };
+    if wanted != before.0 {
+        FloatMode(wanted).install();
+    }
+    let result = without_traps(work);
+    if wanted != before.0 {
         before.install();
     }
     result

@@ -3,6 +3,7 @@
 mod owned;
 mod part;
 mod scalar;
+mod slices;
 mod structure;
 mod tiny;
 mod vector;
@@ -11,6 +12,7 @@ mod view;
 pub use owned::Matrix;
 pub use part::Part;
 pub use scalar::{C32, C64, Plain, Precision, Real, Scalar};
+pub use slices::{SharedSlice, as_parts, as_parts_mut, as_scalars, as_scalars_mut};
 pub use structure::{Diag, Side, Symmetry, Triangular, Uplo};
 pub(crate) use tiny::unrolled;
 pub use tiny::{TINY_ORDER, with_constant_order};

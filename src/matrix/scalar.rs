@@ -145,6 +145,8 @@ pub trait Scalar:
 
 /// `f32` or `f64`.
 pub trait Real: Scalar<Real = Self> + PartialOrd + Div<Output = Self> + DivAssign {
+    /// The complex type with these parts.
+    type Complex: Scalar<Real = Self>;
     /// The gap between 1 and the next number; twice LAPACK's `?lamch('E')`.
     const EPSILON: Self;
     const MIN_POSITIVE: Self;
@@ -208,6 +210,7 @@ macro_rules! scalars {
         }
 
         impl Real for $real {
+            type Complex = Complex<Self>;
             const EPSILON: Self = $real::EPSILON;
             const MIN_POSITIVE: Self = $real::MIN_POSITIVE;
             const MAX: Self = $real::MAX;

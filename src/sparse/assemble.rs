@@ -4,7 +4,7 @@ use super::csr::check_shape;
 use super::{Csr, Error};
 use crate::context::Ctx;
 use crate::machine::zeroed;
-use crate::matrix::Real;
+use crate::matrix::Scalar;
 
 /// Entries as they were given.
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub(super) fn checked(what: &str, index: i64, base: i64, count: usize, entry: us
     }
 }
 
-impl<T: Real> Triplets<T> {
+impl<T: Scalar> Triplets<T> {
     pub fn new(rows: usize, cols: usize) -> Result<Self, Error> {
         check_shape(rows, cols)?;
         Ok(Self { shape: [rows, cols], places: Vec::new(), values: Vec::new() })
@@ -98,19 +98,19 @@ impl<T: Real> Triplets<T> {
 
 impl Placement {
     /// How many entries `matrix` was given.
-    pub fn given<T: Real>(&self, matrix: &Csr<T>) -> usize {
+    pub fn given<T: Scalar>(&self, matrix: &Csr<T>) -> usize {
         self.0.as_ref().map_or(matrix.entries(), Vec::len)
     }
 
     /// Replaces the values of `matrix` with `values`, which are in the order of the given entries.
-    pub fn fill<T: Real>(&self, matrix: &mut Csr<T>, values: &[T]) {
+    pub fn fill<T: Scalar>(&self, matrix: &mut Csr<T>, values: &[T]) {
         let Some(slots) = &self.0 else { return matrix.values.copy_from_slice(values) };
         matrix.values.fill(T::ZERO);
         slots.iter().zip(values).for_each(|(&slot, &value)| matrix.values[slot] += value);
     }
 }
 
-impl<T: Real> Csr<T> {
+impl<T: Scalar> Csr<T> {
     /// How many entries the `starts` of someone's rows promise, once checked.
     pub fn promised_entries<I: Copy + Into<i64>>(starts: &[I], base: i64) -> Result<usize, Error> {
         let start = |row: usize| -> i64 { starts[row].into() };

@@ -3,6 +3,8 @@
 use std::ops::{Add, Index, IndexMut, Mul};
 use std::time::Instant;
 
+use crate::matrix::Scalar;
+
 /// What an operation asks of the machine, counted from its sizes. Bytes count each array once, as if no cache held it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
@@ -11,6 +13,11 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// A multiplication and an addition for each of so many entries, which take `bytes`.
+    pub fn of_entries<T: Scalar>(entries: usize, bytes: usize) -> Self {
+        Self { flops: entries as f64 * if T::IS_COMPLEX { 8.0 } else { 2.0 }, bytes: bytes as f64 }
+    }
+
     /// A pass over `len` rows that reads or writes `streams` elements and does `flops` operations for each.
     pub fn of_pass<T>(len: usize, streams: usize, flops: usize) -> Self {
         Self { flops: (len * flops) as f64, bytes: (len * streams * size_of::<T>()) as f64 }

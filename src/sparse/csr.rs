@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::Error;
+use super::{Bounds, Error, Rows};
 use super::pass::sweep;
 use crate::context::Ctx;
 use crate::kernel::SparseRows;
 use crate::machine::zeroed;
-use crate::matrix::Real;
+use crate::matrix::{Real, Scalar};
 
 /// The most rows or columns of a matrix on one process. The number of entries has no limit.
 pub const MAX_ORDER: usize = i32::MAX as usize;
@@ -30,12 +30,12 @@ pub fn check_shape(rows: usize, cols: usize) -> Result<(), Error> {
 }
 
 /// Cuts `0..rows` into enough ranges to keep the threads busy.
-pub(super) fn shares(ctx: Ctx, rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+pub fn shares(ctx: Ctx, rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
     let len = rows.div_ceil(if ctx.threads() == 1 { 1 } else { 4 * ctx.threads() }).max(1);
     (0..rows).step_by(len).map(move |first| first..rows.min(first + len))
 }
 
-impl<T: Real> Csr<T> {
+impl<T: Scalar> Csr<T> {
     /// A matrix with room for `len(row)` entries in each row, all still in column 0.
     pub(super) fn with_lengths(rows: usize, cols: usize, mut len: impl FnMut(usize) -> usize) -> Result<Self, Error> {
         check_shape(rows, cols)?;
@@ -104,6 +104,17 @@ impl<T: Real> Csr<T> {
         SparseRows { starts: &self.starts, columns: &self.columns, values: &self.values }
     }
 
+    #[inline]
+    pub fn view(&self) -> Rows<'_, T> {
+        let bounds = Bounds::Wide([&self.starts[..self.rows()], &self.starts[1..]]);
+        Rows { cols: self.cols, base: 0, bounds, columns: &self.columns, values: &self.values }
+    }
+
+    /// The starts of the rows, the columns and the values.
+    pub fn into_arrays(self) -> (Vec<usize>, Vec<u32>, Vec<T>) {
+        (self.starts, self.columns, self.values)
+    }
+
     pub fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
     }
@@ -141,7 +152,7 @@ impl<T: Real> Csr<T> {
 
     /// Fails with the first row that holds a NaN or an infinity.
     pub fn check_finite(&self) -> Result<(), Error> {
-        match self.values.iter().position(|value| !value.to_f64().is_finite()) {
+        match self.values.iter().position(|value| !(value.re().to_f64().is_finite() && value.im().to_f64().is_finite())) {
             Some(at) => Err(Error::NotFiniteRow(self.starts.partition_point(|&start| start <= at) - 1)),
             None => Ok(()),
         }
@@ -152,12 +163,12 @@ impl<T: Real> Csr<T> {
     }
 
     /// The matrix on the same pattern whose entries are `value(row, col, entry)`.
-    pub fn map(&self, ctx: Ctx, value: impl Fn(usize, usize, T) -> T + Sync) -> Result<Self, Error> {
-        let fill = |row, columns: &mut [u32], values: &mut [T]| {
+    pub fn map<U: Scalar>(&self, ctx: Ctx, value: impl Fn(usize, usize, T) -> U + Sync) -> Result<Csr<U>, Error> {
+        let fill = |row, columns: &mut [u32], values: &mut [U]| {
             columns.copy_from_slice(self.row(row).0);
             values.iter_mut().zip(self.iter_row(row)).for_each(|(new, (col, old))| *new = value(row, col, old));
         };
-        Self::from_fn(ctx, [self.rows(), self.cols], |row| self.row_len(row), fill)
+        Csr::from_fn(ctx, [self.rows(), self.cols], |row| self.row_len(row), fill)
     }
 
     /// The block of these columns, in this matrix's own memory.
@@ -186,17 +197,7 @@ impl<T: Real> Csr<T> {
         Self { cols: cols.len(), ..self }
     }
 
-    pub fn transpose(&self) -> Result<Self, Error> {
-        let mut next = zeroed::<usize>(self.cols)?;
-        self.columns.iter().for_each(|&col| next[col as usize] += 1);
-        let mut transposed = Self::with_lengths(self.cols, self.rows(), |col| next[col])?;
-        next.copy_from_slice(&transposed.starts[..self.cols]);
-        for row in 0..self.rows() {
-            for (col, value) in self.iter_row(row) {
-                (transposed.columns[next[col]], transposed.values[next[col]]) = (row as u32, value);
-                next[col] += 1;
-            }
-        }
-        Ok(transposed)
+    pub fn transpose(&self, ctx: Ctx) -> Result<Self, Error> {
+        self.view().transpose(ctx)
     }
 }

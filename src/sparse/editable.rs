@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::assemble::checked;
-use super::{Csr, Error, Placement, Stored, Triplets};
+use super::complex::Ready;
+use super::{Csr, Error, Operator, Placement, Triplets};
 use crate::context::Ctx;
-use crate::matrix::Real;
+use crate::matrix::Scalar;
 
 /// It takes entries anywhere until its first use, which fixes the pattern.
-pub struct Editable<T> {
+pub struct Editable<T: Scalar> {
     /// The index of the first row and column.
     base: i64,
     /// The entries so far, while the pattern is open.
@@ -16,10 +17,10 @@ pub struct Editable<T> {
     csr: Arc<Csr<T>>,
     placement: Placement,
     /// Made by the first product with the present values.
-    stored: Option<Arc<Stored<T>>>,
+    stored: Option<Ready<T>>,
 }
 
-impl<T: Real> Editable<T> {
+impl<T: Scalar> Editable<T> {
     pub fn open(triplets: Triplets<T>, base: i64) -> Result<Self, Error> {
         Ok(Self { open: Some(triplets), ..Self::fixed(Triplets::new(0, 0)?.assemble()?, base) })
     }
@@ -36,12 +37,12 @@ impl<T: Real> Editable<T> {
         Ok(&self.csr)
     }
 
-    pub fn stored(&mut self, ctx: Ctx) -> Result<Arc<Stored<T>>, Error> {
+    pub fn operator(&mut self, ctx: Ctx) -> Result<Arc<dyn Operator<T::Real> + Send + Sync>, Error> {
         let stored = match self.stored.take() {
             Some(stored) => stored,
-            None => Arc::new(Stored::new(ctx, self.csr()?.clone(), None)?),
+            None => Ready::new(ctx, self.csr()?.clone(), None)?,
         };
-        Ok(self.stored.insert(stored).clone())
+        Ok(self.stored.insert(stored).operator())
     }
 
     /// Adds all of `values` to a row, or none.

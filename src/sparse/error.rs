@@ -22,6 +22,15 @@ pub enum Error {
     ZeroDiagonal(usize),
     #[error("the preconditioner's factorization met a zero pivot in row {} (counting from 1)", .0 + 1)]
     ZeroPivot(usize),
+    #[error("the matrix is singular to working precision, and no x was found that fits this right-hand side")]
+    Singular,
+    #[error("the matrix is not positive definite: the pivot of row {} (counting from 1) is not positive", .0 + 1)]
+    NotPositive(usize),
+    #[error("the factorization needs {:.1} GiB of memory, and there are {:.1}", gibibytes(*needed), gibibytes(*limit))]
+    TooLarge { needed: usize, limit: usize },
+    /// Only the automatic choice gives up for this reason.
+    #[error("the factorization would take {0:.1e} flops")]
+    TooSlow(f64),
     #[error("row {} (counting from 1) of the matrix holds a NaN or an infinity", .0 + 1)]
     NotFiniteRow(usize),
     #[error("the {0} holds a NaN or an infinity")]
@@ -41,6 +50,10 @@ pub enum Error {
     OutOfMemory,
 }
 
+fn gibibytes(bytes: usize) -> f64 {
+    bytes as f64 / f64::from(1 << 30)
+}
+
 impl Error {
     /// The row at fault.
     pub fn row(&self) -> Option<usize> {
@@ -54,6 +67,14 @@ impl Error {
     pub fn shifted(mut self, first: usize) -> Self {
         if let Self::ZeroDiagonal(row) | Self::ZeroPivot(row) | Self::NotFiniteRow(row) = &mut self {
             *row += first;
+        }
+        self
+    }
+
+    /// The same error for a matrix each of whose rows stands for so many `parts`.
+    pub(super) fn in_rows_of(mut self, parts: usize) -> Self {
+        if let Self::ZeroDiagonal(row) | Self::ZeroPivot(row) = &mut self {
+            *row /= parts;
         }
         self
     }

@@ -34,6 +34,11 @@ pub trait Operator<T: Real> {
         self.apply_then(ctx, r, x, &mut [], &|rows, r, _| ctx.isa().elementwise(r, [&b[rows]], |ax, [b]| b - ax));
     }
 
+    /// Computes r = b - A x again without rounding, unless rounding is far below `slack`. Says whether it did.
+    fn sharpen_residual(&self, _: Ctx, _r: &mut [T], _b_and_x: [&[T]; 2], _slack: f64) -> bool {
+        false
+    }
+
     /// Of one product.
     fn cost(&self) -> Cost {
         Cost::default()

@@ -1,7 +1,7 @@
 //! What a user may choose, and what is tried where they do not.
 
 use super::{Error, Format, Method, Settings, amg};
-use crate::matrix::{Precision, Real};
+use crate::matrix::{Precision, Scalar};
 
 const DEFAULT_RESTART: usize = 30;
 const LONGEST_RESTART: usize = 2000;
@@ -9,6 +9,12 @@ const LONGEST_RESTART: usize = 2000;
 const BASIS_ELEMENTS: usize = 1 << 26;
 /// About what a hierarchy and its solve cost, in iterations of Jacobi CG.
 const JACOBI_TRIAL: usize = 300;
+/// After this many iterations with a strong preconditioner, the direct solver gets its turn.
+const AMG_TRIAL: usize = 200;
+const ILU_TRIAL: usize = 90;
+/// It may take as long as this many. If it would take longer, GMRES gets them first.
+const DIRECT_TRIAL: usize = 1000;
+const LAST_RESORT: usize = 20_000;
 const LARGEST_BLOCK: usize = 256;
 
 /// A built-in preconditioner.
@@ -54,8 +60,28 @@ pub struct Options {
 pub struct Attempt {
     pub method: Method,
     pub precond: Precond,
-    /// After this many iterations, the next attempt takes over.
+    /// After this many iterations, the next attempt takes over. The direct solver may take their time.
     pub patience: usize,
+}
+
+impl Attempt {
+    /// Whether it would only repeat the `error` of an `earlier` one.
+    pub fn is_ruled_out_by(self, earlier: Self, error: &Error) -> bool {
+        match error {
+            Error::Indefinite(_) | Error::ZeroDiagonal(_) if self.method.needs_symmetry() => true,
+            Error::IterationLimit(_) | Error::TooSlow(_) => false,
+            _ => (self.method, self.precond) == (earlier.method, earlier.precond),
+        }
+    }
+}
+
+impl std::fmt::Display for Attempt {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.method {
+            Method::Direct => write!(formatter, "{}", self.method),
+            method => write!(formatter, "{method} with {}", self.precond.name()),
+        }
+    }
 }
 
 impl Options {
@@ -68,6 +94,8 @@ impl Options {
             format!("the block size must be from 1 to {LARGEST_BLOCK}")
         } else if self.amg_threshold.is_some_and(|threshold| !(0.0..=1.0).contains(&threshold)) {
             "AMG's threshold must be from 0 to 1".into()
+        } else if self.method == Some(Method::Direct) && self.precond.is_some_and(|precond| precond != Precond::None) {
+            "the direct method takes no preconditioner".into()
         } else {
             return Ok(());
         };
@@ -75,14 +103,16 @@ impl Options {
     }
 
     /// For `method` on a system of `order` rows in all.
-    pub fn settings<T: Real>(&self, method: Method, order: usize) -> Settings {
+    pub fn settings<T: Scalar>(&self, method: Method, order: usize) -> Settings {
         let restart = self.restart.unwrap_or(DEFAULT_RESTART).min(order.max(1));
-        let may_grow = self.method.is_none() && self.restart.is_none();
+        let may_grow = self.method.is_none() && method != Method::Direct && self.restart.is_none();
         Settings {
             method,
-            tolerance: self.tolerance.unwrap_or(if T::PRECISION == Precision::S { 1e-4 } else { 1e-8 }),
+            tolerance: self.tolerance.unwrap_or(if T::Real::PRECISION == Precision::S { 1e-4 } else { 1e-8 }),
             max_iterations: self.max_iterations.unwrap_or(10_000),
             restart,
+            is_complex: T::IS_COMPLEX,
+            is_flexible: false,
             longest_restart: if may_grow { order.min(BASIS_ELEMENTS / order.max(1)).min(1000) } else { restart },
         }
     }
@@ -96,20 +126,27 @@ impl Options {
         amg::Parameters { threshold: self.amg_threshold.unwrap_or(defaults.threshold), ..defaults }
     }
 
-    /// What to try, in order. A matrix `looks_definite` if it is symmetric and its diagonal has one sign.
-    pub fn attempts(&self, looks_definite: bool) -> Vec<Attempt> {
-        let methods = match self.method {
-            Some(method) => vec![method],
-            None if looks_definite => vec![Method::Cg, Method::Gmres],
-            None => vec![Method::Gmres],
+    /// What to try, in order. The direct solver needs a matrix that `is_whole` in this process.
+    pub fn attempts(&self, looks_definite: bool, is_whole: bool) -> Vec<Attempt> {
+        use Method::{Cg, Direct, Gmres};
+        const NO_END: usize = usize::MAX;
+        let endless = |method: Method| match self.precond {
+            Some(precond) => vec![(method, precond, NO_END)],
+            None if method == Direct => vec![(Direct, Precond::None, NO_END)],
+            None if method.needs_symmetry() => vec![(method, Precond::Jacobi, JACOBI_TRIAL), (method, Precond::Amg, NO_END)],
+            None => [Precond::Ilu0, Precond::Jacobi, Precond::None].map(|precond| (method, precond, NO_END)).into(),
         };
-        let preconds = |method: Method| match self.precond {
-            Some(precond) => vec![(precond, usize::MAX)],
-            None if method.needs_symmetry() => vec![(Precond::Jacobi, JACOBI_TRIAL), (Precond::Amg, usize::MAX)],
-            None => [Precond::Ilu0, Precond::Jacobi, Precond::None].map(|precond| (precond, usize::MAX)).into(),
+        let mut attempts = match self.method {
+            Some(method) => endless(method),
+            None if looks_definite => [endless(Cg), endless(Gmres)].concat(),
+            None => endless(Gmres),
         };
-        let with =
-            |method| preconds(method).into_iter().map(move |(precond, patience)| Attempt { method, precond, patience });
-        methods.into_iter().flat_map(with).collect()
+        if self.method.is_none() && self.precond.is_none() && is_whole {
+            let (place, trial) = if looks_definite { (1, AMG_TRIAL) } else { (0, ILU_TRIAL) };
+            let ((method, precond, _), direct) = (attempts[place], |patience| (Direct, Precond::None, patience));
+            let trials = [(method, precond, trial), direct(DIRECT_TRIAL), (method, precond, DIRECT_TRIAL), direct(LAST_RESORT)];
+            attempts.splice(place..place, trials);
+        }
+        attempts.into_iter().map(|(method, precond, patience)| Attempt { method, precond, patience }).collect()
     }
 }

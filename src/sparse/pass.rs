@@ -21,7 +21,7 @@ fn task_len(len: usize) -> usize {
 pub type Work<'a, T, const N: usize> = &'a (dyn Fn(Range<usize>, [&mut [T]; N], &mut [f64]) + Sync);
 
 /// Runs `work` on each piece of `outputs`, which have `len` rows, and sets `sums` to the totals of what it adds.
-pub fn sweep<T: Real, const N: usize>(
+pub fn sweep<T: Send, const N: usize>(
     ctx: Ctx,
     len: usize,
     outputs: [&mut [T]; N],
@@ -32,7 +32,7 @@ pub fn sweep<T: Real, const N: usize>(
 }
 
 /// As `sweep`, with up to `step` rows at a time, which are whole pieces.
-pub(super) fn sweep_by<T: Real, const N: usize>(
+pub(super) fn sweep_by<T: Send, const N: usize>(
     step: usize,
     ctx: Ctx,
     len: usize,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::pass::noise;
 use super::{Csr, Error};
 use crate::context::Ctx;
-use crate::matrix::Real;
+use crate::matrix::{Real, Scalar};
 
 /// The longest side whose cube has no more rows than a matrix may.
 pub const MAX_SIDE: usize = 1290;
@@ -20,7 +20,7 @@ pub enum Coefficients {
 }
 
 /// Some `rows` of the matrix on `side`³ points, with all its columns.
-pub fn poisson<T: Real>(
+pub fn poisson<T: Scalar>(
     ctx: Ctx,
     side: usize,
     rows: Range<usize>,
@@ -46,7 +46,7 @@ pub fn poisson<T: Real>(
         for line in planes.flat_map(|plane| lines.clone().map(move |line| plane * side + line)) {
             for neighbour in line * side + places.start..line * side + places.end {
                 let coupling = 0.5 * (own + conductivity(neighbour));
-                (columns[entry], values[entry]) = (neighbour as u32, T::from_f64(-coupling));
+                (columns[entry], values[entry]) = (neighbour as u32, T::from_real(Real::from_f64(-coupling)));
                 if neighbour == point {
                     centre = entry;
                 } else {
@@ -55,7 +55,7 @@ pub fn poisson<T: Real>(
                 entry += 1;
             }
         }
-        values[centre] = T::from_f64(diagonal);
+        values[centre] = T::from_real(Real::from_f64(diagonal));
     };
     let len = |row| around(rows.start + row).iter().map(Range::len).product();
     Csr::from_fn(ctx, [rows.len(), side.pow(3)], len, fill)

@@ -3,35 +3,41 @@
 use std::sync::Mutex;
 
 use super::csr::shares;
-use super::{Csr, Error};
+use super::{Csr, Error, Rows};
 use crate::context::Ctx;
 use crate::machine::zeroed;
-use crate::matrix::Real;
+use crate::matrix::Scalar;
 
 /// A sparse row under construction. It takes memory only around the columns that are touched.
-pub(super) struct RowSum<T> {
+pub struct RowSum<T> {
     sums: Vec<T>,
     is_listed: Vec<u8>,
     listed: Vec<u32>,
     len: usize,
 }
 
-impl<T: Real> RowSum<T> {
+impl<T: Scalar> RowSum<T> {
     pub fn new(cols: usize) -> Result<Self, Error> {
         Ok(Self { sums: zeroed(cols)?, is_listed: zeroed(cols)?, listed: zeroed(cols + 1)?, len: 0 })
     }
 
-    /// Adds `factor` times a row. No branch asks whether a column is new, since none would be predicted.
+    /// Adds `factor` times a row.
     #[inline(always)]
     pub fn add(&mut self, factor: T, (columns, values): (&[u32], &[T])) {
+        self.extend(columns.iter().zip(values).map(|(&col, &value)| (col as usize, factor * value)));
+    }
+
+    /// Adds each value in its column. No branch asks whether a column is new, since none would be predicted.
+    #[inline(always)]
+    pub fn extend(&mut self, entries: impl Iterator<Item = (usize, T)>) {
         let (sums, listed, mut len) = (&mut self.sums[..], &mut self.listed[..], self.len);
         let is_listed = &mut self.is_listed[..sums.len()];
-        for (&col, &value) in columns.iter().zip(values) {
-            sums[col as usize] += factor * value;
-            listed[len] = col;
-            len += usize::from(1 - is_listed[col as usize]);
-            is_listed[col as usize] = 1;
-        }
+        entries.for_each(|(col, value)| {
+            sums[col] += value;
+            listed[len] = col as u32;
+            len += usize::from(1 - is_listed[col]);
+            is_listed[col] = 1;
+        });
         self.len = len;
     }
 
@@ -52,7 +58,7 @@ struct Part<T> {
     values: Vec<T>,
 }
 
-impl<T: Real> Part<T> {
+impl<T: Scalar> Part<T> {
     fn push(&mut self, row: &mut RowSum<T>) -> Result<(), Error> {
         self.columns.try_reserve(row.len)?;
         self.values.try_reserve(row.len)?;
@@ -66,9 +72,9 @@ impl<T: Real> Part<T> {
     }
 }
 
-impl<T: Real> Csr<T> {
+impl<T: Scalar> Csr<T> {
     /// The matrix whose rows `build(row, sum, spare)` adds up, with the help of a spare row of `spare_cols` columns.
-    pub(super) fn from_sums(
+    pub fn from_sums(
         ctx: Ctx,
         [rows, cols]: [usize; 2],
         spare_cols: usize,
@@ -107,10 +113,7 @@ impl<T: Real> Csr<T> {
 
     /// `self` · `right`
     pub fn product(&self, ctx: Ctx, right: &Self) -> Result<Self, Error> {
-        assert_eq!(self.cols, right.rows());
-        Self::from_sums(ctx.for_bytes(4 * self.bytes()), [self.rows(), right.cols], 0, |row, sum, _| {
-            self.iter_row(row).for_each(|(inner, factor)| sum.add(factor, right.row(inner)));
-        })
+        self.view().product(ctx, right.view())
     }
 
     /// `left` · `self` · `right`, with no more of the inner product in memory than one row.
@@ -119,6 +122,18 @@ impl<T: Real> Csr<T> {
         Self::from_sums(ctx.for_bytes(8 * self.bytes()), [left.rows(), right.cols], self.cols, |row, sum, inner| {
             left.iter_row(row).for_each(|(middle, factor)| inner.add(factor, self.row(middle)));
             inner.drain(|middle, factor| sum.add(factor, right.row(middle as usize)));
+        })
+    }
+}
+
+impl<T: Scalar> Rows<'_, T> {
+    /// `self` · `right`
+    pub fn product(self, ctx: Ctx, right: Rows<T>) -> Result<Csr<T>, Error> {
+        assert_eq!(self.cols, right.rows());
+        Csr::from_sums(ctx.for_bytes(4 * self.bytes()), [self.rows(), right.cols], 0, |row, sum, _| {
+            for (inner, factor) in self.iter_row(row) {
+                sum.extend(right.iter_row(inner).map(|(col, value)| (col, factor * value)));
+            }
         })
     }
 }

@@ -1,118 +1,21 @@
 //! A matrix with its set-up, which lasts across right-hand sides and across new values.
 
-use std::cmp::Ordering::{Equal, Greater, Less};
-use std::sync::Arc;
-
+use super::direct::{Factorization, Statistics};
+use super::examined::{Examined, Source};
 use super::options::Attempt;
-use super::precond::{Scaled, unit_scales};
+use super::setup::{Built, Setup};
 use super::{
-    Alone, Amg, BlockJacobi, Cost, Counters, Csr, Error, Format, Ilu0, Jacobi, Krylov, Method, Monitor, Multigrid,
-    NearNull, Operator, Options, Outcome, Phase, Precond, Preconditioner, Reduction, Settings, Share, Stored, System,
-    asymmetry,
+    Cost, Counters, Error, Format, Krylov, Method, Monitor, Options, Outcome, Phase, Precond, Preconditioner, Settings,
+    System,
 };
 use crate::context::Ctx;
 use crate::machine::{Pinning, zeroed};
-use crate::matrix::Real;
+use crate::matrix::{Real, Scalar, as_parts, as_parts_mut};
 
 /// The most near-null vectors that AMG takes.
 pub const MAX_NEAR_NULL: usize = 32;
-
-/// A square matrix as it is given.
-#[derive(Clone)]
-pub enum Source<T> {
-    Entries(Arc<Csr<T>>),
-    /// Only its products are known, and perhaps its diagonal.
-    Products(Arc<dyn Operator<T>>, Option<Arc<[T]>>),
-    /// This process has some of its rows, and vectors have those rows only.
-    Share(Arc<dyn Share<T>>),
-}
-
-/// A matrix, stored and examined.
-struct Examined<T> {
-    operator: Arc<dyn Operator<T>>,
-    share: Option<Arc<dyn Share<T>>>,
-    /// Of a share, its own block.
-    stored: Option<Arc<Stored<T>>>,
-    diagonal: Option<Vec<T>>,
-    is_symmetric: bool,
-    /// Whether the diagonal has both signs, which proves the matrix indefinite.
-    has_both_signs: bool,
-    has_zero: bool,
-}
-
-impl<T: Real> Examined<T> {
-    fn new(ctx: Ctx, source: Source<T>, format: Option<Format>) -> Result<Self, Error> {
-        let share = if let Source::Share(share) = &source { Some(share.clone()) } else { None };
-        let (operator, stored, diagonal): (Arc<dyn Operator<T>>, _, _) = match source {
-            Source::Entries(csr) if csr.rows() != csr.cols() => {
-                return Err(Error::BadArgument(format!("the matrix is {} by {}, not square", csr.rows(), csr.cols())));
-            }
-            Source::Entries(csr) => {
-                let (diagonal, stored) = (csr.diagonal(ctx)?, Arc::new(Stored::new(ctx, csr, format)?));
-                (stored.clone(), Some(stored), Some(diagonal))
-            }
-            Source::Products(operator, diagonal) => (operator, None, diagonal.map(|diagonal| diagonal.to_vec())),
-            Source::Share(own) => {
-                let diagonal = agreed(&share, own.own_block().csr().diagonal(ctx))?;
-                (own.clone(), Some(own.own_block()), Some(diagonal))
-            }
-        };
-        let reduction = reduction_of(&share);
-        let asymmetry = asymmetry(ctx, &*operator, reduction, diagonal.as_deref())?;
-        if asymmetry.is_nan() {
-            agreed(&share, stored.iter().try_for_each(|stored| stored.csr().check_finite()))?;
-        }
-        let has = |sign| diagonal.iter().flatten().any(|entry| entry.partial_cmp(&T::ZERO) == Some(sign));
-        let found = reduction.total([Less, Equal, Greater].map(|sign| has(sign).into()));
-        let [has_negative, has_zero, has_positive] = found.map(|processes| processes > 0.0);
-        let (is_symmetric, has_both_signs) = (asymmetry <= 1.0, has_negative && has_positive);
-        Ok(Self { operator, share, stored, diagonal, is_symmetric, has_both_signs, has_zero })
-    }
-}
-
-fn reduction_of<T: Real>(share: &Option<Arc<dyn Share<T>>>) -> &dyn Reduction {
-    share.as_ref().map_or(&Alone, |share| share.reduction())
-}
-
-/// Makes a failure on any of the processes that share a matrix the outcome on all.
-fn agreed<T: Real, R>(share: &Option<Arc<dyn Share<T>>>, own: Result<R, Error>) -> Result<R, Error> {
-    share.as_ref().and_then(|share| share.first_error(own.as_ref().err().cloned())).map_or(own, Err)
-}
-
-enum Built<T> {
-    Plain(Box<dyn Preconditioner<T>>),
-    Amg(Amg<T>),
-    SharedAmg(Multigrid<T>),
-    Scaled(Box<Scaled<T, Built<T>>>),
-}
-
-impl<T: Real> Built<T> {
-    fn as_dyn(&self) -> &dyn Preconditioner<T> {
-        match self {
-            Self::Plain(plain) | Self::SharedAmg((plain, _)) => &**plain,
-            Self::Amg(amg) => amg,
-            Self::Scaled(scaled) => &**scaled,
-        }
-    }
-
-    fn amg(&self) -> Option<&Amg<T>> {
-        match self {
-            Self::Plain(_) | Self::SharedAmg(_) => None,
-            Self::Amg(amg) => Some(amg),
-            Self::Scaled(scaled) => scaled.inner.amg(),
-        }
-    }
-}
-
-impl<T: Real> Preconditioner<T> for Built<T> {
-    fn apply(&self, ctx: Ctx, z: &mut [T], r: &[T]) {
-        self.as_dyn().apply(ctx, z, r);
-    }
-
-    fn cost(&self) -> Cost {
-        self.as_dyn().cost()
-    }
-}
+/// The most steps of GMRES around the direct solver.
+const DIRECT_ITERATIONS: usize = 40;
 
 /// Stands in for a preconditioner that could not be built, while no iteration runs.
 struct Unused;
@@ -123,44 +26,39 @@ impl<T: Real> Preconditioner<T> for Unused {
     }
 }
 
-/// Solves systems with one matrix. The preconditioner is built by the first solve that needs it.
-pub struct Solver<T> {
+/// Solves systems with one matrix. The first solve that needs a preconditioner or factors builds them.
+pub struct Solver<T: Scalar> {
     options: Options,
     matrix: Examined<T>,
     /// One vector after the other.
     near_null: Vec<T>,
-    custom: Option<Box<dyn Preconditioner<T>>>,
+    custom: Option<Box<dyn Preconditioner<T::Real>>>,
     /// The attempt with which the last solve ended, and the next one starts.
     attempt: Option<Attempt>,
-    built: Option<(Precond, Built<T>)>,
-    /// Whether the matrix has new values since the preconditioner was built.
+    /// How those before it failed.
+    failures: Vec<(Attempt, Error)>,
+    /// The direct solver's factors go under no preconditioner.
+    built: Option<(Option<Precond>, Built<T>)>,
+    /// Whether the matrix has new values since that was built.
     is_stale: bool,
-    krylov: Krylov<T>,
+    krylov: Krylov<T::Real>,
 }
 
-impl<T: Real> Solver<T> {
+impl<T: Scalar> Solver<T> {
     pub fn new(ctx: Ctx, source: Source<T>, options: Options) -> Result<Self, Error> {
         options.check()?;
         let mut krylov = Krylov::default();
         let matrix =
             krylov.counters[Phase::Setup].measure(Cost::default(), || Examined::new(ctx, source, options.format))?;
-        Ok(Self {
-            options,
-            matrix,
-            near_null: Vec::new(),
-            custom: None,
-            attempt: None,
-            built: None,
-            is_stale: false,
-            krylov,
-        })
+        let (near_null, failures) = (Vec::new(), Vec::new());
+        Ok(Self { options, matrix, near_null, custom: None, attempt: None, failures, built: None, is_stale: false, krylov })
     }
 
-    /// Takes new values on the same pattern. The format, the choice of method and AMG's prolongators stay.
+    /// Takes new values on the same pattern. The format, the method, AMG's prolongators and the analysis stay.
     pub fn update(&mut self, ctx: Ctx, source: Source<T>) -> Result<(), Error> {
-        let has_same_pattern = match (&source, &self.matrix.stored) {
-            (Source::Entries(new), Some(old)) => new.has_pattern_of(old.csr()),
-            (Source::Products(new, _), None) => new.rows() == self.rows(),
+        let has_same_pattern = match (&source, &self.matrix.entries) {
+            (Source::Entries(new), Some(old)) => new.has_pattern_of(&old.csr()),
+            (Source::Products(new, _), None) => new.rows() == self.matrix.operator.rows(),
             _ => false,
         };
         if !has_same_pattern {
@@ -186,31 +84,29 @@ impl<T: Real> Solver<T> {
             return Err(Error::BadArgument(format!(
                 "AMG takes up to {MAX_NEAR_NULL} near-null vectors of {rows} rows"
             )));
-        } else if vectors.iter().any(|value| !value.to_f64().is_finite()) {
+        } else if as_parts(vectors).iter().any(|value| !value.to_f64().is_finite()) {
             return Err(Error::NotFinite("near-null vector"));
         }
-        let mut copy = zeroed(vectors.len())?;
+        let options = Options { precond: self.options.precond.or(Some(Precond::Amg)), ..self.options };
+        let mut copy = options.check().and(Ok(zeroed(vectors.len())?))?;
         copy.copy_from_slice(vectors);
-        (self.near_null, self.built) = (copy, None);
-        self.options.precond.get_or_insert(Precond::Amg);
+        (self.near_null, self.built, self.options) = (copy, None, options);
         Ok(())
     }
 
     /// Uses the caller's own preconditioner in place of the built-in ones.
-    pub fn set_preconditioner(&mut self, preconditioner: Option<Box<dyn Preconditioner<T>>>) {
+    pub fn set_preconditioner(&mut self, preconditioner: Option<Box<dyn Preconditioner<T::Real>>>) -> Result<(), Error> {
+        Options { precond: preconditioner.as_ref().map(|_| Precond::Jacobi), ..self.options }.check()?;
         (self.custom, self.attempt) = (preconditioner, None);
+        Ok(())
     }
 
     pub fn rows(&self) -> usize {
-        self.matrix.operator.rows()
-    }
-
-    pub fn operator(&self) -> &dyn Operator<T> {
-        &*self.matrix.operator
+        self.matrix.rows()
     }
 
     pub fn format(&self) -> Option<Format> {
-        self.matrix.stored.as_ref().map(|stored| stored.format())
+        self.matrix.entries.as_ref().map(|entries| entries.format())
     }
 
     /// What the last solve ended with.
@@ -218,12 +114,38 @@ impl<T: Real> Solver<T> {
         self.attempt.map(|attempt| (attempt.method, attempt.precond))
     }
 
+    /// Why it did, if the method was left to the solver.
+    pub fn reason(&self) -> Option<String> {
+        let symmetric = if T::IS_COMPLEX { "Hermitian" } else { "symmetric" };
+        let mut text = match (self.matrix.is_symmetric, self.matrix.looks_definite()) {
+            (_, true) => format!("the matrix is {symmetric} and its diagonal has one sign"),
+            (true, _) => format!("the matrix is {symmetric} but not definite"),
+            _ => format!("the matrix is not {symmetric}"),
+        };
+        text.extend(self.failures.iter().map(|(attempt, error)| format!("; {attempt} was given up ({error})")));
+        self.options.method.is_none().then_some(text)
+    }
+
     /// The rows of each level, if the preconditioner is AMG.
     pub fn levels(&self) -> Option<Vec<usize>> {
         match &self.built.as_ref()?.1 {
             Built::SharedAmg((_, levels)) => Some(levels.clone()),
-            built => Some(built.amg()?.sizes()),
+            built => Some(built.amg()?.sizes().iter().map(|rows| rows / super::complex::parts::<T>()).collect()),
         }
+    }
+
+    fn factors(&self) -> Option<&dyn Factorization<T>> {
+        if let (_, Built::Direct(direct)) = self.built.as_ref()? { Some(direct) } else { None }
+    }
+
+    /// Those of the direct solver, if the last solve ended with it.
+    pub fn statistics(&self) -> Option<Statistics> {
+        self.factors().map(Factorization::statistics)
+    }
+
+    /// Whether the direct solver finds the matrix singular to working precision. It takes a few solutions to tell.
+    pub fn is_singular(&self, ctx: Ctx) -> Option<bool> {
+        self.factors()?.is_singular(ctx).ok()
     }
 
     /// The totals since the solver was made.
@@ -238,17 +160,19 @@ impl<T: Real> Solver<T> {
             x.fill(T::ZERO);
         }
         let order = self.matrix.share.as_ref().map_or(self.rows(), |share| share.order());
-        let (attempts, mut whole) = (self.attempts(), Outcome::default());
+        let (attempts, mut whole, mut failures) = (self.attempts(), Outcome::default(), Vec::<(Attempt, Error)>::new());
         for (index, &attempt) in attempts.iter().enumerate() {
-            if attempt.method.needs_symmetry()
-                && matches!(whole.error, Some(Error::Indefinite(_) | Error::ZeroDiagonal(_)))
-            {
+            if failures.iter().any(|(earlier, error)| attempt.is_ruled_out_by(*earlier, error)) {
                 continue;
             }
             let (done, is_last) = (whole.iterations(), index + 1 == attempts.len());
             let settings = self.options.settings::<T>(attempt.method, order);
             let limit = settings.max_iterations;
-            let patience = if is_last { usize::MAX } else { attempt.patience };
+            let patience = match attempt.method {
+                Method::Direct => DIRECT_ITERATIONS,
+                _ if is_last => usize::MAX,
+                _ => attempt.patience,
+            };
             let settings = Settings { max_iterations: patience.min(limit - done), ..settings };
             let start = if is_last { Vec::new() } else { x.to_vec() };
 
@@ -267,16 +191,27 @@ impl<T: Real> Solver<T> {
             if !matches!(outcome.error, Some(Error::NotFinite(place)) if place != "iteration") {
                 self.attempt = Some(attempt);
             }
+            let is_near = whole.relative_residual() < (10.0 * T::Real::EPSILON.to_f64().sqrt()).max(1e-4);
             whole.error = outcome.error;
             match &mut whole.error {
                 Some(Error::IterationLimit(reached)) if done + *reached == limit => *reached = limit,
                 None | Some(Error::Stopped | Error::OutOfMemory) => {}
                 Some(Error::NotFinite(place)) if *place != "iteration" => {}
                 // Another method would meet the same rounding.
-                Some(Error::Stagnation) if attempt.method.needs_symmetry() => {}
-                Some(_) => continue,
+                Some(Error::Stagnation) if attempt.method.needs_symmetry() && is_near => {}
+                Some(error) if attempt.method == Method::Direct && self.factors().is_some() => {
+                    *error = if self.is_singular(ctx) == Some(true) { Error::Singular } else { Error::Stagnation };
+                }
+                Some(error) => {
+                    failures.push((attempt, error.clone()));
+                    continue;
+                }
             }
             break;
+        }
+        failures.retain(|(attempt, _)| Some(*attempt) != self.attempt);
+        if !failures.is_empty() {
+            self.failures = failures;
         }
         let is_misused = self.options.method.is_some_and(Method::needs_symmetry) && !self.matrix.is_symmetric;
         if is_misused
@@ -288,113 +223,55 @@ impl<T: Real> Solver<T> {
     }
 
     fn attempts(&self) -> Vec<Attempt> {
-        let Examined { stored, diagonal, is_symmetric, has_both_signs, has_zero, .. } = &self.matrix;
+        let matrix = &self.matrix;
         let precond = match self.options.precond {
             _ if self.custom.is_some() => Some(Precond::None),
-            None if stored.is_none() => {
-                Some(if diagonal.is_none() || *has_zero { Precond::None } else { Precond::Jacobi })
+            None if matrix.entries.is_none() => {
+                Some(if matrix.diagonal.is_none() || matrix.has_zero { Precond::None } else { Precond::Jacobi })
             }
             chosen => chosen,
         };
-        let looks_definite = *is_symmetric && !has_both_signs && !has_zero && self.custom.is_none();
-        let mut attempts = Options { precond, ..self.options }.attempts(looks_definite);
+        let looks_definite = matrix.looks_definite() && self.custom.is_none();
+        let mut attempts = Options { precond, ..self.options }.attempts(looks_definite, matrix.share.is_none());
         // What worked last time comes first, and what had failed before it, last.
         let first = attempts.iter().position(|&attempt| Some(attempt) == self.attempt).unwrap_or(0);
         attempts.rotate_left(first);
         attempts
     }
 
-    fn try_once(
-        &mut self,
-        ctx: Ctx,
-        Attempt { method, precond, .. }: Attempt,
-        settings: Settings,
-        (b, x): (&[T], &mut [T]),
-        monitor: Monitor,
-    ) -> Outcome {
-        let mut refusal = if self.custom.is_none() { self.prepare(ctx, precond).err() } else { None };
-        if method.needs_symmetry() && self.matrix.has_both_signs {
+    fn try_once(&mut self, ctx: Ctx, attempt: Attempt, settings: Settings, (b, x): (&[T], &mut [T]), monitor: Monitor) -> Outcome {
+        let mut refusal = if self.custom.is_none() { self.prepare(ctx, attempt).err() } else { None };
+        if attempt.method.needs_symmetry() && self.matrix.has_both_signs {
             refusal.get_or_insert(Error::Indefinite("matrix, whose diagonal has both signs,"));
         }
         // Even so x gets its residual, and may well be the solution: zero is, if b is zero.
         let settings = if refusal.is_some() { Settings { max_iterations: 0, ..settings } } else { settings };
         let built = self.built.as_ref().map(|(_, built)| built.as_dyn());
         let preconditioner = self.custom.as_deref().or(built).unwrap_or(&Unused);
-        let reduction = reduction_of(&self.matrix.share);
-        let system = System { operator: &*self.matrix.operator, preconditioner, reduction };
-        let outcome = self.krylov.solve(ctx, settings, system, (b, x), monitor);
+        let system = System { operator: &*self.matrix.operator, preconditioner, reduction: self.matrix.reduction() };
+        // Gauss-Seidel on the real form does not commute with i.
+        let is_flexible = T::IS_COMPLEX && attempt.precond == Precond::Amg;
+        let outcome = self.krylov.solve(ctx, Settings { is_flexible, ..settings }, system, (as_parts(b), as_parts_mut(x)), monitor);
         match outcome.error {
             Some(Error::IterationLimit(_)) if refusal.is_some() => Outcome { error: refusal, ..outcome },
             _ => outcome,
         }
     }
 
-    fn prepare(&mut self, ctx: Ctx, precond: Precond) -> Result<(), Error> {
-        if self.is_stale || self.built.as_ref().is_none_or(|(kind, _)| *kind != precond) {
-            let mut counter = self.krylov.counters[Phase::Setup];
-            let built = counter.measure(Cost::default(), || match &self.matrix.share {
-                Some(share) if precond == Precond::Amg => {
-                    let is_symmetric = self.matrix.is_symmetric;
-                    share.clone().multigrid(ctx, &self.near_null, &self.options, is_symmetric).map(Built::SharedAmg)
-                }
-                share => agreed(share, self.build(ctx, precond)),
-            });
-            self.krylov.counters[Phase::Setup] = counter;
-            (self.built, self.is_stale) = (Some((precond, built?)), false);
+    fn prepare(&mut self, ctx: Ctx, attempt: Attempt) -> Result<(), Error> {
+        let wanted = (attempt.method != Method::Direct).then_some(attempt.precond);
+        if !self.is_stale && self.built.as_ref().is_some_and(|(kind, _)| *kind == wanted) {
+            return Ok(());
         }
+        let factors = self.built.take_if(|(kind, _)| kind.is_none());
+        let earlier = self.built.as_ref().and_then(|(_, built)| built.amg());
+        let setup = Setup { ctx, matrix: &self.matrix, options: &self.options, near_null: &self.near_null };
+        let built = self.krylov.counters[Phase::Setup].measure(Cost::default(), || match (wanted, factors) {
+            (Some(precond), _) => setup.preconditioner(precond, earlier),
+            (None, Some((_, Built::Direct(earlier)))) => setup.factors(attempt.patience, Some(earlier)),
+            (None, _) => setup.factors(attempt.patience, None),
+        })?;
+        (self.built, self.is_stale) = (Some((wanted, built)), false);
         Ok(())
-    }
-
-    fn build(&self, ctx: Ctx, precond: Precond) -> Result<Built<T>, Error> {
-        let lacking = |what: &str| Error::BadArgument(format!("{what}, which a callback matrix does not give"));
-        let diagonal =
-            || self.matrix.diagonal.as_deref().ok_or_else(|| lacking("Jacobi and scaling need the diagonal"));
-        let jacobi = match precond {
-            Precond::None if !self.options.scale => Jacobi::identity(self.rows())?,
-            Precond::None => {
-                let mut sizes = unit_scales(ctx, diagonal()?)?;
-                sizes.iter_mut().for_each(|scale| *scale = T::ONE / *scale / *scale);
-                Jacobi::new(ctx, &sizes)?
-            }
-            Precond::Jacobi => Jacobi::new(ctx, diagonal()?)?,
-            _ => {
-                let stored =
-                    self.matrix.stored.clone().ok_or_else(|| lacking("this preconditioner needs the entries"))?;
-                if !self.options.scale {
-                    return self.build_from_entries(ctx, precond, stored, None);
-                }
-                let scales = unit_scales(ctx, diagonal()?)?;
-                let scaled = stored.csr().map(ctx, |row, col, value| value * (scales[row] * scales[col]))?;
-                let scaled = Arc::new(Stored::new(ctx, scaled, Some(stored.format()))?);
-                let inner = self.build_from_entries(ctx, precond, scaled, Some(&scales))?;
-                return Ok(Built::Scaled(Box::new(Scaled::new(inner, scales)?)));
-            }
-        };
-        Ok(Built::Plain(Box::new(jacobi)))
-    }
-
-    fn build_from_entries(
-        &self,
-        ctx: Ctx,
-        precond: Precond,
-        matrix: Arc<Stored<T>>,
-        scales: Option<&[T]>,
-    ) -> Result<Built<T>, Error> {
-        let (options, rows, is_symmetric) = (&self.options, self.rows(), self.matrix.is_symmetric);
-        if precond == Precond::BlockJacobi {
-            return Ok(Built::Plain(Box::new(BlockJacobi::new(ctx, matrix.csr(), options.jacobi_block())?)));
-        } else if precond == Precond::Ilu0 {
-            return Ok(Built::Plain(Box::new(Ilu0::new(ctx, matrix.csr())?)));
-        } else if let Some(old) = self.built.as_ref().and_then(|(_, built)| built.amg()) {
-            return Ok(Built::Amg(old.with_values(ctx, matrix, is_symmetric)?));
-        }
-        let block_size = options.block_size.unwrap_or(1);
-        let near_null = match self.near_null.len() / rows.max(1) {
-            0 => NearNull::constants(rows, block_size)?,
-            count => NearNull::from_fn([rows, count], block_size, |row, vector| {
-                self.near_null[vector * rows + row] / scales.map_or(T::ONE, |scales| scales[row])
-            })?,
-        };
-        Ok(Built::Amg(Amg::new(ctx, matrix, near_null, options.amg_parameters(), is_symmetric)?))
     }
 }

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tenon::context::Ctx;
-use tenon::sparse::market::{Reader, read_columns, read_rows};
+use tenon::machine::memory_limit;
+use tenon::matrix::Scalar;
+use tenon::sparse::market::{Field, Reader, read_columns, read_rows};
 use tenon::sparse::{Coefficients, Csr, Format, MAX_NEAR_NULL, MAX_SIDE, Method, Options, Precond, poisson};
 
 /// Takes one of `choices` by its name.
@@ -78,13 +80,13 @@ pub struct Arguments {
 }
 
 /// Some rows of a system.
-pub struct Problem {
+pub struct Problem<T = f64> {
     pub rows: Range<usize>,
     /// With all its columns.
-    pub matrix: Csr<f64>,
-    pub b: Vec<f64>,
+    pub matrix: Csr<T>,
+    pub b: Vec<T>,
     /// One vector after the other.
-    pub near_null: Option<Vec<f64>>,
+    pub near_null: Option<Vec<T>>,
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {
@@ -132,33 +134,57 @@ impl Arguments {
         Ok(())
     }
 
+    /// Opens each file once, since it may be a pipe.
+    pub fn open(&self) -> Result<Input<'_>> {
+        let (matrix, order) = match &self.file {
+            Some(file) => {
+                let name = || file.display().to_string();
+                let reader = Reader::open(file).with_context(name)?;
+                let (order, cols) = (reader.header().rows, reader.header().cols);
+                ensure!(order == cols, "{}: the matrix is {order} by {cols}, and a system needs a square one", name());
+                (Some(reader), order)
+            }
+            None => (None, (self.poisson.unwrap_or_default() as usize).pow(3)),
+        };
+        let column = |path: &PathBuf| Reader::open_column(path, order).with_context(|| path.display().to_string());
+        let [b, near_null] = [&self.rhs, &self.near_null].map(|path| path.as_ref().map(column).transpose());
+        Ok(Input { arguments: self, order, readers: [matrix, b?, near_null?] })
+    }
+}
+
+/// A system whose sizes are known.
+pub struct Input<'a> {
+    arguments: &'a Arguments,
+    order: usize,
+    /// Of the matrix, the right-hand side and the near-null vectors.
+    readers: [Option<Reader<'static>>; 3],
+}
+
+impl Input<'_> {
+    pub fn is_complex(&self) -> bool {
+        self.readers.iter().flatten().any(|reader| reader.header().field == Field::Complex)
+    }
+
     /// Reads or makes the rows that `share` picks, given the order of the matrix.
-    pub fn load(&self, ctx: Ctx, share: impl FnOnce(usize) -> Range<usize>) -> Result<Problem> {
-        let (rows, matrix) = if let Some(file) = &self.file {
-            let name = || file.display().to_string();
-            let reader = Reader::open(file).with_context(name)?;
-            let (order, cols) = (reader.header().rows, reader.header().cols);
-            ensure!(order == cols, "{}: the matrix is {order} by {cols}, and a system needs a square one", name());
-            let rows = share(order);
-            (rows.clone(), read_rows(reader, rows).with_context(name)?)
+    pub fn load<T: Scalar>(self, ctx: Ctx, share: impl FnOnce(usize) -> Range<usize>) -> Result<Problem<T>> {
+        let Self { arguments, order, readers: [matrix, b, near_null] } = self;
+        let rows = share(order);
+        let name = |path: &Option<PathBuf>| path.as_deref().unwrap_or(Path::new("")).display().to_string();
+        let matrix = if let Some(reader) = matrix {
+            read_rows(reader, rows.clone()).with_context(|| name(&arguments.file))?
         } else {
-            let side = self.poisson.unwrap_or_default() as usize;
-            let (rows, coefficients) =
-                (share(side.pow(3)), if self.variable { Coefficients::Variable } else { Coefficients::Constant });
             check_memory(rows.len())?;
-            (rows.clone(), poisson(ctx, side, rows, coefficients)?)
+            let coefficients = if arguments.variable { Coefficients::Variable } else { Coefficients::Constant };
+            poisson(ctx, arguments.poisson.unwrap_or_default() as usize, rows.clone(), coefficients)?
         };
-        let columns = |path: &PathBuf, most: usize| {
-            let reader = Reader::open_column(path, matrix.cols());
-            let values = reader.and_then(|reader| read_columns(reader, matrix.cols(), most, rows.clone()));
-            values.with_context(|| path.display().to_string())
+        let columns = |reader, path, most| read_columns(reader, order, most, rows.clone()).with_context(|| name(path));
+        let sum = |row: usize| matrix.row(row).1.iter().fold(T::ZERO, |sum, &value| sum + value);
+        let b = match b {
+            Some(reader) => columns(reader, &arguments.rhs, 1)?,
+            None if arguments.file.is_some() => (0..rows.len()).map(sum).collect(),
+            None => vec![T::ONE; rows.len()],
         };
-        let b = match (&self.rhs, &self.file) {
-            (Some(path), _) => columns(path, 1)?,
-            (None, Some(_)) => (0..rows.len()).map(|row| matrix.row(row).1.iter().sum()).collect(),
-            (None, None) => vec![1.0; rows.len()],
-        };
-        let near_null = self.near_null.as_ref().map(|path| columns(path, MAX_NEAR_NULL)).transpose()?;
+        let near_null = near_null.map(|reader| columns(reader, &arguments.near_null, MAX_NEAR_NULL)).transpose()?;
         Ok(Problem { rows, matrix, b, near_null })
     }
 }
@@ -166,10 +192,7 @@ impl Arguments {
 /// The system would promise the memory, and then kill the process for using it.
 fn check_memory(rows: usize) -> Result<()> {
     const LEAST_BYTES_PER_ROW: f64 = 400.0;
-    let machine = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let bytes = |key: &str| Some(1024.0 * machine.split_once(key)?.1.split_whitespace().next()?.parse::<f64>().ok()?);
-    let present = bytes("MemTotal:").unwrap_or(f64::INFINITY) + bytes("SwapTotal:").unwrap_or(0.0);
-    let [needed, present] = [rows as f64 * LEAST_BYTES_PER_ROW, present].map(|bytes| bytes / f64::from(1 << 30));
+    let [needed, present] = [rows as f64 * LEAST_BYTES_PER_ROW, memory_limit() as f64].map(|bytes| bytes / f64::from(1 << 30));
     ensure!(needed <= present, "the problem needs at least {needed:.1} GiB of memory, and there are {present:.1}");
     Ok(())
 }

@@ -11,10 +11,12 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use arguments::{Arguments, Problem};
 pub use progress::Progress;
+use report::DirectReport;
 pub use report::Report;
-use tenon::context::Context;
+use tenon::context::{Context, Ctx};
+use tenon::matrix::{C64, Scalar};
 use tenon::machine::{Buffer, warn};
-use tenon::sparse::{Error, Outcome, Solver, Source};
+use tenon::sparse::{Error, Options, Outcome, Solver, Source};
 
 /// The context that the environment asks for, with its warnings printed.
 pub fn context() -> Context {
@@ -25,23 +27,35 @@ pub fn context() -> Context {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (context, options) = (context(), arguments.options()?);
-    let ctx = context.ctx();
     arguments.check_outputs()?;
-    let mut progress = Progress::on_terminal();
+    let progress = Progress::on_terminal();
     progress.announce("loading the matrix");
-    let Problem { matrix, b, near_null, .. } = arguments.load(ctx, |order| 0..order)?;
+    let (ctx, input) = (context.ctx(), arguments.open()?);
+    match input.is_complex() {
+        true => solve::<C64>(ctx, arguments, options, input.load(ctx, |order| 0..order)?, progress),
+        false => solve::<f64>(ctx, arguments, options, input.load(ctx, |order| 0..order)?, progress),
+    }
+}
+
+fn solve<T: Scalar>(ctx: Ctx, arguments: &Arguments, options: Options, problem: Problem<T>, mut progress: Progress) -> Result<ExitCode> {
+    let (matrix, b) = (Arc::new(problem.matrix), problem.b);
     let mut report = Report::new(b.len(), matrix.entries(), ctx.threads());
     let mut x = Buffer::zeroed(b.len()).map_err(Error::from)?;
 
     progress.announce("setting up");
     let start = std::time::Instant::now();
-    let outcome = match Solver::new(ctx, Source::Entries(Arc::new(matrix)), options) {
+    let outcome = match Solver::new(ctx, Source::Entries(matrix.clone()), options) {
         Ok(mut solver) => {
-            near_null.iter().try_for_each(|vectors| solver.set_near_null(vectors))?;
+            problem.near_null.iter().try_for_each(|vectors| solver.set_near_null(vectors))?;
             let outcome = solver.solve(ctx, &b, &mut x, &mut |iteration, residual| progress.show(iteration, residual));
             report.set_choice(solver.choice(), solver.format());
             report.set_times(solver.counters(), start.elapsed().as_secs_f64());
-            report.levels = solver.levels();
+            (report.levels, report.why) = (solver.levels(), solver.reason());
+            report.direct = solver.statistics().map(|statistics| DirectReport {
+                statistics,
+                backward_error: matrix.backward_error(ctx, &b, &x),
+                singular: solver.is_singular(ctx),
+            });
             outcome
         }
         Err(error) => Outcome { error: Some(error), history: Vec::new() },

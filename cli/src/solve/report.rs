@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, bail};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
+use tenon::matrix::Scalar;
+use tenon::sparse::direct::Statistics;
 use tenon::sparse::market::write_vector;
 use tenon::sparse::{Counter, Counters, Format, Method, Outcome, Phase, Precond};
 
@@ -29,12 +31,38 @@ pub struct Report {
     pub threads: usize,
     /// The rows of each level of AMG.
     pub levels: Option<Vec<usize>>,
+    /// What led the solver to its method.
+    pub why: Option<String>,
+    pub direct: Option<DirectReport>,
     /// Further facts, by name.
     #[serde(flatten)]
     pub more: Map<String, Value>,
     #[serde(serialize_with = "as_map")]
     pub counters: Vec<(&'static str, Counter)>,
     pub history: Vec<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DirectReport {
+    #[serde(flatten)]
+    pub statistics: Statistics,
+    pub backward_error: f64,
+    pub singular: Option<bool>,
+}
+
+impl DirectReport {
+    fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        let Statistics { factorization, ordering, factor_entries, flops, perturbed_pivots, .. } = self.statistics;
+        let mebibytes = (self.statistics.analysis_bytes + self.statistics.factorization_bytes).div_ceil(1 << 20);
+        writeln!(out, "factors  {factorization} by {ordering}: {factor_entries} entries, {flops:.1e} flops, {mebibytes} MiB")?;
+        let signs = self.statistics.inertia.map(|[positive, negative]| format!("{positive} positive, {negative} negative, "));
+        writeln!(out, "pivots   {}{perturbed_pivots} perturbed", signs.unwrap_or_default())?;
+        writeln!(out, "error    {:.1e} backward", self.backward_error)?;
+        if self.singular == Some(true) {
+            writeln!(out, "warning  the matrix is singular to working precision, so b does not determine x")?;
+        }
+        Ok(())
+    }
 }
 
 fn as_map<S: Serializer>(pairs: &[(&str, Counter)], serializer: S) -> Result<S::Ok, S::Error> {
@@ -65,7 +93,7 @@ impl Report {
     }
 
     /// Writes the files and prints the report, and fails unless the solve converged. Only `--out` reads `x`.
-    pub fn deliver(&self, arguments: &Arguments, x: &[f64]) -> Result<ExitCode> {
+    pub fn deliver<T: Scalar>(&self, arguments: &Arguments, x: &[T]) -> Result<ExitCode> {
         // Neither a closed pipe nor a full disk may cost the other output.
         let (written, printed) = (self.write_files(arguments, x), self.print(arguments.json));
         written?;
@@ -76,7 +104,7 @@ impl Report {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn write_files(&self, arguments: &Arguments, x: &[f64]) -> Result<()> {
+    fn write_files<T: Scalar>(&self, arguments: &Arguments, x: &[T]) -> Result<()> {
         // A solve that never began has nothing to replace an older file with.
         if self.iterations == 0 && !self.converged {
             return Ok(());
@@ -92,7 +120,10 @@ impl Report {
     }
 
     fn solver(&self) -> String {
-        format!("{}, preconditioner {}", self.method.unwrap_or("no method"), self.precond.unwrap_or("none"))
+        match self.method.unwrap_or("no method") {
+            direct if direct == Method::Direct.name() => direct.into(),
+            method => format!("{method}, preconditioner {}", self.precond.unwrap_or("none")),
+        }
     }
 
     fn verdict(&self) -> String {
@@ -109,6 +140,8 @@ impl Report {
         let stored = self.format.map(|format| format!(", stored as {format}")).unwrap_or_default();
         writeln!(out, "matrix   {} rows, {} entries{stored}", self.rows, self.entries)?;
         writeln!(out, "solver   {}", self.solver())?;
+        self.why.iter().try_for_each(|why| writeln!(out, "why      {why}"))?;
+        self.direct.iter().try_for_each(|direct| direct.print(&mut out))?;
         self.levels.iter().try_for_each(|levels| writeln!(out, "levels   {levels:?}"))?;
         writeln!(out, "threads  {}", self.threads)?;
         for (name, fact) in &self.more {

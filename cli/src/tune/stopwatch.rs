@@ -16,7 +16,7 @@ use tenon_cli::resident;
 
 use super::case::{double, rounded};
 use super::lab::{Clock, median};
-use super::sparse_specimen::SparseProduct;
+use super::sparse_specimen::{SparseFactors, SparseProduct};
 use super::{Case, Host};
 use crate::simulate::Local;
 
@@ -83,6 +83,7 @@ impl Stopwatch {
                     self.specimens.remove(0);
                 }
                 match case.variant {
+                    Variant::SparseFactors => SparseFactors::new(case.shape).map(|factors| Box::new(factors) as _),
                     Variant::Sparse => SparseProduct::new(case.shape).map(|product| Box::new(product) as _),
                     variant => specimen(case.routine, variant, case.shape),
                 }

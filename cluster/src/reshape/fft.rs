@@ -1,25 +1,19 @@
 //! A distributed FFT: local transforms along whole axes, with a reshape before each stage and after the last.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use rustfft::num_complex::Complex;
-use rustfft::{FftNum, FftPlanner};
-use tenon::context::Ctx;
-use tenon::matrix::{MatMut, Scalar};
+use num_complex::Complex;
+use tenon::machine::scratch;
+use tenon::matrix::Scalar;
+use tenon_fft::{Axis, Float, Kind, Problem, Team};
 
 use super::{Plan, require_same_extents};
-use crate::error::Result;
+use crate::error::{Error, Result, SYSTEM};
 use crate::host;
 use crate::memory::{bytes_of, bytes_of_mut, try_zeros};
 use crate::mpi::Comm;
 use crate::planning::layout::{Layout, strides};
 use crate::planning::stages::stages;
-
-/// Strided lines are gathered this many at a time, so that whole cache lines are used.
-const BUNDLE: usize = 16;
-/// About how many elements a thread takes at once.
-const PIECE: usize = 1 << 15;
 
 /// An FFT of either precision. The input is read wholly before the output is written, so they may be one array.
 pub trait Transform {
@@ -30,22 +24,15 @@ pub trait Transform {
     fn finish(&mut self, output: &mut [u8], is_backward: bool);
 }
 
-/// The transforms along one axis of a stage.
-struct Pass<T> {
-    /// Forward and backward.
-    kernels: [Arc<dyn rustfft::Fft<T>>; 2],
-    stride: usize,
-}
-
 pub struct Fft<T> {
     load: Plan,
-    /// Each stage's passes, and the way to the next stage or to the output.
-    stages: Vec<(Vec<Pass<T>>, Plan)>,
+    /// Each stage's transforms, forward and backward, and the way to the next stage or to the output.
+    stages: Vec<(Vec<tenon_fft::Plan<T>>, Plan)>,
     /// The stages use them in turn.
     arrays: [Vec<Complex<T>>; 2],
 }
 
-impl<T: FftNum> Fft<T>
+impl<T: Float> Fft<T>
 where
     Complex<T>: Scalar,
 {
@@ -56,23 +43,27 @@ where
         let array = |turn| try_zeros(longest(turn).unwrap_or(0));
         let arrays = [array(0)?, array(1)?];
         let plan = |from, to| Plan::new(comm, from, to, size_of::<Complex<T>>());
-        let mut planner = FftPlanner::new();
         let mut stages = Vec::new();
         for (number, stage) in route.iter().enumerate() {
             let lengths = stage.layout.lengths_of(comm.rank());
             let strides = strides(&lengths, stage.layout.order());
-            let passes = stage.axes.iter().filter(|_| !lengths.contains(&0)).map(|&axis| Pass {
-                kernels: [planner.plan_fft_forward(lengths[axis]), planner.plan_fft_inverse(lengths[axis])],
-                stride: strides[axis],
-            });
+            let axes = |is_transformed: bool| {
+                let chosen = (0..lengths.len()).filter(|axis| stage.axes.contains(axis) == is_transformed);
+                chosen.map(|axis| Axis { len: lengths[axis], strides: [2 * strides[axis] as isize; 2] }).collect()
+            };
+            let local = |kind| {
+                tenon_fft::Plan::new(&Problem { kind, axes: axes(true), batch: axes(false), scale: 1.0, is_in_place: true })
+            };
+            let kinds = [Kind::Forward, Kind::Backward].into_iter().filter(|_| !stage.axes.is_empty());
+            let transforms = kinds.map(local).collect::<std::result::Result<_, _>>().map_err(|_| Error::new(SYSTEM, format_args!("there is no memory for the plan of a transform")))?;
             let next = route.get(number + 1).map_or(output, |next| &next.layout);
-            stages.push((passes.collect(), plan(&stage.layout, next)?));
+            stages.push((transforms, plan(&stage.layout, next)?));
         }
         Ok(Self { load: plan(input, &route[0].layout)?, stages, arrays })
     }
 }
 
-impl<T: FftNum> Transform for Fft<T>
+impl<T: Float> Transform for Fft<T>
 where
     Complex<T>: Scalar,
 {
@@ -90,11 +81,10 @@ where
 
     fn finish(&mut self, output: &mut [u8], is_backward: bool) {
         let [mut current, mut spare] = self.arrays.each_mut();
-        for (number, (passes, onward)) in self.stages.iter().enumerate() {
+        for (number, (transforms, onward)) in self.stages.iter().enumerate() {
             let data = &mut current[..onward.bytes[0] / size_of::<Complex<T>>()];
-            for pass in passes {
-                let ctx = host::ctx().for_bytes(size_of_val(data));
-                transform_lines(ctx, &*pass.kernels[usize::from(is_backward)], data, pass.stride);
+            if let Some(transform) = transforms.get(usize::from(is_backward)) {
+                run_in_place(transform, data);
             }
             let is_last = number + 1 == self.stages.len();
             onward.run(bytes_of(data), if is_last { output } else { bytes_of_mut(spare) });
@@ -103,29 +93,14 @@ where
     }
 }
 
-/// Transforms every line whose elements are `stride` apart.
-fn transform_lines<T: FftNum>(ctx: Ctx, kernel: &dyn rustfft::Fft<T>, data: &mut [Complex<T>], stride: usize)
-where
-    Complex<T>: Scalar,
-{
-    let len = kernel.len();
-    let lines_per_piece = (PIECE / len).max(1);
-    if stride == 1 {
-        return ctx.for_each(data.chunks_mut(lines_per_piece * len), |lines| kernel.process(lines));
-    }
-    let slabs = data.chunks_mut(stride * len).map(|slab| MatMut::from_columns(slab, stride, len, stride));
-    ctx.for_each(slabs.flat_map(|slab| slab.row_chunks(lines_per_piece.next_multiple_of(BUNDLE))), |piece| {
-        let mut gathered = vec![Complex::<T>::ZERO; BUNDLE.min(piece.rows()) * len];
-        let mut scratch = vec![Complex::<T>::ZERO; kernel.get_inplace_scratch_len()];
-        for mut bundle in piece.row_chunks(BUNDLE) {
-            let (count, lines) = (bundle.rows(), &mut gathered[..bundle.rows() * len]);
-            for place in 0..len {
-                (0..count).for_each(|line| lines[line * len + place] = bundle[(line, place)]);
-            }
-            kernel.process_with_scratch(lines, &mut scratch);
-            for place in 0..len {
-                (0..count).for_each(|line| bundle[(line, place)] = lines[line * len + place]);
-            }
-        }
-    });
+fn run_in_place<T: Float>(transform: &tenon_fft::Plan<T>, data: &mut [Complex<T>]) {
+    let (ctx, start) = (host::ctx().for_bytes(transform.bytes()), data.as_mut_ptr().cast::<T>());
+    let team = Team {
+        threads: ctx.threads(),
+        for_each: &|count, work| ctx.for_each_index(count, work),
+        with_scratch: |bytes, work| scratch::<u8>(bytes).map(|mut room| work(&mut room)).is_some(),
+    };
+    let parts = [start, start.wrapping_add(1)];
+    // SAFETY: the plan was made for this stage's layout, which `data` has.
+    unsafe { transform.run(team, parts, parts) }.expect("there is no memory for the lines of a transform");
 }

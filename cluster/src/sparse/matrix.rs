@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tenon::context::Ctx;
 use tenon::matrix::Real;
 use tenon::sparse::pass::{PIECE, sweep};
-use tenon::sparse::{Cost, Csr, Error, Finish, Format, Multigrid, Operator, Options, Reduction, Share, Stored};
+use tenon::sparse::{Cost, Csr, Error, Finish, Format, Multigrid, Operator, Options, Reduction, Share, Stored, exact_difference};
 
 use super::halo::{Exchange, Halo};
 use super::rows::{Partition, Pattern, Row, place_in, renumbered};
@@ -148,6 +148,25 @@ impl<T: Real> Operator<T> for Matrix<T> {
         let mut late_sums = vec![0.0; sums.len()];
         self.add_couplings(ctx, y, ghosts, &mut late_sums, finish);
         sums.iter_mut().zip(late_sums).for_each(|(sum, late)| *sum += late);
+    }
+
+    /// All ranks must take one way, so each always does.
+    fn sharpen_residual(&self, ctx: Ctx, r: &mut [T], [b, x]: [&[T]; 2], _: f64) -> bool {
+        let (own, couplings, mut halo) = (&**self.own.csr(), self.couplings(), self.halo.borrow_mut());
+        let ghosts = halo.exchange(x, &mut |_| {});
+        sweep(ctx.for_bytes(own.bytes()), x.len(), [r], &mut [], &|rows, [r], _| {
+            ctx.isa().compiled(
+                #[inline(always)]
+                || {
+                    for (r, row) in r.iter_mut().zip(rows) {
+                        let (columns, values) = couplings(row);
+                        let far = columns.iter().zip(values).map(|(&ghost, &value)| (value, ghosts[ghost as usize]));
+                        *r = exact_difference(b[row], own.iter_row(row).map(|(col, value)| (value, x[col])).chain(far));
+                    }
+                },
+            );
+        });
+        true
     }
 
     fn cost(&self) -> Cost {

@@ -86,6 +86,8 @@ fn check<T: Real>(rows: &Csr<T>, partition: &Partition, options: &Options, sprea
     options.check()?;
     let complaint = if rows.cols() != partition.order() || rows.cols() == 0 {
         format!("the ranks have {} rows in all, and {} columns", partition.order(), rows.cols())
+    } else if options.method == Some(Method::Direct) {
+        "the direct method runs in one process only".into()
     } else if spreading.overlap > MAX_OVERLAP {
         format!("the overlap must be at most {MAX_OVERLAP}")
     } else if spreading.schwarz.is_some() && (options.method.is_some() || options.scale) {

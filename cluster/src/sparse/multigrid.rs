@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tenon::context::Ctx;
 use tenon::machine::{Buffer, zeroed};
 use tenon::matrix::Real;
-use tenon::sparse::amg::{Chebyshev, Iterates, Parameters, gauss_seidel, largest_row_sum, prolongator};
+use tenon::sparse::amg::{Chebyshev, GaussSeidel, Iterates, Parameters, largest_row_sum, prolongator};
 use tenon::sparse::pass::update;
 use tenon::sparse::{Amg, Cost, Csr, Error, Multigrid, NearNull, Operator, Options, Preconditioner, Reduction, Stored};
 
@@ -25,6 +25,8 @@ const GLOBAL_ROWS_A_RANK: usize = 32;
 struct Level<T> {
     matrix: Arc<Matrix<T>>,
     chebyshev: Chebyshev<T>,
+    /// It smooths in place of the polynomial if the matrix is not symmetric.
+    gauss_seidel: Option<GaussSeidel>,
     /// The restriction and the prolongation. The last level has none if it cannot be coarsened.
     transfers: Option<[Stored<T>; 2]>,
     /// Two iterates, and for Gauss-Seidel a right-hand side.
@@ -67,20 +69,21 @@ pub fn build<T: Real>(
         let chebyshev = match is_symmetric {
             true => Chebyshev::new(ctx, &*matrix, reduction, &diagonal, parameters.degree)?,
             false => {
-                comm.agree(Chebyshev::with_radius(ctx, &diagonal, largest_row_sum(matrix.own.csr(), &diagonal), 1))?
+                comm.agree(Chebyshev::with_radius(ctx, &diagonal, largest_row_sum(ctx, matrix.own.csr(), &diagonal), 1))?
             }
         };
         let (up, coarse_near_null) = own_prolongator(ctx, &matrix, (&chebyshev, &diagonal), &near_null, parameters)?;
         let coarse_rows = Partition::new(comm, up.cols());
         let [one, other, rhs] = reduction.vectors(matrix.rows())?;
         let (spare, coarse) = (([one, other], rhs).into(), reduction.vectors(up.cols())?.into());
-        let mut level = Level { matrix: Arc::clone(&matrix), chebyshev, transfers: None, spare, coarse };
+        let gauss_seidel = comm.agree((!is_symmetric).then(|| GaussSeidel::new(ctx, matrix.own.csr())).transpose())?;
+        let mut level = Level { matrix: Arc::clone(&matrix), chebyshev, gauss_seidel, transfers: None, spare, coarse };
         sizes.push(matrix.partition.order());
         if !(1..=matrix.partition.order() * 9 / 10).contains(&coarse_rows.order()) {
             hierarchy.levels.push(level);
             return Ok((Box::new(hierarchy), sizes));
         }
-        let store = || Ok([Stored::new(ctx, up.transpose()?, None)?, Stored::new(ctx, up, None)?]);
+        let store = || Ok([Stored::new(ctx, up.transpose(ctx)?, None)?, Stored::new(ctx, up, None)?]);
         let [down, up] = level.transfers.insert(comm.agree::<_, Error>(store())?);
         let rows = galerkin(ctx, &matrix, [down.csr(), up.csr()], &coarse_rows)?;
         matrix = Arc::new(Matrix::new(ctx, matrix.ranks.clone(), rows, None, Some(Exchange::CommBuffer))?);
@@ -206,12 +209,12 @@ impl<T: Real> Global<T> {
 
 impl<T: Real> Hierarchy<T> {
     fn cycle(&self, ctx: Ctx, depth: usize, x: &mut [T], b: &[T]) {
-        let Some(Level { matrix, chebyshev, transfers, spare, coarse }) = self.levels.get(depth) else {
+        let Some(Level { matrix, chebyshev, gauss_seidel, transfers, spare, coarse }) = self.levels.get(depth) else {
             return self.global.iter().for_each(|global| global.apply(ctx, x, b));
         };
-        let smooth = |iterates: &mut Iterates<T>, own_b: &[T], is_first: bool| match self.is_symmetric {
-            true => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
-            false => gauss_seidel(matrix.own.csr(), chebyshev.weights(), iterates, own_b, is_first),
+        let smooth = |iterates: &mut Iterates<T>, own_b: &[T], is_first: bool| match gauss_seidel {
+            None => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
+            Some(sweeps) => sweeps.smooth(ctx, (matrix.own.csr(), chebyshev.weights()), iterates, own_b, is_first),
         };
         let (spare, own_b) = &mut *spare.borrow_mut();
         let mut iterates = Iterates::new(x, spare, 2 * chebyshev.degree() + 1);

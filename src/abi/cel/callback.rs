@@ -5,11 +5,11 @@ use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 
 use crate::context::Ctx;
-use crate::matrix::Real;
+use crate::matrix::{Real, Scalar, as_scalars, as_scalars_mut};
 use crate::sparse::{Error, Operator, Preconditioner};
 
 type Function<T> = unsafe extern "C" fn(*mut c_void, *const T, *mut T) -> c_int;
-/// `cel_apply` or `cel_apply_f`.
+/// `cel_apply`, or its form for another precision.
 pub type Apply<T> = Option<Function<T>>;
 
 /// A map between vectors of `order` elements.
@@ -20,7 +20,7 @@ pub struct Callback<T> {
     order: usize,
 }
 
-impl<T: Real> Callback<T> {
+impl<T: Scalar> Callback<T> {
     /// # Safety
     /// `function` must accept `data` and two vectors of `order` elements for as long as the result lives.
     pub unsafe fn new(function: Function<T>, data: *mut c_void, order: usize) -> Self {
@@ -55,22 +55,22 @@ impl Stop {
 /// A callback inside a solver, where only NaN can stand for a failure.
 pub struct Stoppable<T>(pub Callback<T>, pub Stop);
 
-impl<T: Real> Operator<T> for Stoppable<T> {
+impl<T: Scalar> Operator<T::Real> for Stoppable<T> {
     fn rows(&self) -> usize {
-        self.0.order
+        self.0.order * (1 + usize::from(T::IS_COMPLEX))
     }
 
-    fn apply(&self, _: Ctx, y: &mut [T], x: &[T]) {
+    fn apply(&self, _: Ctx, y: &mut [T::Real], x: &[T::Real]) {
         let Self(callback, Stop(is_stopped)) = self;
-        if is_stopped.get() || callback.call(y, x).is_err() {
+        if is_stopped.get() || callback.call(as_scalars_mut(y), as_scalars(x)).is_err() {
             is_stopped.set(true);
-            y.fill(T::from_f64(f64::NAN));
+            y.fill(T::Real::from_f64(f64::NAN));
         }
     }
 }
 
-impl<T: Real> Preconditioner<T> for Stoppable<T> {
-    fn apply(&self, ctx: Ctx, z: &mut [T], r: &[T]) {
+impl<T: Scalar> Preconditioner<T::Real> for Stoppable<T> {
+    fn apply(&self, ctx: Ctx, z: &mut [T::Real], r: &[T::Real]) {
         Operator::apply(self, ctx, z, r);
     }
 

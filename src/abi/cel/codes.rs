@@ -7,10 +7,10 @@ use crate::sparse::{Counter, Error, Format, Method, Options, Outcome, Phase, Pre
 
 pub fn status_of(error: &Error) -> c_int {
     match error {
-        Error::IterationLimit(_) => CEL_ITERATION_LIMIT,
+        Error::IterationLimit(_) | Error::TooSlow(_) => CEL_ITERATION_LIMIT,
         Error::Stagnation => CEL_STAGNATION,
         Error::Breakdown(_) => CEL_BREAKDOWN,
-        Error::Indefinite(_) => CEL_INDEFINITE,
+        Error::Indefinite(_) | Error::NotPositive(_) => CEL_INDEFINITE,
         Error::NotSymmetric => CEL_NOT_SYMMETRIC,
         Error::ZeroDiagonal(_) => CEL_ZERO_DIAGONAL,
         Error::ZeroPivot(_) => CEL_ZERO_PIVOT,
@@ -20,7 +20,8 @@ pub fn status_of(error: &Error) -> c_int {
         Error::BadArgument(_) => CEL_BAD_ARGUMENT,
         Error::BadFile(_) => CEL_BAD_FILE,
         Error::Io(_) => CEL_IO_ERROR,
-        Error::OutOfMemory => CEL_OUT_OF_MEMORY,
+        Error::OutOfMemory | Error::TooLarge { .. } => CEL_OUT_OF_MEMORY,
+        Error::Singular => CEL_SINGULAR,
     }
 }
 
@@ -95,7 +96,7 @@ mod tests {
             include_str!("types.rs").split_once(&name).unwrap().1[..1].parse::<c_int>().unwrap()
         };
         for index in 0..Precond::ALL.len() {
-            let (method, precond, format) = (Method::ALL[index % 4], Precond::ALL[index], Format::ALL[index % 4]);
+            let (method, precond, format) = (Method::ALL[index], Precond::ALL[4 - index], Format::ALL[index % 4]);
             let result = cel_result::new(&Outcome::default(), Some((method, precond)), Some(format));
             let codes = [("METHOD", method.name()), ("PRECOND", precond.name()), ("FORMAT", format.name())];
             assert_eq!([result.method, result.precond, result.format], codes.map(|(kind, name)| code_of(kind, name)));

@@ -7,17 +7,17 @@ use super::callback::{Apply, Callback, Stop, Stoppable};
 use super::codes::natural;
 use super::pointers::{array, construct, destroy, given, in_and_out, store};
 use crate::abi::process::ctx;
-use crate::matrix::Real;
-use crate::sparse::{Csr, Editable, Error, Operator, Source, Triplets, check_shape};
+use crate::matrix::{Scalar, as_parts, as_parts_mut};
+use crate::sparse::{Csr, Editable, Error, Source, Triplets, check_shape};
 
 /// Several threads may use one at once.
-pub enum Matrix<T> {
+pub enum Matrix<T: Scalar> {
     Entries(Mutex<Editable<T>>),
     /// With its diagonal, if that was given.
     Products(Callback<T>, Option<Arc<[T]>>),
 }
 
-impl<T> From<Editable<T>> for Matrix<T> {
+impl<T: Scalar> From<Editable<T>> for Matrix<T> {
     fn from(entries: Editable<T>) -> Self {
         Self::Entries(Mutex::new(entries))
     }
@@ -35,7 +35,7 @@ fn checked_shape<I: Into<i64>>(rows: I, cols: I) -> Result<[usize; 2], Error> {
     check_shape(rows, cols).map(|()| [rows, cols])
 }
 
-impl<T: Real> Matrix<T> {
+impl<T: Scalar> Matrix<T> {
     /// # Safety
     /// The arrays must be as `cel_matrix_from_crs` asks.
     pub unsafe fn from_crs<I: Copy + Into<i64> + Sync>(
@@ -71,8 +71,8 @@ impl<T: Real> Matrix<T> {
         if let Self::Products(callback, _) = self {
             return callback.call(y, x);
         }
-        let stored = self.entries()?.stored(ctx())?;
-        stored.apply(ctx(), y, x);
+        let operator = self.entries()?.operator(ctx())?;
+        operator.apply(ctx(), as_parts_mut(y), as_parts(x));
         Ok(())
     }
 

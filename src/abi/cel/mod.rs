@@ -14,18 +14,22 @@ macro_rules! entry_points {
     ([T] $function:tt) => {
         entry_points!(double "" f64 i32 $function);
         entry_points!(single "_f" f32 i32 $function);
+        entry_points!(double_complex "_z" C64 i32 $function);
+        entry_points!(single_complex "_c" C32 i32 $function);
     };
     ([T I] $function:tt) => {
         entry_points!([T] $function);
         entry_points!(double_64 "_64" f64 i64 $function);
         entry_points!(single_64 "_f_64" f32 i64 $function);
+        entry_points!(double_complex_64 "_z_64" C64 i64 $function);
+        entry_points!(single_complex_64 "_c_64" C32 i64 $function);
     };
-    ($module:ident $suffix:literal $real:ident $index:ident
+    ($module:ident $suffix:literal $scalar:ident $index:ident
      { $name:ident [$($doc:literal)*] ($($argument:ident: $type:ty),* $(,)?) $body:block }) => {
         mod $module {
             use super::super::*;
 
-            type T = $real;
+            type T = scalar_type!($scalar);
             #[allow(dead_code, reason = "not every function has indices")]
             type I = $index;
 

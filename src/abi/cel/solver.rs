@@ -7,17 +7,17 @@ use super::callback::{Apply, Callback, Stop, Stoppable};
 use super::codes::{natural, phase};
 use super::matrix::Matrix;
 use super::pointers::{array, array_mut, construct, destroy, given, in_and_out, store};
-use super::{CEL_METHOD_CG, CEL_METHOD_GMRES, cel_counter, cel_monitor, cel_options, cel_result};
+use super::{CEL_METHOD_CG, CEL_METHOD_GMRES, cel_counter, cel_factors, cel_monitor, cel_options, cel_result};
 use crate::abi::process::{context, ctx};
 use crate::context::journal;
 use crate::machine::log;
-use crate::matrix::Real;
+use crate::matrix::Scalar;
 use crate::sparse::{self, Error, MAX_NEAR_NULL, Outcome, Phase};
 
 /// The lock turns a second user, be it a thread or a callback, into an error.
-pub struct Solver<T>(Mutex<State<T>>);
+pub struct Solver<T: Scalar>(Mutex<State<T>>);
 
-struct State<T> {
+struct State<T: Scalar> {
     inner: sparse::Solver<T>,
     stop: Stop,
     monitor: (cel_monitor, *mut c_void),
@@ -26,7 +26,7 @@ struct State<T> {
     reported_setup: f64,
 }
 
-fn state<T>(solver: Option<&Solver<T>>) -> Result<MutexGuard<'_, State<T>>, Error> {
+fn state<T: Scalar>(solver: Option<&Solver<T>>) -> Result<MutexGuard<'_, State<T>>, Error> {
     let refusal = |_| Error::BadArgument("the solver is in use, by another thread or around this callback".into());
     given("solver", solver)?.0.try_lock().map_err(refusal)
 }
@@ -36,7 +36,7 @@ fn no_result() -> cel_result {
     cel_result::new(&Outcome::default(), None, None)
 }
 
-impl<T: Real> State<T> {
+impl<T: Scalar> State<T> {
     fn new(matrix: &Matrix<T>, options: cel_options) -> Result<Self, Error> {
         let (options, stop) = (options.decode()?, Stop::default());
         let inner = stop.or(sparse::Solver::new(ctx(), matrix.source(&stop)?, options))?;
@@ -77,8 +77,8 @@ impl<T: Real> State<T> {
 }
 
 entry_points! {
-    /// A solver for the values that a square matrix has now. Its first solve builds the preconditioner, and later
-    /// ones use it again. A callback matrix is called twice, to test its symmetry.
+    /// A solver for the values that a square matrix has now. Its first solve builds the preconditioner or the
+    /// factors, and later ones use them again. A callback matrix is called twice, to test its symmetry.
     fn cel_solver_create<T>(matrix: *const Matrix<T>, options: *const cel_options, solver: *mut *mut Solver<T>) {
         construct(solver, || {
             let options = options.as_ref().copied().unwrap_or_default();
@@ -86,13 +86,15 @@ entry_points! {
         })
     }
 
-    /// Solves A x = b. The two may be one array, and result may be null. After a failure, x is the last iterate.
+    /// Solves A x = b. The two may be one array, and result may be null. After a failure, x is the last iterate,
+    /// or under GMRES the best.
     fn cel_solver_solve<T>(solver: *mut Solver<T>, b: *const T, x: *mut T, result: *mut cel_result) {
         store(result, no_result());
         state(solver.as_ref())?.solve(b, x, result)
     }
 
-    /// Takes the values of a matrix with the same pattern. The format, the method and AMG's coarse grids stay.
+    /// Takes the values of a matrix with the same pattern. The format, the method, AMG's coarse grids and the direct
+    /// solver's analysis stay.
     fn cel_solver_update<T>(solver: *mut Solver<T>, matrix: *const Matrix<T>) {
         state(solver.as_ref())?.update(given("matrix", matrix.as_ref())?)
     }
@@ -116,8 +118,7 @@ entry_points! {
     fn cel_solver_set_preconditioner<T>(solver: *mut Solver<T>, apply: Apply<T>, data: *mut c_void) {
         let State { inner, stop, .. } = &mut *state(solver.as_ref())?;
         let callback = apply.map(|apply| Callback::new(apply, data, inner.rows()));
-        inner.set_preconditioner(callback.map(|callback| Box::new(Stoppable(callback, stop.clone())) as _));
-        Ok(())
+        inner.set_preconditioner(callback.map(|callback| Box::new(Stoppable(callback, stop.clone())) as _))
     }
 
     /// Calls monitor after each iteration, or no longer if it is null.
@@ -137,6 +138,24 @@ entry_points! {
     /// The totals of a phase since the solver was made.
     fn cel_solver_counter<T>(solver: *const Solver<T>, which: c_int, counter: *mut cel_counter) {
         array_mut("counter", counter, 1)?[0] = state(solver.as_ref())?.inner.counters()[phase(which)?].into();
+        Ok(())
+    }
+
+    /// What the direct solver found, if the last solve ended with it. Telling whether the matrix is singular takes a
+    /// few more solutions.
+    fn cel_solver_factors<T>(solver: *const Solver<T>, factors: *mut cel_factors) {
+        let (solver, none) = (&state(solver.as_ref())?.inner, || Error::BadArgument("the solver has no factors".into()));
+        let statistics = solver.statistics().ok_or_else(none)?;
+        let [positive, negative] = statistics.inertia.map_or([-1; 2], |counts| counts.map(|count| count as i64));
+        array_mut("factors", factors, 1)?[0] = cel_factors {
+            entries: statistics.factor_entries as i64,
+            bytes: (statistics.analysis_bytes + statistics.factorization_bytes) as i64,
+            flops: statistics.flops,
+            perturbed_pivots: statistics.perturbed_pivots as i64,
+            positive,
+            negative,
+            is_singular: solver.is_singular(ctx()).ok_or(Error::OutOfMemory)?.into(),
+        };
         Ok(())
     }
 

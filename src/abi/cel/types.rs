@@ -4,6 +4,8 @@
 
 use std::ffi::{c_int, c_void};
 
+use crate::matrix::{C32, C64};
+
 /// Statuses. A solve succeeds only if the residual, computed afresh from x, meets the tolerance.
 pub const CEL_SUCCESS: c_int = 0;
 pub const CEL_ITERATION_LIMIT: c_int = 1;
@@ -20,15 +22,17 @@ pub const CEL_BAD_ARGUMENT: c_int = 11;
 pub const CEL_BAD_FILE: c_int = 12;
 pub const CEL_IO_ERROR: c_int = 13;
 pub const CEL_OUT_OF_MEMORY: c_int = 14;
+pub const CEL_SINGULAR: c_int = 15;
 
 /// Leaves a method, a preconditioner or a format to the solver.
 pub const CEL_AUTOMATIC: c_int = 0;
 
-/// Methods. Both kinds of CG need a symmetric definite matrix.
+/// Methods. Both kinds of CG need a symmetric or Hermitian definite matrix.
 pub const CEL_METHOD_CG: c_int = 1;
 pub const CEL_METHOD_GMRES: c_int = 2;
 pub const CEL_METHOD_BICGSTAB: c_int = 3;
 pub const CEL_METHOD_PIPELINED_CG: c_int = 4;
+pub const CEL_METHOD_DIRECT: c_int = 5;
 
 /// Preconditioners.
 pub const CEL_PRECOND_NONE: c_int = 1;
@@ -101,9 +105,27 @@ pub struct cel_counter {
     pub bytes: f64,
 }
 
+/// What the direct solver found.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct cel_factors {
+    pub entries: i64,
+    /// The memory that the analysis foresaw.
+    pub bytes: i64,
+    pub flops: f64,
+    pub perturbed_pivots: i64,
+    /// How many eigenvalues have each sign, or -1 unless the matrix is symmetric or Hermitian.
+    pub positive: i64,
+    pub negative: i64,
+    /// Nonzero if the matrix is singular to working precision.
+    pub is_singular: c_int,
+}
+
 /// Sets y to a linear map of x. Callbacks run on the calling thread, and return nonzero to stop.
 pub type cel_apply = Option<unsafe extern "C" fn(data: *mut c_void, x: *const f64, y: *mut f64) -> c_int>;
 pub type cel_apply_f = Option<unsafe extern "C" fn(data: *mut c_void, x: *const f32, y: *mut f32) -> c_int>;
+pub type cel_apply_z = Option<unsafe extern "C" fn(data: *mut c_void, x: *const C64, y: *mut C64) -> c_int>;
+pub type cel_apply_c = Option<unsafe extern "C" fn(data: *mut c_void, x: *const C32, y: *mut C32) -> c_int>;
 
 /// Gets the number of each iteration, from 1, and its estimate of the relative residual.
 pub type cel_monitor = Option<unsafe extern "C" fn(data: *mut c_void, iteration: c_int, residual: f64) -> c_int>;

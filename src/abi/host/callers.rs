@@ -138,6 +138,10 @@ impl Census {
         let (mut agreed, mut in_use) = (Convention::UNKNOWN, [None; 2]);
         let (mut hears_of_loads, mut is_before_us) = (true, true);
         find_object(|object| {
+            // It needs libtenon, but calls it by no name.
+            if object.soname().starts_with("libtenon_mkl.") {
+                return None;
+            }
             let linked = || object.needed().map(|file| libraries::by_name(file, layers));
             if object.is_program {
                 // Code that names no BLAS calls as the program does, or else as `libtenon`'s callers do.

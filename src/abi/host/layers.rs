@@ -43,7 +43,7 @@ impl Layers {
 impl Follower {
     pub fn of_file(file: &str) -> Option<Self> {
         match file.split(['.', '-']).next()? {
-            "libtenon" | "libmkl_rt_tenon" => Some(Self::Tenon),
+            "libtenon" | "libtenon_mkl" | "libmkl_rt_tenon" => Some(Self::Tenon),
             "libmkl_rt" => Some(Self::Mkl),
             _ => None,
         }

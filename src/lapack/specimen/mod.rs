@@ -27,6 +27,8 @@ pub enum Variant {
     TransposedB,
     /// In place of a product, one with a sparse matrix. The command makes that specimen.
     Sparse,
+    /// In place of a product, a sparse factorization. The command makes that too.
+    SparseFactors,
     /// In place of a product, another routine.
     Driver(Driver),
 }

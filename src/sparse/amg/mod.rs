@@ -11,11 +11,12 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 pub use prolongator::{NearNull, prolongator};
-pub use smoother::{Chebyshev, Iterates, gauss_seidel};
+pub use smoother::{Chebyshev, GaussSeidel, Iterates};
 
-use super::{Alone, BlockJacobi, Cost, Csr, Error, Operator, Preconditioner, Reduction, Stored};
+use super::pass::sweep;
+use super::{shares, Alone, BlockJacobi, Cost, Csr, Error, Operator, Preconditioner, Reduction, Stored};
 use crate::context::Ctx;
-use crate::machine::Buffer;
+use crate::machine::{Buffer, zeroed};
 use crate::matrix::Real;
 
 /// A level of up to this many rows is inverted.
@@ -47,7 +48,7 @@ struct Transfer<T> {
 impl<T: Real> Transfer<T> {
     fn new(ctx: Ctx, prolongator: Csr<T>) -> Result<Self, Error> {
         let coarse = [Buffer::zeroed(prolongator.cols())?, Buffer::zeroed(prolongator.cols())?].into();
-        let restriction = Stored::new(ctx, prolongator.transpose()?, None)?;
+        let restriction = Stored::new(ctx, prolongator.transpose(ctx)?, None)?;
         Ok(Self { restriction, prolongation: Stored::new(ctx, prolongator, None)?, coarse })
     }
 }
@@ -56,6 +57,8 @@ impl<T: Real> Transfer<T> {
 struct Level<T> {
     matrix: Arc<Stored<T>>,
     chebyshev: Chebyshev<T>,
+    /// It smooths in place of the polynomial, which needs real eigenvalues, if the matrix is not symmetric.
+    gauss_seidel: Option<GaussSeidel>,
     transfer: Option<Arc<Transfer<T>>>,
     spare: RefCell<[Buffer<T>; 2]>,
 }
@@ -65,7 +68,6 @@ pub struct Amg<T> {
     levels: Vec<Level<T>>,
     coarsest: Option<BlockJacobi<T>>,
     parameters: Parameters,
-    /// A polynomial needs real eigenvalues, so other matrices are smoothed by Gauss-Seidel, on one thread.
     is_symmetric: bool,
 }
 
@@ -96,24 +98,36 @@ impl<T: Real> Amg<T> {
     }
 
     fn build(mut self, ctx: Ctx, mut matrix: Arc<Stored<T>>, coarsen: Coarsen<T>) -> Result<Self, Error> {
+        let mut diagonal = matrix.csr().diagonal(ctx)?;
+        // How large the terms were that cancelled in each diagonal entry. Their rounding is the noise of the level.
+        let mut sources: Vec<T> = diagonal.iter().map(|entry| entry.abs()).collect();
         while matrix.rows() > DIRECT_ROWS {
-            let diagonal = matrix.csr().diagonal(ctx)?;
             // On a coarse level, a zero is a part that floats freely, and needs no smoothing.
             if let Some(row) = diagonal.iter().position(|&entry| entry == T::ZERO).filter(|_| self.levels.is_empty()) {
                 return Err(Error::ZeroDiagonal(row));
             }
             let chebyshev = match self.is_symmetric {
                 true => Chebyshev::new(ctx, &*matrix, &Alone, &diagonal, self.parameters.degree)?,
-                false => Chebyshev::with_radius(ctx, &diagonal, largest_row_sum(matrix.csr(), &diagonal), 1)?,
+                false => Chebyshev::with_radius(ctx, &diagonal, largest_row_sum(ctx, matrix.csr(), &diagonal), 1)?,
             };
             let transfer = coarsen(self.levels.len(), matrix.csr(), &chebyshev)?;
+            let gauss_seidel = (!self.is_symmetric).then(|| GaussSeidel::new(ctx, matrix.csr())).transpose()?;
             let spare = (&Alone as &dyn Reduction).vectors(matrix.rows())?.into();
-            self.levels.push(Level { matrix: matrix.clone(), chebyshev, transfer: transfer.clone(), spare });
+            self.levels.push(Level { matrix: matrix.clone(), chebyshev, gauss_seidel, transfer: transfer.clone(), spare });
             let Some(transfer) = transfer else { return Ok(self) };
-            let coarse = matrix.csr().galerkin(ctx, transfer.restriction.csr(), transfer.prolongation.csr())?;
+            let restriction = transfer.restriction.csr();
+            let coarse = matrix.csr().galerkin(ctx, restriction, transfer.prolongation.csr())?;
+            let mut coarse_sources = zeroed(coarse.rows())?;
+            sweep(ctx.for_bytes(restriction.bytes()), coarse.rows(), [&mut coarse_sources], &mut [], &|rows, [sums], _| {
+                for (sum, row) in sums.iter_mut().zip(rows) {
+                    restriction.iter_row(row).for_each(|(fine, weight)| *sum += weight * weight * sources[fine]);
+                }
+            });
+            (diagonal, sources) = (coarse.diagonal(ctx)?, coarse_sources);
             matrix = Arc::new(Stored::new(ctx, coarse, None)?);
         }
-        self.coarsest = Some(BlockJacobi::whole(ctx, matrix.csr())?);
+        let cancellations = sources.iter().zip(&diagonal).map(|(source, entry)| source.to_f64() / entry.abs().to_f64());
+        self.coarsest = Some(BlockJacobi::whole(ctx, matrix.csr(), cancellations.filter(|ratio| ratio.is_finite()).fold(1.0, f64::max))?);
         Ok(self)
     }
 
@@ -124,12 +138,12 @@ impl<T: Real> Amg<T> {
     }
 
     fn cycle(&self, ctx: Ctx, depth: usize, x: &mut [T], b: &[T]) {
-        let Some(Level { matrix, chebyshev, transfer, spare }) = self.levels.get(depth) else {
+        let Some(Level { matrix, chebyshev, gauss_seidel, transfer, spare }) = self.levels.get(depth) else {
             return self.coarsest.iter().for_each(|inverse| inverse.apply(ctx, x, b));
         };
-        let smooth = |iterates: &mut Iterates<T>, is_first: bool| match self.is_symmetric {
-            true => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
-            false => gauss_seidel(matrix.csr(), chebyshev.weights(), iterates, b, is_first),
+        let smooth = |iterates: &mut Iterates<T>, is_first: bool| match gauss_seidel {
+            None => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
+            Some(sweeps) => sweeps.smooth(ctx, (matrix.csr(), chebyshev.weights()), iterates, b, is_first),
         };
         let spare = &mut *spare.borrow_mut();
         let mut iterates = Iterates::new(x, spare, 2 * chebyshev.degree() + usize::from(transfer.is_some()));
@@ -150,9 +164,12 @@ impl<T: Real> Amg<T> {
 }
 
 /// Gershgorin's bound on the eigenvalues of D⁻¹A.
-pub fn largest_row_sum<T: Real>(matrix: &Csr<T>, diagonal: &[T]) -> f64 {
-    let sum = |row: usize| matrix.iter_row(row).map(|(_, value)| (value / diagonal[row]).abs().to_f64()).sum::<f64>();
-    (0..matrix.rows()).map(sum).filter(|sum| sum.is_finite()).fold(1.0, f64::max)
+pub fn largest_row_sum<T: Real>(ctx: Ctx, matrix: &Csr<T>, diagonal: &[T]) -> f64 {
+    let sum = |row: usize| matrix.row(row).1.iter().map(|value| value.abs().to_f64()).sum::<f64>() / diagonal[row].abs().to_f64();
+    let ctx = ctx.for_bytes(matrix.bytes());
+    let mut parts: Vec<_> = shares(ctx, matrix.rows()).map(|rows| (rows, 1.0)).collect();
+    ctx.for_each(&mut parts, |(rows, largest)| *largest = rows.map(sum).filter(|sum| sum.is_finite()).fold(1.0, f64::max));
+    parts.iter().map(|part| part.1).fold(1.0, f64::max)
 }
 
 impl<T: Real> Preconditioner<T> for Amg<T> {

@@ -60,10 +60,10 @@ pub fn prolongator<T: Real>(
 ) -> Result<(Csr<T>, NearNull<T>), Error> {
     let (weights, mut scales) = (smoother.weights(), zeroed(matrix.rows())?);
     update(ctx, &mut scales, [weights], |_, [weight]| weight.abs().sqrt());
-    let strength = Strength { matrix, scales: &scales, threshold: T::from_f64(threshold) };
+    let strength = Strength::new(ctx, matrix, &scales, T::from_f64(threshold))?;
     let (aggregates, count) = match &near_null.nodes {
-        None => strength.aggregates()?,
-        Some(nodes) => aggregates_of_nodes(ctx, strength, nodes)?,
+        None => strength.aggregates(ctx)?,
+        Some(nodes) => aggregates_of_nodes(ctx, &strength, nodes)?,
     };
     let (tentative, coarse) = tentative(ctx, &aggregates, count, near_null)?;
 
@@ -75,7 +75,7 @@ pub fn prolongator<T: Real>(
         let (factor, own, mut kept) = (-damping * weights[row], near_null.get(row, 0), T::ONE);
         if matrix.row_len(row) <= longest {
             // Weak couplings move to the diagonal. That keeps P sparse, and can preserve one near-null vector.
-            let bar = if near_null.count == 1 && own != T::ZERO { strength.bar(row) } else { T::ZERO };
+            let bar = if near_null.count == 1 && own != T::ZERO { strength.bars[row] } else { T::ZERO };
             for (col, value) in matrix.iter_row(row) {
                 if strength.of(col, value) >= bar {
                     sum.add(factor * value, tentative.row(col));
@@ -90,8 +90,8 @@ pub fn prolongator<T: Real>(
 }
 
 /// Aggregates the graph whose couplings are the sums over the blocks of two nodes, and gives each row's aggregate.
-fn aggregates_of_nodes<T: Real>(ctx: Ctx, strength: Strength<T>, nodes: &[u32]) -> Result<(Vec<u32>, usize), Error> {
-    let Strength { matrix, scales, .. } = strength;
+fn aggregates_of_nodes<T: Real>(ctx: Ctx, strength: &Strength<T>, nodes: &[u32]) -> Result<(Vec<u32>, usize), Error> {
+    let &Strength { matrix, scales, threshold, .. } = strength;
     let count = nodes.last().map_or(0, |&last| last as usize + 1);
     let graph = Csr::from_sums(ctx.for_bytes(matrix.bytes()), [count; 2], 0, |node, sum, _| {
         let first = nodes.partition_point(|&other| (other as usize) < node);
@@ -102,7 +102,7 @@ fn aggregates_of_nodes<T: Real>(ctx: Ctx, strength: Strength<T>, nodes: &[u32]) 
         }
     })?;
     let scales = unit_scales(ctx, &graph.diagonal(ctx)?)?;
-    let (of_node, aggregates) = Strength { matrix: &graph, scales: &scales, ..strength }.aggregates()?;
+    let (of_node, aggregates) = Strength::new(ctx, &graph, &scales, threshold)?.aggregates(ctx)?;
     let mut of_row = zeroed(nodes.len())?;
     of_row.iter_mut().zip(nodes).for_each(|(aggregate, &node)| *aggregate = of_node[node as usize]);
     Ok((of_row, aggregates))

@@ -2,10 +2,9 @@
 
 use crate::context::Ctx;
 use crate::machine::Buffer;
-use crate::matrix::Real;
+use crate::matrix::{Real, SharedSlice};
 use crate::sparse::pass::{dot, dots, fill_with_noise, sweep, update};
-use crate::sparse::storage::row_product;
-use crate::sparse::{Csr, Error, Operator, Reduction};
+use crate::sparse::{Csr, Error, Operator, Reduction, Wavefront, row_product};
 
 const LANCZOS_STEPS: usize = 10;
 /// Lanczos's estimate is from below, and a polynomial grows fast beyond its interval.
@@ -163,16 +162,24 @@ fn spectral_radius(tridiagonal: &[(f64, f64)]) -> f64 {
 }
 
 /// A sweep forwards and one backwards, as one advance of the iterates.
-pub fn gauss_seidel<T: Real>(matrix: &Csr<T>, weights: &[T], iterates: &mut Iterates<T>, b: &[T], from_zero: bool) {
-    iterates.advance(|next, x, _| {
-        if from_zero {
-            next.fill(T::ZERO);
-        } else {
-            next.copy_from_slice(x);
-        }
-        for row in (0..b.len()).chain((0..b.len()).rev()) {
-            let residual = b[row] - row_product(matrix.row(row), next);
-            next[row] += weights[row] * residual;
-        }
-    });
+pub struct GaussSeidel(Wavefront);
+
+impl GaussSeidel {
+    pub fn new<T: Real>(ctx: Ctx, matrix: &Csr<T>) -> Result<Self, Error> {
+        Wavefront::new(ctx, matrix.view()).map(Self)
+    }
+
+    /// As [`Chebyshev::smooth`], for a matrix and the reciprocals of its diagonal.
+    pub fn smooth<T: Real>(&self, ctx: Ctx, (matrix, weights): (&Csr<T>, &[T]), iterates: &mut Iterates<T>, b: &[T], from_zero: bool) {
+        iterates.advance(|next, x, _| {
+            update(ctx, next, [x], move |_, [x]| if from_zero { T::ZERO } else { x });
+            let next = SharedSlice::new(next);
+            let relax = move |row: usize| {
+                let residual = b[row] - row_product(matrix.row(row), |col| next.get(col as usize));
+                next.set(row, next.get(row) + weights[row] * residual);
+            };
+            self.0.forwards(ctx, &move |rows| rows.for_each(relax));
+            self.0.backwards(ctx, &move |rows| rows.rev().for_each(relax));
+        });
+    }
 }

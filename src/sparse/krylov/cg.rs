@@ -33,7 +33,7 @@ pub fn cycle<T: Real>(run: &mut Run<T>, x: &mut [T], [r, p, q]: [&mut [T]; 3]) -
     run.precondition(p, r);
     let mut rho = preconditioner.check(run.dot(r, p))?;
     loop {
-        let [curvature] = run.multiply_and_dot(q, p, p);
+        let curvature = run.curvature(q, p);
         let length = rho / matrix.check(curvature)?;
         let (alpha, step) = (T::from_f64(length), run.step_for_x(length));
         let cost = if weights.is_some() && common_weight.is_none() { [5, 7] } else { [3, 4] };
@@ -99,7 +99,7 @@ pub fn pipelined_cycle<T: Real>(run: &mut Run<T>, x: &mut [T], vectors: [&mut [T
             run.precondition(u, r);
             preconditioner.check(run.dot(r, u))?;
             let [] = run.pass([3, 2], [p], &|rows, [p], _| isa.elementwise(p, [&u[rows]], move |p, [u]| u + beta * p));
-            let [curvature] = run.multiply_and_dot(s, p, p);
+            let curvature = run.curvature(s, p);
             return matrix.check(curvature).map(drop);
         }
         let length = rho / curvature;

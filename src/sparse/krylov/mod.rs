@@ -5,6 +5,7 @@
 
 mod bicgstab;
 mod cg;
+mod field;
 mod gmres;
 mod run;
 
@@ -20,7 +21,7 @@ use crate::matrix::Real;
 /// After this many cycles in a row that gain nothing, the solver gives up.
 const FUTILE_CYCLES: usize = 3;
 
-/// A Krylov method.
+/// A way to solve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     Cg,
@@ -30,13 +31,16 @@ pub enum Method {
     Bicgstab,
     /// CG with a single sum in each iteration, which travels during the product.
     PipelinedCg,
+    /// A sparse factorization, with GMRES around it for the rare matrix on which refinement fails.
+    Direct,
 }
 
 impl Method {
-    pub const ALL: [Self; 4] = [Self::Cg, Self::Gmres, Self::Bicgstab, Self::PipelinedCg];
+    pub const ITERATIVE: [Self; 4] = [Self::Cg, Self::Gmres, Self::Bicgstab, Self::PipelinedCg];
+    pub const ALL: [Self; 5] = [Self::Cg, Self::Gmres, Self::Bicgstab, Self::PipelinedCg, Self::Direct];
 
     pub fn name(self) -> &'static str {
-        ["cg", "gmres", "bicgstab", "pipelined-cg"][self as usize]
+        ["cg", "gmres", "bicgstab", "pipelined-cg", "direct"][self as usize]
     }
 
     pub fn needs_symmetry(self) -> bool {
@@ -46,7 +50,7 @@ impl Method {
 
 impl fmt::Display for Method {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(["CG", "GMRES", "BiCGStab", "pipelined CG"][*self as usize])
+        formatter.write_str(["CG", "GMRES", "BiCGStab", "pipelined CG", "the direct method"][*self as usize])
     }
 }
 
@@ -61,6 +65,10 @@ pub struct Settings {
     pub restart: usize,
     /// After a cycle that does not halve the residual, the length doubles up to this.
     pub longest_restart: usize,
+    /// Whether each two elements of a vector are one complex number.
+    pub is_complex: bool,
+    /// Whether GMRES must take the preconditioner for one that varies.
+    pub is_flexible: bool,
 }
 
 /// The three parts of a problem.
@@ -107,7 +115,7 @@ impl<T> Default for Krylov<T> {
 }
 
 impl<T: Real> Krylov<T> {
-    /// Improves the guess in `x`. After a failure, `x` holds the last iterate.
+    /// Improves the guess in `x`. After a failure, `x` holds the last iterate, or under GMRES the best.
     pub fn solve(
         &mut self,
         ctx: Ctx,
@@ -137,6 +145,7 @@ fn first<T, const N: usize>(vectors: &mut [Buffer<T>]) -> [&mut [T]; N] {
     vectors.first_chunk_mut::<N>().unwrap().each_mut().map(|vector| &mut **vector)
 }
 
+/// The first of `vectors` keeps x as it was before a cycle of GMRES, and the second gets the residual.
 fn cycle_until_true<T: Real>(
     run: &mut Run<T>,
     vectors: &mut Vec<Buffer<T>>,
@@ -152,11 +161,19 @@ fn cycle_until_true<T: Real>(
         run.history.push(0.0);
         return Ok(());
     }
-    reserve(system, vectors, 1)?;
-    let mut restart = settings.restart.clamp(1, settings.max_iterations.max(1));
-    let (mut ending, mut best, mut futile) = (Ok(()), f64::INFINITY, 0);
+    let is_gmres = matches!(settings.method, Method::Gmres | Method::Direct);
+    let (mut restart, mut longest_restart) = (settings.restart.clamp(1, settings.max_iterations.max(1)), settings.longest_restart);
+    let (mut ending, mut best, mut futile, mut cycle_start) = (Ok(()), f64::INFINITY, 0, 0);
+    reserve(system, vectors, 2)?;
     loop {
-        let norm = run.true_residual(&mut vectors[0], b, x);
+        let mut norm = run.true_residual(&mut vectors[1], [b, x], settings.tolerance * b_norm);
+        // Only rounding lets GMRES lose ground, and a shorter cycle has less of it.
+        if is_gmres && !run.history.is_empty() && (norm / b_norm > best || norm.is_nan()) {
+            x.copy_from_slice(&vectors[0]);
+            norm = run.true_residual(&mut vectors[1], [b, x], settings.tolerance * b_norm);
+            restart = (run.iterations() - cycle_start).div_ceil(2).clamp(1, restart);
+            longest_restart = restart;
+        }
         let (relative, estimate) = (norm / b_norm, run.history.pop());
         run.history.push(relative);
         if relative <= settings.tolerance {
@@ -171,12 +188,8 @@ fn cycle_until_true<T: Real>(
         // Rounding has the last word once the estimate runs ahead of the truth.
         let was_misled = estimate.is_some_and(|estimate| estimate <= settings.tolerance.max(0.5 * relative));
         futile = if relative > best * if was_misled { 0.9 } else { 0.9999 } { futile + 1 } else { 0 };
-        if settings.method == Method::Gmres
-            && !was_misled
-            && relative > 0.5 * best
-            && restart < settings.longest_restart
-        {
-            (restart, futile) = (settings.longest_restart.min(2 * restart), 0);
+        if is_gmres && !was_misled && relative > 0.5 * best && restart < longest_restart {
+            (restart, futile) = (longest_restart.min(2 * restart), 0);
         }
         if futile == FUTILE_CYCLES {
             return Err(Error::Stagnation);
@@ -184,18 +197,23 @@ fn cycle_until_true<T: Real>(
         best = best.min(relative);
 
         let scale = T::from_f64(norm).min(T::MAX);
-        update(ctx, &mut vectors[0], [], |r, []| r / scale);
+        update(ctx, &mut vectors[1], [], |r, []| r / scale);
+        if is_gmres {
+            update(ctx, &mut vectors[0], [x], |_, [x]| x);
+        }
+        cycle_start = run.iterations();
         run.start_cycle(scale.to_f64(), b_norm, if was_misled { 0.5 } else { 1.0 });
         let needed = match settings.method {
             Method::Cg => 3,
-            Method::Gmres => 2 + restart * (1 + usize::from(system.preconditioner.varies())),
+            Method::Gmres | Method::Direct => 2 + restart * (1 + usize::from(settings.is_flexible || system.preconditioner.varies())),
             Method::Bicgstab => 6,
             Method::PipelinedCg => 9,
         };
-        reserve(system, vectors, needed)?;
+        reserve(system, vectors, 1 + needed)?;
+        let vectors = &mut vectors[1..=needed];
         ending = match settings.method {
             Method::Cg => cg::cycle(run, x, first(vectors)),
-            Method::Gmres => gmres::cycle(run, x, &mut vectors[..needed], restart),
+            Method::Gmres | Method::Direct => gmres::cycle(run, x, vectors, restart),
             Method::Bicgstab => bicgstab::cycle(run, x, first(vectors)),
             Method::PipelinedCg => cg::pipelined_cycle(run, x, first(vectors)),
         };

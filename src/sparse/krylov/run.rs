@@ -4,7 +4,7 @@ use super::{Monitor, Settings, System};
 use crate::context::Ctx;
 use crate::matrix::Real;
 use crate::sparse::pass::{Work, dot, sweep};
-use crate::sparse::{Cost, Counters, Error, Phase};
+use crate::sparse::{Cost, Counters, Error, Finish, Phase};
 
 /// One solve in progress.
 pub struct Run<'a, T> {
@@ -58,6 +58,11 @@ impl<'a, T: Real> Run<'a, T> {
         T::from_f64(length * self.scale)
     }
 
+    /// The true residual over the one that this cycle works with.
+    pub fn scale(&self) -> f64 {
+        self.scale
+    }
+
     pub fn is_small(&self, norm: f64) -> bool {
         norm <= self.goal
     }
@@ -72,12 +77,15 @@ impl<'a, T: Real> Run<'a, T> {
         Ok(!self.is_small(norm) && self.iterations() < self.settings.max_iterations)
     }
 
-    /// Sets r = b - A x, and gives its length.
-    pub fn true_residual(&mut self, r: &mut [T], b: &[T], x: &[T]) -> f64 {
+    /// Sets r = b - A x, and gives its length. That is within the `goal` only if it is so with and without rounding.
+    pub fn true_residual(&mut self, r: &mut [T], [b, x]: [&[T]; 2], goal: f64) -> f64 {
         let (ctx, System { operator, reduction, .. }) = (self.ctx, self.system);
         let cost = operator.cost() + Cost::of_pass::<T>(r.len(), 1, 1);
         self.counters[Phase::Product].measure(cost, || operator.residual(ctx, r, b, x));
-        self.counters[Phase::Vectors].measure(Cost::of_pass::<T>(r.len(), 1, 2), || reduction.norm(ctx, r))
+        self.counters[Phase::Vectors].measure(Cost::of_pass::<T>(r.len(), 1, 2), || match reduction.norm(ctx, r) {
+            norm if norm <= goal && operator.sharpen_residual(ctx, r, [b, x], goal - norm) => reduction.norm(ctx, r),
+            norm => norm,
+        })
     }
 
     /// y = A x
@@ -86,17 +94,19 @@ impl<'a, T: Real> Run<'a, T> {
         self.counters[Phase::Product].measure(operator.cost(), || operator.apply(self.ctx, y, x));
     }
 
-    /// Sets y = A x, and gives the whole of y · `other` and, if two sums are asked for, of y · y.
-    pub fn multiply_and_dot<const SUMS: usize>(&mut self, y: &mut [T], x: &[T], other: &[T]) -> [f64; SUMS] {
+    /// Sets y = A x, and gives the whole of the sums that `finish` adds up, with so many streams and flops for each row.
+    pub fn multiply_then<const SUMS: usize>(&mut self, [streams, flops]: [usize; 2], y: &mut [T], x: &[T], finish: Finish<T>) -> [f64; SUMS] {
         let (ctx, operator, mut sums) = (self.ctx, self.system.operator, [0.0; SUMS]);
-        let cost = operator.cost() + Cost::of_pass::<T>(y.len(), usize::from(!std::ptr::eq(x, other)), 2 * SUMS);
-        self.counters[Phase::Product].measure(cost, || {
-            operator.apply_then(ctx, y, x, &mut sums, &|rows, y, sums| {
-                sums.iter_mut().zip([&other[rows], y]).for_each(|(sum, with)| *sum += dot(ctx.isa(), y, with));
-            });
-        });
+        let cost = operator.cost() + Cost::of_pass::<T>(y.len(), streams, flops);
+        self.counters[Phase::Product].measure(cost, || operator.apply_then(ctx, y, x, &mut sums, finish));
         self.sum(&mut sums);
         sums
+    }
+
+    /// Sets y = A x, and gives the whole of x · y.
+    pub fn curvature(&mut self, y: &mut [T], x: &[T]) -> f64 {
+        let isa = self.ctx.isa();
+        self.multiply_then::<1>([0, 2], y, x, &|rows, y, sums| sums[0] += dot(isa, y, &x[rows]))[0]
     }
 
     /// z = M⁻¹ r

@@ -6,33 +6,33 @@ use super::{Entry, Header, Reader};
 use crate::blas::level1::nrm2;
 use crate::context::Ctx;
 use crate::machine::zeroed;
-use crate::matrix::{C64, Real, VecRef};
+use crate::matrix::{C64, Scalar, VecRef};
 use crate::sparse::{Csr, Error, Triplets};
 
 /// A matrix takes memory for each row and column, so it may have only this many more of either than entries.
 const MOST_EMPTY: u64 = 1 << 22;
 
-fn real<T: Real>(value: C64) -> Result<T, Error> {
-    let rounded = T::from_f64(value.re);
-    if value.im != 0.0 {
-        Err(Error::BadFile("the value is complex, and the solvers are for real systems".into()))
-    } else if value.re.is_finite() && !rounded.to_f64().is_finite() {
-        Err(Error::BadFile(format!("{:e} is too large for single precision", value.re)))
+fn narrowed<T: Scalar>(value: C64) -> Result<T, Error> {
+    let rounded = T::narrowed(value);
+    if value.im != 0.0 && !T::IS_COMPLEX {
+        Err(Error::BadFile("the value is complex, and a real one is needed here".into()))
+    } else if value.is_finite() && !rounded.widened().is_finite() {
+        Err(Error::BadFile(format!("{:e} is too large for single precision", if value.re.abs() < value.im.abs() { value.im } else { value.re })))
     } else {
         Ok(rounded)
     }
 }
 
-pub fn read_matrix<T: Real>(reader: Reader) -> Result<Csr<T>, Error> {
+pub fn read_matrix<T: Scalar>(reader: Reader) -> Result<Csr<T>, Error> {
     let rows = reader.header().rows;
     read_rows(reader, 0..rows)
 }
 
 /// Keeps only `rows`, with all their columns.
-pub fn read_rows<T: Real>(reader: Reader, rows: Range<usize>) -> Result<Csr<T>, Error> {
+pub fn read_rows<T: Scalar>(reader: Reader, rows: Range<usize>) -> Result<Csr<T>, Error> {
     let header = reader.header();
     let mut triplets = Triplets::new(rows.len(), header.cols)?;
-    reader.for_each(rows.clone(), &mut |Entry { row, col, value }| match real(value)? {
+    reader.for_each(rows.clone(), &mut |Entry { row, col, value }| match narrowed(value)? {
         value if header.is_array && value == T::ZERO => Ok(()),
         value => triplets.push(row as usize - rows.start, col as usize, value),
     })?;
@@ -46,7 +46,7 @@ pub fn read_rows<T: Real>(reader: Reader, rows: Range<usize>) -> Result<Csr<T>, 
 }
 
 /// Some `rows` of up to `most` vectors of length `len`, one vector after the other. A single vector may be a row.
-pub fn read_columns<T: Real>(reader: Reader, len: usize, most: usize, rows: Range<usize>) -> Result<Vec<T>, Error> {
+pub fn read_columns<T: Scalar>(reader: Reader, len: usize, most: usize, rows: Range<usize>) -> Result<Vec<T>, Error> {
     let header = reader.header();
     let is_row = header.rows == 1 && header.cols == len;
     let count = if is_row { 1 } else { header.cols };
@@ -56,7 +56,7 @@ pub fn read_columns<T: Real>(reader: Reader, len: usize, most: usize, rows: Rang
     }
     let mut values = zeroed::<T>(rows.len() * count)?;
     reader.for_each(0..header.rows, &mut |Entry { row, col, value }| {
-        let (row, col, value) = if is_row { (col, row, real(value)?) } else { (row, col, real(value)?) };
+        let (row, col, value) = if is_row { (col, row, narrowed(value)?) } else { (row, col, narrowed(value)?) };
         if rows.contains(&(row as usize)) {
             values[col as usize * rows.len() + row as usize - rows.start] += value;
         }

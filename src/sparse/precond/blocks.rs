@@ -17,8 +17,8 @@ pub struct BlockJacobi<T>(Stored<T>);
 #[derive(Clone, Copy, PartialEq)]
 enum Singular {
     Refused,
-    /// An unknown that is left free is tied down, as a floating structure needs.
-    Anchored,
+    /// An unknown that is left free is tied down, as a floating structure needs. The entries have so many roundings.
+    Anchored(f64),
 }
 
 /// Overwrites the `order` × `order` array `inverse` with that of `block`, and gives the first column whose pivot
@@ -49,9 +49,9 @@ impl<T: Real> BlockJacobi<T> {
         Self::with_blocks(ctx, matrix, size.max(1), Singular::Refused)
     }
 
-    /// The inverse of a whole small matrix, which may be singular.
-    pub fn whole(ctx: Ctx, matrix: &Csr<T>) -> Result<Self, Error> {
-        Self::with_blocks(ctx, matrix, matrix.rows().max(1), Singular::Anchored)
+    /// The inverse of a whole small matrix, which may be singular. Its entries have up to so many `roundings`.
+    pub fn whole(ctx: Ctx, matrix: &Csr<T>, roundings: f64) -> Result<Self, Error> {
+        Self::with_blocks(ctx, matrix, matrix.rows().max(1), Singular::Anchored(roundings))
     }
 
     pub fn rows(&self) -> usize {
@@ -109,7 +109,7 @@ fn invert_block<T: Real>(
     }
     let negligible = match singular {
         Singular::Refused => f64::EPSILON,
-        Singular::Anchored => (100.0 * order as f64 * T::EPSILON.to_f64()).min(1e-4),
+        Singular::Anchored(roundings) => (100.0 * roundings * order as f64 * T::EPSILON.to_f64()).min(1e-4),
     };
     if let (Some(col), Singular::Refused) = (invert(ctx, order, [block, inverse], negligible), singular) {
         return Err(Error::ZeroPivot(rows.start + col));

@@ -1,12 +1,12 @@
-//! Incomplete LU with no fill. Each row waits for those before it, so all of this runs on one thread.
+//! Incomplete LU with no fill.
+
 
 use crate::context::Ctx;
 use crate::machine::zeroed;
-use crate::matrix::Real;
-use crate::sparse::storage::row_product;
-use crate::sparse::{Cost, Csr, Error, Preconditioner};
+use crate::matrix::{Real, Scalar, SharedSlice, as_scalars, as_scalars_mut};
+use crate::sparse::{Cost, Csr, Error, Preconditioner, Wavefront, row_product};
 
-/// L and U on the pattern of A. Kept apart, each is read once and in order by its substitution.
+/// L and U on the pattern of A. Kept apart, each is read once by its substitution.
 #[derive(Debug)]
 pub struct Ilu0<T> {
     /// Below its unit diagonal.
@@ -14,10 +14,11 @@ pub struct Ilu0<T> {
     /// Above the pivots.
     upper: Csr<T>,
     inverse_pivots: Vec<T>,
+    wavefront: Wavefront,
 }
 
 /// The entries on one side of the diagonal.
-fn triangle<T: Real>(ctx: Ctx, matrix: &Csr<T>, is_lower: bool) -> Result<Csr<T>, Error> {
+fn triangle<T: Scalar>(ctx: Ctx, matrix: &Csr<T>, is_lower: bool) -> Result<Csr<T>, Error> {
     let part = |row: usize| match matrix.row(row).0 {
         columns if is_lower => 0..columns.partition_point(|&col| (col as usize) < row),
         columns => columns.partition_point(|&col| col as usize <= row)..columns.len(),
@@ -29,64 +30,71 @@ fn triangle<T: Real>(ctx: Ctx, matrix: &Csr<T>, is_lower: bool) -> Result<Csr<T>
     Csr::from_fn(ctx, [matrix.rows(); 2], |row| part(row).len(), fill)
 }
 
-impl<T: Real> Ilu0<T> {
+/// Calls `both` with the places of each column that two ascending lists share.
+///
+/// It searches the longer list: walking one dense row for each of many short ones would take quadratic time.
+#[inline(always)]
+fn intersect(one: &[u32], other: &[u32], mut both: impl FnMut(usize, usize)) {
+    let (mut i, mut j) = (0, 0);
+    let skip = |list: &[u32], bound: u32| if list.len() > 32 { list.partition_point(|&col| col < bound) } else { 1 };
+    while let (Some(&left), Some(&right)) = (one.get(i), other.get(j)) {
+        if left < right {
+            i += skip(&one[i..], right);
+        } else if right < left {
+            j += skip(&other[j..], left);
+        } else {
+            both(i, j);
+            (i, j) = (i + 1, j + 1);
+        }
+    }
+}
+
+impl<T: Scalar> Ilu0<T> {
     pub fn new(ctx: Ctx, matrix: &Csr<T>) -> Result<Self, Error> {
-        let (mut lower, mut upper) = (triangle(ctx, matrix, true)?, triangle(ctx, matrix, false)?);
-        // The row that is being eliminated, in full. Fill lands where nothing is read before it is written again.
-        let (mut full, mut inverse_pivots) = (zeroed::<T>(matrix.rows())?, zeroed::<T>(matrix.rows())?);
-        for row in 0..matrix.rows() {
-            full[row] = T::ZERO;
-            matrix.iter_row(row).for_each(|(col, value)| full[col] = value);
-            for entry in lower.starts[row]..lower.starts[row + 1] {
-                let above = lower.columns[entry] as usize;
-                let multiplier = full[above] * inverse_pivots[above];
-                lower.values[entry] = multiplier;
-                subtract(&mut full, multiplier, upper.row(above), matrix.row(row).0, row);
+        let triangles = |ctx| Ok::<_, Error>([triangle(ctx, matrix, true)?, triangle(ctx, matrix, false)?]);
+        let (triangles, wavefront) = ctx.for_bytes(matrix.bytes()).join(triangles, |_| Wavefront::new(ctx, matrix.view()));
+        let ([mut lower, mut upper], wavefront, mut inverse_pivots) = (triangles?, wavefront?, zeroed(matrix.rows())?);
+        let [l, u, inverses] = [&mut lower.values, &mut upper.values, &mut inverse_pivots].map(|values| SharedSlice::new(values));
+        wavefront.forwards(ctx, &|rows| {
+            for row in rows {
+                let ([left, right], mut pivot) = ([&lower.starts, &upper.starts].map(|starts| starts[row]..starts[row + 1]), matrix.get(row, row));
+                for entry in left.clone() {
+                    let above = lower.columns[entry] as usize;
+                    let (multiplier, first) = (l.get(entry) * inverses.get(above), upper.starts[above]);
+                    let (source, term) = (&upper.columns[first..upper.starts[above + 1]], |at| multiplier * u.get(first + at));
+                    l.set(entry, multiplier);
+                    let subtract = |values: SharedSlice<T>, to, at| values.set(to, values.get(to) - term(at));
+                    intersect(&lower.columns[entry + 1..left.end], source, |to, at| subtract(l, entry + 1 + to, at));
+                    intersect(&[row as u32], source, |_, at| pivot -= term(at));
+                    intersect(&upper.columns[right.clone()], source, |to, at| subtract(u, right.start + to, at));
+                }
+                inverses.set(row, T::ONE.divide(pivot));
             }
-            for entry in upper.starts[row]..upper.starts[row + 1] {
-                upper.values[entry] = full[upper.columns[entry] as usize];
-            }
-            inverse_pivots[row] = T::ONE / full[row];
-            if !(inverse_pivots[row] * full[row]).to_f64().is_finite() {
-                let is_given = matrix.get(row, row) == T::ZERO;
-                return Err(if is_given { Error::ZeroDiagonal(row) } else { Error::ZeroPivot(row) });
-            }
+        });
+        match inverse_pivots.iter().position(|inverse| *inverse == T::ZERO || !inverse.abs1().to_f64().is_finite()) {
+            Some(row) if matrix.get(row, row) == T::ZERO => Err(Error::ZeroDiagonal(row)),
+            Some(row) => Err(Error::ZeroPivot(row)),
+            None => Ok(Self { lower, upper, inverse_pivots, wavefront }),
         }
-        Ok(Self { lower, upper, inverse_pivots })
     }
 }
 
-/// Subtracts a multiple of a row of U from `full`, where only `pattern` and `diagonal` matter.
-fn subtract<T: Real>(
-    full: &mut [T],
-    multiplier: T,
-    (columns, values): (&[u32], &[T]),
-    pattern: &[u32],
-    diagonal: usize,
-) {
-    // Walking one dense row for each of many short ones would take quadratic time.
-    if columns.len() > 16 * pattern.len() {
-        let others = pattern.iter().copied().filter(|&col| col as usize != diagonal);
-        for col in others.chain([diagonal as u32]) {
-            full[col as usize] -= columns.binary_search(&col).map_or(T::ZERO, |at| multiplier * values[at]);
-        }
-    } else {
-        columns.iter().zip(values).for_each(|(&col, &value)| full[col as usize] -= multiplier * value);
-    }
-}
-
-impl<T: Real> Preconditioner<T> for Ilu0<T> {
-    fn apply(&self, _: Ctx, z: &mut [T], r: &[T]) {
-        for row in 0..z.len() {
-            z[row] = r[row] - row_product(self.lower.row(row), z);
-        }
-        for row in (0..z.len()).rev() {
-            z[row] = (z[row] - row_product(self.upper.row(row), z)) * self.inverse_pivots[row];
-        }
+impl<T: Scalar> Preconditioner<T::Real> for Ilu0<T> {
+    fn apply(&self, ctx: Ctx, z: &mut [T::Real], r: &[T::Real]) {
+        let (z, r) = (SharedSlice::<T>::new(as_scalars_mut(z)), as_scalars::<T>(r));
+        let known = move |col: u32| z.get(col as usize);
+        self.wavefront.forwards(ctx, &move |rows| {
+            rows.for_each(|row| z.set(row, r[row] - row_product(self.lower.row(row), known)));
+        });
+        self.wavefront.backwards(ctx, &move |rows| {
+            for row in rows.rev() {
+                z.set(row, (z.get(row) - row_product(self.upper.row(row), known)) * self.inverse_pivots[row]);
+            }
+        });
     }
 
     fn cost(&self) -> Cost {
         let (entries, bytes) = (self.lower.entries() + self.upper.entries(), self.lower.bytes() + self.upper.bytes());
-        Cost { flops: 2.0 * entries as f64, bytes: bytes as f64 } + Cost::of_pass::<T>(self.inverse_pivots.len(), 5, 3)
+        Cost::of_entries::<T>(entries, bytes) + Cost::of_pass::<T>(self.inverse_pivots.len(), 5, 3)
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use self::jagged::Jagged;
 use self::mirrored::Mirrored;
 use super::pass::{PIECE, sweep, sweep_by};
-use super::{Cost, Csr, Error, Finish, Operator};
+use super::{Cost, Csr, Error, Finish, Operator, row_product};
 use crate::context::Ctx;
 use crate::kernel::{Isa, SLICE, Slices, SparseRows};
 use crate::machine::zeroed;
@@ -133,7 +133,7 @@ impl<T: Real> Stored<T> {
         let csr = &*self.csr;
         assert!(first_row.is_multiple_of(PIECE) && y.len() == PIECE.min(csr.rows() - first_row) && x.len() == csr.cols);
         match &self.layout {
-            Layout::Crs => y.iter_mut().zip(first_row..).for_each(|(y, row)| *y = row_product(csr.row(row), x)),
+            Layout::Crs => y.iter_mut().zip(first_row..).for_each(|(y, row)| *y = row_product(csr.row(row), |col| x[col as usize])),
             Layout::Jad(pieces) => pieces[first_row / PIECE].multiply(y, x),
             Layout::Coo(rows) => {
                 y.fill(T::ZERO);
@@ -145,18 +145,6 @@ impl<T: Real> Stored<T> {
             Layout::Mirrored(matrix) => matrix.multiply(isa, first_row, y, x),
         }
     }
-}
-
-/// Four sums hide the latency of an addition.
-#[inline]
-pub(super) fn row_product<T: Real>((columns, values): (&[u32], &[T]), x: &[T]) -> T {
-    let ((columns, last_columns), (values, last_values)) = (columns.as_chunks::<4>(), values.as_chunks::<4>());
-    let mut sums = [T::ZERO; 4];
-    for (columns, values) in columns.iter().zip(values) {
-        (0..4).for_each(|lane| sums[lane] += values[lane] * x[columns[lane] as usize]);
-    }
-    let sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    last_columns.iter().zip(last_values).fold(sum, |sum, (&col, &value)| sum + value * x[col as usize])
 }
 
 impl<T: Real> Operator<T> for Stored<T> {
@@ -184,6 +172,10 @@ impl<T: Real> Operator<T> for Stored<T> {
             self.multiply_piece(ctx.isa(), rows.start, y, x);
             finish(rows, y, sums);
         });
+    }
+
+    fn sharpen_residual(&self, ctx: Ctx, r: &mut [T], b_and_x: [&[T]; 2], slack: f64) -> bool {
+        self.csr.as_ref().sharpen_residual(ctx, r, b_and_x, slack)
     }
 
     fn cost(&self) -> Cost {

@@ -141,7 +141,7 @@ fn products_and_transposes_act_as_their_factors_do() {
             assert!(relative_residual(&product, &expected, &x) < 1e-14);
         }
     }
-    let transposed = middle.transpose().unwrap();
+    let transposed = middle.transpose(ctx()).unwrap();
     assert!((0..90).all(|row| (0..70).all(|col| transposed.get(col, row) == middle.get(row, col))));
 }
 
@@ -153,7 +153,7 @@ fn the_poisson_matrix_is_the_27_point_stencil() {
         assert_eq!(matrix.get(row, col), if row == col { 26.0 } else { -f64::from(is_near) });
     }
     let whole = cube::<f64>(4, Coefficients::Variable);
-    assert_eq!(whole.transpose().unwrap(), whole);
+    assert_eq!(whole.transpose(ctx()).unwrap(), whole);
     let part = poisson::<f64>(ctx(), 4, 20..30, Coefficients::Variable).unwrap();
     assert!((0..10).all(|row| part.row(row) == whole.row(20 + row)));
 }

@@ -1,5 +1,6 @@
 //! Model problems and plain oracles for the tests beside this file.
 
+mod direct;
 mod market;
 mod matrices;
 mod outcomes;

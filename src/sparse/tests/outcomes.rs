@@ -13,7 +13,7 @@ fn failure(matrix: &Csr<f64>, options: Options, b: &[f64]) -> Error {
 #[test]
 fn each_failure_has_its_own_error() {
     let (laplace, ones) = (square(19, [1.0; 4], false), vec![1.0; 361]);
-    for method in Method::ALL {
+    for method in Method::ITERATIVE {
         let plain = using(method, Precond::None);
         assert_eq!(failure(&laplace, Options { max_iterations: Some(7), ..plain }, &ones), Error::IterationLimit(7));
         assert_eq!(failure(&laplace, Options { tolerance: Some(1e-30), ..plain }, &ones), Error::Stagnation);
@@ -73,7 +73,7 @@ fn a_zero_right_hand_side_gives_zero() {
 #[test]
 fn extreme_scales_change_nothing() {
     let (matrix, b) = (square::<f64>(19, [1.0; 4], false), random_vector::<f64>(361, 1));
-    for options in Method::ALL.into_iter().zip([Precond::Amg, Precond::Jacobi, Precond::Ilu0, Precond::BlockJacobi]) {
+    for options in Method::ITERATIVE.into_iter().zip([Precond::Amg, Precond::Jacobi, Precond::Ilu0, Precond::BlockJacobi]) {
         let count = |of_matrix: i32, of_b: i32| {
             let matrix = matrix.map(ctx(), |_, _, value| value * 2f64.powi(of_matrix)).unwrap();
             let b: Vec<_> = b.iter().map(|b| b * 2f64.powi(of_b)).collect();
@@ -102,7 +102,7 @@ fn a_guess_is_used_only_when_asked_for() {
 #[test]
 fn the_monitor_sees_the_history_and_can_stop_it() {
     let (matrix, b) = (cube::<f64>(8, Coefficients::Constant), random_vector(512, 2));
-    for method in Method::ALL {
+    for method in Method::ITERATIVE {
         let (mut solver, mut x, mut seen) = (solver(&matrix, using(method, Precond::Jacobi)), [0.0; 512], vec![1.0]);
         let outcome = solver.solve(ctx(), &b, &mut x, &mut |iteration, residual| {
             assert_eq!(iteration, seen.len());

@@ -14,7 +14,7 @@ fn every_combination<T: Real>() {
         [(cube::<T>(8, Coefficients::Variable), true), (negative, true), (square(19, WIND, false), false)]
     {
         let b = random_vector(matrix.rows(), 1);
-        for method in Method::ALL.into_iter().filter(|method| is_symmetric || !method.needs_symmetry()) {
+        for method in Method::ITERATIVE.into_iter().filter(|method| is_symmetric || !method.needs_symmetry()) {
             for (precond, scale) in Precond::ALL.into_iter().flat_map(|precond| [(precond, false), (precond, true)]) {
                 assert_solves(&mut solver(&matrix, Options { scale, ..using(method, precond) }), &matrix, &b);
             }
@@ -114,7 +114,7 @@ fn the_automatic_choice_moves_on_until_something_works() {
         (square(130, [1.0; 4], false), (Method::Cg, Precond::Amg)),
         (square(19, WIND, false), (Method::Gmres, Precond::Ilu0)),
         (shifted, (Method::Gmres, Precond::Ilu0)),
-        (cycle, (Method::Gmres, Precond::None)),
+        (cycle, (Method::Direct, Precond::None)),
     ] {
         let mut solver = solver(&matrix, Options::default());
         let b = random_vector::<f64>(matrix.rows(), 5);
@@ -144,13 +144,57 @@ fn the_set_up_lasts_across_right_hand_sides_and_is_renewed_by_new_values() {
 #[test]
 fn the_bits_do_not_depend_on_the_threads() {
     let (matrix, b) = (Arc::new(cube::<f64>(17, Coefficients::Variable)), random_vector(4913, 6));
-    for options in Method::ALL.into_iter().zip([Precond::Amg, Precond::Jacobi, Precond::Ilu0, Precond::Jacobi]) {
+    for options in Method::ITERATIVE.into_iter().zip([Precond::Amg, Precond::Jacobi, Precond::Ilu0, Precond::Jacobi]) {
         let results = [1, 3].map(|threads| {
             let (ctx, mut x) = (contexts().last().unwrap().ctx().with_threads(threads), vec![0.0; b.len()]);
             let mut solver = Solver::new(ctx, Source::Entries(matrix.clone()), using(options.0, options.1)).unwrap();
             (solver.solve(ctx, &b, &mut x, &mut |_, _| true), x)
         });
         assert!(results[0].0.error.is_none() && results[0] == results[1], "{options:?}");
+    }
+}
+
+#[test]
+fn sweeps_on_several_threads_give_the_bits_of_one() {
+    let (matrix, b) = (Arc::new(square::<f64>(150, WIND, false)), random_vector(22_500, 6));
+    for precond in [Precond::Ilu0, Precond::Amg] {
+        let results = [1, 2, 16].map(|threads| {
+            let (ctx, mut x) = (contexts().last().unwrap().ctx().with_threads(threads), vec![0.0; b.len()]);
+            let options = Options { max_iterations: Some(4), ..using(Method::Gmres, precond) };
+            (Solver::new(ctx, Source::Entries(matrix.clone()), options).unwrap().solve(ctx, &b, &mut x, &mut |_, _| true), x)
+        });
+        assert!(results[0].0.relative_residual() < 1.0 && results.iter().all(|each| *each == results[0]), "{precond:?}");
+    }
+}
+
+#[test]
+fn amg_solves_a_line_whose_ends_are_free() {
+    for order in [2, 50, 301, 5000] {
+        let links = (1..order).flat_map(|at| [(at, at, 1.0), (at - 1, at - 1, 1.0), (at, at - 1, -1.0), (at - 1, at, -1.0)]);
+        let matrix = assembled([order; 2], links);
+        let b = times(&matrix, &random_vector(order, 9));
+        assert_solves(&mut solver(&matrix, using(Method::Cg, Precond::Amg)), &matrix, &b);
+    }
+}
+
+#[test]
+fn gmres_on_a_singular_system_returns_its_best_iterate() {
+    let (matrix, b) = (square::<f64>(6, WIND, true), random_vector(36, 10));
+    for precond in [Precond::None, Precond::Jacobi] {
+        let (outcome, x) = solve(&mut solver(&matrix, Options { restart: Some(36), ..using(Method::Gmres, precond) }), &b);
+        let (_, early) = solve(&mut solver(&matrix, Options { max_iterations: Some(12), ..using(Method::Gmres, precond) }), &b);
+        assert!(outcome.error.is_some() && relative_residual(&matrix, &b, &x) <= relative_residual(&matrix, &b, &early) * (1.0 + 1e-9));
+    }
+}
+
+#[test]
+fn rounding_in_the_residual_is_not_taken_for_convergence() {
+    // 3 x rounds to 1, but misses it by 2⁻⁵⁴.
+    let (matrix, mut x) = (from_rows(&[[3.0]]), [1.0 / 3.0]);
+    for method in Method::ALL {
+        let options = Options { tolerance: Some(1e-17), use_guess: true, ..using(method, Precond::None) };
+        let outcome = solver(&matrix, options).solve(ctx(), &[1.0], &mut x, &mut |_, _| true);
+        assert!(outcome.error.is_some() && outcome.relative_residual() >= 2f64.powi(-54), "{method}: {outcome:?}");
     }
 }
 
@@ -176,7 +220,7 @@ fn flexible_gmres_takes_a_preconditioner_that_changes() {
     let products = Source::Products(Arc::new(Stored::new(ctx(), matrix.clone(), None).unwrap()), None);
     let mut flexible = Solver::new(ctx(), products, Options::default()).unwrap();
     assert!(assert_solves(&mut flexible, &matrix, &b) > fixed);
-    flexible.set_preconditioner(Some(Box::new(Fickle(Ilu0::new(ctx(), &matrix).unwrap(), 0.0.into()))));
+    flexible.set_preconditioner(Some(Box::new(Fickle(Ilu0::new(ctx(), &matrix).unwrap(), 0.0.into())))).unwrap();
     assert_eq!(assert_solves(&mut flexible, &matrix, &b), fixed);
 }
 
@@ -217,7 +261,7 @@ impl Reduction for Process<'_> {
 #[test]
 fn processes_that_share_the_rows_iterate_as_one_does() {
     let (whole, b) = (Stored::new(ctx(), cube(6, Coefficients::Constant), None).unwrap(), random_vector(216, 8));
-    for method in Method::ALL {
+    for method in Method::ITERATIVE {
         let run = |operator: &dyn Operator<f64>, reduction: &dyn Reduction, b: &[f64]| {
             let system = System { operator, preconditioner: &Jacobi::identity(b.len()).unwrap(), reduction };
             let (settings, mut x) = (Options::default().settings::<f64>(method, 216), vec![0.0; b.len()]);

@@ -48,6 +48,7 @@ mod hermitian;
 mod orthogonal;
 mod products;
 mod schur;
+mod sparse;
 mod svd;
 
 macro_rules! parameters {
@@ -118,6 +119,7 @@ parameters! {
     band_solver: banded::BandSolver,
     packed: banded::Packed,
     pivoted_cholesky: banded::PivotedCholesky,
+    direct: sparse::Direct,
 }
 
 pub(super) fn is_default<Group: Default + PartialEq>(group: &Group) -> bool {
@@ -132,6 +134,12 @@ fn clamped(value: usize, range: impl RangeBounds<usize>) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_manual_lists_every_parameter() {
+        let manual = include_str!("../../../docs/tuning.md");
+        Parameters::keys().for_each(|key| assert!(manual.contains(&format!("| `{key}` |")), "{key}"));
+    }
 
     #[test]
     fn a_value_steers_its_own_parameter_only_and_stays_in_range() {

@@ -50,6 +50,7 @@ pub fn call(name: &str, shape: Shape, threads: usize) -> Case {
         "axpy" => Variant::Axpy,
         "gemv" => Variant::Gemv,
         "spmv" => Variant::Sparse,
+        "direct" => Variant::SparseFactors,
         _ if routine.is_some() => Variant::Plain,
         _ => Variant::Driver(Driver::named(name).expect("the table names only routines that exist")),
     };
