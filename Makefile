@@ -49,8 +49,14 @@ test: all test-packages ## run every test, JOBS at a time
 test-packages:
 	@$(NEED) $(TEST_PACKAGES)
 
-test-rust: ## run the Rust unit and property tests
-	MAKEFLAGS= $(CARGO) test --locked --workspace --no-fail-fast --quiet
+# Only the library's own unit tests need it compiled again. The others use what `all` has built.
+CARGO_TEST = MAKEFLAGS= $(CARGO) test --locked --no-fail-fast --quiet
+AS_BUILT := --release --workspace --features tenon/full-lapack
+
+test-rust: all ## run the Rust unit and property tests
+	$(CARGO_TEST) $(AS_BUILT) --exclude tenon
+	$(CARGO_TEST) $(AS_BUILT) --test interleavings --test layers
+	$(CARGO_TEST) --package tenon --lib
 
 lint: lint-packages ## check formatting and run every language's linter
 	@$(MAKE) --keep-going --assume-old=lint-packages $(LINT_TARGETS)

@@ -7,7 +7,7 @@ sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -
 SHELL_SOURCES = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.rs' ':!*.md' ':!*.py')
 PYTHON_SOURCES = $(call sources,'*.py')
 PYTHON_TYPED = $(call sources,'*.py' ':!*/test_*.py')
-C_SOURCES = $(call sources,'capi-tests/*.[ch]' 'capi-tests/*.cpp' 'examples/*.[ch]' 'cluster/*.[ch]' 'mkl/*.[ch]')
+C_SOURCES = $(call sources,'capi-tests/*.[ch]' 'capi-tests/*.cpp' 'examples/*.[ch]' 'cluster/*.[ch]' 'mkl/*.[ch]' 'scripts/*.c')
 
 .PHONY: lint-rust lint-shell lint-python lint-c format
 

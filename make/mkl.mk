@@ -8,9 +8,10 @@ TEST_TARGETS += test-families
 
 .PHONY: test-families mkl-absent
 
-$(MKL_LIBRARY): $(RELEASE)/libtenon_mkl.a $(MKL_INTERFACE) $(LIBRARY)
+$(MKL_LIBRARY): $(RELEASE)/libtenon_mkl.a $(MKL_INTERFACE) mkl/shared_names.c
 	$(MKL_INTERFACE) link $(MKL_LINKING)
-	$(CC) -shared $(MKL_LINKING)/stubs.s $(MKL_LINKING)/aliases.ld $< $(LIBRARY) -o $@ -lm -ldl -lpthread \
+	$(CC) -shared -fPIC mkl/shared_names.c -Wl,-soname,libtenon.so.0 -o $(MKL_LINKING)/host.so
+	$(CC) -shared $(MKL_LINKING)/stubs.s $(MKL_LINKING)/aliases.ld $< $(MKL_LINKING)/host.so -o $@ -lm -ldl -lpthread \
 		-Wl,--version-script=$(MKL_LINKING)/exports.map,--gc-sections,--strip-debug,-Bsymbolic \
 		-Wl,-z,defs,-z,nodelete,-soname,libtenon_mkl.so.0,-rpath,'$$ORIGIN'
 	@ln -sf libtenon_mkl.so $@.0

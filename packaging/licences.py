@@ -16,7 +16,13 @@ def output(*command: str) -> str:
 def main() -> None:
     host = output("rustc", "--print", "host-tuple").strip()
     tree = output(
-        "cargo", "tree", "--locked", "-ptenon-cli", "-ptenon-mkl", "-enormal,no-proc-macro", "--prefix=none"
+        "cargo",
+        "tree",
+        "--locked",
+        "-ptenon-cli",
+        "-ptenon-mkl",
+        "-enormal,no-proc-macro",
+        "--prefix=none",
     )
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     metadata = output(

@@ -11,7 +11,8 @@ FAMILIES = {
     "Random numbers and statistics (VSL)": r"v[sdi]rng|vsl",
     "Data fitting": r"df[sdi]?(construct|edit|integr|interp|newtask|delete|query|search)",
     "Eigensolvers (FEAST)": r".feast|feast|mkl_sparse_(ee|._(ev|gv|svd))",
-    "Sparse matrices": r"mkl_sparse|mkl_(cspblas_)?.(csr|csc|coo|bsr|dia|sky|dns)|(cblas_)?.(axpyi|dot[uc]?i|gthr|roti|sctr)",
+    "Sparse matrices": r"mkl_sparse|mkl_(cspblas_)?.(csr|csc|coo|bsr|dia|sky|dns)"
+    r"|(cblas_)?.(axpyi|dot[uc]?i|gthr|roti|sctr)",
     "Sparse solvers": r"dss_|pardiso|mkl_pardiso|dcsrilu|cluster_",
     "Fourier and trigonometric transforms": r".?fftw|dfti|.*trig_transform|.*_(helmholtz|sph)",
     "Optimisation": r".trnlsp|.jacobi",

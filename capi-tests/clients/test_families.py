@@ -13,7 +13,10 @@ def test_c_with_our_headers(shop, width):
 
 @pytest.mark.parametrize("is_wide", [False, True])
 def test_fortran_with_our_modules(shop, is_wide):
-    modules = [f"{shop.prefix}/include/tenon/mkl_{name}.f90" for name in ("dfti", "pardiso", "rci", "spblas", "vml")]
+    modules = [
+        f"{shop.prefix}/include/tenon/mkl_{name}.f90"
+        for name in ("dfti", "pardiso", "rci", "spblas", "vml")
+    ]
     width = ["-fdefault-integer-8"] if is_wide else []
     shop.run("gfortran", "-Wall", "-Werror", "-c", *width, *modules)
     libraries = link_line(shop, "-lmkl_gf_ilp64") if is_wide else shop.tenon
@@ -26,7 +29,11 @@ def test_fortran_with_our_modules(shop, is_wide):
     [
         ("families.c", "intel_lp64", []),
         ("families.c", "intel_ilp64", ["-DMKL_ILP64"]),
-        ("eigen_pardiso.cpp", "intel_lp64", ["-O0", "-isystem/usr/include/eigen3", "-DEIGEN_USE_MKL_ALL"]),
+        (
+            "eigen_pardiso.cpp",
+            "intel_lp64",
+            ["-O0", "-isystem/usr/include/eigen3", "-DEIGEN_USE_MKL_ALL"],
+        ),
     ],
 )
 def test_a_program_built_on_mkl_runs_without_it(shop, source, interface, flags):
@@ -34,7 +41,9 @@ def test_a_program_built_on_mkl_runs_without_it(shop, source, interface, flags):
     assert "Tenon" not in shop.run(program).stdout
     done = shop.run(program, LD_LIBRARY_PATH=f"{folder(shop)}/lib", LD_DEBUG="libs")
     assert done.stdout.startswith("Tenon")
-    started = [line for line in done.stderr.splitlines() if "calling init" in line and "mkl" in line]
+    started = [
+        line for line in done.stderr.splitlines() if "calling init" in line and "mkl" in line
+    ]
     assert started
     assert all(str(shop.prefix) in line for line in started)
 

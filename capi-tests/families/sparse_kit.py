@@ -24,7 +24,8 @@ def sample(precision: str, rows: int, cols: int, seed: int = 0) -> Array:
     is_kept = np.random.default_rng(seed).random((rows, cols)) < 0.25
     is_kept[2:3] = False
     values: Array = random(precision, rows, cols, seed=seed) * is_kept
-    return values + 3 * np.eye(rows, cols, dtype=values.dtype)
+    values += 3 * np.eye(rows, cols)
+    return values
 
 
 def seen(a: Array, operation: int, description: Description) -> Array:
@@ -78,7 +79,9 @@ class Handle:
                 sizes = [BY_ROWS + self.base, sizes[0] // 2, sizes[1] // 2, 2]
         self.arrays = [guarded(each + self.base, WIDTHS[self.suffix]) for each in indices]
         self.arrays.append(guarded(values, TYPES[self.precision]))
-        assert self.call(f"?_create_{self.storage}", self.place, self.base, *sizes, *self.arrays) == 0
+        assert (
+            self.call(f"?_create_{self.storage}", self.place, self.base, *sizes, *self.arrays) == 0
+        )
         return self
 
     def exported(self) -> Any:
@@ -94,7 +97,7 @@ class Handle:
         def read(which: int, count: int, dtype: str = WIDTHS[self.suffix]) -> Array:
             size = int(count) * np.dtype(dtype).itemsize
             found = np.frombuffer(ctypes.string_at(int(pointers[which][0]), size), dtype)
-            return found - (self.base if dtype[0] == "i" else 0)
+            return np.asarray(found - (self.base if dtype[0] == "i" else 0))
 
         shape, dtype = np.array([rows[0], cols[0]]), TYPES[self.precision]
         if self.storage == "coo":

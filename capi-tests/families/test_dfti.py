@@ -26,7 +26,20 @@ PARAMETERS = {
     "commit_status": 22,
 }
 COMPLEX_REAL, REAL_REAL, IN_PLACE, APART, CCS, PACK, PERM = 40, 42, 43, 44, 54, 55, 56
-SHAPES = [(1,), (2,), (7,), (64,), (1009,), (6, 1), (5, 8), (40, 33), (3, 4, 5), (36, 30, 32)]
+SHAPES = [
+    (1,),
+    (2,),
+    (7,),
+    (13,),
+    (26,),
+    (64,),
+    (1009,),
+    (6, 1),
+    (5, 8),
+    (40, 33),
+    (3, 4, 5),
+    (36, 30, 32),
+]
 SHAPES += [(2, 3, 1, 4, 5), (1 << 18,), (300_000,)]
 COMPLEX = {"s": "c", "d": "z"}
 
@@ -187,7 +200,13 @@ def test_settings_that_do_not_fit_are_refused(precision, shape, settings):
 
 def test_bad_descriptors_and_arguments_are_refused():
     x, place = random("z", 8), ctypes.byref(ctypes.c_void_p())
-    for arguments in [(36, 32, 1, 0), (36, 32, 1, -4), (36, 0, 1, 8), (0, 32, 1, 8), (36, 32, 8, x)]:
+    for arguments in [
+        (36, 32, 1, 0),
+        (36, 32, 1, -4),
+        (36, 0, 1, 8),
+        (0, 32, 1, 8),
+        (36, 32, 8, x),
+    ]:
         assert call("DftiCreateDescriptor", place, *arguments) == INVALID
     handle = create("z", (8,))
     assert call("DftiComputeForward", handle, x) == INVALID

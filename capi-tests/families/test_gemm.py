@@ -29,7 +29,9 @@ def test_packed_operands(layout, trans_a, trans_b, precision, suffix):
     a, b, c = random(precision, 7, 5), random(precision, 5, 9), random(precision, 7, 9)
     for which, trans, matrix in [(A, trans_a, a), (B, trans_b, b)]:
         packed, two = room(name % "pack_get_size", which, *sizes), scalar(precision, 2)
-        call(name % "pack", layout, which, trans, *sizes, two, *stored(matrix, layout, trans), packed)
+        call(
+            name % "pack", layout, which, trans, *sizes, two, *stored(matrix, layout, trans), packed
+        )
         flags = [trans_a, trans_b]
         operands = [stored(a, layout, trans_a), stored(b, layout, trans_b)]
         flags[which - A], operands[which - A] = PACKED, (guarded(packed), 0)
@@ -43,7 +45,11 @@ def test_packed_operands(layout, trans_a, trans_b, precision, suffix):
 @pytest.mark.parametrize(("layout", "trans_a", "trans_b"), FORMS)
 def test_sixteen_bits(layout, trans_a, trans_b, sizes, kind):
     m, n, k = sizes
-    a, b, c = np.round(100 * random("s", m, k)), np.round(100 * random("s", k, n)), random("s", m, n)
+    a, b, c = (
+        np.round(100 * random("s", m, k)),
+        np.round(100 * random("s", k, n)),
+        random("s", m, n),
+    )
 
     def narrow(x):
         return x.astype("f2") if kind == "f16" else (x.view("u4") >> 16).astype("u2")

@@ -39,7 +39,7 @@ class Solver:
         return guarded(values, WIDTHS[self.suffix])
 
     def run(self, phase, a, b=None, mnum=1):
-        """Gives the error. The rows of `b` are the right-hand sides, and those of `x` the answers."""
+        """Gives the error. Each row of `b` is a right-hand side, and gives a row of `x`."""
         stored = sp.triu(a, format="csr") if self.mtype in SYMMETRIC else a
         return self.run_stored(phase, stored, b, mnum)
 
@@ -64,7 +64,10 @@ class Solver:
 def test_each_type_of_matrix(mtype, suffix, is_single, is_from_zero):
     solver = Solver(mtype, suffix, i27=is_single, i34=is_from_zero)
     for side, count in [(1, 1), (9, 3), (70, 40)]:
-        a, b = system(mtype, side) + (side == 1) * sp.eye(side**2), random(solver.precision, count, side**2)
+        a, b = (
+            system(mtype, side) + (side == 1) * sp.eye(side**2),
+            random(solver.precision, count, side**2),
+        )
         with threads(3):
             assert solver.run(13, a.tocsr(), b) == 0
         solver.assert_solves(a, b)

@@ -23,7 +23,9 @@ def start(name, room, x, b, *counts):
 @pytest.mark.parametrize("is_preconditioned", [0, 1])
 @pytest.mark.parametrize("sides", [None, 2])
 def test_conjugate_gradients(sides, is_preconditioned):
-    name, counts = ("dcgmrhs", [guarded([each], "i4") for each in (sides, 1)]) if sides else ("dcg", [])
+    name, counts = (
+        ("dcgmrhs", [guarded([each], "i4") for each in (sides, 1)]) if sides else ("dcg", [])
+    )
     x, b = random("d", sides or 1, N), random("d", sides or 1, N, seed=1)
     head, (request, ipar, dpar, tmp) = start(name, N * (3 + len(x)), x, b, *counts)
     ipar[10], columns = is_preconditioned, tmp.reshape(-1, N)

@@ -16,6 +16,10 @@ DOMAIN, SINGULARITY, OVERFLOW, UNDERFLOW = 1, 2, 3, 4
 ANY, POSITIVE, UNIT = (-1e30, 1e30), (0, 1e30), (-1, 1)
 
 
+def words(text):
+    return text.split()
+
+
 def degrees(function):
     return lambda x: function(x / 180)
 
@@ -95,8 +99,8 @@ REAL = {
     "Y1": (lambda x: mp.bessely(1, x), (0, 100)),
 }
 COMPLEX = {
-    **{name: getattr(mp, name.lower()) for name in "Acos Acosh Asin Asinh Atan Atanh Cos".split()},
-    **{name: getattr(mp, name.lower()) for name in "Cosh Exp Ln Log10 Sin Sinh Sqrt Tan".split()},
+    **{name: getattr(mp, name.lower()) for name in words("Acos Acosh Asin Asinh Atan Atanh Cos")},
+    **{name: getattr(mp, name.lower()) for name in words("Cosh Exp Ln Log10 Sin Sinh Sqrt Tan")},
     "Tanh": mp.tanh,
     "Div": lambda x, y: x / y,
     "Mul": lambda x, y: x * y,
@@ -105,15 +109,15 @@ COMPLEX = {
 }
 # Those that C99 has, under its names.
 C99 = {
-    **{name: name.lower() for name in "Acos Acosh Asin Asinh Atan Atanh Cbrt Ceil Cos".split()},
-    **{name: name.lower() for name in "Cosh Erf Erfc Exp Exp10 Exp2 Expm1 Floor LGamma".split()},
-    **{name: name.lower() for name in "Log10 Log1p Log2 Logb NearbyInt Rint Round Sin".split()},
-    **{name: name.lower() for name in "Sinh Sqrt TGamma Tan Tanh Trunc Atan2 CopySign".split()},
-    **{name: name.lower() for name in "Fdim Fmod Hypot NextAfter Pow Remainder".split()},
+    **{name: name.lower() for name in words("Acos Acosh Asin Asinh Atan Atanh Cbrt Ceil Cos")},
+    **{name: name.lower() for name in words("Cosh Erf Erfc Exp Exp10 Exp2 Expm1 Floor LGamma")},
+    **{name: name.lower() for name in words("Log10 Log1p Log2 Logb NearbyInt Rint Round Sin")},
+    **{name: name.lower() for name in words("Sinh Sqrt TGamma Tan Tanh Trunc Atan2 CopySign")},
+    **{name: name.lower() for name in words("Fdim Fmod Hypot NextAfter Pow Remainder")},
     "Abs": "fabs",
     "Ln": "log",
 }
-BINARY = "Atan2 CopySign Fdim Fmod Hypot NextAfter Pow Remainder".split()
+BINARY = words("Atan2 CopySign Fdim Fmod Hypot NextAfter Pow Remainder")
 LIBM = ctypes.CDLL("libm.so.6")
 
 
@@ -213,7 +217,7 @@ def test_special_values_follow_c99(name, precision):
     assert_same(evaluate(name, precision, *arguments), np.array(wanted, limits.dtype), arguments)
 
 
-@pytest.mark.parametrize("name", "Acos Acosh Asin Asinh Atanh Cosh Exp Ln Sinh Sqrt Tanh".split())
+@pytest.mark.parametrize("name", words("Acos Acosh Asin Asinh Atanh Cosh Exp Ln Sinh Sqrt Tanh"))
 def test_complex_functions_keep_to_the_sides_of_their_cuts(name):
     reals = [-2.0, -0.5, -0.0, 0.0, 0.5, 2.0]
     points = [complex(x, y) for x in reals for y in reals if x or y] * 2

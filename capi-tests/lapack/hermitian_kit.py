@@ -9,7 +9,7 @@ from kit import REAL, Array, Work, array, call, eps, largest, raised_flags, wide
 
 Draw = Callable[[int], Array]
 # Each takes the row numbers, a source of noise and a rounding, and gives the two diagonals.
-KINDS: dict[str, Callable[[Array, Draw, float], tuple[Array, Array]]] = {
+KINDS: dict[str, Callable[[Array, Draw, float], tuple[Array, ...]]] = {
     "random": lambda i, noise, _: (noise(len(i)), noise(len(i))),
     "laplacian": lambda i, _, __: (2 + 0 * i, -1 + 0 * i),
     "zero diagonal": lambda i, noise, _: (0 * i, noise(len(i))),
@@ -112,12 +112,13 @@ def driver(
     (letter, limits), lead, is_subset = bounds(part), max(n, 1), variant in ("x", "r")
     m, w, indices = array("i", [n]), zeros(real, n), zeros("i", 2 * n) - 1
     z = zeros(precision, n, part[1] - part[0] if letter == "I" else n) + np.nan
-    arguments = [itype] * (stem[2] == "g") + [jobz] + [letter] * is_subset + [uplo, n, *held]
+    arguments: list[object] = [itype] * (stem[2] == "g")
+    arguments += [jobz, *[letter] * is_subset, uplo, n, *held]
     if is_subset:
         arguments += [zeros(precision, n, n), lead] * (storage == "b") + [*limits, abstol, m]
     arguments += [w, z, lead] if is_subset or storage != "y" else [w]
     if variant in ("d", "r"):
-        arguments += [indices] * (variant == "r") + [Work(precision)]
+        arguments += [*[indices] * (variant == "r"), Work(precision)]
         arguments += [Work(real)] * (real != precision) + [Work("i")]
     else:
         arguments += [Work(precision) if storage == "y" else zeros(precision, 8 * n)]

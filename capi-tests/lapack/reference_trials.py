@@ -253,8 +253,9 @@ PROGRESS = os.memfd_create("progress")
 
 
 def faults(routines: Sequence[str], examine: Callable[[str], None]) -> list[str]:
-    """Examines each routine in a child process, and goes on with the next after a crash or a hang."""
-    found, start = [], 0
+    """Examines each routine in a child process, so that a crash or a hang stops no other."""
+    found: list[str] = []
+    start = 0
     while start < len(routines):
         source, sink = os.pipe()
         if not (child := os.fork()):

@@ -77,8 +77,16 @@ def assert_cholesky(p, uplo, a, width):
 
 def test_gbtrf_of_every_width_and_shape(p):
     for kl in WIDTHS:
-        for ku, shape in [(0, (75, 75)), (2, (60, 110)), (kl, (150, 150)), (50, (110, 60)), (1, (2, 2))]:
-            assert_lu(p, wide(within(random(p, *shape), kl, ku)) + (ku == 0) * 3 * np.eye(*shape), kl, ku)
+        for ku, shape in [
+            (0, (75, 75)),
+            (2, (60, 110)),
+            (kl, (150, 150)),
+            (50, (110, 60)),
+            (1, (2, 2)),
+        ]:
+            assert_lu(
+                p, wide(within(random(p, *shape), kl, ku)) + (ku == 0) * 3 * np.eye(*shape), kl, ku
+            )
 
 
 @pytest.mark.parametrize("trans", "NTC")
@@ -89,14 +97,19 @@ def test_gbtrs_with_one_side_or_many(p, trans):
         for sides in (1, 2, 5, 12, 37):
             b = random(p, n + 1, sides)
             x = b.copy("F")
-            assert call(p + "gbtrs", trans, n, kl, ku, sides, band, len(band), pivots, x, n + 1) == 0
+            assert (
+                call(p + "gbtrs", trans, n, kl, ku, sides, band, len(band), pivots, x, n + 1) == 0
+            )
             assert not raised_flags()
             assert_solves(p, OPERATIONS[trans](a), x, b)
 
 
 def test_gbsv_with_and_without_exchanges(p):
     for width, shift in [(3, 0), (3, 20), (20, 4), (60, 0), (60, 100)]:
-        a, b = wide(array(p, within(random(p, 200, 200), width, width) + shift * np.eye(200))), random(p, 200, 1)
+        a, b = (
+            wide(array(p, within(random(p, 200, 200), width, width) + shift * np.eye(200))),
+            random(p, 200, 1),
+        )
         band, x = stored(p, a, width, width, width), b.copy("F")
         assert call(p + "gbsv", 200, width, width, 1, band, len(band), zeros("i", 200), x, 200) == 0
         assert_solves(p, a, x, b)
@@ -118,19 +131,26 @@ def test_pbtrf_and_pbtrs_of_every_width(p, uplo):
 @pytest.mark.parametrize("uplo", "LU")
 def test_tbtrs_in_every_form(p, uplo):
     for width in (0, 2, 19):
-        a = within(definite(p, 280, width) * (1 + 0.5j if p in "cz" else 1) / 16, *widths_of(uplo, width))
+        a = within(
+            definite(p, 280, width) * (1 + 0.5j if p in "cz" else 1) / 16, *widths_of(uplo, width)
+        )
         a = wide(array(p, a))
         band, unit = stored(p, a, *widths_of(uplo, width)), a - np.diag(np.diag(a)) + np.eye(280)
         for trans, diag, sides in [(t, d, s) for t in "NTC" for d in "NU" for s in (1, 10)]:
             b = random(p, 280, sides)
             x = b.copy("F")
-            assert call(p + "tbtrs", uplo, trans, diag, 280, width, sides, band, len(band), x, 280) == 0
+            assert (
+                call(p + "tbtrs", uplo, trans, diag, 280, width, sides, band, len(band), x, 280)
+                == 0
+            )
             assert_solves(p, OPERATIONS[trans](a if diag == "N" else unit), x, b)
         band[0 if uplo == "L" else width, [17, 90]] = 0
         assert call(p + "tbtrs", uplo, "N", "N", 280, width, 1, band, len(band), x, 280) == 18
 
 
-@pytest.mark.parametrize(("count", "n", "width"), [(2, 400, 90), (5, 450, 210), (61, 450, 330), (16, 600, 520)])
+@pytest.mark.parametrize(
+    ("count", "n", "width"), [(2, 400, 90), (5, 450, 210), (61, 450, 330), (16, 600, 520)]
+)
 def test_wide_bands_on_many_threads(p, count, n, width):
     a, b = definite(p, n, width), random(p, n, 40)
     with threads(count):
@@ -150,13 +170,20 @@ def test_wide_bands_on_many_threads(p, count, n, width):
 @pytest.mark.parametrize("width", [1, 5, 20, 70])
 def test_subnormal_and_huge_pivots(p, width):
     n, limits = 100, np.finfo(TYPES[p])
-    for scale, sides in [(float(limits.tiny) / 32, 1), (float(limits.tiny) / 32, 9), (float(limits.max) / 4, 9)]:
+    for scale, sides in [
+        (float(limits.tiny) / 32, 1),
+        (float(limits.tiny) / 32, 9),
+        (float(limits.max) / 4, 9),
+    ]:
         a = definite(p, n, width)
         a /= largest(a)
         b = a @ np.ones((n, sides)) * scale
         band = stored(p, a * scale, width, width, width)
         calls = [("gbsv", n, width, width, sides, band, len(band), zeros("i", n))]
-        calls += [("pbsv", u, n, width, sides, stored(p, a * scale, *widths_of(u, width)), width + 2) for u in "LU"]
+        calls += [
+            ("pbsv", u, n, width, sides, stored(p, a * scale, *widths_of(u, width)), width + 2)
+            for u in "LU"
+        ]
         for routine, *arguments in calls:
             x = array(p, b)
             assert call(p + routine, *arguments, x, n) == 0
@@ -167,10 +194,17 @@ def test_subnormal_and_huge_pivots(p, width):
 @pytest.mark.parametrize("width", [0, 2, 20, 70])
 def test_bad_pivots_give_their_index(p, width):
     for at in (0, 41, 99):
-        for routine, uplo, bad in [(r, u, b) for r in ("pbtrf", "pbtf2") for u in "LU" for b in (0, -1, np.nan)]:
+        for routine, uplo, bad in [
+            (r, u, b) for r in ("pbtrf", "pbtf2") for u in "LU" for b in (0, -1, np.nan)
+        ]:
             a = definite(p, 100, width)
             a[at, at] = bad
-            assert call(p + routine, uplo, 100, width, stored(p, a, *widths_of(uplo, width)), width + 2) == at + 1
+            assert (
+                call(
+                    p + routine, uplo, 100, width, stored(p, a, *widths_of(uplo, width)), width + 2
+                )
+                == at + 1
+            )
             assert np.isnan(bad) or not raised_flags()
         a = wide(within(random(p, 100, 100), width, width))
         a[:, [at, 99]] = 0
@@ -179,7 +213,9 @@ def test_bad_pivots_give_their_index(p, width):
 
 @pytest.mark.parametrize("width", [2, 20, 70])
 def test_exchanges_stay_in_the_band_whatever_the_entries(p, width):
-    for bad, place in [(bad, place) for bad in (np.nan, np.inf) for place in [(0, 0), (31, 30), (30, 31)]]:
+    for bad, place in [
+        (bad, place) for bad in (np.nan, np.inf) for place in [(0, 0), (31, 30), (30, 31)]
+    ]:
         a, pivots = within(random(p, 150, 150), width, width), zeros("i", 150)
         a[place] = bad
         band, x = stored(p, a, width, width, width), random(p, 150)

@@ -16,7 +16,11 @@ def dense(below, main, above):
 
 
 def general(p, n):
-    return [random(p, max(n - 1, 0), seed=1), random(p, n, seed=2), random(p, max(n - 1, 0), seed=3)]
+    return [
+        random(p, max(n - 1, 0), seed=1),
+        random(p, n, seed=2),
+        random(p, max(n - 1, 0), seed=3),
+    ]
 
 
 def definite(p, n):
@@ -43,7 +47,10 @@ def test_gtsv_leaves_the_solution_and_the_u_of_gttrf(p):
 @pytest.mark.parametrize("trans", "NTC")
 def test_gttrs_solves_from_the_factors(p, trans):
     for n, sides in SHAPES:
-        factors, b = [*general(p, n), zeros(p, max(n - 2, 0)), zeros("i", n)], random(p, n + 1, sides)
+        factors, b = (
+            [*general(p, n), zeros(p, max(n - 2, 0)), zeros("i", n)],
+            random(p, n + 1, sides),
+        )
         a, x = dense(*factors[:3]), b.copy("F")
         assert call(p + "gttrf", n, *factors) == 0
         assert not raised_flags()
@@ -81,7 +88,12 @@ def test_subnormal_and_huge_pivots(p, sides):
     for scale in (float(limits.tiny) / 64, float(limits.max) / 16):
         d, e = definite(p, n)
         b = dense(e, d, e.conj()) @ np.ones((n, sides)) * scale
-        d, e, x, y = array(REAL[p], wide(d) * scale), array(p, wide(e) * scale), array(p, b), array(p, b)
+        d, e, x, y = (
+            array(REAL[p], wide(d) * scale),
+            array(p, wide(e) * scale),
+            array(p, b),
+            array(p, b),
+        )
         assert call(p + "gtsv", n, sides, e.copy(), array(p, d), e.conj().copy(), x, n) == 0
         assert not raised_flags()
         assert call(p + "ptsv", n, sides, d, e, y, n) == 0

@@ -63,7 +63,10 @@ def test_groups(p, routine, count):
 @pytest.mark.parametrize(("p", "routine"), routines())
 @pytest.mark.parametrize("shares_output", [False, True])
 def test_strides(p, routine, count, shares_output):
-    calls, arguments = [operands(p, routine, 9, seed) for seed in range(12 if shares_output else 300)], []
+    calls, arguments = (
+        [operands(p, routine, 9, seed) for seed in range(12 if shares_output else 300)],
+        [],
+    )
     for values in zip(*calls, strict=True):
         if isinstance(values[0], list):
             stack = array(p, np.stack([matrix for matrix, _ in values], axis=2))
@@ -99,7 +102,9 @@ def test_factor_and_solve(p, count, trans):
     for index in set(range(size)) - {11}:
         matrix = wide(a[..., index])
         matrix = {"N": matrix, "T": matrix.T, "C": matrix.conj().T}[trans]
-        assert largest(matrix @ x[..., index] - b[..., index]) < 99 * eps(p) * largest(x[..., index])
+        assert largest(matrix @ x[..., index] - b[..., index]) < 99 * eps(p) * largest(
+            x[..., index]
+        )
 
 
 @PRECISIONS

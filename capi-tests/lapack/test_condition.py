@@ -27,7 +27,12 @@ def stored(p, a, below, above):
 
 
 def general_estimates(p, a, norm, size):
-    n, factors, band, pivots = len(a), array(p, a), stored(p, a, WIDTH, 2 * WIDTH), zeros("i", len(a))
+    n, factors, band, pivots = (
+        len(a),
+        array(p, a),
+        stored(p, a, WIDTH, 2 * WIDTH),
+        zeros("i", len(a)),
+    )
     call(p + "getrf", n, n, factors, n, pivots)
     call(p + "gbtrf", n, n, WIDTH, WIDTH, band, len(band), pivots)
     yield estimated(p, "gecon", n, norm, n, factors, n, size)
@@ -45,7 +50,10 @@ def definite_estimates(p, lower, size):
 
 def general(p, n):
     """Its two norms give different condition numbers."""
-    return np.triu(np.tril(wide(random(p, n, n)), WIDTH), -WIDTH) * np.geomspace(1, 0.05, n) + np.eye(n) / 8
+    return (
+        np.triu(np.tril(wide(random(p, n, n)), WIDTH), -WIDTH) * np.geomspace(1, 0.05, n)
+        + np.eye(n) / 8
+    )
 
 
 def factor(p, n):
@@ -66,10 +74,14 @@ def test_estimates_are_close_upper_bounds(p, n, count):
     with threads(count):
         assert_estimates(definite_estimates(p, lower, float(np.linalg.norm(square, 1))), square, 1)
         for letter, norm in NORMS.items():
-            assert_estimates(general_estimates(p, a, letter, float(np.linalg.norm(a, norm))), a, norm)
+            assert_estimates(
+                general_estimates(p, a, letter, float(np.linalg.norm(a, norm))), a, norm
+            )
             for uplo, diag, t in [("L", "N", 2 * lower), ("U", "U", lower.T)]:
                 entries = array(p, t + (diag == "U") * np.eye(n))
-                assert_estimates([estimated(p, "trcon", n, letter, uplo, diag, n, entries, n)], t, norm)
+                assert_estimates(
+                    [estimated(p, "trcon", n, letter, uplo, diag, n, entries, n)], t, norm
+                )
 
 
 def test_scale_changes_nothing(p):

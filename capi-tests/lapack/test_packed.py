@@ -78,7 +78,9 @@ def test_triangles(p, uplo, diag):
 
 @each_form
 def test_bad_pivots_give_their_index(p, uplo):
-    for n, at, bad in [(n, at, bad) for n, at in [(2, 1), (40, 0), (40, 33)] for bad in (-1, np.nan, 0)]:
+    for n, at, bad in [
+        (n, at, bad) for n, at in [(2, 1), (40, 0), (40, 33)] for bad in (-1, np.nan, 0)
+    ]:
         a = definite(p, n)
         a[at, at] = bad
         entries = packed(p, uplo, a)
@@ -92,7 +94,9 @@ def test_bad_pivots_give_their_index(p, uplo):
 @each_form
 def test_subnormal_and_huge_pivots(p, uplo):
     limits = np.finfo(TYPES[p])
-    for n, scale in [(n, scale) for n in (3, 30) for scale in (float(limits.tiny) / 32, float(limits.max) / 4)]:
+    for n, scale in [
+        (n, scale) for n in (3, 30) for scale in (float(limits.tiny) / 32, float(limits.max) / 4)
+    ]:
         a = definite(p, n)
         x = array(p, a.sum(axis=1) * scale)
         assert call(p + "ppsv", uplo, n, 1, packed(p, uplo, a * scale), x, n) == 0
@@ -110,8 +114,12 @@ def test_empty_systems_touch_nothing(p, uplo):
 def test_in_place_and_by_panels(parameters, tmp_path):
     """These are the ways without scratch memory and for large orders."""
     database = tmp_path / "packed.toml"
-    database.write_text(f'format = 2\n[[machine]]\ncpu = "any"\nparameters.packed = {{ {parameters} }}\n')
+    database.write_text(
+        f'format = 2\n[[machine]]\ncpu = "any"\nparameters.packed = {{ {parameters} }}\n'
+    )
     command = [sys.executable, "-B", "-m", "pytest", "-qx", "-p", "no:cacheprovider", __file__]
     environment = {**os.environ, "TENON_TUNING_DB": str(database)}
-    done = subprocess.run([*command, "-k", "not by_panels and not 61"], env=environment, check=False)
+    done = subprocess.run(
+        [*command, "-k", "not by_panels and not 61"], env=environment, check=False
+    )
     assert done.returncode == 0

@@ -17,7 +17,9 @@ def factored(p, uplo, a, tolerance=-1.0, routine="pstrf"):
     n, is_stored = len(a), np.tri(len(a), dtype=bool)
     is_stored = is_stored if uplo == "L" else is_stored.T
     stored, order, rank = array(p, np.where(is_stored, a, np.nan)), zeros("i", n), zeros("i", 1)
-    info = call(p + routine, uplo, n, stored, max(n, 1), order, rank, tolerance, zeros(REAL[p], 2 * n))
+    info = call(
+        p + routine, uplo, n, stored, max(n, 1), order, rank, tolerance, zeros(REAL[p], 2 * n)
+    )
     flags = raised_flags()
     assert info == (rank[0] < n)
     assert sorted(order - 1) == list(range(n))
@@ -26,7 +28,9 @@ def factored(p, uplo, a, tolerance=-1.0, routine="pstrf"):
 
 
 def assert_factors(p, a, lower, order):
-    assert largest(lower @ lower.conj().T - a[np.ix_(order, order)]) <= (8 + len(a)) * eps(p) * largest(a)
+    assert largest(lower @ lower.conj().T - a[np.ix_(order, order)]) <= (8 + len(a)) * eps(
+        p
+    ) * largest(a)
     # What remained of each row's diagonal entry, before each step.
     rests = np.cumsum(np.abs(lower[:, ::-1]) ** 2, axis=1)[:, ::-1]
     assert (rests <= np.diag(lower).real ** 2 + 32 * eps(p) * largest(a)).all()
@@ -34,7 +38,18 @@ def assert_factors(p, a, lower, order):
 
 @pytest.mark.parametrize("count", [1, 3, 61])
 def test_finds_the_rank_with_the_largest_pivots(p, uplo, count):
-    for n, rank in [(0, 0), (1, 1), (2, 1), (7, 0), (7, 3), (60, 48), (130, 70), (130, 300), (420, 200), (420, 2000)]:
+    for n, rank in [
+        (0, 0),
+        (1, 1),
+        (2, 1),
+        (7, 0),
+        (7, 3),
+        (60, 48),
+        (130, 70),
+        (130, 300),
+        (420, 200),
+        (420, 2000),
+    ]:
         a = gram(p, n, rank)
         with threads(count):
             lower, order, flags = factored(p, uplo, a)

@@ -256,7 +256,10 @@ def test_sums_of_squares_combine(p):
 def test_a_banded_pencil_of_order_one_needs_one_number(p, uplo):
     value, vector, work = zeros(p, 1), zeros(p, 1), array(p, [0, 7, 7, 7])
     pencil = array(p, [6]), 1, array(p, [4]), 1
-    assert call(f"{p}sbgvd", "V", uplo, 1, 0, 0, *pencil, value, vector, 1, work, 1, zeros("i", 1), 1) == 0
+    assert (
+        call(f"{p}sbgvd", "V", uplo, 1, 0, 0, *pencil, value, vector, 1, work, 1, zeros("i", 1), 1)
+        == 0
+    )
     assert [*value, *vector, *work[1:]] == [1.5, 0.5, 7, 7, 7]
 
 
@@ -283,5 +286,7 @@ def test_preconditioned_svd_of_a_real_matrix(p, accuracy, jobs):
     values, u, v, rank = zeros(p, n), zeros(p, m, m), zeros(p, n, n), zeros("i", 1)
     works = zeros("i", 999), 999, zeros(p, 9999), 9999, zeros(p, 999), 999
     outputs = values, u, m, v, n, rank
-    assert call(f"{p}gesvdq", accuracy, "P", "T", *jobs, m, n, a.copy("F"), m, *outputs, *works) == 0
+    assert (
+        call(f"{p}gesvdq", accuracy, "P", "T", *jobs, m, n, a.copy("F"), m, *outputs, *works) == 0
+    )
     assert largest(np.linalg.norm(wide(a) @ v[:4].T, axis=0) - values[:4]) < 200 * eps(p)

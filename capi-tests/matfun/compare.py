@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterator
 import matrix_functions
 import numpy as np
 import scipy.linalg
-from reference import Array, exact, hard_matrices
 from scipy.linalg import block_diag
+
+from reference import Array, exact, hard_matrices
 
 FUNCTIONS = ("expm", "cosm", "sinm")
 ROUNDS = 2

@@ -6,7 +6,8 @@
 
 using Complex = std::complex<double>;
 
-template <class Solver, class Scalar> static void solve(Scalar diagonal, Scalar above, Scalar below) {
+template <class Solver, class Scalar>
+static void solve(Scalar diagonal, Scalar above, Scalar below) {
     const int n = 200;
     using Dense = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
     Eigen::SparseMatrix<Scalar> a(n, n);
@@ -36,8 +37,7 @@ int main() {
     solve<PardisoLLT<SparseMatrix<double>>>(5.0, -1.0, -1.0);
     solve<PardisoLDLT<SparseMatrix<Complex>>>(Complex(-5), Complex(0.5, 1), Complex(0.5, -1));
     const ArrayXd x = ArrayXd::LinSpaced(1000, -3, 3), y = x.sin(), z = y.exp();
-    for (int at = 0; at < x.size(); at++)
-        EXPECT(NEAR(z[at], std::exp(std::sin(x[at]))));
+    for (int at = 0; at < x.size(); at++) EXPECT(NEAR(z[at], std::exp(std::sin(x[at]))));
     char version[200];
     mkl_get_version_string(version, sizeof version);
     puts(version);

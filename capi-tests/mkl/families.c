@@ -25,9 +25,11 @@ static void transforms(void) {
 static void sparse(void) {
     MKL_INT starts[] = {1, 3, 4}, columns[] = {1, 2, 2};
     double values[] = {4, 2, 5}, x[] = {1, 2}, y[2], z[2];
-    struct matrix_descr upper = {SPARSE_MATRIX_TYPE_SYMMETRIC, SPARSE_FILL_MODE_UPPER, SPARSE_DIAG_NON_UNIT};
+    struct matrix_descr upper = {SPARSE_MATRIX_TYPE_SYMMETRIC, SPARSE_FILL_MODE_UPPER,
+                                 SPARSE_DIAG_NON_UNIT};
     sparse_matrix_t a;
-    EXPECT(!mkl_sparse_d_create_csr(&a, SPARSE_INDEX_BASE_ONE, 2, 2, starts, starts + 1, columns, values));
+    EXPECT(!mkl_sparse_d_create_csr(&a, SPARSE_INDEX_BASE_ONE, 2, 2, starts, starts + 1, columns,
+                                    values));
     EXPECT(!mkl_sparse_d_mv(SPARSE_OPERATION_NON_TRANSPOSE, 1, a, upper, x, 0, y));
     EXPECT(!mkl_sparse_destroy(a));
     EXPECT_ARRAY(double, y, 8, 12);
@@ -35,7 +37,8 @@ static void sparse(void) {
     void *pt[64];
     MKL_INT iparm[64], one = 1, type = 2, phase = 13, n = 2, quiet = 0, error;
     pardisoinit(pt, &type, iparm);
-    pardiso(pt, &one, &one, &type, &phase, &n, values, starts, columns, NULL, &one, iparm, &quiet, y, z, &error);
+    pardiso(pt, &one, &one, &type, &phase, &n, values, starts, columns, NULL, &one, iparm, &quiet,
+            y, z, &error);
     EXPECT(error == 0 && NEAR(z[0], 1) && NEAR(z[1], 2));
 }
 

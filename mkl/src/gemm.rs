@@ -49,7 +49,10 @@ pub fn code(letter: u8) -> isize {
 
 pub fn packed_bytes<T>(which: c_int, [m, n, k]: [isize; 3]) -> usize {
     let side = if which == CblasAMatrix { m } else { n };
-    (side.max(0) as usize).saturating_mul(k.max(0) as usize).saturating_mul(size_of::<T>()).saturating_add(size_of::<Header>())
+    (side.max(0) as usize)
+        .saturating_mul(k.max(0) as usize)
+        .saturating_mul(size_of::<T>())
+        .saturating_add(size_of::<Header>())
 }
 
 /// A matrix of any element type. It consists of contiguous *lines*, which are its rows or its columns.
@@ -98,7 +101,9 @@ impl<T: Scalar> Operand<T> {
     /// The elements must exist for `'a`.
     unsafe fn view<'a>(&self) -> MatRef<'a, T> {
         // SAFETY: the caller's promise.
-        unsafe { MatRef::from_raw_parts(self.start, self.shape[0], self.shape[1], self.strides()[0], self.strides()[1]) }
+        unsafe {
+            MatRef::from_raw_parts(self.start, self.shape[0], self.shape[1], self.strides()[0], self.strides()[1])
+        }
     }
 }
 
@@ -123,8 +128,12 @@ impl Call {
     /// Checks the layout, the two flags and the sizes, and gives those to `work`. Reports any bad argument.
     fn checked(&self, are_flags_good: [bool; 2], work: impl FnOnce([usize; 3]) -> Checked<()>) {
         let ([m, n, k], [first, second]) = (self.sizes, are_flags_good);
-        let bad = [matches!(self.layout, ROW_MAJOR | COLUMN_MAJOR), first, second, m >= 0, n >= 0, k >= 0].iter().position(|is_good| !is_good);
-        if let Err(position) = bad.map_or_else(|| work(self.sizes.map(isize::unsigned_abs)), |position| Err(position as u8)) {
+        let bad = [matches!(self.layout, ROW_MAJOR | COLUMN_MAJOR), first, second, m >= 0, n >= 0, k >= 0]
+            .iter()
+            .position(|is_good| !is_good);
+        if let Err(position) =
+            bad.map_or_else(|| work(self.sizes.map(isize::unsigned_abs)), |position| Err(position as u8))
+        {
             (host::services().report)(self.name, position);
         }
     }
@@ -133,40 +142,69 @@ impl Call {
     ///
     /// # Safety
     /// A packed operand must have room for a header.
-    unsafe fn operand<T>(&self, (trans, start, stride): Given<T>, shape: [usize; 2], position: u8) -> Checked<Operand<T>> {
+    unsafe fn operand<T>(
+        &self,
+        (trans, start, stride): Given<T>,
+        shape: [usize; 2],
+        position: u8,
+    ) -> Checked<Operand<T>> {
         if trans != CblasPacked as isize {
-            let operand = Operand { start, shape, is_by_rows: (self.layout == ROW_MAJOR) == (trans == NO_TRANS), stride: stride as usize };
+            let operand = Operand {
+                start,
+                shape,
+                is_by_rows: (self.layout == ROW_MAJOR) == (trans == NO_TRANS),
+                stride: stride as usize,
+            };
             return if stride < operand.lines()[1].max(1) as isize { Err(position + 1) } else { Ok(operand) };
         }
         // SAFETY: the caller's promise.
         let header = (!start.is_null()).then(|| unsafe { start.cast::<Header>().read_unaligned() });
         let header = header.filter(|header| header.mark == MARK && header.shape == shape).ok_or(position)?;
         let is_by_rows = header.is_by_rows != 0;
-        Ok(Operand { start: start.wrapping_byte_add(size_of::<Header>()), shape, is_by_rows, stride: shape[usize::from(is_by_rows)] })
+        Ok(Operand {
+            start: start.wrapping_byte_add(size_of::<Header>()),
+            shape,
+            is_by_rows,
+            stride: shape[usize::from(is_by_rows)],
+        })
     }
 
     /// # Safety
     /// The caller's promise.
     pub unsafe fn pack<T: Copy>(self, which: c_int, source: Given<T>, scale: impl Fn(T) -> T, packed: *mut T) {
-        self.checked([which == CblasAMatrix || which == CblasBMatrix, (NO_TRANS..=CONJ_TRANS).contains(&source.0)], |[m, n, k]| {
-            let shape = if which == CblasAMatrix { [m, k] } else { [k, n] };
-            // SAFETY: the caller's promise.
-            unsafe {
-                // The forms of 16 bits have no alpha.
-                let source = self.operand(source, shape, if size_of::<T>() == 2 { 6 } else { 7 })?;
-                packed.cast::<Header>().write_unaligned(Header { mark: MARK, shape, is_by_rows: source.is_by_rows.into(), padding: [0; 4] });
-                let room = slice_mut(packed.byte_add(size_of::<Header>()), shape[0] * shape[1]);
-                source.copy(room, |from, to| to.iter_mut().zip(from).for_each(|(to, &from)| *to = scale(from)));
-            }
-            Ok(())
-        });
+        self.checked(
+            [which == CblasAMatrix || which == CblasBMatrix, (NO_TRANS..=CONJ_TRANS).contains(&source.0)],
+            |[m, n, k]| {
+                let shape = if which == CblasAMatrix { [m, k] } else { [k, n] };
+                // SAFETY: the caller's promise.
+                unsafe {
+                    // The forms of 16 bits have no alpha.
+                    let source = self.operand(source, shape, if size_of::<T>() == 2 { 6 } else { 7 })?;
+                    packed.cast::<Header>().write_unaligned(Header {
+                        mark: MARK,
+                        shape,
+                        is_by_rows: source.is_by_rows.into(),
+                        padding: [0; 4],
+                    });
+                    let room = slice_mut(packed.byte_add(size_of::<Header>()), shape[0] * shape[1]);
+                    source.copy(room, |from, to| to.iter_mut().zip(from).for_each(|(to, &from)| *to = scale(from)));
+                }
+                Ok(())
+            },
+        );
     }
 
     /// Checks the arguments of a product, in which A is at `position`.
     ///
     /// # Safety
     /// The caller's promise.
-    unsafe fn product<T, U: Scalar>(&self, [a, b]: [Given<T>; 2], (c, ldc): (*mut U, isize), position: u8, work: impl FnOnce(Operand<T>, Operand<T>, MatMut<U>)) {
+    unsafe fn product<T, U: Scalar>(
+        &self,
+        [a, b]: [Given<T>; 2],
+        (c, ldc): (*mut U, isize),
+        position: u8,
+        work: impl FnOnce(Operand<T>, Operand<T>, MatMut<U>),
+    ) {
         let is_good = |trans: isize| (NO_TRANS..=CONJ_TRANS).contains(&trans) || trans == CblasPacked as isize;
         self.checked([is_good(a.0), is_good(b.0)], |[m, n, k]| {
             // SAFETY: the caller's promise.
@@ -186,7 +224,9 @@ impl Call {
     pub unsafe fn compute<T: Scalar>(self, a: Given<T>, b: Given<T>, beta: T, c: (*mut T, isize)) {
         let gemm = host::services().routines::<T>().gemm;
         // SAFETY: the caller's promise.
-        unsafe { self.product([a, b], c, 6, |a, b, c| gemm(host::ctx(Domain::Blas), c, T::ONE, a.view(), b.view(), beta)) }
+        unsafe {
+            self.product([a, b], c, 6, |a, b, c| gemm(host::ctx(Domain::Blas), c, T::ONE, a.view(), b.view(), beta))
+        }
     }
 
     /// # Safety
@@ -216,7 +256,9 @@ where
         tile[longer] = tile[longer].div_ceil(2);
     }
     let strips = c.col_chunks(tile[1]).zip((0..).step_by(tile[1]));
-    let tiles = strips.flat_map(|(strip, col)| strip.row_chunks(tile[0]).zip((0..).step_by(tile[0])).map(move |(c, row)| (c, row, col)));
+    let tiles = strips.flat_map(|(strip, col)| {
+        strip.row_chunks(tile[0]).zip((0..).step_by(tile[0])).map(move |(c, row)| (c, row, col))
+    });
     ctx.for_each(tiles, |(mut c, row, col)| {
         let ([rows, cols], depth) = ([c.rows(), c.cols()], k.clamp(1, TILE / 2));
         let has_room = (services.with_scratch)((rows + cols) * depth * size_of::<f32>(), &mut |room| {
@@ -226,9 +268,19 @@ where
                 let (terms, widen) = (depth.min(k - first), <[H]>::convert_to_f32_slice);
                 // SAFETY: the caller's promise, and the copies outlive the product.
                 let (a, b) = unsafe {
-                    (a.block([row, first], [rows, terms]).copy(left, widen).view(), b.block([first, col], [terms, cols]).copy(right, widen).view())
+                    (
+                        a.block([row, first], [rows, terms]).copy(left, widen).view(),
+                        b.block([first, col], [terms, cols]).copy(right, widen).view(),
+                    )
                 };
-                (services.routines().gemm)(ctx.sequential(), c.reborrow(), alpha, a, b, if first == 0 { beta } else { 1.0 });
+                (services.routines().gemm)(
+                    ctx.sequential(),
+                    c.reborrow(),
+                    alpha,
+                    a,
+                    b,
+                    if first == 0 { beta } else { 1.0 },
+                );
             }
         });
         if !has_room {

@@ -24,7 +24,9 @@ impl<T> Marked<T> {
     /// The handle must be null or readable.
     unsafe fn is_alive(handle: *const Self) -> bool {
         // SAFETY: the caller's promise.
-        !handle.is_null() && handle.is_aligned() && unsafe { (&raw const (*handle).mark).read_volatile() } == Self::mark_at(handle)
+        !handle.is_null()
+            && handle.is_aligned()
+            && unsafe { (&raw const (*handle).mark).read_volatile() } == Self::mark_at(handle)
     }
 
     /// # Safety

@@ -49,7 +49,9 @@ impl Ints {
     #[inline(always)]
     pub unsafe fn get(self, index: usize) -> isize {
         // SAFETY: the caller's promise.
-        unsafe { if self.is_wide { *self.start::<isize>().add(index) } else { *self.start::<i32>().add(index) as isize } }
+        unsafe {
+            if self.is_wide { *self.start::<isize>().add(index) } else { *self.start::<i32>().add(index) as isize }
+        }
     }
 
     /// A value that does not fit becomes the nearest that does.

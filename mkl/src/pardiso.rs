@@ -167,8 +167,14 @@ impl Call {
             } else if self.setting(IS_FILLED) == 0 {
                 set_defaults(self.mtype, self.iparm);
             }
-            if let Some((entry, _, subject)) = UNSERVED.into_iter().find(|&(entry, most, _)| self.setting(entry) > most || (entry == 35 && self.setting(entry) < 0)) {
-                return Err(inconsistent(format!("iparm({}), counting from 1, asks for {subject}, which Tenon does not serve", entry + 1)));
+            if let Some((entry, _, subject)) = UNSERVED
+                .into_iter()
+                .find(|&(entry, most, _)| self.setting(entry) > most || (entry == 35 && self.setting(entry) < 0))
+            {
+                return Err(inconsistent(format!(
+                    "iparm({}), counting from 1, asks for {subject}, which Tenon does not serve",
+                    entry + 1
+                )));
             }
             let (kind, is_complex) = match self.mtype {
                 1 | 11 => (Kind::Lu, false),
@@ -211,7 +217,8 @@ impl Call {
     /// The caller's promise.
     unsafe fn session<'a, T: Scalar>(&self) -> Result<&'a mut Session<T>, Failure> {
         // SAFETY: the caller's promise.
-        let any = unsafe { Handle::get_mut(self.handle()) }.ok_or_else(|| inconsistent("the analysis must come first"))?;
+        let any =
+            unsafe { Handle::get_mut(self.handle()) }.ok_or_else(|| inconsistent("the analysis must come first"))?;
         let session = any.downcast_mut::<Session<T>>().filter(|session| session.mtype == self.mtype);
         session.ok_or_else(|| inconsistent("the analysis was made for another type or precision"))
     }
@@ -232,7 +239,9 @@ impl Call {
         // SAFETY: the caller's promise.
         unsafe {
             if first == 0 {
-                self.session::<T>().into_iter().for_each(|session| session.factored.retain(|(number, _)| *number != self.mnum));
+                self.session::<T>()
+                    .into_iter()
+                    .for_each(|session| session.factored.retain(|(number, _)| *number != self.mnum));
                 return Ok(());
             }
             let matrix = (first <= 2).then(|| self.matrix::<T>(ctx, kind, last >= 2)).transpose()?.map(Arc::new);
@@ -261,21 +270,29 @@ impl Call {
         // SAFETY: the caller's promise.
         let given = unsafe {
             match self.n.get(0) {
-                n if n < 1 || n > MAX_ORDER as isize => return Err(inconsistent(format!("n is {n}, outside 1 to {MAX_ORDER}"))),
+                n if n < 1 || n > MAX_ORDER as isize => {
+                    return Err(inconsistent(format!("n is {n}, outside 1 to {MAX_ORDER}")));
+                }
                 n if self.ia.is_wide => self.read::<i64, T>(ctx, n as usize, needs_values)?,
                 n => self.read::<i32, T>(ctx, n as usize, needs_values)?,
             }
         };
         if kind == Kind::Lu {
             return Ok(given);
-        } else if let Some(row) = (0..given.rows()).find(|&row| given.row(row).0.first().is_some_and(|&col| (col as usize) < row)) {
+        } else if let Some(row) =
+            (0..given.rows()).find(|&row| given.row(row).0.first().is_some_and(|&col| (col as usize) < row))
+        {
             return Err(inconsistent(format!("row {} (counting from 1) has an entry below the diagonal", row + 1)));
         }
         let (transposed, is_hermitian) = (given.transpose(ctx)?, kind != Kind::Ldl(Symmetry::Symmetric));
         let lower = |row: usize| transposed.iter_row(row).take_while(move |&(col, _)| col < row);
         let fill = |row: usize, columns: &mut [u32], values: &mut [T]| {
             let entries = lower(row).map(|(col, value)| (col, value.conj_if(is_hermitian))).chain(given.iter_row(row));
-            columns.iter_mut().zip(values).zip(entries).for_each(|((col, value), entry)| (*col, *value) = (entry.0 as u32, entry.1));
+            columns
+                .iter_mut()
+                .zip(values)
+                .zip(entries)
+                .for_each(|((col, value), entry)| (*col, *value) = (entry.0 as u32, entry.1));
         };
         Ok(Csr::from_fn(ctx, [given.rows(); 2], |row| lower(row).count() + given.row_len(row), fill)?)
     }
@@ -284,7 +301,12 @@ impl Call {
     ///
     /// # Safety
     /// The caller's promise, and `I` must be its integer.
-    unsafe fn read<I: Int + Into<i64>, T: Scalar>(&self, ctx: Ctx, n: usize, needs_values: bool) -> Result<Csr<T>, Error> {
+    unsafe fn read<I: Int + Into<i64>, T: Scalar>(
+        &self,
+        ctx: Ctx,
+        n: usize,
+        needs_values: bool,
+    ) -> Result<Csr<T>, Error> {
         // SAFETY: the caller's promise.
         unsafe {
             let (starts, base) = (slice(self.ia.start::<I>(), n + 1), self.base() as i64);
@@ -301,13 +323,20 @@ impl Call {
 
     /// # Safety
     /// The caller's promise.
-    unsafe fn analyse<T: Scalar>(&self, ctx: Ctx, matrix: Arc<Csr<T>>, kind: Kind, has_values: bool) -> Result<(), Failure> {
+    unsafe fn analyse<T: Scalar>(
+        &self,
+        ctx: Ctx,
+        matrix: Arc<Csr<T>>,
+        kind: Kind,
+        has_values: bool,
+    ) -> Result<(), Failure> {
         let (order, usage) = (matrix.rows(), self.setting(PERMUTATION));
         if usage > 0 && self.perm.is_null() {
             return Err(inconsistent("perm is null"));
         }
         // SAFETY: the caller's promise.
-        let given = (0..if usage == 1 { order } else { 0 }).map(|step| (unsafe { self.perm.get(step) } - self.base()).try_into());
+        let given = (0..if usage == 1 { order } else { 0 })
+            .map(|step| (unsafe { self.perm.get(step) } - self.base()).try_into());
         let given: Vec<u32> = given.map(|unknown| unknown.unwrap_or(u32::MAX)).collect();
         let mut sorted = given.clone();
         sorted.sort_unstable();
@@ -324,10 +353,15 @@ impl Call {
             self.release();
             let analysis = (host::services().routines::<T>().analyse)(ctx, matrix, kind, guide)?;
             if usage == 2 {
-                analysis.order().iter().enumerate().for_each(|(step, &unknown)| self.perm.set(step, unknown as isize + self.base()));
+                analysis
+                    .order()
+                    .iter()
+                    .enumerate()
+                    .for_each(|(step, &unknown)| self.perm.set(step, unknown as isize + self.base()));
             }
             self.describe(&*analysis);
-            let address = Handle::create(Box::new(Session { mtype: self.mtype, order, analysis, factored: Vec::new() })) as usize;
+            let address =
+                Handle::create(Box::new(Session { mtype: self.mtype, order, analysis, factored: Vec::new() })) as usize;
             self.pt.cast::<[usize; 2]>().write_unaligned([address, address.rotate_left(17)]);
         }
         Ok(())
@@ -343,7 +377,10 @@ impl Call {
             }
         }
         self.report(PERTURBED_PIVOTS, figures.perturbed_pivots);
-        INERTIA.into_iter().zip(figures.inertia.unwrap_or_default()).for_each(|(entry, count)| self.report(entry, count));
+        INERTIA
+            .into_iter()
+            .zip(figures.inertia.unwrap_or_default())
+            .for_each(|(entry, count)| self.report(entry, count));
         if self.msglvl > 0 {
             log(format_args!("pardiso: {figures:?}"));
         }
@@ -368,7 +405,8 @@ impl Call {
         let solver = session.factored.iter().find(|(number, _)| *number == self.mnum);
         let (_, solver) = solver.ok_or_else(|| inconsistent("the factorization must come before the solution"))?;
         // SAFETY: the caller's promise.
-        let count = (!self.nrhs.is_null()).then(|| unsafe { self.nrhs.get(0) }).and_then(|count| usize::try_from(count).ok());
+        let count =
+            (!self.nrhs.is_null()).then(|| unsafe { self.nrhs.get(0) }).and_then(|count| usize::try_from(count).ok());
         let len = session.order * count.ok_or_else(|| inconsistent("nrhs is negative"))?;
         let target = if self.setting(OVERWRITES_B) == 1 { self.b } else { self.x };
         if len > 0 && (self.b.is_null() || target.is_null()) {
@@ -384,15 +422,22 @@ impl Call {
         let form = [Form::Plain, Form::Adjoint, Form::Transposed][self.setting(TRANSPOSITION).max(0) as usize];
         if self.phase > 330 {
             x.copy_from_slice(b);
-            let stages = Stages { forward: self.phase == 331, diagonal: self.phase == 332, backward: self.phase == 333 };
+            let stages =
+                Stages { forward: self.phase == 331, diagonal: self.phase == 332, backward: self.phase == 333 };
             return Ok(solver.substitute(ctx, form, x, stages)?);
         }
         // More steps than were asked for are taken only while the answer is poor.
-        let goal = Goal { roundings: if self.setting(MOST_STEPS) == 0 { 1e3 } else { 8.0 }, most_steps: self.setting(MOST_STEPS).unsigned_abs().max(10) };
+        let goal = Goal {
+            roundings: if self.setting(MOST_STEPS) == 0 { 1e3 } else { 8.0 },
+            most_steps: self.setting(MOST_STEPS).unsigned_abs().max(10),
+        };
         let refinement = solver.solve(ctx, form, x, b, goal)?;
         self.report(STEPS_TAKEN, refinement.steps);
         if refinement.backward_error > T::Real::EPSILON.to_f64().sqrt() {
-            return Err(Failure(PARDISO_ZERO_PIVOT, format!("the solution has a backward error of {:.1e}", refinement.backward_error)));
+            return Err(Failure(
+                PARDISO_ZERO_PIVOT,
+                format!("the solution has a backward error of {:.1e}", refinement.backward_error),
+            ));
         }
         Ok(())
     }

@@ -75,7 +75,10 @@ def concrete(export: Export) -> Export:
 
 def c_header(types: str, exports: list[Export]) -> str:
     symbols = {export.symbol for export in exports}
-    items = [re.sub(r"\bC(32|64)\b", lambda name: TENON_TYPES[name[0]], types), *(f"pub struct {handle};" for handle in HANDLES)]
+    items = [
+        re.sub(r"\bC(32|64)\b", lambda name: TENON_TYPES[name[0]], types),
+        *(f"pub struct {handle};" for handle in HANDLES),
+    ]
     for export in exports:
         wide = f"{export.symbol}_64" * (f"{export.symbol}_64" in symbols)
         doc = "\n/// ".join(textwrap.wrap(export.doc, 96))

@@ -41,7 +41,15 @@ class Export:
 
 def expanded_source() -> str:
     """The module `abi`, as rustc sees it."""
-    command = ["cargo", "rustc", "--quiet", "--locked", "--package=tenon", "--lib", "--profile=check"]
+    command = [
+        "cargo",
+        "rustc",
+        "--quiet",
+        "--locked",
+        "--package=tenon",
+        "--lib",
+        "--profile=check",
+    ]
     command += ["--target-dir=target/expanded", "--", "-Zunpretty=expanded"]
     environment = os.environ | {"RUSTC_BOOTSTRAP": "1", "MAKEFLAGS": ""}
     crate = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)

@@ -66,7 +66,7 @@ def undeclared() -> dict[str, str]:
         types = {"T": scalar, "R": real, "I": "lapack_int"}
         for (precisions, stem), parameters in UNDECLARED.items():
             if precision in precisions:
-                typed = re.sub(r"\b[TRI]\b", lambda word, types=types: types[word[0]], parameters)
+                typed = "".join(types.get(word, word) for word in re.split(r"\b", parameters))
                 found[f"{precision}{stem}_"] = f"void {precision}{stem}_({typed});"
     return found
 

@@ -51,7 +51,7 @@ def arguments(routine: str) -> tuple[Argument, ...]:
     statements = code(text)
     if not (head := re.search(rf"SUBROUTINE{routine.upper()}\((.*)\)", statements)):
         return ()
-    declared = {}
+    declared: dict[str, tuple[str, tuple[str, ...]]] = {}
     for type_, suffix, names in DECLARATION.findall(statements):
         kind = TYPES[type_]
         if "WP" in suffix and routine[0] in "dz":

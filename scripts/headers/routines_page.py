@@ -19,9 +19,9 @@ The {native} routines on this page are native: Tenon's own code, in Rust. So are
 `xerbla_array`, `cblas_xerbla`, `lsame`, `lsamen`, `second`, `dsecnd`, and
 [MKL's direct calls and services](mkl.md).
 
-The other {reference} routines of LAPACK and its test-matrix library are the reference LAPACK 3.12.1,
-compiled in by the feature `full-lapack`. They call the native routines for their BLAS and their
-factorizations. That feature also brings LAPACKE, which is Tenon's own.
+The other {reference} routines of LAPACK and its test-matrix library are the reference
+LAPACK 3.12.1, compiled in by the feature `full-lapack`. They call the native routines for their
+BLAS and their factorizations. That feature also brings LAPACKE, which is Tenon's own.
 
 Every routine comes in [every spelling and both integer widths](c-and-fortran.md#names).
 """

@@ -57,7 +57,9 @@ impl<T: Scalar> Routines<T> {
 
 impl Services {
     pub fn routines<T: Scalar>(&self) -> &Routines<T> {
-        (self.by_precision[T::PRECISION as usize] as &dyn Any).downcast_ref().expect("they are in the order of the precisions")
+        (self.by_precision[T::PRECISION as usize] as &dyn Any)
+            .downcast_ref()
+            .expect("they are in the order of the precisions")
     }
 }
 

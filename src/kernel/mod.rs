@@ -33,5 +33,6 @@ pub use panel::{
 pub use product::{Panels, Product, Tile, Update};
 pub use room::{Room, StackRoom};
 pub use rotations::{PlaneRotation, RotationQueue};
+pub use simd::prefetch;
 pub use sliced::{SLICE, Slices, SparseRows};
 pub use triangle::Action;

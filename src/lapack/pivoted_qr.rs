@@ -67,7 +67,10 @@ pub(super) fn pivoted_qr_unscaled<T: Scalar>(
         Reflectors { v: v.as_ref(), tau: &tau[..fixed] }.apply(ctx, Side::Left, true, rest);
     }
     let limits = &ctx.parameters().pivoted_qr;
-    if m * n <= limits.unblocked_entries || tau.len() <= limits.unblocked_rank {
+    // Without rows, the caller gives no room for norms.
+    if m == 0 {
+        return;
+    } else if m * n <= limits.unblocked_entries || tau.len() <= limits.unblocked_rank {
         by_single_reflectors(ctx, a, fixed, tau, norms, &record);
     } else if fixed < tau.len() {
         let width = ctx.panel_width::<T>(Panelled::Geqp3, [m, n, tau.len()]).min(MAX_WIDTH);

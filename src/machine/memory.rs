@@ -18,6 +18,8 @@ pub fn memory_limit() -> usize {
         ("memory", group) => Some(("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")),
         _ => None,
     });
-    let files = files.flat_map(|(root, group, name)| Path::new(group).ancestors().map(move |group| Path::new(root).join(group).join(name)));
+    let files = files.flat_map(|(root, group, name)| {
+        Path::new(group).ancestors().map(move |group| Path::new(root).join(group).join(name))
+    });
     files.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).fold(machine, usize::min)
 }

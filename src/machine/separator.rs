@@ -44,12 +44,22 @@ define!("gk_randint64" as draw);
 pub fn separate(starts: &[i32], neighbours: &[i32], weights: &[i32]) -> Option<Vec<i32>> {
     let (mut order, mut size, mut sides) = (weights.len() as i32, 0, super::zeroed(weights.len()).ok()?);
     assert!(starts.len() == weights.len() + 1 && starts[0] == 0 && starts.is_sorted());
-    assert!(starts[weights.len()] as usize == neighbours.len() && neighbours.iter().all(|other| (0..order).contains(other)));
+    assert!(
+        starts[weights.len()] as usize == neighbours.len() && neighbours.iter().all(|other| (0..order).contains(other))
+    );
     let [starts, neighbours, weights] = [starts, neighbours, weights].map(|array| array.as_ptr().cast_mut());
     // SAFETY: the arrays were just checked, and METIS only reads those three.
     let status = unsafe {
         let defaults = std::ptr::null_mut();
-        metis_sys::METIS_ComputeVertexSeparator(&mut order, starts, neighbours, weights, defaults, &mut size, sides.as_mut_ptr())
+        metis_sys::METIS_ComputeVertexSeparator(
+            &mut order,
+            starts,
+            neighbours,
+            weights,
+            defaults,
+            &mut size,
+            sides.as_mut_ptr(),
+        )
     };
     (status == metis_sys::rstatus_et_METIS_OK).then_some(sides)
 }

@@ -56,7 +56,9 @@ impl<'a, T: Scalar> SharedSlice<'a, T> {
         // SAFETY: the part lies in the borrowed slice, and has the size and alignment of the atomic.
         let load = |part| unsafe {
             match size_of::<T::Real>() {
-                4 => Real::from_f64(f32::from_bits(AtomicU32::from_ptr(self.part(index, part).cast()).load(Relaxed)).into()),
+                4 => Real::from_f64(
+                    f32::from_bits(AtomicU32::from_ptr(self.part(index, part).cast()).load(Relaxed)).into(),
+                ),
                 _ => Real::from_f64(f64::from_bits(AtomicU64::from_ptr(self.part(index, part).cast()).load(Relaxed))),
             }
         };

@@ -79,13 +79,20 @@ impl<T: Scalar> Operator<T::Real> for Csr<T> {
     fn apply_then(&self, ctx: Ctx, y: &mut [T::Real], x: &[T::Real], sums: &mut [f64], finish: Finish<T::Real>) {
         let (matrix, x) = (self.view(), as_scalars::<T>(x));
         sweep(ctx.for_bytes(self.bytes()), y.len(), [y], sums, &|rows, [y], sums| {
-            as_scalars_mut::<T>(y).iter_mut().zip(rows.start / parts::<T>()..).for_each(|(y, row)| *y = matrix.row_times(row, x));
+            as_scalars_mut::<T>(y)
+                .iter_mut()
+                .zip(rows.start / parts::<T>()..)
+                .for_each(|(y, row)| *y = matrix.row_times(row, x));
             finish(rows, y, sums);
         });
     }
 
     fn sharpen_residual(&self, ctx: Ctx, r: &mut [T::Real], b_and_x: [&[T::Real]; 2], slack: f64) -> bool {
         Csr::sharpen_residual(self, ctx, as_scalars_mut(r), b_and_x.map(as_scalars), slack)
+    }
+
+    fn rounding_reaches(&self, ctx: Ctx, x: &[T::Real], size: f64) -> bool {
+        Csr::rounding_reaches(self, ctx, as_scalars(x), size)
     }
 
     fn cost(&self) -> Cost {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Bounds, Error, Rows};
 use super::pass::sweep;
+use super::{Bounds, Error, Rows};
 use crate::context::Ctx;
 use crate::kernel::SparseRows;
 use crate::machine::zeroed;
@@ -152,7 +152,8 @@ impl<T: Scalar> Csr<T> {
 
     /// Fails with the first row that holds a NaN or an infinity.
     pub fn check_finite(&self) -> Result<(), Error> {
-        match self.values.iter().position(|value| !(value.re().to_f64().is_finite() && value.im().to_f64().is_finite())) {
+        match self.values.iter().position(|value| !(value.re().to_f64().is_finite() && value.im().to_f64().is_finite()))
+        {
             Some(at) => Err(Error::NotFiniteRow(self.starts.partition_point(|&start| start <= at) - 1)),
             None => Ok(()),
         }

@@ -58,7 +58,8 @@ impl<T: Scalar> Examined<T> {
         if let Some(entries) = &matrix.entries {
             matrix.diagonal = Some(matrix.agreed(entries.csr().diagonal(ctx))?);
         }
-        let sizes = matrix.agreed(matrix.diagonal.as_ref().map(|diagonal| for_each_part(diagonal, T::abs1)).transpose())?;
+        let sizes =
+            matrix.agreed(matrix.diagonal.as_ref().map(|diagonal| for_each_part(diagonal, T::abs1)).transpose())?;
         let asymmetry = asymmetry(ctx, &*matrix.operator, matrix.reduction(), sizes.as_deref())?;
         if asymmetry.is_nan() {
             matrix.agreed(matrix.entries.iter().try_for_each(|entries| entries.csr().check_finite()))?;

@@ -39,6 +39,11 @@ pub trait Operator<T: Real> {
         false
     }
 
+    /// Whether the rounding errors of A x may come near `size`, if that can be told.
+    fn rounding_reaches(&self, _: Ctx, _x: &[T], _size: f64) -> bool {
+        false
+    }
+
     /// Of one product.
     fn cost(&self) -> Cost {
         Cost::default()

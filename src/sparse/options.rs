@@ -133,7 +133,9 @@ impl Options {
         let endless = |method: Method| match self.precond {
             Some(precond) => vec![(method, precond, NO_END)],
             None if method == Direct => vec![(Direct, Precond::None, NO_END)],
-            None if method.needs_symmetry() => vec![(method, Precond::Jacobi, JACOBI_TRIAL), (method, Precond::Amg, NO_END)],
+            None if method.needs_symmetry() => {
+                vec![(method, Precond::Jacobi, JACOBI_TRIAL), (method, Precond::Amg, NO_END)]
+            }
             None => [Precond::Ilu0, Precond::Jacobi, Precond::None].map(|precond| (method, precond, NO_END)).into(),
         };
         let mut attempts = match self.method {
@@ -144,7 +146,8 @@ impl Options {
         if self.method.is_none() && self.precond.is_none() && is_whole {
             let (place, trial) = if looks_definite { (1, AMG_TRIAL) } else { (0, ILU_TRIAL) };
             let ((method, precond, _), direct) = (attempts[place], |patience| (Direct, Precond::None, patience));
-            let trials = [(method, precond, trial), direct(DIRECT_TRIAL), (method, precond, DIRECT_TRIAL), direct(LAST_RESORT)];
+            let trials =
+                [(method, precond, trial), direct(DIRECT_TRIAL), (method, precond, DIRECT_TRIAL), direct(LAST_RESORT)];
             attempts.splice(place..place, trials);
         }
         attempts.into_iter().map(|(method, precond, patience)| Attempt { method, precond, patience }).collect()

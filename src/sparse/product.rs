@@ -14,11 +14,13 @@ pub struct RowSum<T> {
     is_listed: Vec<u8>,
     listed: Vec<u32>,
     len: usize,
+    /// Where each column was listed in the last row that had to be sorted, after the column itself.
+    order: Vec<u64>,
 }
 
 impl<T: Scalar> RowSum<T> {
     pub fn new(cols: usize) -> Result<Self, Error> {
-        Ok(Self { sums: zeroed(cols)?, is_listed: zeroed(cols)?, listed: zeroed(cols + 1)?, len: 0 })
+        Ok(Self { sums: zeroed(cols)?, is_listed: zeroed(cols)?, listed: zeroed(cols + 1)?, len: 0, order: Vec::new() })
     }
 
     /// Adds `factor` times a row.
@@ -39,6 +41,31 @@ impl<T: Scalar> RowSum<T> {
             is_listed[col] = 1;
         });
         self.len = len;
+    }
+
+    /// Writes out the row in order, which leaves it empty. Neighbouring rows of a grid are sorted by the same permutation.
+    #[inline]
+    fn drain_sorted(&mut self, columns: &mut [u32], values: &mut [T]) -> Result<(), Error> {
+        let listed = &self.listed[..std::mem::take(&mut self.len)];
+        let permute = |order: &[u64], columns: &mut [u32]| {
+            columns.iter_mut().zip(order).for_each(|(col, &key)| *col = listed[key as u32 as usize])
+        };
+        let is_alike = self.order.len() == listed.len();
+        if is_alike {
+            permute(&self.order, columns);
+        }
+        if !is_alike || !columns.is_sorted() {
+            self.order.clear();
+            self.order.try_reserve(listed.len())?;
+            self.order.extend(listed.iter().zip(0..).map(|(&col, at)| u64::from(col) << 32 | at));
+            self.order.sort_unstable();
+            permute(&self.order, columns);
+        }
+        for (&col, value) in columns.iter().zip(values) {
+            self.is_listed[col as usize] = 0;
+            *value = std::mem::replace(&mut self.sums[col as usize], T::ZERO);
+        }
+        Ok(())
     }
 
     /// Gives away each column and sum, which leaves the row empty.
@@ -63,12 +90,10 @@ impl<T: Scalar> Part<T> {
         self.columns.try_reserve(row.len)?;
         self.values.try_reserve(row.len)?;
         self.lengths.push(row.len as u32);
-        row.listed[..row.len].sort_unstable();
-        row.drain(|col, value| {
-            self.columns.push(col);
-            self.values.push(value);
-        });
-        Ok(())
+        let first = self.columns.len();
+        self.columns.resize(first + row.len, 0);
+        self.values.resize(first + row.len, T::ZERO);
+        row.drain_sorted(&mut self.columns[first..], &mut self.values[first..])
     }
 }
 
@@ -127,13 +152,39 @@ impl<T: Scalar> Csr<T> {
 }
 
 impl<T: Scalar> Rows<'_, T> {
-    /// `self` · `right`
+    /// `self` · `right`. A first pass counts the entries, so that the second can write them in their places.
     pub fn product(self, ctx: Ctx, right: Rows<T>) -> Result<Csr<T>, Error> {
         assert_eq!(self.cols, right.rows());
-        Csr::from_sums(ctx.for_bytes(4 * self.bytes()), [self.rows(), right.cols], 0, |row, sum, _| {
-            for (inner, factor) in self.iter_row(row) {
-                sum.extend(right.iter_row(inner).map(|(col, value)| (col, factor * value)));
+        let (ctx, mut lengths) = (ctx.for_bytes(4 * self.bytes()), zeroed::<u32>(self.rows())?);
+        let mut rest = &mut lengths[..];
+        let mut parts: Vec<_> =
+            shares(ctx, self.rows()).map(|rows| (rest.split_off_mut(..rows.len()).unwrap(), rows, Ok(()))).collect();
+        ctx.for_each(&mut parts, |(lengths, rows, outcome)| {
+            let Ok(mut last_rows) = zeroed::<u32>(right.cols + 1).map_err(|error| *outcome = Err(error)) else {
+                return;
+            };
+            for (length, row) in lengths.iter_mut().zip(rows.clone()) {
+                let (stamp, mut count) = (row as u32 + 1, 0);
+                for (inner, _) in self.iter_row(row) {
+                    for &col in right.row(inner).0 {
+                        count += u32::from(std::mem::replace(&mut last_rows[col as usize], stamp) != stamp);
+                    }
+                }
+                *length = count;
             }
-        })
+        });
+        parts.into_iter().try_for_each(|part| part.2)?;
+        let mut product = Csr::with_lengths(self.rows(), right.cols, |row| lengths[row] as usize)?;
+        product.fill_shares(ctx, |rows, starts, columns, values| {
+            let (mut sum, first) = (RowSum::new(right.cols)?, starts[rows.start]);
+            rows.into_iter().try_for_each(|row| {
+                for (inner, factor) in self.iter_row(row) {
+                    sum.extend(right.iter_row(inner).map(|(col, value)| (col, factor * value)));
+                }
+                let entries = starts[row] - first..starts[row + 1] - first;
+                sum.drain_sorted(&mut columns[entries.clone()], &mut values[entries])
+            })
+        })?;
+        Ok(product)
     }
 }

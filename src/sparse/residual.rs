@@ -48,17 +48,23 @@ impl<T: Scalar> Csr<T> {
         if r == 0.0 { 0.0 } else { r / (sums.fold(0.0, f64::max) * x + b) }
     }
 
-    /// As `Operator::sharpen_residual`.
-    pub fn sharpen_residual(&self, ctx: Ctx, r: &mut [T], [b, x]: [&[T]; 2], slack: f64) -> bool {
+    /// As `Operator::rounding_reaches`.
+    pub fn rounding_reaches(&self, ctx: Ctx, x: &[T], size: f64) -> bool {
         let (ctx, isa, mut squares) = (ctx.for_bytes(self.bytes()), ctx.isa(), [0.0]);
         let largest = |values: &[T]| isa.largest_part(VecRef::from_slice(values)).to_f64();
-        let (unit, largest_x) = (T::Real::EPSILON.to_f64() / slack, largest(x));
+        let (unit, largest_x) = (T::Real::EPSILON.to_f64() / size, largest(x));
         sweep::<T, 0>(ctx, self.rows(), [], &mut squares, &|rows, [], squares| {
             let values = &self.values[self.starts[rows.start]..self.starts[rows.end]];
             squares[0] += (unit * largest(values) * largest_x).powi(2) * values.len() as f64;
         });
         // Rounding errors add up like a random walk, and this is ten times its length.
-        if 100.0 * squares[0] < 1.0 {
+        100.0 * squares[0] >= 1.0 || squares[0].is_nan()
+    }
+
+    /// As `Operator::sharpen_residual`.
+    pub fn sharpen_residual(&self, ctx: Ctx, r: &mut [T], [b, x]: [&[T]; 2], slack: f64) -> bool {
+        let (ctx, isa) = (ctx.for_bytes(self.bytes()), ctx.isa());
+        if !self.rounding_reaches(ctx, x, slack) {
             return false;
         }
         sweep(ctx, self.rows(), [r], &mut [], &|rows, [r], _| {

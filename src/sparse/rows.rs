@@ -103,7 +103,8 @@ impl<'a, T: Scalar> Rows<'a, T> {
     /// Repeated entries stay apart. Each thread takes some columns, and reads only the rows that can reach them.
     pub fn transpose(self, ctx: Ctx) -> Result<Csr<T>, Error> {
         let ctx = ctx.for_bytes(self.bytes());
-        let mut bands: Vec<_> = shares(ctx.with_threads(4 * ctx.threads()), self.rows()).map(|rows| (rows, 0..self.cols)).collect();
+        let mut bands: Vec<_> =
+            shares(ctx.with_threads(4 * ctx.threads()), self.rows()).map(|rows| (rows, 0..self.cols)).collect();
         if ctx.threads() > 1 {
             ctx.for_each(&mut bands, |(rows, reach)| *reach = self.reach(rows.clone()));
         }
@@ -118,7 +119,8 @@ impl<'a, T: Scalar> Rows<'a, T> {
             }
         });
         let mut transposed = Csr::with_lengths(self.cols, self.rows(), |col| next[col])?;
-        let (starts, mut columns, mut values) = (&transposed.starts, &mut transposed.columns[..], &mut transposed.values[..]);
+        let (starts, mut columns, mut values) =
+            (&transposed.starts, &mut transposed.columns[..], &mut transposed.values[..]);
         let parts = next.chunks_mut(width).zip((0..).step_by(width)).map(|(next, first)| {
             let len = starts[first + next.len()] - starts[first];
             (next, first, columns.split_off_mut(..len).unwrap(), values.split_off_mut(..len).unwrap())

@@ -71,7 +71,9 @@ impl<T: Scalar> Setup<'_, T> {
                 let (near_null, is_symmetric) = (as_parts(self.near_null), self.matrix.is_symmetric);
                 share.clone().multigrid(self.ctx, near_null, self.options, is_symmetric).map(Built::SharedAmg)
             }
-            _ => self.matrix.agreed(self.on_own_block(precond, earlier).map_err(|error| error.in_rows_of(parts::<T>()))),
+            _ => {
+                self.matrix.agreed(self.on_own_block(precond, earlier).map_err(|error| error.in_rows_of(parts::<T>())))
+            }
         }
     }
 
@@ -93,11 +95,13 @@ impl<T: Scalar> Setup<'_, T> {
             // A complex diagonal is a matrix whose incomplete factorization is complete.
             Precond::Jacobi => {
                 let diagonal = diagonal()?;
-                let fill = |row: usize, col: &mut [u32], value: &mut [T]| (col[0], value[0]) = (row as u32, diagonal[row]);
+                let fill =
+                    |row: usize, col: &mut [u32], value: &mut [T]| (col[0], value[0]) = (row as u32, diagonal[row]);
                 return self.incomplete_lu(&Csr::from_fn(ctx, [diagonal.len(); 2], |_| 1, fill)?);
             }
             _ => {
-                let entries = matrix.entries.as_ref().ok_or_else(|| lacking("this preconditioner needs the entries"))?;
+                let entries =
+                    matrix.entries.as_ref().ok_or_else(|| lacking("this preconditioner needs the entries"))?;
                 if !self.options.scale {
                     return self.with_entries(precond, entries, None, earlier);
                 }
@@ -113,11 +117,18 @@ impl<T: Scalar> Setup<'_, T> {
     }
 
     fn incomplete_lu(&self, matrix: &Csr<T>) -> Result<Built<T>, Error> {
-        let in_real_form = |error: Error| error.row().map_or(error.clone(), |row| error.shifted((parts::<T>() - 1) * row));
+        let in_real_form =
+            |error: Error| error.row().map_or(error.clone(), |row| error.shifted((parts::<T>() - 1) * row));
         Ok(Built::Plain(Box::new(Ilu0::new(self.ctx, matrix).map_err(in_real_form)?)))
     }
 
-    fn with_entries(&self, precond: Precond, entries: &Ready<T>, scales: Option<&[T::Real]>, earlier: Option<&Amg<T::Real>>) -> Result<Built<T>, Error> {
+    fn with_entries(
+        &self,
+        precond: Precond,
+        entries: &Ready<T>,
+        scales: Option<&[T::Real]>,
+        earlier: Option<&Amg<T::Real>>,
+    ) -> Result<Built<T>, Error> {
         let Self { ctx, options, near_null, .. } = *self;
         let (parts, is_symmetric) = (parts::<T>(), self.matrix.is_symmetric);
         if precond == Precond::Ilu0 {
@@ -156,7 +167,8 @@ impl<T: Scalar> Setup<'_, T> {
         let is_apt = |old: Kind| old == kind || (kind, old) == (Kind::Cholesky, Kind::Ldl(Symmetry::Hermitian));
         let mut earlier = earlier.filter(|earlier| is_apt(earlier.kind()));
         loop {
-            let mut direct = earlier.take().map_or_else(|| Direct::analyse(ctx, matrix.clone(), kind, Guide::Values), Ok)?;
+            let mut direct =
+                earlier.take().map_or_else(|| Direct::analyse(ctx, matrix.clone(), kind, Guide::Values), Ok)?;
             let flops = direct.statistics().flops;
             if flops > iterations as f64 * FLOPS_AN_ITERATION * matrix.entries().max(1000) as f64 {
                 return Err(Error::TooSlow(flops));

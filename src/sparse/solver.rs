@@ -51,7 +51,17 @@ impl<T: Scalar> Solver<T> {
         let matrix =
             krylov.counters[Phase::Setup].measure(Cost::default(), || Examined::new(ctx, source, options.format))?;
         let (near_null, failures) = (Vec::new(), Vec::new());
-        Ok(Self { options, matrix, near_null, custom: None, attempt: None, failures, built: None, is_stale: false, krylov })
+        Ok(Self {
+            options,
+            matrix,
+            near_null,
+            custom: None,
+            attempt: None,
+            failures,
+            built: None,
+            is_stale: false,
+            krylov,
+        })
     }
 
     /// Takes new values on the same pattern. The format, the method, AMG's prolongators and the analysis stay.
@@ -95,7 +105,10 @@ impl<T: Scalar> Solver<T> {
     }
 
     /// Uses the caller's own preconditioner in place of the built-in ones.
-    pub fn set_preconditioner(&mut self, preconditioner: Option<Box<dyn Preconditioner<T::Real>>>) -> Result<(), Error> {
+    pub fn set_preconditioner(
+        &mut self,
+        preconditioner: Option<Box<dyn Preconditioner<T::Real>>>,
+    ) -> Result<(), Error> {
         Options { precond: preconditioner.as_ref().map(|_| Precond::Jacobi), ..self.options }.check()?;
         (self.custom, self.attempt) = (preconditioner, None);
         Ok(())
@@ -239,7 +252,14 @@ impl<T: Scalar> Solver<T> {
         attempts
     }
 
-    fn try_once(&mut self, ctx: Ctx, attempt: Attempt, settings: Settings, (b, x): (&[T], &mut [T]), monitor: Monitor) -> Outcome {
+    fn try_once(
+        &mut self,
+        ctx: Ctx,
+        attempt: Attempt,
+        settings: Settings,
+        (b, x): (&[T], &mut [T]),
+        monitor: Monitor,
+    ) -> Outcome {
         let mut refusal = if self.custom.is_none() { self.prepare(ctx, attempt).err() } else { None };
         if attempt.method.needs_symmetry() && self.matrix.has_both_signs {
             refusal.get_or_insert(Error::Indefinite("matrix, whose diagonal has both signs,"));
@@ -251,7 +271,13 @@ impl<T: Scalar> Solver<T> {
         let system = System { operator: &*self.matrix.operator, preconditioner, reduction: self.matrix.reduction() };
         // Gauss-Seidel on the real form does not commute with i.
         let is_flexible = T::IS_COMPLEX && attempt.precond == Precond::Amg;
-        let outcome = self.krylov.solve(ctx, Settings { is_flexible, ..settings }, system, (as_parts(b), as_parts_mut(x)), monitor);
+        let outcome = self.krylov.solve(
+            ctx,
+            Settings { is_flexible, ..settings },
+            system,
+            (as_parts(b), as_parts_mut(x)),
+            monitor,
+        );
         match outcome.error {
             Some(Error::IterationLimit(_)) if refusal.is_some() => Outcome { error: refusal, ..outcome },
             _ => outcome,

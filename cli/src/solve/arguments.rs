@@ -192,7 +192,8 @@ impl Input<'_> {
 /// The system would promise the memory, and then kill the process for using it.
 fn check_memory(rows: usize) -> Result<()> {
     const LEAST_BYTES_PER_ROW: f64 = 400.0;
-    let [needed, present] = [rows as f64 * LEAST_BYTES_PER_ROW, memory_limit() as f64].map(|bytes| bytes / f64::from(1 << 30));
+    let [needed, present] =
+        [rows as f64 * LEAST_BYTES_PER_ROW, memory_limit() as f64].map(|bytes| bytes / f64::from(1 << 30));
     ensure!(needed <= present, "the problem needs at least {needed:.1} GiB of memory, and there are {present:.1}");
     Ok(())
 }

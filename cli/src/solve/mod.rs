@@ -14,8 +14,8 @@ pub use progress::Progress;
 use report::DirectReport;
 pub use report::Report;
 use tenon::context::{Context, Ctx};
-use tenon::matrix::{C64, Scalar};
 use tenon::machine::{Buffer, warn};
+use tenon::matrix::{C64, Scalar};
 use tenon::sparse::{Error, Options, Outcome, Solver, Source};
 
 /// The context that the environment asks for, with its warnings printed.
@@ -37,7 +37,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
 }
 
-fn solve<T: Scalar>(ctx: Ctx, arguments: &Arguments, options: Options, problem: Problem<T>, mut progress: Progress) -> Result<ExitCode> {
+fn solve<T: Scalar>(
+    ctx: Ctx,
+    arguments: &Arguments,
+    options: Options,
+    problem: Problem<T>,
+    mut progress: Progress,
+) -> Result<ExitCode> {
     let (matrix, b) = (Arc::new(problem.matrix), problem.b);
     let mut report = Report::new(b.len(), matrix.entries(), ctx.threads());
     let mut x = Buffer::zeroed(b.len()).map_err(Error::from)?;

@@ -54,8 +54,12 @@ impl DirectReport {
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
         let Statistics { factorization, ordering, factor_entries, flops, perturbed_pivots, .. } = self.statistics;
         let mebibytes = (self.statistics.analysis_bytes + self.statistics.factorization_bytes).div_ceil(1 << 20);
-        writeln!(out, "factors  {factorization} by {ordering}: {factor_entries} entries, {flops:.1e} flops, {mebibytes} MiB")?;
-        let signs = self.statistics.inertia.map(|[positive, negative]| format!("{positive} positive, {negative} negative, "));
+        writeln!(
+            out,
+            "factors  {factorization} by {ordering}: {factor_entries} entries, {flops:.1e} flops, {mebibytes} MiB"
+        )?;
+        let signs =
+            self.statistics.inertia.map(|[positive, negative]| format!("{positive} positive, {negative} negative, "));
         writeln!(out, "pivots   {}{perturbed_pivots} perturbed", signs.unwrap_or_default())?;
         writeln!(out, "error    {:.1e} backward", self.backward_error)?;
         if self.singular == Some(true) {

@@ -66,7 +66,8 @@ impl Specimen for SparseFactors {
     fn restore(&mut self) {}
 
     fn run(&mut self, ctx: Ctx) {
-        let mut direct = Direct::analyse(ctx, self.0.clone(), Kind::Cholesky, Guide::Pattern).expect("so small a matrix fits");
+        let mut direct =
+            Direct::analyse(ctx, self.0.clone(), Kind::Cholesky, Guide::Pattern).expect("so small a matrix fits");
         (0..3).for_each(|_| direct.factor(ctx, self.0.clone(), 0.0).expect("it is positive definite"));
     }
 }

@@ -65,7 +65,8 @@ pub fn run(comm: &Rc<Comm>, arguments: &Arguments) -> Result<String> {
         let blocks = even_run(order.div_ceil(block), comm.size(), comm.rank());
         order.min(blocks.start * block)..order.min(blocks.end * block)
     };
-    let Problem { matrix, b, near_null, .. } = comm.agree(system.open().and_then(|input| input.load::<f64>(host::ctx(), share)).map_err(explained))?;
+    let Problem { matrix, b, near_null, .. } =
+        comm.agree(system.open().and_then(|input| input.load::<f64>(host::ctx(), share)).map_err(explained))?;
     let entries = comm.gather_all(&[matrix.entries()]).iter().sum();
     let mut report = Report::new(matrix.cols(), entries, host::ctx().threads());
     report.more.insert("ranks".into(), comm.size().into());

@@ -52,10 +52,19 @@ where
                 chosen.map(|axis| Axis { len: lengths[axis], strides: [2 * strides[axis] as isize; 2] }).collect()
             };
             let local = |kind| {
-                tenon_fft::Plan::new(&Problem { kind, axes: axes(true), batch: axes(false), scale: 1.0, is_in_place: true })
+                tenon_fft::Plan::new(&Problem {
+                    kind,
+                    axes: axes(true),
+                    batch: axes(false),
+                    scale: 1.0,
+                    is_in_place: true,
+                })
             };
             let kinds = [Kind::Forward, Kind::Backward].into_iter().filter(|_| !stage.axes.is_empty());
-            let transforms = kinds.map(local).collect::<std::result::Result<_, _>>().map_err(|_| Error::new(SYSTEM, format_args!("there is no memory for the plan of a transform")))?;
+            let transforms = kinds
+                .map(local)
+                .collect::<std::result::Result<_, _>>()
+                .map_err(|_| Error::new(SYSTEM, format_args!("there is no memory for the plan of a transform")))?;
             let next = route.get(number + 1).map_or(output, |next| &next.layout);
             stages.push((transforms, plan(&stage.layout, next)?));
         }

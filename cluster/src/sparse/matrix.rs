@@ -9,7 +9,9 @@ use std::sync::Arc;
 use tenon::context::Ctx;
 use tenon::matrix::Real;
 use tenon::sparse::pass::{PIECE, sweep};
-use tenon::sparse::{Cost, Csr, Error, Finish, Format, Multigrid, Operator, Options, Reduction, Share, Stored, exact_difference};
+use tenon::sparse::{
+    Cost, Csr, Error, Finish, Format, Multigrid, Operator, Options, Reduction, Share, Stored, exact_difference,
+};
 
 use super::halo::{Exchange, Halo};
 use super::rows::{Partition, Pattern, Row, place_in, renumbered};

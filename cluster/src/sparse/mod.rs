@@ -55,7 +55,7 @@ pub struct Spreading {
     pub overlap: usize,
 }
 
-enum Engine<T> {
+enum Engine<T: Real> {
     Krylov(Box<Solver<T>>, Arc<Matrix<T>>),
     Schwarz(Box<Schwarz<T>>),
 }
@@ -71,7 +71,7 @@ pub struct Choices {
     pub threads: usize,
 }
 
-pub struct SpreadSolver<T> {
+pub struct SpreadSolver<T: Real> {
     comm: Rc<Comm>,
     partition: Partition,
     team: Team,

@@ -68,9 +68,12 @@ pub fn build<T: Real>(
         }))?;
         let chebyshev = match is_symmetric {
             true => Chebyshev::new(ctx, &*matrix, reduction, &diagonal, parameters.degree)?,
-            false => {
-                comm.agree(Chebyshev::with_radius(ctx, &diagonal, largest_row_sum(ctx, matrix.own.csr(), &diagonal), 1))?
-            }
+            false => comm.agree(Chebyshev::with_radius(
+                ctx,
+                &diagonal,
+                largest_row_sum(ctx, matrix.own.csr(), &diagonal),
+                1,
+            ))?,
         };
         let (up, coarse_near_null) = own_prolongator(ctx, &matrix, (&chebyshev, &diagonal), &near_null, parameters)?;
         let coarse_rows = Partition::new(comm, up.cols());

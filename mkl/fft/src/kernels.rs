@@ -6,7 +6,7 @@ use bytemuck::{Pod, cast_slice_mut};
 use num_complex::Complex;
 use realfft::RealFftPlanner;
 use rustdct::{DctNum, DctPlanner};
-use rustfft::{FftDirection, FftPlanner};
+use rustfft::{FftDirection, FftPlanner, FftPlannerScalar};
 
 use crate::OutOfMemory;
 use crate::long::Twiddles;
@@ -72,8 +72,18 @@ pub struct Kernel<T> {
     pub apply: Apply<T>,
 }
 
+/// The planner for AVX takes a factor of 13 by Rader's method, with three times the error of the scalar butterfly.
+/// In a short line that is most of the error.
+fn needs_butterflies(len: usize) -> bool {
+    len.is_multiple_of(13) && len <= 52
+}
+
 impl<T: DctNum + Pod> Kernel<T> {
-    fn with(sides: [(usize, usize); 2], scratch_len: usize, apply: impl Fn(&mut [T], &mut [T], &mut [T]) + Send + Sync + 'static) -> Self {
+    fn with(
+        sides: [(usize, usize); 2],
+        scratch_len: usize,
+        apply: impl Fn(&mut [T], &mut [T], &mut [T]) + Send + Sync + 'static,
+    ) -> Self {
         Self { sides, scratch_len, is_batched: false, twiddles: None, apply: Box::new(apply) }
     }
 
@@ -81,19 +91,44 @@ impl<T: DctNum + Pod> Kernel<T> {
         let (real, half) = ((len, 1), (len / 2 + 1, 2));
         match job {
             Job::Complex(direction) => {
-                let fft = FftPlanner::new().plan_fft(len, direction);
-                let kernel = Self::with([(len, 2); 2], 2 * fft.get_outofplace_scratch_len(), move |input, output, scratch| {
-                    fft.process_outofplace_with_scratch(cast_slice_mut::<T, Complex<T>>(input), cast_slice_mut(output), cast_slice_mut(scratch));
-                });
+                let fft = match needs_butterflies(len) {
+                    true => FftPlannerScalar::new().plan_fft(len, direction),
+                    false => FftPlanner::new().plan_fft(len, direction),
+                };
+                let kernel =
+                    Self::with([(len, 2); 2], 2 * fft.get_outofplace_scratch_len(), move |input, output, scratch| {
+                        fft.process_outofplace_with_scratch(
+                            cast_slice_mut::<T, Complex<T>>(input),
+                            cast_slice_mut(output),
+                            cast_slice_mut(scratch),
+                        );
+                    });
                 Self { is_batched: true, ..kernel }
             }
-            Job::Twiddled(direction, columns) => {
-                Self { twiddles: Some(Twiddles::new(direction, len, columns)), ..Self::new(Job::Complex(direction), len) }
+            Job::Twiddled(direction, columns) => Self {
+                twiddles: Some(Twiddles::new(direction, len, columns)),
+                ..Self::new(Job::Complex(direction), len)
+            },
+            Job::RealToComplex if needs_butterflies(len) => Self::through_complex(
+                FftDirection::Forward,
+                [real, half],
+                |input, at| Complex::new(input[at], T::zero()),
+                1,
+            ),
+            Job::ComplexToReal if needs_butterflies(len) => {
+                let element = move |input: &[T], at: usize| match at.min(len - at) {
+                    own if own == 0 || 2 * own == len => Complex::new(input[2 * own], T::zero()),
+                    own => {
+                        Complex::new(input[2 * own], if own == at { input[2 * own + 1] } else { -input[2 * own + 1] })
+                    }
+                };
+                Self::through_complex(FftDirection::Inverse, [half, real], element, 2)
             }
             Job::RealToComplex => {
                 let fft = RealFftPlanner::new().plan_fft_forward(len);
                 Self::with([real, half], 2 * fft.get_scratch_len(), move |input, output, scratch| {
-                    fft.process_with_scratch(input, cast_slice_mut(output), cast_slice_mut(scratch)).expect("the lengths fit");
+                    fft.process_with_scratch(input, cast_slice_mut(output), cast_slice_mut(scratch))
+                        .expect("the lengths fit");
                 })
             }
             Job::ComplexToReal => {
@@ -102,11 +137,33 @@ impl<T: DctNum + Pod> Kernel<T> {
                     // A real line has no such parts.
                     input[1] = T::zero();
                     input.iter_mut().skip(len + 1).for_each(|part| *part = T::zero());
-                    fft.process_with_scratch(cast_slice_mut(input), output, cast_slice_mut(scratch)).expect("the lengths fit");
+                    fft.process_with_scratch(cast_slice_mut(input), output, cast_slice_mut(scratch))
+                        .expect("the lengths fit");
                 })
             }
             Job::Real(kind) => Self::real(kind, len),
         }
+    }
+
+    /// A real transform as the complex one of each `element`, of whose parts it keeps every `step`th.
+    fn through_complex(
+        direction: FftDirection,
+        sides: [(usize, usize); 2],
+        element: impl Fn(&[T], usize) -> Complex<T> + Send + Sync + 'static,
+        step: usize,
+    ) -> Self {
+        let len = sides[0].0.max(sides[1].0);
+        let inner = Self::new(Job::Complex(direction), len);
+        Self::with(sides, 4 * len + inner.scratch_len, move |input, output, scratch| {
+            let (lines, scratch) = scratch.split_at_mut(4 * len);
+            let (from, to) = lines.split_at_mut(2 * len);
+            cast_slice_mut(from)
+                .iter_mut()
+                .enumerate()
+                .for_each(|(at, own): (_, &mut Complex<T>)| *own = element(input, at));
+            (inner.apply)(from, to, scratch);
+            output.iter_mut().zip(to.iter().step_by(step)).for_each(|(own, &part)| *own = part);
+        })
     }
 
     fn real(kind: RealKind, len: usize) -> Self {
@@ -159,7 +216,10 @@ impl<T: DctNum + Pod> Kernel<T> {
 }
 
 /// The latest first. Nobody waits for the lock, so a fork cannot leave it in anyone's way.
-struct Cache<T>(Mutex<Vec<((Job, usize), Arc<Kernel<T>>)>>);
+struct Cache<T>(Mutex<Vec<Entry<T>>>);
+
+/// A job and a length, and their kernel.
+type Entry<T> = ((Job, usize), Arc<Kernel<T>>);
 
 impl<T: DctNum + Pod> Cache<T> {
     fn get(&self, job: Job, len: usize) -> Result<Arc<Kernel<T>>, OutOfMemory> {

@@ -62,9 +62,14 @@ impl<T: FftNum> Tangle<T> {
     /// # Safety
     /// The lines must have those elements, but only the real transform has the one at `half`. They may be the same.
     pub unsafe fn apply(&self, pairs: Range<usize>, from: Line<T>, to: Line<T>) {
-        let (is_forward, coarse) = (self.direction == FftDirection::Forward, root::<T>(self.direction, pairs.start, 2 * self.half));
+        let (is_forward, coarse) =
+            (self.direction == FftDirection::Forward, root::<T>(self.direction, pairs.start, 2 * self.half));
         let (one, zero) = (T::one(), T::zero());
-        let (factor, turn) = if is_forward { (one / (one + one), coarse * -Complex::new(zero, one)) } else { (one, coarse * Complex::new(zero, one)) };
+        let (factor, turn) = if is_forward {
+            (one / (one + one), coarse * -Complex::new(zero, one))
+        } else {
+            (one, coarse * Complex::new(zero, one))
+        };
         for (k, fine) in pairs.zip(&self.fine) {
             // SAFETY: the caller's promise.
             unsafe {

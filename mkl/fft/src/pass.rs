@@ -66,7 +66,10 @@ impl<T: Copy> Line<T> {
     /// As for `get`.
     pub unsafe fn set(self, index: usize, value: Complex<T>) {
         // SAFETY: the caller's promise.
-        unsafe { (*self.0[0].offset(index as isize * self.1), *self.0[1].offset(index as isize * self.1)) = (value.re, value.im) }
+        unsafe {
+            (*self.0[0].offset(index as isize * self.1), *self.0[1].offset(index as isize * self.1)) =
+                (value.re, value.im)
+        }
     }
 
     fn is_interleaved(self) -> bool {
@@ -110,8 +113,13 @@ impl<T: Copy> Bundle<T> {
         unsafe {
             if self.line.is_contiguous(parts) {
                 for which in 0..self.count {
-                    let (line, copy) = (self.line.0[0].offset(which as isize * self.distance), self.copies.add(which * self.pitch));
-                    if IS_GATHER { copy.copy_from_nonoverlapping(line, len * parts) } else { line.copy_from_nonoverlapping(copy, len * parts) }
+                    let (line, copy) =
+                        (self.line.0[0].offset(which as isize * self.distance), self.copies.add(which * self.pitch));
+                    if IS_GATHER {
+                        copy.copy_from_nonoverlapping(line, len * parts)
+                    } else {
+                        line.copy_from_nonoverlapping(copy, len * parts)
+                    }
                 }
             } else if parts == 2 && self.line.is_interleaved() {
                 self.transpose::<[T; 2], IS_GATHER>(0);
@@ -129,13 +137,17 @@ impl<T: Copy> Bundle<T> {
         let Self { line: Line(array, stride), distance, count, side: (len, parts), copies, pitch } = *self;
         let span = if (1..=2).contains(&distance) { count * distance as usize * size_of::<T>() } else { 0 };
         for place in 0..len {
-            let (row, copy) = (array[part].wrapping_offset(place as isize * stride), copies.wrapping_add(place * parts + part));
+            let (row, copy) =
+                (array[part].wrapping_offset(place as isize * stride), copies.wrapping_add(place * parts + part));
             let ahead = row.wrapping_offset(ROWS_AHEAD * stride).cast::<u8>();
             (0..=span / CACHE_LINE).for_each(|line| prefetch(ahead.wrapping_add(line * CACHE_LINE)));
             for which in 0..count {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    let (own, copy) = (row.offset(which as isize * distance).cast::<Element>(), copy.add(which * pitch).cast::<Element>());
+                    let (own, copy) = (
+                        row.offset(which as isize * distance).cast::<Element>(),
+                        copy.add(which * pitch).cast::<Element>(),
+                    );
                     if IS_GATHER { *copy = *own } else { *own = *copy }
                 }
             }
@@ -154,7 +166,11 @@ pub struct Pass<T> {
 }
 
 /// Runs `work` on ranges that cover `0..count`.
-pub fn share(team: Team, count: usize, work: &(dyn Fn(Range<usize>) -> Result<(), OutOfMemory> + Sync)) -> Result<(), OutOfMemory> {
+pub fn share(
+    team: Team,
+    count: usize,
+    work: &(dyn Fn(Range<usize>) -> Result<(), OutOfMemory> + Sync),
+) -> Result<(), OutOfMemory> {
     if team.threads == 1 || count == 1 {
         return work(0..count);
     }
@@ -168,7 +184,11 @@ pub fn share(team: Team, count: usize, work: &(dyn Fn(Range<usize>) -> Result<()
 }
 
 /// Runs `work` on `len` numbers of scratch memory.
-pub fn borrow<T: Float>(team: Team, len: usize, mut work: impl FnMut(&mut [T]) -> Result<(), OutOfMemory>) -> Result<(), OutOfMemory> {
+pub fn borrow<T: Float>(
+    team: Team,
+    len: usize,
+    mut work: impl FnMut(&mut [T]) -> Result<(), OutOfMemory>,
+) -> Result<(), OutOfMemory> {
     let mut outcome = Err(OutOfMemory);
     (team.with_scratch)(len.saturating_mul(size_of::<T>()), &mut |bytes| outcome = work(cast_slice_mut(bytes)));
     outcome
@@ -190,7 +210,8 @@ impl<T: Float> Pass<T> {
         let width = width.min((first.len * others).div_ceil(team.threads)).min(first.len).max(1);
         // An odd number of cache lines apart, the copies fall into different sets of the cache.
         let pitches = lens.map(|len| if bytes < 512 { len } else { (len.div_ceil(line_len) | 1) * line_len });
-        let (bundles, room) = (first.len.div_ceil(width), pitches.map(|pitch| (width * pitch).next_multiple_of(line_len)));
+        let (bundles, room) =
+            (first.len.div_ceil(width), pitches.map(|pitch| (width * pitch).next_multiple_of(line_len)));
         share(team, bundles * others, &|indices| {
             borrow(team, room[0] + room[1] + kernel.scratch_len.next_multiple_of(2), |scratch: &mut [T]| {
                 let (inputs, scratch) = scratch.split_at_mut(room[0]);
@@ -207,13 +228,21 @@ impl<T: Float> Pass<T> {
                         pitch: pitches[side],
                     };
                     let target = bundle(1, outputs);
-                    let (start_of_output, pitch) = if is_contiguous[1] { (target.line.0[0], target.distance) } else { (target.copies, pitches[1] as isize) };
-                    let run = if kernel.is_batched && pitches[0] == lens[0] && pitch == lens[1] as isize { count } else { 1 };
+                    let (start_of_output, pitch) = if is_contiguous[1] {
+                        (target.line.0[0], target.distance)
+                    } else {
+                        (target.copies, pitches[1] as isize)
+                    };
+                    let run =
+                        if kernel.is_batched && pitches[0] == lens[0] && pitch == lens[1] as isize { count } else { 1 };
                     // SAFETY: the caller's promise for the arrays, and the copies have their room.
                     unsafe {
                         bundle(0, inputs).exchange::<true>();
                         for which in (0..count).step_by(run) {
-                            let output = std::slice::from_raw_parts_mut(start_of_output.offset(which as isize * pitch), run * lens[1]);
+                            let output = std::slice::from_raw_parts_mut(
+                                start_of_output.offset(which as isize * pitch),
+                                run * lens[1],
+                            );
                             (kernel.apply)(&mut inputs[which * pitches[0]..][..run * lens[0]], output, scratch);
                             self.finish(output, start + which);
                         }

@@ -76,7 +76,13 @@ impl Problem {
     /// The steps of one long line, seen as a matrix with `rows` that are contiguous in the input.
     ///
     /// The columns are transformed and twiddled, and stored as rows. Then the columns of that are transformed.
-    fn folded<T: Float>(&self, direction: FftDirection, [rows, columns]: [usize; 2], arrays: [usize; 3], strides: [isize; 3]) -> Result<[Step<T>; 2], OutOfMemory> {
+    fn folded<T: Float>(
+        &self,
+        direction: FftDirection,
+        [rows, columns]: [usize; 2],
+        arrays: [usize; 3],
+        strides: [isize; 3],
+    ) -> Result<[Step<T>; 2], OutOfMemory> {
         let times = |factor: usize| strides.map(|stride| stride * factor as isize);
         let (mut along, mut across) = (strides, times(rows));
         (along[arrays[0]], across[arrays[0]]) = (times(columns)[arrays[0]], strides[arrays[0]]);
@@ -88,7 +94,8 @@ impl Problem {
             scale: T::one(),
         };
         let (kernel, across) = (T::kernel(Job::Complex(direction), columns)?, vec![Loop { len: rows, strides }]);
-        Ok([first, Pass { kernel, arrays: [arrays[1], arrays[2]], along: times(rows), across, scale: self.scale() }].map(Step::Pass))
+        Ok([first, Pass { kernel, arrays: [arrays[1], arrays[2]], along: times(rows), across, scale: self.scale() }]
+            .map(Step::Pass))
     }
 
     fn long_line<T: Float>(&self) -> Option<Result<Vec<Step<T>>, OutOfMemory>> {
@@ -104,14 +111,18 @@ impl Problem {
         let rows = (LEAST_FOLD..=len.isqrt()).rev().find(|&rows| len.is_multiple_of(rows))?;
         let (shape, middle) = ([rows, len / rows], if self.is_in_place { TEMPORARY } else { OUTPUT });
         let steps = match self.kind {
-            Kind::RealToComplex => self.folded(Forward, shape, [INPUT, middle, OUTPUT], [2 * input, output, 2]).map(|passes| {
-                let untangle = Step::Tangle(Tangle::new(Forward, len), [OUTPUT; 2], [output; 3]);
-                vec![Step::Paired(INPUT, input, passes.into()), untangle]
-            }),
-            Kind::ComplexToReal => self.folded(Inverse, shape, [TEMPORARY, OUTPUT, OUTPUT], [0, 2 * output, 2]).map(|passes| {
-                let tangle = Step::Tangle(Tangle::new(Inverse, len), [INPUT, TEMPORARY], [input, 0, 2]);
-                vec![tangle, Step::Paired(OUTPUT, output, passes.into())]
-            }),
+            Kind::RealToComplex => {
+                self.folded(Forward, shape, [INPUT, middle, OUTPUT], [2 * input, output, 2]).map(|passes| {
+                    let untangle = Step::Tangle(Tangle::new(Forward, len), [OUTPUT; 2], [output; 3]);
+                    vec![Step::Paired(INPUT, input, passes.into()), untangle]
+                })
+            }
+            Kind::ComplexToReal => {
+                self.folded(Inverse, shape, [TEMPORARY, OUTPUT, OUTPUT], [0, 2 * output, 2]).map(|passes| {
+                    let tangle = Step::Tangle(Tangle::new(Inverse, len), [INPUT, TEMPORARY], [input, 0, 2]);
+                    vec![tangle, Step::Paired(OUTPUT, output, passes.into())]
+                })
+            }
             Kind::Forward => self.folded(Forward, shape, [INPUT, middle, OUTPUT], [input, output, 2]).map(Vec::from),
             _ => self.folded(Inverse, shape, [INPUT, middle, OUTPUT], [input, output, 2]).map(Vec::from),
         };
@@ -130,7 +141,9 @@ impl Problem {
             _ => Job::Complex(if is_backward { Inverse } else { Forward }),
         };
         let mut jobs: Vec<_> = (0..=last).map(|axis| (axis, job(axis))).collect();
-        jobs.sort_by_key(|&(axis, job)| (!matches!(job, Job::RealToComplex | Job::ComplexToReal), self.axes[axis].strides[0].unsigned_abs()));
+        jobs.sort_by_key(|&(axis, job)| {
+            (!matches!(job, Job::RealToComplex | Job::ComplexToReal), self.axes[axis].strides[0].unsigned_abs())
+        });
         if self.kind == Kind::ComplexToReal {
             jobs.reverse();
         }
@@ -142,12 +155,14 @@ impl Problem {
         // A batch that lies outside the axes is done one transform after the other.
         let widest = self.axes.iter().map(|axis| axis.strides[1].unsigned_abs()).max().unwrap_or(0);
         let bytes = self.axes.iter().map(|axis| axis.len).product::<usize>() * size_of::<T>();
-        let is_outer = |each: &Loop| last > 0 && bytes > 1024 && !is_entangled && each.strides[OUTPUT].unsigned_abs() > widest;
+        let is_outer =
+            |each: &Loop| last > 0 && bytes > 1024 && !is_entangled && each.strides[OUTPUT].unsigned_abs() > widest;
         let (outer, inner): (Vec<_>, Vec<_>) = self.batch.iter().map(looped).partition(is_outer);
 
         let mut loops: Vec<_> = self.axes.iter().map(looped).chain(inner).collect();
         loops[last].len = self.lens(last).into_iter().min().unwrap_or(0);
-        let (mut order, mut size) = ((0..loops.len()).collect::<Vec<_>>(), if matches!(self.kind, Kind::RealToReal(_)) { 1 } else { 2 });
+        let (mut order, mut size) =
+            ((0..loops.len()).collect::<Vec<_>>(), if matches!(self.kind, Kind::RealToReal(_)) { 1 } else { 2 });
         order.sort_by_key(|&index| loops[index].strides[INPUT].unsigned_abs());
         for index in order {
             loops[index].strides[TEMPORARY] = size as isize;
@@ -162,7 +177,7 @@ impl Problem {
             _ => OUTPUT,
         };
         // A transform of length one copies, where there is no second pass to do so.
-        let copy = (is_entangled && last == 0).then(|| match self.kind {
+        let copy = (is_entangled && last == 0).then_some(match self.kind {
             Kind::RealToReal(_) => Job::Real(crate::RealKind::Hartley),
             _ => Job::Complex(Forward),
         });
@@ -178,7 +193,8 @@ impl Problem {
         for (turn, &(axis, job)) in jobs.iter().enumerate() {
             let is_last = turn + 1 == jobs.len();
             let arrays = [if turn == 0 { INPUT } else { middle }, if is_last { OUTPUT } else { middle }];
-            let across = (0..loops.len()).filter(|&index| Some(index) != axis && Some(index) != slab).map(|index| loops[index]);
+            let across =
+                (0..loops.len()).filter(|&index| Some(index) != axis && Some(index) != slab).map(|index| loops[index]);
             let pass = Pass {
                 kernel: T::kernel(job, axis.map_or(1, |axis| self.axes[axis].len))?,
                 arrays,
@@ -202,7 +218,8 @@ impl<T: Float> Plan<T> {
     /// There must be an axis.
     pub fn new(problem: &Problem) -> Result<Self, OutOfMemory> {
         let mut lens = problem.axes.iter().chain(&problem.batch).map(|axis| axis.len);
-        let elements = lens.try_fold(1, usize::checked_mul).filter(|&elements| elements < 1 << 48).ok_or(OutOfMemory)?;
+        let elements =
+            lens.try_fold(1, usize::checked_mul).filter(|&elements| elements < 1 << 48).ok_or(OutOfMemory)?;
         let steps = if elements == 0 { Vec::new() } else { problem.long_line().unwrap_or_else(|| problem.passes())? };
         Ok(Self { steps, elements })
     }
@@ -236,7 +253,9 @@ unsafe fn run<T: Float>(steps: &[Step<T>], team: Team, arrays: Arrays<T>) -> Res
                 // What does not divide among the threads is done by all of them, one index after the other.
                 let count: usize = loops.iter().map(|each| each.len).product();
                 let whole = if count >= 8 * team.threads { count } else { count / team.threads * team.threads };
-                share(team, whole, &|mut indices| indices.try_for_each(|index| run(steps, Team { threads: 1, ..team }, arrays.at(loops, index))))?;
+                share(team, whole, &|mut indices| {
+                    indices.try_for_each(|index| run(steps, Team { threads: 1, ..team }, arrays.at(loops, index)))
+                })?;
                 (whole..count).try_for_each(|index| run(steps, team, arrays.at(loops, index)))
             }
             Step::Borrowing(0, steps) => run(steps, team, arrays),
@@ -244,7 +263,9 @@ unsafe fn run<T: Float>(steps: &[Step<T>], team: Team, arrays: Arrays<T>) -> Res
                 let start = room.as_mut_ptr();
                 run(steps, team, with(TEMPORARY, [start, start.add(1)]))
             }),
-            Step::Paired(array, stride, steps) => run(steps, team, with(*array, [arrays.0[*array][0], arrays.0[*array][0].offset(*stride)])),
+            Step::Paired(array, stride, steps) => {
+                run(steps, team, with(*array, [arrays.0[*array][0], arrays.0[*array][0].offset(*stride)]))
+            }
             Step::Tangle(tangle, which, strides) => {
                 let (pairs, arrays) = (tangle.half / 2 + 1, &arrays);
                 share(team, pairs.div_ceil(PAIRS), &|runs| {

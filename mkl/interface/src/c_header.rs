@@ -27,7 +27,11 @@ fn constants(group: &Constants) -> Vec<String> {
         return group.values.iter().map(|(name, value)| format!("#define {name} {}", number(*value))).collect();
     };
     let items: Vec<_> = group.values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-    let (opening, closing) = if name.starts_with("enum ") { (format!("{name} {{ "), " };".into()) } else { ("typedef enum { ".into(), format!(" }} {name};")) };
+    let (opening, closing) = if name.starts_with("enum ") {
+        (format!("{name} {{ "), " };".into())
+    } else {
+        ("typedef enum { ".into(), format!(" }} {name};"))
+    };
     filled(listed(&opening, &items, &closing), ["", "    "])
 }
 
@@ -44,9 +48,15 @@ fn prototypes(family: &Family, function: &Function) -> Vec<String> {
                 Passing::Indirect => "**",
                 _ => "*",
             };
-            format!("{}{} {stars}{}", if parameter.is_const || is_read { "const " } else { "" }, c(&parameter.kind), parameter.name)
+            format!(
+                "{}{} {stars}{}",
+                if parameter.is_const || is_read { "const " } else { "" },
+                c(&parameter.kind),
+                parameter.name
+            )
         };
-        let mut items: Vec<_> = function.parameters.iter().filter(|parameter| parameter.is_declared).map(declare).collect();
+        let mut items: Vec<_> =
+            function.parameters.iter().filter(|parameter| parameter.is_declared).map(declare).collect();
         if items.len() < function.parameters.len() && function.form == Form::C {
             items.push("...".into());
         } else if items.is_empty() {
@@ -54,7 +64,8 @@ fn prototypes(family: &Family, function: &Function) -> Vec<String> {
         }
         let (name, star) = (&function.name, if function.result.ends_with('*') { "*" } else { "" });
         let opening = format!("{} {star}{name}{}(", c(&function.result), if is_wide { "_64" } else { "" });
-        let closing = if function.has_widths() && !is_wide { format!(")\nTENON_IF_ILP64({name}_64);") } else { ");".into() };
+        let closing =
+            if function.has_widths() && !is_wide { format!(")\nTENON_IF_ILP64({name}_64);") } else { ");".into() };
         filled(listed(&opening, &items, &closing), ["", "    "])
     };
     let mut lines = comment(&function.doc, "// ");
@@ -62,7 +73,9 @@ fn prototypes(family: &Family, function: &Function) -> Vec<String> {
         lines.insert(0, String::new());
     }
     lines.extend(prototype(false));
-    lines.extend(family.has_wide_names.then(|| prototype(true)).unwrap_or_default());
+    if family.has_wide_names {
+        lines.extend(prototype(true));
+    }
     if function.form == Form::References {
         lines.push(format!("#define {} {}", function.name.to_uppercase(), function.name));
     }

@@ -53,7 +53,8 @@ pub fn files(family: &Family) -> Vec<(String, String)> {
     let values = || family.groups.iter().flat_map(|group| &group.values);
     let text = |parts: &[Vec<String>]| parts.concat().join("\n") + "\n";
     let own: Vec<_> = family.fortran_text.iter().map(|line| format!("  {line}")).collect();
-    let constants = |kind: &str| values().map(|(name, value)| format!("  {kind}, parameter :: {name} = {value}")).collect();
+    let constants =
+        |kind: &str| values().map(|(name, value)| format!("  {kind}, parameter :: {name} = {value}")).collect();
     match family.fortran {
         Fortran::None => Vec::new(),
         Fortran::Module(name) => {
@@ -64,7 +65,9 @@ pub fn files(family: &Family) -> Vec<(String, String)> {
             vec![(format!("{name}.f90"), text(&[head, constants(kind), own, functions, vec!["end module".into()]]))]
         }
         Fortran::Includes(name) => {
-            let fixed = values().map(|(name, value)| format!("      INTEGER {name}\n      PARAMETER ({name}={value})")).collect();
+            let fixed = values()
+                .map(|(name, value)| format!("      INTEGER {name}\n      PARAMETER ({name}={value})"))
+                .collect();
             let functions = interfaces(family, |function| function.form == Form::C);
             vec![
                 (format!("{name}.f"), text(&[vec![opening.clone()], fixed])),

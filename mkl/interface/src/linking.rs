@@ -43,7 +43,9 @@ pub fn files() -> Vec<(String, String)> {
             }
             aliases += &format!("EXTERN({narrow} {wide})\n");
             let wide_names = if family.has_wide_names { spellings(function, "_64") } else { Vec::new() };
-            for (name, target) in plain.into_iter().map(|name| (name, &usual)).chain(wide_names.into_iter().map(|name| (name, &wide))) {
+            for (name, target) in
+                plain.into_iter().map(|name| (name, &usual)).chain(wide_names.into_iter().map(|name| (name, &wide)))
+            {
                 if name != *target {
                     aliases += &format!("\"{name}\" = \"{target}\";\n");
                 }
@@ -55,7 +57,11 @@ pub fn files() -> Vec<(String, String)> {
     // As `build/stubs.rs` describes them, for stubs that ask only about the width.
     stubs += &format!(".section .rodata\n.p2align 2\n.Loffsets:\n.set .Lrecords, .Loffsets - {}\n", 4 * FIRST_STUB);
     stubs.extend((0..records.len()).map(|index| format!(".long .Lrecord{index} - .Lrecords\n")));
-    stubs.extend(records.iter().enumerate().map(|(index, names)| format!(".Lrecord{index}: .asciz \"\\001{names}\"\n")));
-    let exports = format!("{{ global:\n{}local: *; }};\n", exports.iter().map(|name| format!("{name};\n")).collect::<String>());
-    [("stubs.s", stubs), ("aliases.ld", aliases), ("exports.map", exports)].map(|(name, text)| (name.into(), text)).into()
+    stubs
+        .extend(records.iter().enumerate().map(|(index, names)| format!(".Lrecord{index}: .asciz \"\\001{names}\"\n")));
+    let exports =
+        format!("{{ global:\n{}local: *; }};\n", exports.iter().map(|name| format!("{name};\n")).collect::<String>());
+    [("stubs.s", stubs), ("aliases.ld", aliases), ("exports.map", exports)]
+        .map(|(name, text)| (name.into(), text))
+        .into()
 }

@@ -45,15 +45,26 @@ fn entry_point(family: &Family, function: &Function, bits: u8) -> String {
         write!(conversions, "let {name} = {converted}; ").unwrap();
     }
     let names: Vec<_> = function.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-    let mut body = if function.body.contains('(') { function.body.clone() } else { format!("{}({})", function.body, names.join(", ")) };
+    let mut body = if function.body.contains('(') {
+        function.body.clone()
+    } else {
+        format!("{}({})", function.body, names.join(", "))
+    };
     if function.is_status {
         body += ".err().unwrap_or(0)";
     }
-    let (result, cast) = if matches!(&*function.result, "void" | "Message") { ("()".into(), "") } else { (rust(&function.result), " as _") };
+    let (result, cast) = if matches!(&*function.result, "void" | "Message") {
+        ("()".into(), "")
+    } else {
+        (rust(&function.result), " as _")
+    };
     let [scalar, real, complex] = ["T", "R", "C"].map(rust);
     let types = format!("type T = {scalar}; type R = {real}; type C = {complex}; type I = i{bits};");
-    let local = |text: &str| if text == "I" || text.ends_with(" I") { format!("{}i{bits}", &text[..text.len() - 1]) } else { text.into() };
-    let (declarations, result) = (declarations.iter().map(|text| local(text)).collect::<Vec<_>>().join(", "), local(&result));
+    let local = |text: &str| {
+        if text == "I" || text.ends_with(" I") { format!("{}i{bits}", &text[..text.len() - 1]) } else { text.into() }
+    };
+    let (declarations, result) =
+        (declarations.iter().map(|text| local(text)).collect::<Vec<_>>().join(", "), local(&result));
     let symbol = symbol(function, bits);
     // A body that knows its name may call the program's xerbla, which may throw.
     let (abi, types) = match body.contains("NAME") {

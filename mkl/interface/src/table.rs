@@ -90,14 +90,21 @@ const TYPES: [[&str; 4]; 17] = [
 
 impl Function {
     pub fn has_widths(&self) -> bool {
-        self.parameters.iter().map(|parameter| &parameter.kind).chain([&self.result]).any(|kind| kind == "Int" || kind == "Logical")
+        self.parameters
+            .iter()
+            .map(|parameter| &parameter.kind)
+            .chain([&self.result])
+            .any(|kind| kind == "Int" || kind == "Logical")
     }
 
     /// The letter of `T`, `R` or `C`, or else the same name.
     pub fn resolve<'a>(&self, kind: &'a str) -> &'a str {
         let index = "sdcz".find(self.precision).unwrap_or(1);
         let letter = |letters: &'static str| &letters[index..=index];
-        [("T", "sdcz"), ("R", "sdsd"), ("C", "czcz")].iter().find(|(name, _)| *name == kind).map_or(kind, |(_, letters)| letter(letters))
+        [("T", "sdcz"), ("R", "sdsd"), ("C", "czcz")]
+            .iter()
+            .find(|(name, _)| *name == kind)
+            .map_or(kind, |(_, letters)| letter(letters))
     }
 }
 
@@ -106,7 +113,8 @@ impl Parameter {
         let (is_const, text) = text.strip_prefix("const ").map_or((false, text), |rest| (true, rest));
         let (kind, name) = text.rsplit_once(' ').unwrap_or_else(|| panic!("{text:?} needs a type and a name"));
         let marks = [("**", Passing::Indirect), ("*", Passing::Array), ("&", Passing::One), ("", Passing::Value)];
-        let (name, passing) = marks.into_iter().find_map(|(mark, passing)| Some((name.strip_prefix(mark)?, passing))).unwrap();
+        let (name, passing) =
+            marks.into_iter().find_map(|(mark, passing)| Some((name.strip_prefix(mark)?, passing))).unwrap();
         Self { name: name.into(), kind: kind.into(), passing, is_const, is_declared }
     }
 }
@@ -137,10 +145,14 @@ impl Family {
                 "c|" => self.c_text.push(rest.into()),
                 "f|" => self.fortran_text.push(rest.into()),
                 "generic" => generic = Some(rest.to_owned()),
-                "type" => self.types.push(rest.split("; ").map(String::from).collect::<Vec<_>>().try_into().expect(line)),
+                "type" => {
+                    self.types.push(rest.split("; ").map(String::from).collect::<Vec<_>>().try_into().expect(line))
+                }
                 "enum" | "define:" => {
                     let (name, list) = if word == "enum" { rest.split_once(": ").expect(line) } else { ("", rest) };
-                    let number = |text: &str| text.strip_prefix("0x").map_or(text.parse(), |digits| i64::from_str_radix(digits, 16));
+                    let number = |text: &str| {
+                        text.strip_prefix("0x").map_or(text.parse(), |digits| i64::from_str_radix(digits, 16))
+                    };
                     let pairs = list.split(' ').map(|pair| pair.split_once('=').expect(pair));
                     let values = pairs.map(|(name, value)| (name.into(), number(value).expect(value))).collect();
                     self.groups.push(Constants { enumeration: (word == "enum").then(|| name.into()), values });
@@ -161,7 +173,8 @@ impl Family {
         };
         let (signature, body) = text.split_once(") = ").expect(text);
         for precision in precisions.chars() {
-            let signature = signature.replace('?', &precision.to_string()).replace('@', if precision == 's' { "f" } else { "" });
+            let signature =
+                signature.replace('?', &precision.to_string()).replace('@', if precision == 's' { "f" } else { "" });
             let (head, list) = signature.split_once('(').expect(text);
             let ((result, name), mut is_declared) = (head.rsplit_once(' ').expect(text), true);
             let parameters = list.split(", ").filter(|text| !text.is_empty()).filter_map(|text| {

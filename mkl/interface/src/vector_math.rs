@@ -16,7 +16,11 @@ const FUNCTIONS: [(&str, &str, &str); 12] = [
     ("cz", "const R *a, T *r", "CIS"),
     ("sdcz", "const T *a, const T *b, T *r", "Add Div Mul Pow Sub"),
     ("cz", "const T *a, const T *b, T *r", "MulByConj"),
-    ("sd", "const T *a, const T *b, T *r", "Atan2 Atan2pi CopySign Fdim Fmax Fmin Fmod Hypot MaxMag MinMag NextAfter Powr Remainder"),
+    (
+        "sd",
+        "const T *a, const T *b, T *r",
+        "Atan2 Atan2pi CopySign Fdim Fmax Fmin Fmod Hypot MaxMag MinMag NextAfter Powr Remainder",
+    ),
     ("sdcz", "const T *a, T b, T *r", "Powx"),
     ("sd", "const T *a, T b, T *r", "Jn Yn"),
     ("sd", "const T *a, T *r1, T *r2", "Modf SinCos SinCospi"),
@@ -27,7 +31,9 @@ const LINEAR_FRACTION: (&str, &str, &str) =
 pub fn table() -> String {
     let mut lines = String::new();
     for (precisions, parameters, names) in FUNCTIONS.into_iter().chain([LINEAR_FRACTION]) {
-        for (name, precision) in names.split(' ').flat_map(|name| precisions.chars().map(move |precision| (name, precision))) {
+        for (name, precision) in
+            names.split(' ').flat_map(|name| precisions.chars().map(move |precision| (name, precision)))
+        {
             for (has_mode, is_strided) in [(false, false), (true, false), (false, true), (true, true)] {
                 lines += &line(name, precision, parameters, has_mode, is_strided);
             }
@@ -51,9 +57,11 @@ fn line(function: &str, precision: char, parameters: &str, has_mode: bool, is_st
         });
     }
     declarations.extend(has_mode.then(|| "i64 mode".into()));
-    let name = format!("v{}{precision}{function}{}", if has_mode { "m" } else { "" }, if is_strided { "I" } else { "" });
+    let name =
+        format!("v{}{precision}{function}{}", if has_mode { "m" } else { "" }, if is_strided { "I" } else { "" });
     let field = if "sd".contains(precision) { "real" } else { "complex" };
     let kernel = format!("tenon_vml::{field}::{}::kernel()", if function == "Powx" { "Pow" } else { function });
-    let (declarations, operands, mode) = (declarations.join(", "), operands.join(", "), if has_mode { "mode" } else { "0" });
+    let (declarations, operands, mode) =
+        (declarations.join(", "), operands.join(", "), if has_mode { "mode" } else { "0" });
     format!("both[{precision}] void {name}({declarations}) = vml::evaluate(NAME, {kernel}, n, &[{operands}], {mode})\n")
 }

@@ -79,7 +79,10 @@ impl Configuration {
     }
 
     pub fn choose(&mut self, parameter: c_int, value: c_int) -> Result {
-        let at = CHOICES.iter().position(|&(each, values)| each == parameter && values.contains(&value)).ok_or(INCONSISTENT)?;
+        let at = CHOICES
+            .iter()
+            .position(|&(each, values)| each == parameter && values.contains(&value))
+            .ok_or(INCONSISTENT)?;
         let is_packed = matches!(value, DFTI_COMPLEX_REAL | DFTI_CCS_FORMAT | DFTI_PACK_FORMAT | DFTI_PERM_FORMAT);
         require(!is_packed || self.lengths.len() == 1, INCONSISTENT)?;
         self.choices[at] = value;
@@ -158,7 +161,8 @@ impl Configuration {
             let gap = if is_ccs(side) { stride(side, 1) } else { 1 };
             [(array, offset), if self.is_split() { (array + 1, offset) } else { (array, offset + gap) }]
         });
-        let (batch, scale) = (vec![Axis { len: self.count as usize, strides: distances }], self.scales[usize::from(is_backward)]);
+        let (batch, scale) =
+            (vec![Axis { len: self.count as usize, strides: distances }], self.scales[usize::from(is_backward)]);
         (Problem { kind, axes, batch, scale, is_in_place: self.is_in_place() }, places)
     }
 }

@@ -35,7 +35,13 @@ pub fn precision<T: Real>() -> c_int {
 
 /// # Safety
 /// The caller's promise.
-unsafe fn create_in_order(handle: *mut *mut Descriptor, [precision, domain]: [c_int; 2], rank: isize, lengths: Ints, is_by_columns: bool) -> Result {
+unsafe fn create_in_order(
+    handle: *mut *mut Descriptor,
+    [precision, domain]: [c_int; 2],
+    rank: isize,
+    lengths: Ints,
+    is_by_columns: bool,
+) -> Result {
     require(!handle.is_null(), INCONSISTENT)?;
     require((1..=MOST_RANK).contains(&rank) && !lengths.is_null(), DFTI_INVALID_CONFIGURATION)?;
     // SAFETY: the caller's promise.
@@ -48,21 +54,39 @@ unsafe fn create_in_order(handle: *mut *mut Descriptor, [precision, domain]: [c_
 
 /// # Safety
 /// The caller's promise.
-pub unsafe fn create(handle: *mut *mut Descriptor, precision: c_int, domain: c_int, rank: isize, lengths: Ints) -> Result {
+pub unsafe fn create(
+    handle: *mut *mut Descriptor,
+    precision: c_int,
+    domain: c_int,
+    rank: isize,
+    lengths: Ints,
+) -> Result {
     // SAFETY: the caller's promise.
     unsafe { create_in_order(handle, [precision, domain], rank, lengths, false) }
 }
 
 /// # Safety
 /// The caller's promise.
-pub unsafe fn create_by_columns(handle: *mut *mut Descriptor, precision: c_int, domain: isize, rank: isize, lengths: Ints) -> Result {
+pub unsafe fn create_by_columns(
+    handle: *mut *mut Descriptor,
+    precision: c_int,
+    domain: isize,
+    rank: isize,
+    lengths: Ints,
+) -> Result {
     // SAFETY: the caller's promise.
     unsafe { create_in_order(handle, [precision, domain as c_int], rank, lengths, true) }
 }
 
 /// # Safety
 /// Unless the rank is 1, `word` must be the address of the lengths.
-pub unsafe fn create_from_c(handle: *mut *mut Descriptor, precision: c_int, domain: c_int, rank: isize, word: isize) -> Result {
+pub unsafe fn create_from_c(
+    handle: *mut *mut Descriptor,
+    precision: c_int,
+    domain: c_int,
+    rank: isize,
+    word: isize,
+) -> Result {
     // SAFETY: the caller's promise.
     unsafe { create(handle, precision, domain, rank, Ints::new(if rank == 1 { &word } else { word as *const isize })) }
 }
@@ -71,7 +95,8 @@ pub unsafe fn create_from_c(handle: *mut *mut Descriptor, precision: c_int, doma
 /// The caller's promise.
 pub unsafe fn copy(handle: *mut Descriptor, copy: *mut *mut Descriptor) -> Result {
     // SAFETY: the caller's promise.
-    let (original, copy) = unsafe { (Marked::get(handle).ok_or(DFTI_BAD_DESCRIPTOR)?, copy.as_mut().ok_or(INCONSISTENT)?) };
+    let (original, copy) =
+        unsafe { (Marked::get(handle).ok_or(DFTI_BAD_DESCRIPTOR)?, copy.as_mut().ok_or(INCONSISTENT)?) };
     let directions = original.directions.as_ref().map(|_| Default::default());
     *copy = Marked::create(Transform { configuration: original.configuration.clone(), directions });
     Ok(())
@@ -81,7 +106,8 @@ pub unsafe fn copy(handle: *mut Descriptor, copy: *mut *mut Descriptor) -> Resul
 /// The caller's promise.
 pub unsafe fn free(handle: *mut *mut Descriptor) -> Result {
     // SAFETY: the caller's promise.
-    unsafe { handle.as_mut().and_then(|handle| Marked::destroy(*handle).map(|_| *handle = std::ptr::null_mut())) }.ok_or(DFTI_BAD_DESCRIPTOR)
+    unsafe { handle.as_mut().and_then(|handle| Marked::destroy(*handle).map(|_| *handle = std::ptr::null_mut())) }
+        .ok_or(DFTI_BAD_DESCRIPTOR)
 }
 
 /// # Safety
@@ -118,7 +144,9 @@ pub unsafe fn set(handle: *mut Descriptor, parameter: c_int, given: Given) -> Re
         (DFTI_NUMBER_OF_TRANSFORMS, Given::Integer(count @ 1..)) => own.count = count,
         (DFTI_THREAD_LIMIT, Given::Integer(limit @ 0..)) => own.thread_limit = limit,
         (DFTI_NUMBER_OF_USER_THREADS, Given::Integer(threads @ 1..)) => own.user_threads = threads,
-        (DFTI_DESCRIPTOR_NAME, Given::Text(name)) => own.name = name[..name.len().min(DFTI_MAX_NAME_LENGTH as usize - 1)].into(),
+        (DFTI_DESCRIPTOR_NAME, Given::Text(name)) => {
+            own.name = name[..name.len().min(DFTI_MAX_NAME_LENGTH as usize - 1)].into()
+        }
         (_, Given::Integer(value)) => own.choose(parameter, value as c_int)?,
         _ => return Err(INCONSISTENT),
     }
@@ -167,7 +195,9 @@ unsafe fn get(handle: *mut Descriptor, parameter: c_int) -> Result<Value> {
         DFTI_NUMBER_OF_TRANSFORMS => Value::Integers(vec![own.count]),
         DFTI_THREAD_LIMIT => Value::Integers(vec![own.thread_limit]),
         DFTI_NUMBER_OF_USER_THREADS => Value::Integers(vec![own.user_threads]),
-        DFTI_FORWARD_SCALE | DFTI_BACKWARD_SCALE => Value::Real { number: own.scales[side], is_single: own.precision == DFTI_SINGLE },
+        DFTI_FORWARD_SCALE | DFTI_BACKWARD_SCALE => {
+            Value::Real { number: own.scales[side], is_single: own.precision == DFTI_SINGLE }
+        }
         DFTI_DESCRIPTOR_NAME => Value::Text(own.name.clone()),
         DFTI_VERSION => Value::Text(format!("Tenon Version {}", tenon::VERSION).into()),
         _ => Value::Choice(own.choice(parameter).ok_or(INCONSISTENT)?),
@@ -198,7 +228,9 @@ pub unsafe fn get_integers(handle: *mut Descriptor, parameter: isize, to: Ints, 
     unsafe {
         match get(handle, parameter as c_int)? {
             Value::Choice(choice) => to.set(0, choice as isize),
-            Value::Integers(numbers) if !is_scalar || numbers.len() == 1 => numbers.iter().enumerate().for_each(|(at, &number)| to.set(at, number)),
+            Value::Integers(numbers) if !is_scalar || numbers.len() == 1 => {
+                numbers.iter().enumerate().for_each(|(at, &number)| to.set(at, number))
+            }
             _ => return Err(INCONSISTENT),
         }
     }
@@ -233,7 +265,10 @@ pub unsafe fn get_text(handle: *mut Descriptor, parameter: isize, to: *mut u8, l
 /// There must be room for `len` bytes.
 pub unsafe fn pad(text: &[u8], to: *mut u8, len: usize) {
     // SAFETY: the caller's promise.
-    unsafe { slice_mut(to, len) }.iter_mut().enumerate().for_each(|(at, byte)| *byte = text.get(at).copied().unwrap_or(b' '));
+    unsafe { slice_mut(to, len) }
+        .iter_mut()
+        .enumerate()
+        .for_each(|(at, byte)| *byte = text.get(at).copied().unwrap_or(b' '));
 }
 
 /// For Fortran, which tells how many arrays it passes.
@@ -267,13 +302,15 @@ impl Transform {
         let (own, directions) = (&self.configuration, self.directions.as_ref().ok_or(DFTI_INVALID_CONFIGURATION)?);
         require(!arrays[..own.arrays()].iter().any(|array| array.is_null()), INCONSISTENT)?;
         let start = || Box::new(Direction::<T> { plans: Default::default(), places: own.problem(is_backward).1 }) as _;
-        let direction: &Direction<T> = directions[usize::from(is_backward)].get_or_init(start).downcast_ref().expect("it has this precision");
+        let direction: &Direction<T> =
+            directions[usize::from(is_backward)].get_or_init(start).downcast_ref().expect("it has this precision");
         // Programs do pass one array twice to a transform that is out of place.
         let is_in_place = arrays[direction.places[0][0].0] == arrays[direction.places[1][0].0];
         let plan = super::planned(&direction.plans, is_in_place, || own.problem(is_backward).0);
         let parts = direction.places.map(|side| side.map(|(array, offset)| arrays[array].wrapping_offset(offset)));
         // SAFETY: the caller's promise.
-        plan.and_then(|plan| unsafe { super::run(plan, own.thread_limit, parts) }).map_err(|OutOfMemory| DFTI_MEMORY_ERROR)
+        plan.and_then(|plan| unsafe { super::run(plan, own.thread_limit, parts) })
+            .map_err(|OutOfMemory| DFTI_MEMORY_ERROR)
     }
 }
 

@@ -46,11 +46,19 @@ pub unsafe fn basic(rank: isize, lens: Ints) -> Option<Shape> {
 
 /// # Safety
 /// The arrays that are not null must have `rank` elements.
-pub unsafe fn many([rank, count, in_stride, in_distance, out_stride, out_distance]: [isize; 6], arrays: [Ints; 3]) -> Option<Shape> {
+pub unsafe fn many(
+    [rank, count, in_stride, in_distance, out_stride, out_distance]: [isize; 6],
+    arrays: [Ints; 3],
+) -> Option<Shape> {
     let rank = usize::try_from(rank).ok()?;
     // SAFETY: the caller's promise.
-    let [lens, input, output] = arrays.map(|array| (rank == 0 || !array.is_null()).then(|| unsafe { array.to_vec(rank) }));
-    Some(Shape::Many { lens: lens?, count, sides: [(input, in_stride, in_distance), (output, out_stride, out_distance)] })
+    let [lens, input, output] =
+        arrays.map(|array| (rank == 0 || !array.is_null()).then(|| unsafe { array.to_vec(rank) }));
+    Some(Shape::Many {
+        lens: lens?,
+        count,
+        sides: [(input, in_stride, in_distance), (output, out_stride, out_distance)],
+    })
 }
 
 /// # Safety
@@ -171,24 +179,37 @@ impl<T: Float> Job<T> {
             if let Some(last) = dense.last_mut().filter(|_| self.units[0] != self.units[1]) {
                 // In place, a real row is as long as its complex one.
                 let half = *last / 2 + 1;
-                *last = if self.units[side] == 2 { half } else if is_in_place(self.arrays) { 2 * half } else { *last };
+                *last = if self.units[side] == 2 {
+                    half
+                } else if is_in_place(self.arrays) {
+                    2 * half
+                } else {
+                    *last
+                };
             }
             dense_strides(&sides[side].0.clone().map_or(dense, |given| self.by_rows(given)), sides[side].1)
         });
-        [(0..lens.len()).map(|axis| [lens[axis], input[axis], output[axis]]).collect(), vec![[count, sides[0].2, sides[1].2]]]
+        [
+            (0..lens.len()).map(|axis| [lens[axis], input[axis], output[axis]]).collect(),
+            vec![[count, sides[0].2, sides[1].2]],
+        ]
     }
 
     /// # Safety
     /// A real-to-real job must have a kind for each axis.
     unsafe fn problem(&self, shape: Shape) -> Option<Problem> {
         let axis = |&[len, input, output]: &Dimension| {
-            Some(Axis { len: len.try_into().ok()?, strides: [input.checked_mul(self.units[0])?, output.checked_mul(self.units[1])?] })
+            Some(Axis {
+                len: len.try_into().ok()?,
+                strides: [input.checked_mul(self.units[0])?, output.checked_mul(self.units[1])?],
+            })
         };
         let [axes, batch] = self.dimensions(shape).map(|list| list.iter().map(axis).collect::<Option<Vec<_>>>());
         let (mut axes, mut kind) = (axes.filter(|axes| axes.iter().all(|axis| axis.len > 0))?, self.kind.clone()?);
         if let (Kind::RealToReal(kinds), Some(codes)) = (&mut kind, self.real_kinds) {
             // SAFETY: the caller's promise.
-            let codes = (axes.is_empty() || !codes.is_null()).then(|| self.by_rows(unsafe { codes.to_vec(axes.len()) }))?;
+            let codes =
+                (axes.is_empty() || !codes.is_null()).then(|| self.by_rows(unsafe { codes.to_vec(axes.len()) }))?;
             *kinds = codes.iter().zip(&axes).map(|(&code, axis)| real_kind(code, axis.len)).collect::<Option<_>>()?;
             kinds.resize(axes.len().max(1), RealKind::Hartley);
         }
@@ -246,7 +267,8 @@ pub unsafe fn destroy<T>(plan: *mut Plan<T>) {
 /// The caller's promise.
 pub unsafe fn describe<T>(plan: *mut Plan<T>) -> CString {
     // SAFETY: the caller's promise.
-    CString::new(unsafe { Marked::get(plan) }.map_or("(null)".into(), |plan| format!("{:?}", plan.problem))).unwrap_or_default()
+    CString::new(unsafe { Marked::get(plan) }.map_or("(null)".into(), |plan| format!("{:?}", plan.problem)))
+        .unwrap_or_default()
 }
 
 /// # Safety
@@ -266,7 +288,8 @@ pub unsafe fn print<T>(plan: *mut Plan<T>, file: Option<*mut libc::FILE>) {
 pub unsafe fn cost<T>(plan: *mut Plan<T>) -> f64 {
     // SAFETY: the caller's promise.
     unsafe { Marked::get(plan) }.map_or(0.0, |Planned { problem, .. }| {
-        let [len, count] = [&problem.axes, &problem.batch].map(|axes| axes.iter().map(|axis| axis.len as f64).product::<f64>());
+        let [len, count] =
+            [&problem.axes, &problem.batch].map(|axes| axes.iter().map(|axis| axis.len as f64).product::<f64>());
         count * len * len.log2() * if matches!(problem.kind, Kind::Forward | Kind::Backward) { 5.0 } else { 2.5 }
     })
 }

@@ -20,7 +20,9 @@ unsafe fn run<T: Float>(plan: &Plan<T>, limit: isize, [input, output]: [Array<T>
     let ctx = if limit > 0 { ctx.with_threads(ctx.threads().min(limit as usize)) } else { ctx };
     let for_each = &|count, work: tenon_fft::Work| ctx.for_each_index(count, work);
     // SAFETY: the caller's promise.
-    unsafe { plan.run(Team { threads: ctx.threads(), for_each, with_scratch: host::services().with_scratch }, input, output) }
+    unsafe {
+        plan.run(Team { threads: ctx.threads(), for_each, with_scratch: host::services().with_scratch }, input, output)
+    }
 }
 
 /// The strides of a dense array whose last axis is the quickest, in units of `step`.
@@ -29,7 +31,11 @@ fn dense_strides(lens: &[isize], step: isize) -> Vec<isize> {
 }
 
 /// The plan for a call that is out of place, or in place. It is made on first use.
-fn planned<T: Float>(plans: &[OnceLock<Plan<T>>; 2], is_in_place: bool, problem: impl FnOnce() -> Problem) -> Result<&Plan<T>, OutOfMemory> {
+fn planned<T: Float>(
+    plans: &[OnceLock<Plan<T>>; 2],
+    is_in_place: bool,
+    problem: impl FnOnce() -> Problem,
+) -> Result<&Plan<T>, OutOfMemory> {
     let place = &plans[usize::from(is_in_place)];
     match place.get() {
         Some(plan) => Ok(plan),

@@ -28,7 +28,14 @@ pub unsafe fn initialise_cg(n: isize, request: Ints, ipar: Ints, dpar: *mut f64)
 ///
 /// # Safety
 /// The caller's promise.
-pub unsafe fn cg(n: isize, sides: Option<isize>, x: *mut f64, b: *const f64, mut settings: Settings, tmp: *mut f64) -> isize {
+pub unsafe fn cg(
+    n: isize,
+    sides: Option<isize>,
+    x: *mut f64,
+    b: *const f64,
+    mut settings: Settings,
+    tmp: *mut f64,
+) -> isize {
     if n <= 0 || !settings.can_stop() {
         return if n <= 0 { BAD_SIZE } else { ENDLESS };
     }

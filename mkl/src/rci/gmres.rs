@@ -43,7 +43,8 @@ impl Work<'_> {
         // SAFETY: the caller's promise.
         let mut rest = unsafe { slice_mut(tmp, (2 * restart + 1) * n + restart * (restart + 9) / 2 + 1) };
         let lens = [(2 * restart + 1) * n, restart * (restart + 1) / 2, 2 * restart, restart + 1];
-        let [vectors, triangle, rotations, rotated_residual] = lens.map(|len| rest.split_off_mut(..len).expect("they fit"));
+        let [vectors, triangle, rotations, rotated_residual] =
+            lens.map(|len| rest.split_off_mut(..len).expect("they fit"));
         Self { n, restart, vectors, triangle, rotations, rotated_residual }
     }
 
@@ -53,7 +54,10 @@ impl Work<'_> {
     }
 
     fn ask(&mut self, settings: &mut Settings, request: isize, [from, to]: [usize; 2], stage: isize) -> isize {
-        PLACES.into_iter().zip([from, to]).for_each(|(entry, vector)| settings.set(entry, (vector * self.n + 1) as isize));
+        PLACES
+            .into_iter()
+            .zip([from, to])
+            .for_each(|(entry, vector)| settings.set(entry, (vector * self.n + 1) as isize));
         // Some callers add their product to what is there.
         self.vectors[to * self.n..][..self.n].fill(0.0);
         settings.ask(request, stage)
@@ -72,7 +76,8 @@ impl Work<'_> {
         settings.reals[NORM] = norm;
         let rotations = self.rotations.as_chunks_mut::<2>().0;
         for (row, [cos, sin]) in rotations[..inner].iter().enumerate() {
-            (column[row], column[row + 1]) = (cos * column[row] + sin * column[row + 1], cos * column[row + 1] - sin * column[row]);
+            (column[row], column[row + 1]) =
+                (cos * column[row] + sin * column[row + 1], cos * column[row + 1] - sin * column[row]);
         }
         let (length, residual) = (column[inner].hypot(norm), self.rotated_residual[inner]);
         let [cos, sin] = [column[inner] / length, norm / length];
@@ -114,7 +119,9 @@ impl Work<'_> {
                     }
                     IS_TESTED
                 }
-                HAS_PRECONDITIONED => return self.ask(settings, MULTIPLY, [self.direction(settings, inner), inner + 1], HAS_PRODUCT),
+                HAS_PRECONDITIONED => {
+                    return self.ask(settings, MULTIPLY, [self.direction(settings, inner), inner + 1], HAS_PRODUCT);
+                }
                 HAS_PRODUCT => {
                     let residual = self.extend(settings, inner);
                     if !residual.is_finite() {
@@ -129,12 +136,19 @@ impl Work<'_> {
                     }
                     IS_NORM_CHECKED
                 }
-                IS_NORM_CHECKED if settings.verdict().is_none() && settings.is(ASKS_CALLER) => return settings.ask(TEST, IS_TESTED),
+                IS_NORM_CHECKED if settings.verdict().is_none() && settings.is(ASKS_CALLER) => {
+                    return settings.ask(TEST, IS_TESTED);
+                }
                 _ => match settings.verdict() {
                     Some(last) => return settings.ask(last, IS_TESTED),
                     None if inner == self.restart => START,
                     None if settings.is(IS_PRECONDITIONED) => {
-                        return self.ask(settings, PRECONDITION, [inner, self.direction(settings, inner)], HAS_PRECONDITIONED);
+                        return self.ask(
+                            settings,
+                            PRECONDITION,
+                            [inner, self.direction(settings, inner)],
+                            HAS_PRECONDITIONED,
+                        );
                     }
                     None => HAS_PRECONDITIONED,
                 },
@@ -164,7 +178,9 @@ pub unsafe fn gmres(n: isize, x: *mut f64, b: *mut f64, mut settings: Settings, 
         return if n <= 0 { BAD_SIZE } else { ENDLESS };
     }
     // SAFETY: the caller's promise.
-    unsafe { Work::new(n as usize, &settings, tmp).advance(&mut settings, slice_mut(x, n as usize), slice_mut(b, n as usize)) }
+    unsafe {
+        Work::new(n as usize, &settings, tmp).advance(&mut settings, slice_mut(x, n as usize), slice_mut(b, n as usize))
+    }
 }
 
 /// # Safety

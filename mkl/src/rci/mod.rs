@@ -82,7 +82,9 @@ impl Settings<'_> {
 
     fn begin(&mut self, residual: f64) {
         self.reals[FIRST_RESIDUAL] = residual;
-        self.reals[TOLERANCE] = self.reals[RELATIVE_TOLERANCE] * residual + self.reals[ABSOLUTE_TOLERANCE];
+        // NumPy stores a tolerance of None as NaN.
+        self.reals[TOLERANCE] =
+            self.reals[RELATIVE_TOLERANCE].max(0.0) * residual + self.reals[ABSOLUTE_TOLERANCE].max(0.0);
         self.reals[RESIDUAL] = residual;
     }
 
@@ -111,7 +113,10 @@ pub unsafe fn check(n: isize, request: Ints, ipar: Ints, dpar: *mut f64) {
     // SAFETY: the caller's promise.
     unsafe {
         let settings = Settings::new(ipar, dpar);
-        let is_sound = n > 0 && settings.get(0) == n && settings.can_stop() && settings.reals[..2].iter().all(|&tolerance| tolerance >= 0.0);
+        let is_sound = n > 0
+            && settings.get(0) == n
+            && settings.can_stop()
+            && settings.reals[..2].iter().all(|&tolerance| tolerance >= 0.0 || tolerance.is_nan());
         request.set(0, if is_sound { DONE } else { BAD_SETTINGS });
     }
 }

@@ -9,7 +9,10 @@ use tenon::sparse::{Csr, Rows};
 
 use super::conversion::Style;
 use super::multiplication::column_mut;
-use super::{Dense, Element, Form, Handle, INVALID, MISSING, Matrix, Operand, ctx, dense, dense_mut, general, matrix_mut, operand, plain, publish, scaled, status};
+use super::{
+    Dense, Element, Form, Handle, INVALID, MISSING, Matrix, Operand, ctx, dense, dense_mut, general, matrix_mut,
+    operand, plain, publish, scaled, status,
+};
 use crate::constants::*;
 use crate::handle::Marked;
 use crate::{Result, require};
@@ -25,13 +28,19 @@ fn upper(is_by_columns: bool) -> Filter {
 /// A product's factors, or else those of its transposition.
 fn factors<T: Scalar>([left, right]: [(&Matrix<T>, Form); 2], is_transposed: bool) -> Result<[(&Matrix<T>, Form); 2]> {
     require(left.1.shape(left.0)[1] == right.1.shape(right.0)[0], INVALID)?;
-    Ok(if is_transposed { [right, left].map(|(matrix, form)| (matrix, form.transposed_if(true))) } else { [left, right] })
+    Ok(if is_transposed {
+        [right, left].map(|(matrix, form)| (matrix, form.transposed_if(true)))
+    } else {
+        [left, right]
+    })
 }
 
 fn filtered_product<T: Scalar>(ctx: Ctx, left: Rows<T>, right: Rows<T>, is_wanted: Filter) -> Result<Csr<T>> {
     let product = Csr::from_sums(ctx.for_bytes(4 * left.bytes()), [left.rows(), right.cols], 0, |row, sum, _| {
         for (inner, factor) in left.iter_row(row) {
-            sum.extend(right.iter_row(inner).filter(|&(col, _)| is_wanted(row, col)).map(|(col, value)| (col, factor * value)));
+            sum.extend(
+                right.iter_row(inner).filter(|&(col, _)| is_wanted(row, col)).map(|(col, value)| (col, factor * value)),
+            );
         }
     });
     product.map_err(status)
@@ -52,7 +61,9 @@ unsafe fn deliver<T: Element>(stage: c_int, c: *mut *mut Handle, make: impl FnOn
     let old = unsafe { matrix_mut::<T>(*c.as_ref().ok_or(MISSING)?)? };
     old.preparation.forget();
     match (&mut old.own, &new.own) {
-        (Some((pattern, values)), Some((same, fresh))) if pattern == same && values.len() == fresh.len() => values.copy_from_slice(fresh),
+        (Some((pattern, values)), Some((same, fresh))) if pattern == same && values.len() == fresh.len() => {
+            values.copy_from_slice(fresh)
+        }
         _ => *old = new,
     }
     Ok(())
@@ -60,19 +71,27 @@ unsafe fn deliver<T: Element>(stage: c_int, c: *mut *mut Handle, make: impl FnOn
 
 /// # Safety
 /// The caller's promise.
-pub unsafe fn add<T: Element>(operation: c_int, a: *mut Handle, alpha: T, b: *mut Handle, c: *mut *mut Handle) -> Result {
+pub unsafe fn add<T: Element>(
+    operation: c_int,
+    a: *mut Handle,
+    alpha: T,
+    b: *mut Handle,
+    c: *mut *mut Handle,
+) -> Result {
     // SAFETY: the caller's promise.
     unsafe {
         publish(c, || {
             let ((a, form), (b, _), ctx) = (operand::<T>(general(operation, a))?, operand::<T>(plain(b))?, ctx());
             require(form.shape(a) == b.shape(), INVALID)?;
             let style = Style::of(a);
-            let [a, b] = [(a, form), (b, Form::PLAIN)].map(|(matrix, form)| matrix.rows(ctx, form.transposed_if(style.is_by_columns())));
+            let [a, b] = [(a, form), (b, Form::PLAIN)]
+                .map(|(matrix, form)| matrix.rows(ctx, form.transposed_if(style.is_by_columns())));
             let (a, b) = (a?, b?);
             let (a, b) = (a.view(), b.view());
-            let sum = Csr::from_sums(ctx.for_bytes(2 * (a.bytes() + b.bytes())), [a.rows(), a.cols], 0, |row, sum, _| {
-                sum.extend(a.iter_row(row).map(|(col, value)| (col, alpha * value)).chain(b.iter_row(row)));
-            });
+            let sum =
+                Csr::from_sums(ctx.for_bytes(2 * (a.bytes() + b.bytes())), [a.rows(), a.cols], 0, |row, sum, _| {
+                    sum.extend(a.iter_row(row).map(|(col, value)| (col, alpha * value)).chain(b.iter_row(row)));
+                });
             style.store(ctx, sum.map_err(status)?)
         })
     }
@@ -116,7 +135,12 @@ pub unsafe fn gram(operation: c_int, a: *mut Handle, b: Option<Operand>, stage: 
 }
 
 /// C = alpha A B + beta C, in the upper triangle alone if `is_upper`.
-fn accumulate<T: Scalar>(operands: [(&Matrix<T>, Form); 2], [alpha, beta]: [T; 2], c: MatMut<T>, is_upper: bool) -> Result {
+fn accumulate<T: Scalar>(
+    operands: [(&Matrix<T>, Form); 2],
+    [alpha, beta]: [T; 2],
+    c: MatMut<T>,
+    is_upper: bool,
+) -> Result {
     let (is_by_columns, ctx) = (!c.as_ref().has_contiguous_rows(), ctx());
     let [left, right] = factors(operands, is_by_columns)?;
     let (left, right) = (left.0.rows(ctx, left.1)?, right.0.rows(ctx, right.1)?);
@@ -135,7 +159,9 @@ fn accumulate<T: Scalar>(operands: [(&Matrix<T>, Form); 2], [alpha, beta]: [T; 2
             part.iter_mut().for_each(|old| *old = scaled(beta, *old));
             for (inner, factor) in left.iter_row(line) {
                 for (at, value) in right.iter_row(inner) {
-                    part.get_mut(at.wrapping_sub(wanted.start)).into_iter().for_each(|sum| *sum += alpha * factor * value);
+                    part.get_mut(at.wrapping_sub(wanted.start))
+                        .into_iter()
+                        .for_each(|sum| *sum += alpha * factor * value);
                 }
             }
         }
@@ -157,7 +183,13 @@ pub unsafe fn dense_product<T: Element>([a, b]: [Operand; 2], scales: [T; 2], c:
 ///
 /// # Safety
 /// The caller's promise.
-pub unsafe fn dense_gram<T: Element>(operation: c_int, a: *mut Handle, b: Option<Dense<*const T>>, [alpha, beta]: [T; 2], c: Dense<*mut T>) -> Result {
+pub unsafe fn dense_gram<T: Element>(
+    operation: c_int,
+    a: *mut Handle,
+    b: Option<Dense<*const T>>,
+    [alpha, beta]: [T; 2],
+    c: Dense<*mut T>,
+) -> Result {
     // SAFETY: the caller's promise.
     let (a, form) = unsafe { operand::<T>(general(operation, a))? };
     let [rows, cols] = form.shape(a);
@@ -168,7 +200,8 @@ pub unsafe fn dense_gram<T: Element>(operation: c_int, a: *mut Handle, b: Option
     let times = |width: usize, element: &dyn Fn(usize, usize) -> T| -> Result<Vec<T>> {
         let (mut x, mut y) = (zeroed(cols * width).map_err(status)?, zeroed(rows * width).map_err(status)?);
         x.iter_mut().enumerate().for_each(|(at, x)| *x = element(at / width, at % width));
-        let (x, by_rows) = (MatRef::from_columns(&x, width, cols, width), MatMut::from_columns(&mut y, width, rows, width));
+        let (x, by_rows) =
+            (MatRef::from_columns(&x, width, cols, width), MatMut::from_columns(&mut y, width, rows, width));
         a.multiply(form, [T::ONE, T::ZERO], x.transpose(), by_rows.transpose()).map(|()| y)
     };
     let half = times(cols, &|row, col| if row <= col { b.get(row, col) } else { b.get(col, row).conj() })?;

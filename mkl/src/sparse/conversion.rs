@@ -8,7 +8,10 @@ use tenon::matrix::Scalar;
 use tenon::sparse::{Csr, check_shape};
 
 use super::matrix::{OwnInts, base_of};
-use super::{Dense, Description, Element, Form, Format, Handle, MISSING, Matrix, ctx, dense, dense_mut, operand, publish, size, status};
+use super::{
+    Dense, Description, Element, Form, Format, Handle, MISSING, Matrix, ctx, dense, dense_mut, operand, publish, size,
+    status,
+};
 use crate::constants::*;
 use crate::handle::Marked;
 use crate::ints::Ints;
@@ -32,8 +35,15 @@ impl OwnInts {
 }
 
 /// The starts of the rows of blocks, their columns, and the values.
-fn blocks_of<T: Scalar>(ctx: Ctx, csr: &Csr<T>, side: usize, is_by_rows: bool) -> Result<(Vec<usize>, Vec<u32>, Vec<T>)> {
-    let (shape, rows_of) = ([csr.rows(), csr.cols()].map(|len| len.div_ceil(side)), |block: usize| block * side..csr.rows().min((block + 1) * side));
+fn blocks_of<T: Scalar>(
+    ctx: Ctx,
+    csr: &Csr<T>,
+    side: usize,
+    is_by_rows: bool,
+) -> Result<(Vec<usize>, Vec<u32>, Vec<T>)> {
+    let (shape, rows_of) = ([csr.rows(), csr.cols()].map(|len| len.div_ceil(side)), |block: usize| {
+        block * side..csr.rows().min((block + 1) * side)
+    });
     let pattern = Csr::from_sums(ctx.for_bytes(csr.bytes()), shape, 0, |block, sum, _| {
         rows_of(block).for_each(|row| sum.extend(csr.iter_row(row).map(|(col, _)| (col / side, 0f32))));
     });
@@ -85,7 +95,8 @@ impl Style {
         require(self.is_wide || entries < i32::MAX as usize, SPARSE_STATUS_ALLOC_FAILED)?;
         let (format, mut first) = match self.format {
             Format::Coo { .. } => {
-                let rows = starts.windows(2).enumerate().flat_map(|(row, pair)| std::iter::repeat_n(row, pair[1] - pair[0]));
+                let rows =
+                    starts.windows(2).enumerate().flat_map(|(row, pair)| std::iter::repeat_n(row, pair[1] - pair[0]));
                 (Format::Coo { entries }, self.integers(entries, rows)?)
             }
             format => (format, self.integers(starts.len(), starts.iter().copied())?),
@@ -109,7 +120,12 @@ impl Style {
 ///
 /// # Safety
 /// The caller's promise.
-pub unsafe fn convert(source: *mut Handle, format: Result<Option<Format>>, operation: c_int, result: *mut *mut Handle) -> Result {
+pub unsafe fn convert(
+    source: *mut Handle,
+    format: Result<Option<Format>>,
+    operation: c_int,
+    result: *mut *mut Handle,
+) -> Result {
     // SAFETY: the caller's promise.
     unsafe {
         typed!(Marked::get(source).ok_or(MISSING)?, matrix => publish(result, || {
@@ -124,13 +140,29 @@ pub unsafe fn convert(source: *mut Handle, format: Result<Option<Format>>, opera
 ///
 /// # Safety
 /// The caller's promise.
-pub unsafe fn from_dense<T: Element, I>([rows, cols]: [isize; 2], given: Dense<*const T>, base: c_int, description: Description, format: Result<Format>, result: *mut *mut Handle) -> Result {
+pub unsafe fn from_dense<T: Element, I>(
+    [rows, cols]: [isize; 2],
+    given: Dense<*const T>,
+    base: c_int,
+    description: Description,
+    format: Result<Format>,
+    result: *mut *mut Handle,
+) -> Result {
     // SAFETY: the caller's promise. Only the shape of the matrix without arrays is asked for.
     unsafe {
         publish(result, || {
-            let (shape, style) = ([size(rows)?, size(cols)?], Style { format: format?, base: base_of(base)?, is_wide: size_of::<I>() == 8 });
+            let (shape, style) = (
+                [size(rows)?, size(cols)?],
+                Style { format: format?, base: base_of(base)?, is_wide: size_of::<I>() == 8 },
+            );
             check_shape(shape[0], shape[1]).map_err(status)?;
-            let empty = Matrix::<T>::new(Format::Coo { entries: 0 }, 0, shape, [Ints::new(std::ptr::null::<i32>()); 3], std::ptr::null_mut());
+            let empty = Matrix::<T>::new(
+                Format::Coo { entries: 0 },
+                0,
+                shape,
+                [Ints::new(std::ptr::null::<i32>()); 3],
+                std::ptr::null_mut(),
+            );
             let (given, form) = (dense(given, shape)?, Form::new(SPARSE_OPERATION_NON_TRANSPOSE, description, &empty)?);
             let entry = |row: usize, col: usize| match row == col {
                 true if form.is_unit => T::ONE,
@@ -138,10 +170,12 @@ pub unsafe fn from_dense<T: Element, I>([rows, cols]: [isize; 2], given: Dense<*
                 _ => given.get(row, col),
             };
             let shape = Form::PLAIN.transposed_if(style.is_by_columns()).shape(&empty);
-            let lines = Csr::from_sums(ctx().for_bytes(shape[0] * shape[1] * size_of::<T>()), shape, 0, |line, sum, _| {
-                let entries = (0..shape[1]).map(|at| (at, if style.is_by_columns() { entry(at, line) } else { entry(line, at) }));
-                sum.extend(entries.filter(|&(_, value)| value != T::ZERO));
-            });
+            let lines =
+                Csr::from_sums(ctx().for_bytes(shape[0] * shape[1] * size_of::<T>()), shape, 0, |line, sum, _| {
+                    let entries = (0..shape[1])
+                        .map(|at| (at, if style.is_by_columns() { entry(at, line) } else { entry(line, at) }));
+                    sum.extend(entries.filter(|&(_, value)| value != T::ZERO));
+                });
             style.store(ctx(), lines.map_err(status)?)
         })
     }

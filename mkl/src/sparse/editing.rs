@@ -26,7 +26,9 @@ impl<T: Scalar> Matrix<T> {
                     order.extend(indices.iter().copied().zip(0..));
                     order.sort_unstable();
                     old.extend_from_slice(values);
-                    for ((index, values), (sorted, from)) in indices.iter_mut().zip(values.chunks_mut(block)).zip(order.drain(..)) {
+                    for ((index, values), (sorted, from)) in
+                        indices.iter_mut().zip(values.chunks_mut(block)).zip(order.drain(..))
+                    {
                         *index = sorted;
                         values.copy_from_slice(&old[from * block..][..block]);
                     }
@@ -66,17 +68,28 @@ pub unsafe fn order(handle: *mut Handle) -> Result {
 ///
 /// # Safety
 /// The caller's promise.
-pub unsafe fn update_values<T: Element>(handle: *mut Handle, count: isize, rows: Ints, cols: Ints, values: *const T) -> Result {
+pub unsafe fn update_values<T: Element>(
+    handle: *mut Handle,
+    count: isize,
+    rows: Ints,
+    cols: Ints,
+    values: *const T,
+) -> Result {
     // SAFETY: the caller's promise. The places come from the matrix.
     unsafe {
         let (matrix, count, mut changes) = (matrix_mut::<T>(handle)?, size(count)?, Vec::new());
         require(!values.is_null() && (count == 0 || !(rows.is_null() || cols.is_null())), MISSING)?;
         for (at, &value) in slice(values, count).iter().enumerate() {
-            matrix.places([rows, cols].map(|ints| (ints.get(at) as usize).wrapping_sub(matrix.base)), &mut changes, value)?;
+            matrix.places(
+                [rows, cols].map(|ints| (ints.get(at) as usize).wrapping_sub(matrix.base)),
+                &mut changes,
+                value,
+            )?;
         }
         changes.into_iter().for_each(|(place, value)| *matrix.values.add(place) = value);
         if count == 0 {
-            matrix.visit_places(0..matrix.line_count(), |_, _, place| *matrix.values.add(place) = *values.add(place))?;
+            matrix
+                .visit_places(0..matrix.line_count(), |_, _, place| *matrix.values.add(place) = *values.add(place))?;
         }
         matrix.preparation.forget();
     }

@@ -18,7 +18,8 @@ pub struct Description {
 }
 
 impl Description {
-    pub const GENERAL: Self = Self { kind: SPARSE_MATRIX_TYPE_GENERAL, mode: SPARSE_FILL_MODE_FULL, diag: SPARSE_DIAG_NON_UNIT };
+    pub const GENERAL: Self =
+        Self { kind: SPARSE_MATRIX_TYPE_GENERAL, mode: SPARSE_FILL_MODE_FULL, diag: SPARSE_DIAG_NON_UNIT };
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,10 +36,15 @@ pub struct Form {
 }
 
 impl Form {
-    pub const PLAIN: Self = Self { is_transposed: false, is_conjugated: false, sides: [true; 2], block: 1, mirror: None, is_unit: false };
+    pub const PLAIN: Self =
+        Self { is_transposed: false, is_conjugated: false, sides: [true; 2], block: 1, mirror: None, is_unit: false };
 
     /// A field of the description that its kind has no use for may hold anything.
-    pub fn new<T: Scalar>(operation: c_int, Description { kind, mode, diag }: Description, matrix: &Matrix<T>) -> Result<Self> {
+    pub fn new<T: Scalar>(
+        operation: c_int,
+        Description { kind, mode, diag }: Description,
+        matrix: &Matrix<T>,
+    ) -> Result<Self> {
         require((SPARSE_OPERATION_NON_TRANSPOSE..=SPARSE_OPERATION_CONJUGATE_TRANSPOSE).contains(&operation), INVALID)?;
         let is_conjugated = T::IS_COMPLEX && operation == SPARSE_OPERATION_CONJUGATE_TRANSPOSE;
         let form = Self { is_transposed: operation != SPARSE_OPERATION_NON_TRANSPOSE, is_conjugated, ..Self::PLAIN };
@@ -47,11 +53,14 @@ impl Form {
         }
         let block = match (kind, matrix.format) {
             (SPARSE_MATRIX_TYPE_BLOCK_TRIANGULAR | SPARSE_MATRIX_TYPE_BLOCK_DIAGONAL, Format::Bsr { side, .. }) => side,
-            (SPARSE_MATRIX_TYPE_BLOCK_TRIANGULAR | SPARSE_MATRIX_TYPE_BLOCK_DIAGONAL, _) => return Err(SPARSE_STATUS_NOT_SUPPORTED),
+            (SPARSE_MATRIX_TYPE_BLOCK_TRIANGULAR | SPARSE_MATRIX_TYPE_BLOCK_DIAGONAL, _) => {
+                return Err(SPARSE_STATUS_NOT_SUPPORTED);
+            }
             (SPARSE_MATRIX_TYPE_SYMMETRIC..=SPARSE_MATRIX_TYPE_DIAGONAL, _) => 1,
             _ => return Err(INVALID),
         };
-        let mirror = matches!(kind, SPARSE_MATRIX_TYPE_SYMMETRIC | SPARSE_MATRIX_TYPE_HERMITIAN).then_some(kind == SPARSE_MATRIX_TYPE_HERMITIAN);
+        let mirror = matches!(kind, SPARSE_MATRIX_TYPE_SYMMETRIC | SPARSE_MATRIX_TYPE_HERMITIAN)
+            .then_some(kind == SPARSE_MATRIX_TYPE_HERMITIAN);
         let sides = match (kind, mode) {
             (SPARSE_MATRIX_TYPE_DIAGONAL | SPARSE_MATRIX_TYPE_BLOCK_DIAGONAL, _) => [false; 2],
             (_, SPARSE_FILL_MODE_LOWER) => [true, false],
@@ -60,8 +69,17 @@ impl Form {
             _ => return Err(INVALID),
         };
         let [rows, cols] = matrix.shape();
-        require(matches!(diag, SPARSE_DIAG_UNIT | SPARSE_DIAG_NON_UNIT) && (mirror.is_none() || rows == cols), INVALID)?;
-        Ok(Self { sides, block, mirror: mirror.filter(|_| sides != [true; 2]), is_unit: diag == SPARSE_DIAG_UNIT, ..form })
+        require(
+            matches!(diag, SPARSE_DIAG_UNIT | SPARSE_DIAG_NON_UNIT) && (mirror.is_none() || rows == cols),
+            INVALID,
+        )?;
+        Ok(Self {
+            sides,
+            block,
+            mirror: mirror.filter(|_| sides != [true; 2]),
+            is_unit: diag == SPARSE_DIAG_UNIT,
+            ..form
+        })
     }
 
     /// Whether each stored entry counts, once.
@@ -94,7 +112,8 @@ impl Form {
         if if down == across { self.is_unit } else { !self.sides[usize::from(down < across)] } {
             return;
         }
-        let ([row, col], value) = (if self.is_transposed { [col, row] } else { [row, col] }, value.conj_if(self.is_conjugated));
+        let ([row, col], value) =
+            (if self.is_transposed { [col, row] } else { [row, col] }, value.conj_if(self.is_conjugated));
         emit(row, col, value);
         if let Some(is_hermitian) = self.mirror
             && row != col

@@ -46,7 +46,12 @@ impl<'a, T: Scalar, I: Int> Lines<'a, T, I> {
     pub fn line(self, line: usize) -> Result<(&'a [I], &'a [T])> {
         let entries = self.entries(line)?;
         // SAFETY: the promise of `new`.
-        Ok(unsafe { (slice(self.indices.wrapping_add(entries.start), entries.len()), slice(self.values.wrapping_add(entries.start), entries.len())) })
+        Ok(unsafe {
+            (
+                slice(self.indices.wrapping_add(entries.start), entries.len()),
+                slice(self.values.wrapping_add(entries.start), entries.len()),
+            )
+        })
     }
 }
 
@@ -71,9 +76,13 @@ impl<T: Scalar> Held<'_, T> {
     pub fn view(&self) -> Rows<'_, T> {
         match self {
             Self::Borrowed(rows) => *rows,
-            Self::Copied { cols, arrays: (starts, columns, values) } => {
-                Rows { cols: *cols, base: 0, bounds: Bounds::Wide([&starts[..starts.len() - 1], &starts[1..]]), columns, values }
-            }
+            Self::Copied { cols, arrays: (starts, columns, values) } => Rows {
+                cols: *cols,
+                base: 0,
+                bounds: Bounds::Wide([&starts[..starts.len() - 1], &starts[1..]]),
+                columns,
+                values,
+            },
         }
     }
 }
@@ -81,7 +90,8 @@ impl<T: Scalar> Held<'_, T> {
 /// Sorts the rows, and adds up repeated entries.
 pub fn tidied<T: Scalar>(ctx: Ctx, rows: Rows<T>) -> Result<Csr<T>> {
     let shape = [rows.rows(), rows.cols];
-    Csr::from_sums(ctx.for_bytes(4 * rows.bytes()), shape, 0, |row, sum, _| sum.extend(rows.iter_row(row))).map_err(status)
+    Csr::from_sums(ctx.for_bytes(4 * rows.bytes()), shape, 0, |row, sum, _| sum.extend(rows.iter_row(row)))
+        .map_err(status)
 }
 
 impl<T: Scalar> Matrix<T> {
@@ -99,7 +109,10 @@ impl<T: Scalar> Matrix<T> {
             let check = |run: Range<usize>| {
                 // SAFETY: some lines claim these entries.
                 let indices = unsafe { slice(lines.indices.wrapping_add(run.start), run.len()) };
-                require(indices.iter().fold(true, |is_good, index| is_good & (index.wrapping_sub(base) < cols as u32)), INVALID)
+                require(
+                    indices.iter().fold(true, |is_good, index| is_good & (index.wrapping_sub(base) < cols as u32)),
+                    INVALID,
+                )
             };
             // Lines that follow each other are checked as one run.
             let mut run = 0..0;
@@ -116,8 +129,13 @@ impl<T: Scalar> Matrix<T> {
         })?;
         let len = parts.iter().map(|&(_, last)| last).max().unwrap_or(0);
         // SAFETY: a line ends at `len`, so the arrays are that long.
-        let (bounds, columns, values) =
-            unsafe { (lines.bounds.map(|each| slice(each.start(), lines.count)), slice(lines.indices, len), slice(lines.values, len)) };
+        let (bounds, columns, values) = unsafe {
+            (
+                lines.bounds.map(|each| slice(each.start(), lines.count)),
+                slice(lines.indices, len),
+                slice(lines.values, len),
+            )
+        };
         Ok(Rows { cols, base, bounds: Bounds::Narrow(bounds), columns, values })
     }
 
@@ -133,10 +151,12 @@ impl<T: Scalar> Matrix<T> {
             return Ok(Held::Copied { cols, arrays });
         }
         // A counting sort. While it fills, each row's next place is kept one further on.
-        let (mut starts, all, ones) = (zeroed::<usize>(rows + 2).map_err(status)?, 0..self.line_count(), 0..form.ones(self));
+        let (mut starts, all, ones) =
+            (zeroed::<usize>(rows + 2).map_err(status)?, 0..self.line_count(), 0..form.ones(self));
         self.visit(all.clone(), |row, col, value| form.spread(row, col, value, |row, _, _| starts[row + 2] += 1))?;
         (0..rows).for_each(|row| starts[row + 2] += starts[row + 1] + usize::from(ones.contains(&row)));
-        let (mut columns, mut values) = (zeroed(starts[rows + 1]).map_err(status)?, zeroed(starts[rows + 1]).map_err(status)?);
+        let (mut columns, mut values) =
+            (zeroed(starts[rows + 1]).map_err(status)?, zeroed(starts[rows + 1]).map_err(status)?);
         let mut put = |row: usize, col: usize, value: T| {
             (columns[starts[row + 1]], values[starts[row + 1]]) = (col as u32, value);
             starts[row + 1] += 1;

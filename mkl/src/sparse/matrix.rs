@@ -24,7 +24,10 @@ pub enum Format {
 
 impl Format {
     pub fn bsr(side: isize, layout: c_int) -> Result<Self> {
-        require((1..1 << 16).contains(&side) && matches!(layout, SPARSE_LAYOUT_ROW_MAJOR | SPARSE_LAYOUT_COLUMN_MAJOR), INVALID)?;
+        require(
+            (1..1 << 16).contains(&side) && matches!(layout, SPARSE_LAYOUT_ROW_MAJOR | SPARSE_LAYOUT_COLUMN_MAJOR),
+            INVALID,
+        )?;
         Ok(Self::Bsr { side: side as usize, is_by_rows: layout == SPARSE_LAYOUT_ROW_MAJOR })
     }
 
@@ -100,7 +103,9 @@ impl<T: Scalar> Matrix<T> {
         match (self.format, self.line_count()) {
             (Format::Coo { .. }, count) | (_, count @ 0) => count,
             // SAFETY: the promise of `new`.
-            (format, count) => unsafe { self.ints[1].get(count - 1).abs_diff(self.ints[0].get(0)).min(1 << 40) * format.side().pow(2) },
+            (format, count) => unsafe {
+                self.ints[1].get(count - 1).abs_diff(self.ints[0].get(0)).min(1 << 40) * format.side().pow(2)
+            },
         }
     }
 
@@ -143,7 +148,11 @@ impl<T: Scalar> Matrix<T> {
     #[inline(always)]
     pub fn visit(&self, lines: Range<usize>, mut visit: impl FnMut(usize, usize, T)) -> Result {
         // SAFETY: the promise of `new`.
-        self.visit_places(lines, #[inline(always)] |row, col, place| visit(row, col, unsafe { *self.values.add(place) }))
+        self.visit_places(
+            lines,
+            #[inline(always)]
+            |row, col, place| visit(row, col, unsafe { *self.values.add(place) }),
+        )
     }
 }
 
@@ -153,12 +162,20 @@ pub fn base_of(code: c_int) -> Result<usize> {
 
 /// # Safety
 /// The caller's promise.
-pub unsafe fn create<T: Element>(place: *mut *mut Handle, format: Format, base: c_int, [rows, cols]: [isize; 2], ints: [Ints; 3], values: *mut T) -> Result {
+pub unsafe fn create<T: Element>(
+    place: *mut *mut Handle,
+    format: Format,
+    base: c_int,
+    [rows, cols]: [isize; 2],
+    ints: [Ints; 3],
+    values: *mut T,
+) -> Result {
     // SAFETY: the caller's promise. Null arrays are let through only if they have no elements.
     unsafe {
         publish(place, || {
             let matrix = Matrix::new(format, base_of(base)?, [size(rows)?, size(cols)?], ints, values);
-            check_shape(matrix.blocks[0].saturating_mul(format.side()), matrix.blocks[1].saturating_mul(format.side())).map_err(status)?;
+            check_shape(matrix.blocks[0].saturating_mul(format.side()), matrix.blocks[1].saturating_mul(format.side()))
+                .map_err(status)?;
             require(matrix.line_count() == 0 || !(ints[0].is_null() || ints[1].is_null()), MISSING)?;
             require(!(ints[2].is_null() || values.is_null()) || matrix.entries() == 0, MISSING)?;
             Ok(matrix)
@@ -176,7 +193,14 @@ pub enum Wanted {
 
 /// # Safety
 /// The caller's promise.
-pub unsafe fn export<T: Element>(handle: *mut Handle, wanted: Wanted, base: *mut c_int, blocks: [Ints; 2], places: &[IntsPlace; 3], values: *mut *mut T) -> Result {
+pub unsafe fn export<T: Element>(
+    handle: *mut Handle,
+    wanted: Wanted,
+    base: *mut c_int,
+    blocks: [Ints; 2],
+    places: &[IntsPlace; 3],
+    values: *mut *mut T,
+) -> Result {
     // SAFETY: the caller's promise.
     unsafe {
         let (matrix, _) = super::operand::<T>(super::plain(handle))?;

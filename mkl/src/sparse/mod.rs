@@ -163,14 +163,19 @@ fn strides(is_null: bool, layout: c_int, leading: isize, [rows, cols]: [usize; 2
 /// The caller's promise.
 unsafe fn dense<'a, T: Scalar>((start, layout, leading): Dense<*const T>, shape: [usize; 2]) -> Result<MatRef<'a, T>> {
     // SAFETY: the caller's promise.
-    strides(start.is_null(), layout, leading, shape).map(|[down, across]| unsafe { MatRef::from_raw_parts(start, shape[0], shape[1], down, across) })
+    strides(start.is_null(), layout, leading, shape)
+        .map(|[down, across]| unsafe { MatRef::from_raw_parts(start, shape[0], shape[1], down, across) })
 }
 
 /// # Safety
 /// The caller's promise.
-unsafe fn dense_mut<'a, T: Scalar>((start, layout, leading): Dense<*mut T>, shape: [usize; 2]) -> Result<MatMut<'a, T>> {
+unsafe fn dense_mut<'a, T: Scalar>(
+    (start, layout, leading): Dense<*mut T>,
+    shape: [usize; 2],
+) -> Result<MatMut<'a, T>> {
     // SAFETY: the caller's promise.
-    strides(start.is_null(), layout, leading, shape).map(|[down, across]| unsafe { MatMut::from_raw_parts(start, shape[0], shape[1], down, across) })
+    strides(start.is_null(), layout, leading, shape)
+        .map(|[down, across]| unsafe { MatMut::from_raw_parts(start, shape[0], shape[1], down, across) })
 }
 
 /// As in the BLAS, a zero beta ignores what is there.
@@ -180,7 +185,11 @@ fn scaled<T: Scalar>(beta: T, old: T) -> T {
 }
 
 /// Runs `work` on each part. Fails if any does.
-fn try_each<Part: Send>(ctx: Ctx, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) -> Result + Sync) -> Result {
+fn try_each<Part: Send>(
+    ctx: Ctx,
+    parts: impl IntoIterator<Item = Part>,
+    work: impl Fn(Part) -> Result + Sync,
+) -> Result {
     let failure = std::sync::OnceLock::new();
     ctx.for_each(parts, |part| _ = work(part).map_err(|status| failure.set(status)));
     failure.into_inner().map_or(Ok(()), Err)

@@ -7,18 +7,23 @@ use std::ffi::c_int;
 use std::ops::Range;
 
 use tenon::context::Ctx;
+use tenon::kernel::prefetch;
 use tenon::machine::zeroed;
 use tenon::matrix::{MatMut, MatRef, Scalar, as_parts, as_parts_mut, as_scalars_mut};
 use tenon::sparse::{row_product, shares};
 
 use super::lines::Lines;
-use super::{Dense, Description, Element, Form, Handle, INVALID, MISSING, Matrix, Operand, ctx_for, dense, dense_mut, operand, scaled, size, status, try_each};
+use super::{
+    Dense, Description, Element, Form, Handle, INVALID, MISSING, Matrix, Operand, ctx_for, dense, dense_mut, operand,
+    scaled, size, status, try_each,
+};
 use crate::constants::SPARSE_LAYOUT_COLUMN_MAJOR;
 use crate::ints::{Int, slice, slice_mut};
 use crate::{Result, require};
 
 /// So many rows stay in the cache for all columns of a column-major X.
 const CACHED_ROWS: usize = 2048;
+const ENTRIES_AHEAD: usize = 256;
 
 /// A column of a column-major matrix.
 fn column<T: Scalar>(matrix: MatRef<'_, T>, col: usize) -> &[T] {
@@ -34,10 +39,20 @@ pub fn column_mut<'a, T: Scalar>(matrix: &'a mut MatMut<T>, col: usize) -> &'a m
 }
 
 #[inline(never)]
-fn gather_vector<T: Scalar, I: Int>(lines: Lines<T, I>, first: usize, [alpha, beta]: [T; 2], x: &[T], y: &mut [T]) -> Result {
+fn gather_vector<T: Scalar, I: Int>(
+    lines: Lines<T, I>,
+    first: usize,
+    [alpha, beta]: [T; 2],
+    x: &[T],
+    y: &mut [T],
+) -> Result {
     let mut is_sound = true;
     for (y, row) in y.iter_mut().zip(first..) {
-        let sum = row_product(lines.line(row)?, |col| match x.get(col.index().wrapping_sub(lines.base)) {
+        let line = lines.line(row)?;
+        // The processor's own prefetcher stops at each page.
+        prefetch(line.0.as_ptr().wrapping_add(ENTRIES_AHEAD));
+        prefetch(line.1.as_ptr().wrapping_add(ENTRIES_AHEAD));
+        let sum = row_product(line, |col| match x.get(col.index().wrapping_sub(lines.base)) {
             Some(&x) => x,
             None => {
                 is_sound = std::hint::black_box(false);
@@ -51,25 +66,40 @@ fn gather_vector<T: Scalar, I: Int>(lines: Lines<T, I>, first: usize, [alpha, be
 
 /// Does as many runs of `WIDTH` elements of a row of Y as fit, from `done` on, with their sums in registers.
 #[inline(always)]
-fn gather_runs<T: Scalar, I: Int, const WIDTH: usize>((cols, values): (&[I], &[T]), base: usize, [alpha, beta]: [T; 2], x: MatRef<T>, y: &mut [T], done: &mut usize) {
+fn gather_runs<T: Scalar, I: Int, const WIDTH: usize>(
+    (cols, values): (&[I], &[T]),
+    base: usize,
+    [alpha, beta]: [T; 2],
+    x: MatRef<T>,
+    y: &mut [T],
+    done: &mut usize,
+) {
     while *done + WIDTH <= y.len() {
         let mut sums = [T::ZERO; WIDTH];
         for (col, &value) in cols.iter().zip(values) {
             // SAFETY: `gather_rows` has checked the columns, and the rows of X are contiguous and as long as those of Y.
             let terms = unsafe { &*x.ptr_at(col.index() - base, *done).cast::<[T; WIDTH]>() };
-            (0..WIDTH).for_each(|at| sums[at] += value * terms[at]);
+            for at in 0..WIDTH {
+                sums[at] += value * terms[at];
+            }
         }
         let y = &mut y[*done..][..WIDTH];
-        match beta == T::ZERO {
-            true => (0..WIDTH).for_each(|at| y[at] = alpha * sums[at]),
-            false => (0..WIDTH).for_each(|at| y[at] = alpha * sums[at] + beta * y[at]),
+        for at in 0..WIDTH {
+            y[at] = if beta == T::ZERO { alpha * sums[at] } else { alpha * sums[at] + beta * y[at] };
         }
         *done += WIDTH;
     }
 }
 
 #[inline(never)]
-fn gather_rows<T: Scalar, I: Int>(ctx: Ctx, lines: Lines<T, I>, first: usize, factors: [T; 2], x: MatRef<T>, y: MatMut<T>) -> Result {
+fn gather_rows<T: Scalar, I: Int>(
+    ctx: Ctx,
+    lines: Lines<T, I>,
+    first: usize,
+    factors: [T; 2],
+    x: MatRef<T>,
+    y: MatMut<T>,
+) -> Result {
     assert!(x.has_contiguous_rows() && x.cols() == y.cols());
     let mut transposed = y.transpose();
     ctx.isa().compiled(
@@ -98,7 +128,8 @@ fn gather<T: Scalar, I: Int>(ctx: Ctx, lines: Lines<T, I>, factors: [T; 2], x: M
     let height = y.rows().div_ceil(if ctx.threads() == 1 { 1 } else { 8 * ctx.threads() });
     let height = if y.cols() > 1 { height.min(CACHED_ROWS) } else { height };
     try_each(ctx, y.row_chunks(height).zip((0..).step_by(height)), |(mut y, first)| match is_by_columns(x, &y) {
-        true => (0..y.cols()).try_for_each(|col| gather_vector(lines, first, factors, column(x, col), column_mut(&mut y, col))),
+        true => (0..y.cols())
+            .try_for_each(|col| gather_vector(lines, first, factors, column(x, col), column_mut(&mut y, col))),
         false => gather_rows(ctx, lines, first, factors, x, y),
     })
 }
@@ -111,7 +142,9 @@ impl<T: Scalar> Matrix<T> {
         let count = if ctx.threads() == 1 { 0 } else { bands.len() };
         try_each(ctx.with_threads(ctx.threads() / 4), &mut bands[..count], |(lines, reach)| {
             let (mut least, mut most) = ([usize::MAX; 2], [0; 2]);
-            self.visit_places(lines.clone(), |row, col, _| (least, most) = ([least[0].min(row), least[1].min(col)], [most[0].max(row), most[1].max(col)]))?;
+            self.visit_places(lines.clone(), |row, col, _| {
+                (least, most) = ([least[0].min(row), least[1].min(col)], [most[0].max(row), most[1].max(col)])
+            })?;
             let sides = if form.mirror.is_some() { [0, 1] } else { [usize::from(form.is_transposed); 2] };
             *reach = least[sides[0]].min(least[sides[1]])..most[sides[0]].max(most[sides[1]]) + 1;
             Ok(())
@@ -124,10 +157,15 @@ impl<T: Scalar> Matrix<T> {
         let (bands, height) = (self.survey(ctx, form)?, y.rows().div_ceil(ctx.threads()));
         try_each(ctx, y.row_chunks(height).zip((0..).step_by(height)), |(mut y, first)| {
             let own = first..first + y.rows();
-            y.update(|row, col, old| scaled(beta, old) + if first + row < form.ones(self) { alpha * x.get(first + row, col) } else { T::ZERO });
+            y.update(|row, col, old| {
+                scaled(beta, old)
+                    + if first + row < form.ones(self) { alpha * x.get(first + row, col) } else { T::ZERO }
+            });
             let mut near = bands.iter().filter(|(_, reach)| reach.start < own.end && own.start < reach.end);
             near.try_for_each(|(lines, _)| match is_by_columns(x, &y) {
-                true => (0..y.cols()).try_for_each(|col| self.scatter_vector(form, lines.clone(), alpha, column(x, col), column_mut(&mut y, col), first)),
+                true => (0..y.cols()).try_for_each(|col| {
+                    self.scatter_vector(form, lines.clone(), alpha, column(x, col), column_mut(&mut y, col), first)
+                }),
                 false => self.scatter_rows(form, lines.clone(), alpha, x.transpose(), y.reborrow().transpose(), first),
             })
         })
@@ -141,17 +179,36 @@ impl<T: Scalar> Matrix<T> {
             }
         };
         match form.is_general() && form.is_transposed {
-            true => self.visit(lines, #[inline(always)] |row, col, value| add(col, row, value.conj_if(form.is_conjugated))),
-            false => self.visit(lines, #[inline(always)] |row, col, value| form.spread(row, col, value, &mut add)),
+            true => self.visit(
+                lines,
+                #[inline(always)]
+                |row, col, value| add(col, row, value.conj_if(form.is_conjugated)),
+            ),
+            false => self.visit(
+                lines,
+                #[inline(always)]
+                |row, col, value| form.spread(row, col, value, &mut add),
+            ),
         }
     }
 
     /// X and Y come transposed.
     #[inline(never)]
-    fn scatter_rows(&self, form: Form, lines: Range<usize>, alpha: T, x: MatRef<T>, mut y: MatMut<T>, first: usize) -> Result {
+    fn scatter_rows(
+        &self,
+        form: Form,
+        lines: Range<usize>,
+        alpha: T,
+        x: MatRef<T>,
+        mut y: MatMut<T>,
+        first: usize,
+    ) -> Result {
         let mut add = |row: usize, col: usize, value: T| {
             if row.wrapping_sub(first) < y.cols() {
-                column_mut(&mut y, row - first).iter_mut().zip(column(x, col)).for_each(|(y, &x)| *y += alpha * value * x);
+                column_mut(&mut y, row - first)
+                    .iter_mut()
+                    .zip(column(x, col))
+                    .for_each(|(y, &x)| *y += alpha * value * x);
             }
         };
         self.visit(lines, |row, col, value| form.spread(row, col, value, &mut add))
@@ -173,19 +230,29 @@ impl<T: Scalar> Matrix<T> {
                         old.copy_from_slice(y);
                     }
                     let parts = size_of::<T>() / size_of::<T::Real>();
-                    ready.operator().apply_then(ctx, as_parts_mut(y), as_parts(column(x, 0)), &mut [], &|rows, y, _| {
-                        let y = as_scalars_mut::<T>(y);
-                        if beta != T::ZERO {
-                            y.iter_mut().zip(&old[rows.start / parts..]).for_each(|(y, &old)| *y = alpha * *y + beta * old);
-                        } else if alpha != T::ONE {
-                            y.iter_mut().for_each(|y| *y *= alpha);
-                        }
-                    });
+                    ready.operator().apply_then(
+                        ctx,
+                        as_parts_mut(y),
+                        as_parts(column(x, 0)),
+                        &mut [],
+                        &|rows, y, _| {
+                            let y = as_scalars_mut::<T>(y);
+                            if beta != T::ZERO {
+                                y.iter_mut()
+                                    .zip(&old[rows.start / parts..])
+                                    .for_each(|(y, &old)| *y = alpha * *y + beta * old);
+                            } else if alpha != T::ONE {
+                                y.iter_mut().for_each(|y| *y *= alpha);
+                            }
+                        },
+                    );
                     Ok(())
                 }
                 _ => gather(ctx, prepared.csr.view().into(), factors, x, y),
             },
-            None if !form.is_general() || form.is_conjugated || !self.has_rows_of(form) => self.scatter(ctx, form, factors, x, y),
+            None if !form.is_general() || form.is_conjugated || !self.has_rows_of(form) => {
+                self.scatter(ctx, form, factors, x, y)
+            }
             None if self.is_wide() => gather(ctx, self.lines::<i64>(), factors, x, y),
             None => gather(ctx, self.lines::<u32>(), factors, x, y),
         }
@@ -194,7 +261,13 @@ impl<T: Scalar> Matrix<T> {
 
 /// # Safety
 /// The caller's promise.
-pub unsafe fn multiply_dense<T: Element>(a: Operand, factors: [T; 2], columns: isize, x: Dense<*const T>, y: Dense<*mut T>) -> Result {
+pub unsafe fn multiply_dense<T: Element>(
+    a: Operand,
+    factors: [T; 2],
+    columns: isize,
+    x: Dense<*const T>,
+    y: Dense<*mut T>,
+) -> Result {
     // SAFETY: the caller's promise.
     unsafe {
         let (matrix, form) = operand::<T>(a)?;
@@ -206,7 +279,16 @@ pub unsafe fn multiply_dense<T: Element>(a: Operand, factors: [T; 2], columns: i
 /// # Safety
 /// The caller's promise.
 #[allow(clippy::too_many_arguments, reason = "they are MKL's")]
-pub unsafe fn multiply_vector<T: Element>(operation: c_int, alpha: T, a: *mut Handle, description: Description, x: *const T, beta: T, y: *mut T, dot: Option<*mut T>) -> Result {
+pub unsafe fn multiply_vector<T: Element>(
+    operation: c_int,
+    alpha: T,
+    a: *mut Handle,
+    description: Description,
+    x: *const T,
+    beta: T,
+    y: *mut T,
+    dot: Option<*mut T>,
+) -> Result {
     let (a, layout) = ((operation, a, description), SPARSE_LAYOUT_COLUMN_MAJOR);
     // SAFETY: the caller's promise.
     unsafe {

@@ -57,7 +57,8 @@ impl<T: Scalar> Matrix<T> {
         for &(form, _) in &hints {
             if self.preparation.find(form).is_none() {
                 let (csr, is_for) = (Arc::new(self.csr(ctx, form)?), |purpose| hints.contains(&(form, purpose)));
-                let ready = is_for(Use::Vectors).then(|| Ready::new(ctx, csr.clone(), None)).transpose().map_err(status)?;
+                let ready =
+                    is_for(Use::Vectors).then(|| Ready::new(ctx, csr.clone(), None)).transpose().map_err(status)?;
                 let is_solvable = is_for(Use::Substitution) && csr.rows() == csr.cols();
                 let wavefront = is_solvable.then(|| Wavefront::new(ctx, csr.view())).transpose().map_err(status)?;
                 self.preparation.copies.push(Prepared { form, csr, ready, wavefront });
@@ -69,7 +70,13 @@ impl<T: Scalar> Matrix<T> {
 
 /// # Safety
 /// The caller's promise.
-pub unsafe fn hint(handle: *mut Handle, operation: c_int, description: Description, calls: isize, purpose: Use) -> Result {
+pub unsafe fn hint(
+    handle: *mut Handle,
+    operation: c_int,
+    description: Description,
+    calls: isize,
+    purpose: Use,
+) -> Result {
     // SAFETY: the caller's promise.
     typed!(unsafe { Marked::get_mut(handle) }.ok_or(MISSING)?, matrix => {
         let form = Form::new(operation, description, matrix)?;

@@ -10,7 +10,10 @@ use tenon::sparse::Wavefront;
 
 use super::lines::Lines;
 use super::multiplication::column_mut;
-use super::{Dense, Element, Form, Format, INVALID, MISSING, Matrix, Operand, ctx_for, dense, dense_mut, operand, scaled, size, status, try_each};
+use super::{
+    Dense, Element, Form, Format, INVALID, MISSING, Matrix, Operand, ctx_for, dense, dense_mut, operand, scaled, size,
+    status, try_each,
+};
 use crate::constants::*;
 use crate::ints::{Int, slice, slice_mut};
 use crate::{Result, require};
@@ -36,7 +39,10 @@ impl Triangle {
         for turn in 0..run.len() {
             let own = if self.is_backward() { run.end - 1 - turn } else { run.start + turn };
             let (indices, values) = lines.line(own)?;
-            let entries = indices.iter().zip(values).map(|(at, value)| (at.index().wrapping_sub(lines.base), value.conj_if(self.is_conjugated)));
+            let entries = indices
+                .iter()
+                .zip(values)
+                .map(|(at, value)| (at.index().wrapping_sub(lines.base), value.conj_if(self.is_conjugated)));
             let (mut rest, mut diagonal) = (y.get(own), T::ZERO);
             for (other, value) in entries.clone() {
                 require(other < lines.count, INVALID)?;
@@ -57,14 +63,24 @@ impl Triangle {
     }
 
     /// Overwrites each column of `y`.
-    fn solve<T: Scalar, I: Int>(self, ctx: Ctx, lines: Lines<T, I>, wavefront: Option<&Wavefront>, y: MatMut<T>) -> Result {
+    fn solve<T: Scalar, I: Int>(
+        self,
+        ctx: Ctx,
+        lines: Lines<T, I>,
+        wavefront: Option<&Wavefront>,
+        y: MatMut<T>,
+    ) -> Result {
         let wavefront = wavefront.filter(|_| y.cols() == 1);
         try_each(ctx.with_threads(ctx.threads().min(y.cols())), y.col_chunks(1), |mut y| {
             let run = |y: &mut [T]| {
                 let y = SharedSlice::new(y);
                 let Some(wavefront) = wavefront else { return self.advance(lines, 0..lines.count, y) };
                 let work = |rows| self.advance(lines, rows, y).expect("a prepared copy is sound");
-                if self.is_backward() { wavefront.backwards(ctx, &work) } else { wavefront.forwards(ctx, &work) };
+                if self.is_backward() {
+                    wavefront.backwards(ctx, &work)
+                } else {
+                    wavefront.forwards(ctx, &work)
+                };
                 Ok(())
             };
             if y.as_ref().has_contiguous_cols() {
@@ -82,12 +98,31 @@ impl<T: Scalar> Matrix<T> {
         let (ctx, prepared) = (ctx_for(self.bytes().saturating_mul(y.cols())), self.preparation.find(form));
         let turned = |is_turned: bool| if is_turned { [form.sides[1], form.sides[0]] } else { form.sides };
         if prepared.is_some() || !matches!(self.format, Format::Csr | Format::Csc) {
-            let triangle = Triangle { sides: turned(form.is_transposed), is_unit: form.is_unit, is_conjugated: false, is_by_rows: true };
-            return triangle.solve(ctx, self.rows(ctx, form)?.view().into(), prepared.and_then(|copy| copy.wavefront.as_ref()), y);
+            let triangle = Triangle {
+                sides: turned(form.is_transposed),
+                is_unit: form.is_unit,
+                is_conjugated: false,
+                is_by_rows: true,
+            };
+            return triangle.solve(
+                ctx,
+                self.rows(ctx, form)?.view().into(),
+                prepared.and_then(|copy| copy.wavefront.as_ref()),
+                y,
+            );
         }
         let Form { is_unit, is_conjugated, .. } = form;
-        let triangle = Triangle { sides: turned(self.format == Format::Csc), is_unit, is_conjugated, is_by_rows: self.has_rows_of(form) };
-        if self.is_wide() { triangle.solve(ctx, self.lines::<i64>(), None, y) } else { triangle.solve(ctx, self.lines::<u32>(), None, y) }
+        let triangle = Triangle {
+            sides: turned(self.format == Format::Csc),
+            is_unit,
+            is_conjugated,
+            is_by_rows: self.has_rows_of(form),
+        };
+        if self.is_wide() {
+            triangle.solve(ctx, self.lines::<i64>(), None, y)
+        } else {
+            triangle.solve(ctx, self.lines::<u32>(), None, y)
+        }
     }
 }
 
@@ -124,7 +159,8 @@ pub unsafe fn relax<T: Element>(a: Operand, kind: c_int, omega: Option<T>, alpha
     let (x, rows) = (SharedSlice::new(x), held.view());
     let step = |row: usize| {
         let (mut rest, mut diagonal) = (b[row], T::ZERO);
-        rows.iter_row(row).for_each(|(col, value)| if col == row { diagonal += value } else { rest -= value * x.get(col) });
+        rows.iter_row(row)
+            .for_each(|(col, value)| if col == row { diagonal += value } else { rest -= value * x.get(col) });
         let new = rest.divide(diagonal);
         x.set(row, omega.map_or(new, |omega| x.get(row) + omega * (new - x.get(row))));
     };

@@ -40,7 +40,10 @@ pub fn mode_with(changes: c_int) -> c_int {
         VML_FTZDAZ_MASK,
         VML_TRAP_EXCEPTIONS_MASK,
     ];
-    fields.into_iter().filter(|field| changes & field != 0).fold(MODE.get(), |mode, field| mode & !field | changes & field)
+    fields
+        .into_iter()
+        .filter(|field| changes & field != 0)
+        .fold(MODE.get(), |mode, field| mode & !field | changes & field)
 }
 
 pub fn set_mode(changes: c_int) -> c_int {
@@ -81,14 +84,21 @@ pub struct Listener<'a> {
 impl<'a> Listener<'a> {
     #[inline]
     pub fn new(name: &'a str, mode: c_int, takes_complex: bool, gives_complex: bool) -> Option<Self> {
-        let (prints, callback) = (reports(mode, VML_ERRMODE_STDERR), callback().filter(|_| reports(mode, VML_ERRMODE_CALLBACK)));
-        (prints || callback.is_some()).then_some(Self { name, prints, callback, is_complex: [takes_complex, gives_complex] })
+        let (prints, callback) =
+            (reports(mode, VML_ERRMODE_STDERR), callback().filter(|_| reports(mode, VML_ERRMODE_CALLBACK)));
+        (prints || callback.is_some()).then_some(Self {
+            name,
+            prints,
+            callback,
+            is_complex: [takes_complex, gives_complex],
+        })
     }
 
     /// Gives false if the callback wants the call to end.
     pub fn hear(self, fault: &mut Fault) -> bool {
         if self.prints {
-            let what = ["", "is outside the domain", "is a singularity", "overflows", "underflows"][fault.status as usize];
+            let what =
+                ["", "is outside the domain", "is a singularity", "overflows", "underflows"][fault.status as usize];
             log(format_args!("{}: the element at index {} {what}", self.name, fault.index));
         }
         let Some(callback) = self.callback else { return true };

@@ -33,7 +33,11 @@ impl<R> Operand<R> {
     #[inline(always)]
     pub fn array<T: Scalar<Real = R>>(start: *const T, increment: isize) -> Self {
         let parts = size_of::<T>() / size_of::<R>();
-        Self { first: Strand { start: start.cast_mut().cast(), stride: increment * parts as isize }, parts, is_array: true }
+        Self {
+            first: Strand { start: start.cast_mut().cast(), stride: increment * parts as isize },
+            parts,
+            is_array: true,
+        }
     }
 
     #[inline(always)]
@@ -50,10 +54,13 @@ impl<R> Operand<R> {
 pub unsafe fn evaluate<R: Float>(name: &str, kernel: &Kernel, n: isize, operands: &[Operand<R>], mode: i64) {
     let mode = errors::mode_with(mode as c_int);
     if n <= 0 {
-        return if n < 0 { errors::refuse(name, mode, VML_STATUS_BADSIZE, 1) };
+        return if n < 0 {
+            errors::refuse(name, mode, VML_STATUS_BADSIZE, 1)
+        };
     }
     if let Some(null) = operands.iter().position(|operand| operand.first.start.is_null()) {
-        let increments = if name.ends_with('I') { operands[..null].iter().filter(|each| each.is_array).count() } else { 0 };
+        let increments =
+            if name.ends_with('I') { operands[..null].iter().filter(|each| each.is_array).count() } else { 0 };
         return errors::refuse(name, mode, VML_STATUS_BADMEM, 2 + null + increments);
     }
     let (mut strands, mut count) = ([operands[0].first; 8], 0);
@@ -74,12 +81,14 @@ pub unsafe fn evaluate<R: Float>(name: &str, kernel: &Kernel, n: isize, operands
         _ => Instructions::Portable,
     };
     // SAFETY: the caller's promise, and the context knows the processor.
-    let run = |elements, report: &mut dyn FnMut(&mut Fault)| unsafe { kernel.run(instructions, strands, elements, report) };
+    let run =
+        |elements, report: &mut dyn FnMut(&mut Fault)| unsafe { kernel.run(instructions, strands, elements, report) };
 
     // The status of the last element that has one, in the low bits.
     let latest = AtomicUsize::new(0);
     let note = |fault: &mut Fault| _ = latest.fetch_max(fault.index << 3 | fault.status as usize, Relaxed);
-    let follows_rounding = [real::Rint::kernel(), real::NearbyInt::kernel()].iter().any(|&each| std::ptr::eq(each, kernel));
+    let follows_rounding =
+        [real::Rint::kernel(), real::NearbyInt::kernel()].iter().any(|&each| std::ptr::eq(each, kernel));
     let flushes = (mode & VML_FTZDAZ_MASK != 0).then_some(mode & VML_FTZDAZ_MASK == VML_FTZDAZ_ON);
     in_float_mode(!follows_rounding, flushes, || match listener {
         Some(listener) => {

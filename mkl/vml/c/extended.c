@@ -37,7 +37,7 @@ UNARY(sinh, csinhl(z))
 UNARY(sqrt, csqrtl(z))
 UNARY(tan, ctanl(z))
 UNARY(tanh, ctanhl(z))
-BINARY(product, z * w)
+BINARY(product, z *w)
 BINARY(quotient, z / w)
 BINARY(power, w == 0 ? 1 : cpowl(z, w))
 
@@ -65,16 +65,14 @@ double tenon_pow3o2(double x) { return (double)(x * sqrtl(x)); }
 /* erfc magnifies the rounding of its argument, so a term of first order puts that back. */
 double tenon_cdf_norm(double x) {
     long double t = -x * M_SQRT1_2l, value = erfcl(t) / 2;
-    if (!(t > 1 && t < 30))
-        return (double)value;
+    if (!(t > 1 && t < 30)) return (double)value;
     long double square = (long double)x * x, square_error = fmal(x, x, -square);
     return (double)(value * (1 - (fmal(-t, t, square / 2) + square_error / 2)));
 }
 
 /* One of Newton's steps from the guess t at the inverse of erfc(2 p). */
 double tenon_cdf_norm_inverse(double p, double t) {
-    if (!isfinite(t))
-        return -t;
+    if (!isfinite(t)) return -t;
     long double tail = 2 * (p > 0.5 ? 1.0L - p : p), size = fabs(t);
     long double excess = tail > 0.5 ? (1 - tail) - erfl(size) : erfcl(size) - tail;
     size = (size + excess * expl(size * size) / M_2_SQRTPIl) * M_SQRT2l;

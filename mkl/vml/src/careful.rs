@@ -29,7 +29,11 @@ pub fn fraction(x: f64) -> f64 {
 }
 
 pub fn next_after(x: f64, towards: f64, is_double: bool) -> f64 {
-    let [up, down] = if is_double { [x.next_up(), x.next_down()] } else { [(x as f32).next_up(), (x as f32).next_down()].map(f64::from) };
+    let [up, down] = if is_double {
+        [x.next_up(), x.next_down()]
+    } else {
+        [(x as f32).next_up(), (x as f32).next_down()].map(f64::from)
+    };
     x.partial_cmp(&towards).map_or(f64::NAN, |order| [up, towards, down][(order as isize + 1) as usize])
 }
 

@@ -21,7 +21,8 @@ fn quotient<P: Precision>([a, b, c, d]: [Lanes<P>; 4]) -> [Wide<P>; 2] {
 
 #[inline(always)]
 fn exp<P: Precision>(a: Lanes<P>, b: Lanes<P>) -> [Wide<P>; 2] {
-    let (size, [sine, cosine]) = (Exponential::new(a.only_if(a.greater(-300.0)).into(), true), quick::sin_cos(b.moderate()));
+    let (size, [sine, cosine]) =
+        (Exponential::new(a.only_if(a.greater(-300.0)).into(), true), quick::sin_cos(b.moderate()));
     [size.times(cosine), size.times(sine)]
 }
 

@@ -85,7 +85,8 @@ unsafe fn repeat<F: Formula, P: Precision>(starts: &Starts, len: usize, goes_on:
             // SAFETY: the caller's promise.
             arguments[which] = unsafe { Lanes::load(starts[which].add(offset)) };
         }
-        let ((results, count), limit) = (counted(F::of(arguments)), if P::IS_DOUBLE { f64::INFINITY } else { f32::MAX.into() });
+        let ((results, count), limit) =
+            (counted(F::of(arguments)), if P::IS_DOUBLE { f64::INFINITY } else { f32::MAX.into() });
         if !(results[0].abs().less(limit) & results[1].abs().less(limit)).all() {
             std::hint::black_box(());
             sound = sound.min(step * Lanes::<P>::LEN);

@@ -158,6 +158,10 @@ impl<P: Precision> Lanes<P> {
     #[inline(always)]
     pub fn moderate(self) -> Self {
         let size = self.abs();
-        self.only_if(if P::IS_DOUBLE { size.less(1e120) & (size.greater(1e-120) | size.equal(0.0)) } else { size.less(1e120) })
+        self.only_if(if P::IS_DOUBLE {
+            size.less(1e120) & (size.greater(1e-120) | size.equal(0.0))
+        } else {
+            size.less(1e120)
+        })
     }
 }

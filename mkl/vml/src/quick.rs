@@ -134,7 +134,10 @@ fn turned<P: Precision>(x: Lanes<P>, k: Lanes<P>, r: Wide<P>) -> [Wide<P>; 2] {
     let r = Wide { high: r.high.only_if(k.less(1e10)), ..r };
     let (sine, square) = (odd(r, &series::SIN, 1), r.square());
     let (cosine, is_swapped) = (Wide::from(1.0).plus_smaller(square * square.polynomial(&series::COS, 1)), k.bit(0));
-    [cosine.or_else(is_swapped, sine).times_sign(k.bit(1) ^ x), sine.or_else(is_swapped, cosine).times_sign((k + 1.0).bit(1))]
+    [
+        cosine.or_else(is_swapped, sine).times_sign(k.bit(1) ^ x),
+        sine.or_else(is_swapped, cosine).times_sign((k + 1.0).bit(1)),
+    ]
 }
 
 #[inline(always)]

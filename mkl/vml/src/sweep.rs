@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use crate::kernel::{Instructions, Kernel, Loop, MOST_ARGUMENTS, MOST_RESULTS, Starts};
 use crate::faults::Status;
+use crate::kernel::{Instructions, Kernel, Loop, MOST_ARGUMENTS, MOST_RESULTS, Starts};
 
 /// What every quick loop takes at once.
 const STEP: usize = 32;
@@ -52,8 +52,10 @@ pub struct Fault {
 /// Both must have `len` elements.
 #[inline(always)]
 unsafe fn copy<T: Copy>(to: Strand<T>, from: Strand<T>, len: usize) {
-    // SAFETY: the caller's promise.
-    let by = |[up, down]: [isize; 2]| (0..len as isize).for_each(|at| unsafe { *to.start.offset(at * up) = *from.start.offset(at * down) });
+    let by = |[up, down]: [isize; 2]| {
+        // SAFETY: the caller's promise.
+        (0..len as isize).for_each(|at| unsafe { *to.start.offset(at * up) = *from.start.offset(at * down) })
+    };
     match [to.stride, from.stride] {
         [1, 0] => by([1, 0]),
         [1, 1] => by([1, 1]),
@@ -74,12 +76,20 @@ impl Kernel {
     ///
     /// # Safety
     /// Each strand must have those elements, and the processor the `instructions`.
-    pub unsafe fn run<T: Float>(&self, instructions: Instructions, strands: &[Strand<T>], elements: Range<usize>, report: &mut dyn FnMut(&mut Fault)) {
+    pub unsafe fn run<T: Float>(
+        &self,
+        instructions: Instructions,
+        strands: &[Strand<T>],
+        elements: Range<usize>,
+        report: &mut dyn FnMut(&mut Fault),
+    ) {
         let (quick, mut next) = ((self.quick)(instructions, size_of::<T>() == 8), elements.start);
         let direct = quick.filter(|_| strands.iter().all(|strand| strand.stride == 1));
         while next < elements.end {
             if let Some(quick) = direct {
-                let starts: Starts = std::array::from_fn(|at| strands.get(at).map_or(std::ptr::null_mut(), |strand| strand.from(next).start.cast()));
+                let starts: Starts = std::array::from_fn(|at| {
+                    strands.get(at).map_or(std::ptr::null_mut(), |strand| strand.from(next).start.cast())
+                });
                 // SAFETY: the caller's promise.
                 next += unsafe { quick(&starts, (elements.end - next) / STEP * STEP, false) };
             }
@@ -94,10 +104,17 @@ impl Kernel {
 
     /// # Safety
     /// As for `run`, with at most a block of elements.
-    unsafe fn run_on_copies<T: Float>(&self, quick: Option<Loop>, strands: &[Strand<T>], elements: Range<usize>, report: &mut dyn FnMut(&mut Fault)) {
+    unsafe fn run_on_copies<T: Float>(
+        &self,
+        quick: Option<Loop>,
+        strands: &[Strand<T>],
+        elements: Range<usize>,
+        report: &mut dyn FnMut(&mut Fault),
+    ) {
         let mut room = MaybeUninit::<[[T; BLOCK]; MOST_ARGUMENTS + MOST_RESULTS]>::uninit();
         let first = room.as_mut_ptr().cast::<T>();
-        let copies: [_; MOST_ARGUMENTS + MOST_RESULTS] = std::array::from_fn(|at| Strand { start: first.wrapping_add(at * BLOCK), stride: 1 });
+        let copies: [_; MOST_ARGUMENTS + MOST_RESULTS] =
+            std::array::from_fn(|at| Strand { start: first.wrapping_add(at * BLOCK), stride: 1 });
         let (len, padded) = (elements.len(), elements.len().next_multiple_of(STEP));
         let (arguments, results) = copies[..strands.len()].split_at(self.arguments);
         // SAFETY: each copy has room for a block. The arguments are filled first, and the results before they are read.
@@ -112,16 +129,29 @@ impl Kernel {
                 if quick.is_none() || !results.iter().all(|result| value(result).is_finite()) {
                     let given = std::array::from_fn(|which| arguments.get(which).map_or(0.0, value));
                     let redone = self.carefully::<T>(elements.start + at, given, results.len(), report);
-                    results.iter().zip(redone).for_each(|(result, value)| result.start.add(at).write(T::nearest(value)));
+                    results
+                        .iter()
+                        .zip(redone)
+                        .for_each(|(result, value)| result.start.add(at).write(T::nearest(value)));
                 }
             }
-            results.iter().zip(&strands[self.arguments..]).for_each(|(&from, to)| copy(to.from(elements.start), from, len));
+            results
+                .iter()
+                .zip(&strands[self.arguments..])
+                .for_each(|(&from, to)| copy(to.from(elements.start), from, len));
         }
     }
 
-    fn carefully<T: Float>(&self, index: usize, arguments: [f64; MOST_ARGUMENTS], count: usize, report: &mut dyn FnMut(&mut Fault)) -> [f64; MOST_RESULTS] {
+    fn carefully<T: Float>(
+        &self,
+        index: usize,
+        arguments: [f64; MOST_ARGUMENTS],
+        count: usize,
+        report: &mut dyn FnMut(&mut Fault),
+    ) -> [f64; MOST_RESULTS] {
         let results = (self.careful)(&arguments, size_of::<T>() == 8).map(|result| T::nearest(result).into());
-        let mut fault = Fault { index, status: (self.status)(&arguments[..self.arguments], &results[..count]), arguments, results };
+        let mut fault =
+            Fault { index, status: (self.status)(&arguments[..self.arguments], &results[..count]), arguments, results };
         if fault.status != Status::Fine {
             report(&mut fault);
         }

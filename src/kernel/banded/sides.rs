@@ -122,7 +122,7 @@ impl<T: Scalar, V: Simd<T>, const N: usize> Sides<T> for Many<V, N> {
     fn minus(mut self, x: Self, factor: T, conjugated: bool) -> Self {
         // SAFETY: vectors exist.
         let (re, im) =
-            unsafe { (V::splat_real(factor.re()), V::splat_real(factor.im()).flip_signs(V::splat(twist(conjugated)))) };
+            unsafe { (V::splat_real(factor.re()), V::splat_real(factor.im()).mul(V::splat(twist(conjugated)))) };
         for index in 0..N {
             let rest = self.0[index].sub_product(x.0[index], re);
             self.0[index] = if T::IS_COMPLEX { rest.sub_product(x.0[index].swap_parts(), im) } else { rest };

@@ -24,10 +24,11 @@ impl<'a, T: Real> Strength<'a, T> {
         let (strength, mut bars) = (Self { matrix, scales, threshold, bars: Vec::new() }, zeroed(matrix.rows())?);
         sweep(ctx.for_bytes(matrix.bytes()), matrix.rows(), [&mut bars], &mut [], &|rows, [bars], _| {
             for (bar, row) in bars.iter_mut().zip(rows) {
-                let strongest = matrix.iter_row(row).fold(T::ZERO, |most, (col, value)| match strength.of(col, value) {
-                    strength if strength > most && col != row => strength,
-                    _ => most,
-                });
+                let strongest =
+                    matrix.iter_row(row).fold(T::ZERO, |most, (col, value)| match strength.of(col, value) {
+                        strength if strength > most && col != row => strength,
+                        _ => most,
+                    });
                 *bar = (threshold * strongest).max(T::MIN_POSITIVE);
             }
         });

@@ -14,7 +14,7 @@ pub use prolongator::{NearNull, prolongator};
 pub use smoother::{Chebyshev, GaussSeidel, Iterates};
 
 use super::pass::sweep;
-use super::{shares, Alone, BlockJacobi, Cost, Csr, Error, Operator, Preconditioner, Reduction, Stored};
+use super::{Alone, BlockJacobi, Cost, Csr, Error, Operator, Preconditioner, Reduction, Stored, shares};
 use crate::context::Ctx;
 use crate::machine::{Buffer, zeroed};
 use crate::matrix::Real;
@@ -113,21 +113,37 @@ impl<T: Real> Amg<T> {
             let transfer = coarsen(self.levels.len(), matrix.csr(), &chebyshev)?;
             let gauss_seidel = (!self.is_symmetric).then(|| GaussSeidel::new(ctx, matrix.csr())).transpose()?;
             let spare = (&Alone as &dyn Reduction).vectors(matrix.rows())?.into();
-            self.levels.push(Level { matrix: matrix.clone(), chebyshev, gauss_seidel, transfer: transfer.clone(), spare });
+            self.levels.push(Level {
+                matrix: matrix.clone(),
+                chebyshev,
+                gauss_seidel,
+                transfer: transfer.clone(),
+                spare,
+            });
             let Some(transfer) = transfer else { return Ok(self) };
             let restriction = transfer.restriction.csr();
             let coarse = matrix.csr().galerkin(ctx, restriction, transfer.prolongation.csr())?;
             let mut coarse_sources = zeroed(coarse.rows())?;
-            sweep(ctx.for_bytes(restriction.bytes()), coarse.rows(), [&mut coarse_sources], &mut [], &|rows, [sums], _| {
-                for (sum, row) in sums.iter_mut().zip(rows) {
-                    restriction.iter_row(row).for_each(|(fine, weight)| *sum += weight * weight * sources[fine]);
-                }
-            });
+            sweep(
+                ctx.for_bytes(restriction.bytes()),
+                coarse.rows(),
+                [&mut coarse_sources],
+                &mut [],
+                &|rows, [sums], _| {
+                    for (sum, row) in sums.iter_mut().zip(rows) {
+                        restriction.iter_row(row).for_each(|(fine, weight)| *sum += weight * weight * sources[fine]);
+                    }
+                },
+            );
             (diagonal, sources) = (coarse.diagonal(ctx)?, coarse_sources);
             matrix = Arc::new(Stored::new(ctx, coarse, None)?);
         }
         let cancellations = sources.iter().zip(&diagonal).map(|(source, entry)| source.to_f64() / entry.abs().to_f64());
-        self.coarsest = Some(BlockJacobi::whole(ctx, matrix.csr(), cancellations.filter(|ratio| ratio.is_finite()).fold(1.0, f64::max))?);
+        self.coarsest = Some(BlockJacobi::whole(
+            ctx,
+            matrix.csr(),
+            cancellations.filter(|ratio| ratio.is_finite()).fold(1.0, f64::max),
+        )?);
         Ok(self)
     }
 
@@ -165,10 +181,14 @@ impl<T: Real> Amg<T> {
 
 /// Gershgorin's bound on the eigenvalues of D⁻¹A.
 pub fn largest_row_sum<T: Real>(ctx: Ctx, matrix: &Csr<T>, diagonal: &[T]) -> f64 {
-    let sum = |row: usize| matrix.row(row).1.iter().map(|value| value.abs().to_f64()).sum::<f64>() / diagonal[row].abs().to_f64();
+    let sum = |row: usize| {
+        matrix.row(row).1.iter().map(|value| value.abs().to_f64()).sum::<f64>() / diagonal[row].abs().to_f64()
+    };
     let ctx = ctx.for_bytes(matrix.bytes());
     let mut parts: Vec<_> = shares(ctx, matrix.rows()).map(|rows| (rows, 1.0)).collect();
-    ctx.for_each(&mut parts, |(rows, largest)| *largest = rows.map(sum).filter(|sum| sum.is_finite()).fold(1.0, f64::max));
+    ctx.for_each(&mut parts, |(rows, largest)| {
+        *largest = rows.map(sum).filter(|sum| sum.is_finite()).fold(1.0, f64::max)
+    });
     parts.iter().map(|part| part.1).fold(1.0, f64::max)
 }
 

@@ -170,7 +170,14 @@ impl GaussSeidel {
     }
 
     /// As [`Chebyshev::smooth`], for a matrix and the reciprocals of its diagonal.
-    pub fn smooth<T: Real>(&self, ctx: Ctx, (matrix, weights): (&Csr<T>, &[T]), iterates: &mut Iterates<T>, b: &[T], from_zero: bool) {
+    pub fn smooth<T: Real>(
+        &self,
+        ctx: Ctx,
+        (matrix, weights): (&Csr<T>, &[T]),
+        iterates: &mut Iterates<T>,
+        b: &[T],
+        from_zero: bool,
+    ) {
         iterates.advance(|next, x, _| {
             update(ctx, next, [x], move |_, [x]| if from_zero { T::ZERO } else { x });
             let next = SharedSlice::new(next);

@@ -82,14 +82,19 @@ fn best_order(ctx: Ctx, graph: &Graph, partners: Option<&[u32]>) -> Result<(Elim
     let mut merged = None;
     if leaders.len() < graph.order() {
         let mut labels = zeroed::<u32>(graph.order())?;
-        leaders.iter().zip(0..).for_each(|(&leader, label)| members(leader).for_each(|member| labels[member as usize] = label));
+        leaders
+            .iter()
+            .zip(0..)
+            .for_each(|(&leader, label)| members(leader).for_each(|member| labels[member as usize] = label));
         let edges = |show: &mut dyn FnMut(u32, &[u32])| {
-            (0..graph.order()).for_each(|vertex| graph.of(vertex).for_each(|other| show(labels[vertex], &[other as u32])));
+            (0..graph.order())
+                .for_each(|vertex| graph.of(vertex).for_each(|other| show(labels[vertex], &[other as u32])));
         };
         merged = Some(Graph::new(leaders.len(), edges, |other| labels[other as usize])?);
     }
     let merged = merged.as_ref().unwrap_or(graph);
-    let eliminate = |order: Vec<u32>| Elimination::new(graph, order.iter().flat_map(|&at| members(leaders[at as usize])).collect());
+    let eliminate =
+        |order: Vec<u32>| Elimination::new(graph, order.iter().flat_map(|&at| members(leaders[at as usize])).collect());
     let quick = eliminate(minimum_fill(merged)?)?;
     if quick.flops() > ctx.parameters().direct.dissection_flops as f64 * graph.neighbours.len() as f64 {
         let weights: Vec<_> = leaders.iter().map(|&leader| members(leader).count() as i32).collect();
@@ -104,11 +109,17 @@ fn best_order(ctx: Ctx, graph: &Graph, partners: Option<&[u32]>) -> Result<(Elim
 impl Analysis {
     pub fn new<T: Scalar>(ctx: Ctx, matrix: &Csr<T>, kind: Kind, guide: Guide) -> Result<Self, Error> {
         let is_matched = kind != Kind::Cholesky && matches!(guide, Guide::Values);
-        let matching = is_matched.then(|| matrix.check_finite().and_then(|()| Matching::new(ctx, matrix))).transpose()?;
-        let partners = matching.as_ref().filter(|_| kind != Kind::Lu).map(|matching| matching.partners(matrix)).transpose()?;
+        let matching =
+            is_matched.then(|| matrix.check_finite().and_then(|()| Matching::new(ctx, matrix))).transpose()?;
+        let partners =
+            matching.as_ref().filter(|_| kind != Kind::Lu).map(|matching| matching.partners(matrix)).transpose()?;
         // A vertex is a column, together with the row that is matched to it.
-        let vertex_of = |row: usize| matching.as_ref().filter(|_| kind == Kind::Lu).map_or(row as u32, |matching| matching.cols[row]);
-        let edges = |show: &mut dyn FnMut(u32, &[u32])| (0..matrix.rows()).for_each(|row| show(vertex_of(row), matrix.row(row).0));
+        let vertex_of = |row: usize| {
+            matching.as_ref().filter(|_| kind == Kind::Lu).map_or(row as u32, |matching| matching.cols[row])
+        };
+        let edges = |show: &mut dyn FnMut(u32, &[u32])| {
+            (0..matrix.rows()).for_each(|row| show(vertex_of(row), matrix.row(row).0))
+        };
         let graph = Graph::new(matrix.rows(), edges, |col| col)?;
         let (elimination, ordering) = match guide {
             Guide::Order(order) => (Elimination::new(&graph, order.to_vec())?, "given"),
@@ -141,16 +152,26 @@ impl Analysis {
     }
 
     /// For now, `targets` gets the step of each row of an update.
-    fn find_fronts(&mut self, graph: &Graph, step_of: &[u32], [firsts, parents]: [&[u32]; 2], partners: Option<&[u32]>) -> Result<(), Error> {
+    fn find_fronts(
+        &mut self,
+        graph: &Graph,
+        step_of: &[u32],
+        [firsts, parents]: [&[u32]; 2],
+        partners: Option<&[u32]>,
+    ) -> Result<(), Error> {
         let count = parents.len();
         let (children, child_starts) = grouped(count, count + 1, |front| (parents[front] as usize).min(count))?;
         let (mut seen_by, mut rows, mut stored, mut waiting) = (vec![NONE; graph.order()], Vec::new(), 0, 0);
         self.children = children;
         self.fronts.try_reserve_exact(count)?;
         for (index, &parent) in parents.iter().enumerate() {
-            let [steps, children] = [firsts, &child_starts].map(|starts| starts[index] as usize..starts[index + 1] as usize);
+            let [steps, children] =
+                [firsts, &child_starts].map(|starts| starts[index] as usize..starts[index + 1] as usize);
             let below = self.children[children.clone()].iter().map(|&child| &self.fronts[child as usize]);
-            let own = self.cols[steps.clone()].iter().flat_map(|&vertex| graph.of(vertex as usize)).map(|other| step_of[other]);
+            let own = self.cols[steps.clone()]
+                .iter()
+                .flat_map(|&vertex| graph.of(vertex as usize))
+                .map(|other| step_of[other]);
             let all = own.chain(below.clone().flat_map(|child| self.targets(child)).copied());
             rows.clear();
             all.filter(|&row| row as usize >= steps.end).for_each(|row| {
@@ -160,7 +181,8 @@ impl Analysis {
             });
             rows.sort_unstable();
             let update_len = |order: usize| self.sides() * order * (order + order.min(self.panel)) / 2;
-            let (own_update, taken_in) = (update_len(rows.len()), below.map(|child| update_len(child.targets.len())).sum::<usize>());
+            let (own_update, taken_in) =
+                (update_len(rows.len()), below.map(|child| update_len(child.targets.len())).sum::<usize>());
             self.peak_updates = self.peak_updates.max(waiting + own_update);
             waiting = waiting + own_update - taken_in;
 
@@ -169,7 +191,8 @@ impl Analysis {
             self.cuts.push(0);
             while cut < width {
                 let (vertex, mut end) = (|col: usize| self.cols[steps.start + col], width.min(cut + even));
-                end += usize::from(end < width && partners.is_some_and(|of| of[vertex(end - 1) as usize] == vertex(end)));
+                end +=
+                    usize::from(end < width && partners.is_some_and(|of| of[vertex(end - 1) as usize] == vertex(end)));
                 stored += self.sides() * (end - cut) * (width + rows.len() - cut);
                 cut = end;
                 self.cuts.push(cut as u32);
@@ -177,18 +200,35 @@ impl Analysis {
             let targets = self.targets.len()..self.targets.len() + rows.len();
             self.targets.try_reserve(rows.len())?;
             self.targets.extend_from_slice(&rows);
-            self.fronts.push(Front { steps, parent, children, targets, cuts: first_cut..self.cuts.len(), values: first_value..stored });
+            self.fronts.push(Front {
+                steps,
+                parent,
+                children,
+                targets,
+                cuts: first_cut..self.cuts.len(),
+                values: first_value..stored,
+            });
         }
         Ok(())
     }
 
     /// An entry belongs to the front that eliminates its row or its column first.
-    fn place_entries(&mut self, ctx: Ctx, bounds: crate::sparse::Bounds, columns: &[u32], [row_steps, col_steps]: [&[u32]; 2]) -> Result<(), Error> {
+    fn place_entries(
+        &mut self,
+        ctx: Ctx,
+        bounds: crate::sparse::Bounds,
+        columns: &[u32],
+        [row_steps, col_steps]: [&[u32]; 2],
+    ) -> Result<(), Error> {
         let (mut front_of, is_lu) = (zeroed::<u32>(row_steps.len())?, self.kind == Kind::Lu);
         self.fronts.iter().zip(0..).for_each(|(front, index)| front_of[front.steps.clone()].fill(index));
         let entries = || {
             let of_row = |row: usize| {
-                bounds.of(row, 0).map(move |entry| Place { entry, row: row_steps[row], col: col_steps[columns[entry] as usize] })
+                bounds.of(row, 0).map(move |entry| Place {
+                    entry,
+                    row: row_steps[row],
+                    col: col_steps[columns[entry] as usize],
+                })
             };
             let needed = (0..row_steps.len()).flat_map(of_row).filter(move |place| is_lu || place.row >= place.col);
             needed.map(|place| (front_of[place.row.min(place.col) as usize] as usize, place))
@@ -277,11 +317,15 @@ impl Analysis {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.fronts[..]) + size_of_val(&self.places[..]) + size_of_val(&self.targets[..]) + 24 * self.cols.len()
+        size_of_val(&self.fronts[..])
+            + size_of_val(&self.places[..])
+            + size_of_val(&self.targets[..])
+            + 24 * self.cols.len()
     }
 
     /// Threads work on different subtrees, so twice as many updates may wait.
     pub fn factorization_bytes<T>(&self) -> usize {
-        (self.stored_entries() + 2 * self.peak_updates + self.places.len() + 4 * self.cols.len()).saturating_mul(size_of::<T>())
+        (self.stored_entries() + 2 * self.peak_updates + self.places.len() + 4 * self.cols.len())
+            .saturating_mul(size_of::<T>())
     }
 }

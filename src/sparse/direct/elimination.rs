@@ -51,7 +51,11 @@ impl Add for Pivots {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { perturbed: self.perturbed + other.perturbed, negative: self.negative + other.negative, growth: self.growth.max(other.growth) }
+        Self {
+            perturbed: self.perturbed + other.perturbed,
+            negative: self.negative + other.negative,
+            growth: self.growth.max(other.growth),
+        }
     }
 }
 
@@ -88,7 +92,13 @@ pub struct Eliminator<'a> {
 
 impl Eliminator<'_> {
     /// `exchanges` and `beside` have an element for each column of the panel.
-    pub fn eliminate<T: Scalar>(self, panel: &mut Panel<T>, later: &mut [Panel<T>], exchanges: &mut [u32], beside: &mut [T]) -> Result<Pivots, Error> {
+    pub fn eliminate<T: Scalar>(
+        self,
+        panel: &mut Panel<T>,
+        later: &mut [Panel<T>],
+        exchanges: &mut [u32],
+        beside: &mut [T],
+    ) -> Result<Pivots, Error> {
         let (ctx, width, end) = (self.sharing.ctx, panel.cols.len(), panel.cols.end);
         let mut sides = panel.sides().map(|side| side.split_at_row(width));
         let ((mut corner, mut below), mut pivots) = (sides.next().unwrap(), Pivots::default());
@@ -96,7 +106,8 @@ impl Eliminator<'_> {
             Kind::Cholesky => {
                 cholesky(ctx, corner.reborrow()).map_err(|minor| Error::NotPositive(minor.order - 1))?;
                 let adjoint = corner.as_ref().lower().adjoint();
-                self.sharing.for_each(strips(below.reborrow()), |(_, rows)| trsm(ctx, Side::Right, T::ONE, adjoint, rows));
+                self.sharing
+                    .for_each(strips(below.reborrow()), |(_, rows)| trsm(ctx, Side::Right, T::ONE, adjoint, rows));
                 self.update(later, end, &[[below.as_ref(), below.as_ref().conj_if(true)]]);
                 return Ok(pivots);
             }
@@ -105,20 +116,31 @@ impl Eliminator<'_> {
                 let (is_hermitian, corner) = (symmetry == Symmetry::Hermitian, corner.as_ref());
                 let mut room = zeroed::<T>(below.rows() * width)?;
                 let mut undivided = MatMut::from_columns(&mut room, below.rows(), width, below.rows());
-                self.sharing.for_each(strips(below.reborrow()).zip(strips(undivided.reborrow())), |((_, mut l), (_, mut ld))| {
-                    exchange_columns(&mut l, exchanges);
-                    trsm(ctx, Side::Right, T::ONE, corner.unit_lower().transpose().conj_if(is_hermitian), l.reborrow());
-                    ctx.isa().copy(ld.reborrow(), l.as_ref());
-                    for col in 0..width {
-                        let (inverse, ld) = (corner.get(col, col), ld.as_ref());
-                        l.col(col).update(|_, value| value * inverse);
-                        if beside[col] != T::ZERO {
-                            l.col(col).update(|row, value| value + ld.get(row, col + 1) * beside[col]);
-                        } else if col > 0 && beside[col - 1] != T::ZERO {
-                            l.col(col).update(|row, value| value + ld.get(row, col - 1) * beside[col - 1].conj_if(is_hermitian));
+                self.sharing.for_each(
+                    strips(below.reborrow()).zip(strips(undivided.reborrow())),
+                    |((_, mut l), (_, mut ld))| {
+                        exchange_columns(&mut l, exchanges);
+                        trsm(
+                            ctx,
+                            Side::Right,
+                            T::ONE,
+                            corner.unit_lower().transpose().conj_if(is_hermitian),
+                            l.reborrow(),
+                        );
+                        ctx.isa().copy(ld.reborrow(), l.as_ref());
+                        for col in 0..width {
+                            let (inverse, ld) = (corner.get(col, col), ld.as_ref());
+                            l.col(col).update(|_, value| value * inverse);
+                            if beside[col] != T::ZERO {
+                                l.col(col).update(|row, value| value + ld.get(row, col + 1) * beside[col]);
+                            } else if col > 0 && beside[col - 1] != T::ZERO {
+                                l.col(col).update(|row, value| {
+                                    value + ld.get(row, col - 1) * beside[col - 1].conj_if(is_hermitian)
+                                });
+                            }
                         }
-                    }
-                });
+                    },
+                );
                 self.update(later, end, &[[below.as_ref(), undivided.as_ref().conj_if(is_hermitian)]]);
             }
             Kind::Lu => {
@@ -127,17 +149,23 @@ impl Eliminator<'_> {
                 lu(ctx, corner.reborrow(), exchanges);
                 (0..width).for_each(|col| pivots.perturbed += self.enlarge(&mut corner[(col, col)]));
                 let corner = corner.as_ref();
-                self.sharing.for_each(strips(below.reborrow()).zip(strips(right.reborrow())), |((_, l), (_, mut u))| {
-                    trsm(ctx, Side::Right, T::ONE, corner.upper(), l);
-                    exchange_columns(&mut u, exchanges);
-                    trsm(ctx, Side::Right, T::ONE, corner.unit_lower().transpose(), u);
-                });
+                self.sharing.for_each(
+                    strips(below.reborrow()).zip(strips(right.reborrow())),
+                    |((_, l), (_, mut u))| {
+                        trsm(ctx, Side::Right, T::ONE, corner.upper(), l);
+                        exchange_columns(&mut u, exchanges);
+                        trsm(ctx, Side::Right, T::ONE, corner.unit_lower().transpose(), u);
+                    },
+                );
                 self.update(later, end, &[[below.as_ref(), right.as_ref()], [right.as_ref(), below.as_ref()]]);
             }
         }
         drop(sides);
-        let multipliers = (0..width).map(|col| &panel.values[col * panel.height..][width..panel.height]).filter(|column| !column.is_empty());
-        pivots.growth = multipliers.fold(0.0, |most, column| ctx.isa().largest_part(VecRef::from_slice(column)).to_f64().max(most));
+        let multipliers = (0..width)
+            .map(|col| &panel.values[col * panel.height..][width..panel.height])
+            .filter(|column| !column.is_empty());
+        pivots.growth =
+            multipliers.fold(0.0, |most, column| ctx.isa().largest_part(VecRef::from_slice(column)).to_f64().max(most));
         Ok(pivots)
     }
 
@@ -152,14 +180,23 @@ impl Eliminator<'_> {
     }
 
     /// Leaves L under the diagonal of D⁻¹. Rook pivoting bounds L, so enlarging a pivot afterwards changes A as little.
-    fn factor_corner<T: Scalar>(self, mut corner: MatMut<T>, symmetry: Symmetry, exchanges: &mut [u32], beside: &mut [T]) -> Pivots {
+    fn factor_corner<T: Scalar>(
+        self,
+        mut corner: MatMut<T>,
+        symmetry: Symmetry,
+        exchanges: &mut [u32],
+        beside: &mut [T],
+    ) -> Pivots {
         let (ctx, width, mut found) = (self.sharing.ctx, corner.rows(), Pivots::default());
         let indices: Vec<AtomicIsize> = (0..width).map(|_| 0.into()).collect();
         let record = ldl::Pivots::new(&indices[..], width, Uplo::Lower, Pivoting::Rook);
         // A zero pivot is enlarged below.
         let _ = ldl::factor(ctx, corner.reborrow(), symmetry, record);
         ldl::separate(ctx, corner.reborrow(), record, VecMut::from_slice(beside));
-        exchanges.iter_mut().enumerate().for_each(|(col, other)| *other = Indices::get(&indices[..], col).unsigned_abs() as u32 - 1);
+        exchanges
+            .iter_mut()
+            .enumerate()
+            .for_each(|(col, other)| *other = Indices::get(&indices[..], col).unsigned_abs() as u32 - 1);
         let mut col = 0;
         while col < width {
             if beside[col] == T::ZERO {
@@ -174,7 +211,8 @@ impl Eliminator<'_> {
             found.negative += 1;
             let [first, second, under] = [corner[(col, col)], corner[(col + 1, col + 1)], beside[col]];
             let determinant = first * second - under * under.conj_if(symmetry == Symmetry::Hermitian);
-            [corner[(col, col)], corner[(col + 1, col + 1)], beside[col]] = [second, first, -under].map(|entry| entry.divide(determinant));
+            [corner[(col, col)], corner[(col + 1, col + 1)], beside[col]] =
+                [second, first, -under].map(|entry| entry.divide(determinant));
             col += 2;
         }
         found
@@ -188,7 +226,9 @@ impl Eliminator<'_> {
             let cols = panel.cols.start - top..panel.cols.end - top;
             panel.sides().zip(factors).flat_map(move |(side, &[left, right])| {
                 let (first, right) = (cols.start, right.row_range(cols.clone()).transpose());
-                strips(side).map(move |(row, strip)| (row, left.row_range(first + row..first + row + strip.rows()), right, strip))
+                strips(side).map(move |(row, strip)| {
+                    (row, left.row_range(first + row..first + row + strip.rows()), right, strip)
+                })
             })
         });
         self.sharing.for_each(parts, |(row, left, right, strip)| {

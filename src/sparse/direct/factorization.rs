@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::Kind;
 use super::analysis::{Analysis, Front, Place};
 use super::elimination::{Eliminator, Panel, Pivots, Sharing};
+use super::spares::Spares;
 use super::tree::Tree;
 use crate::context::Ctx;
 use crate::machine::zeroed;
@@ -41,6 +42,7 @@ struct Assembly<'a, T> {
     entries: &'a [T],
     updates: Vec<Mutex<Update<T>>>,
     least_pivot: f64,
+    spares: Spares<T>,
 }
 
 /// The nearest power of two, within the range of `R`.
@@ -80,12 +82,19 @@ fn equilibrate<T: Scalar>(matrix: &Csr<T>, analysis: &Analysis) -> Result<[Vec<T
 
 impl<T: Scalar> Factors<T> {
     /// Takes over the memory of `earlier` factors of the same analysis.
-    pub fn new(ctx: Ctx, analysis: &Analysis, matrix: &Csr<T>, least_pivot: f64, earlier: Option<Self>) -> Result<Self, Error> {
+    pub fn new(
+        ctx: Ctx,
+        analysis: &Analysis,
+        matrix: &Csr<T>,
+        least_pivot: f64,
+        earlier: Option<Self>,
+    ) -> Result<Self, Error> {
         let (order, kind) = (matrix.rows(), analysis.kind);
         let scales = (kind != Kind::Cholesky).then(|| equilibrate(matrix, analysis)).transpose()?;
-        let scaled = |[rows, cols]: &[Vec<T::Real>; 2]| matrix.map(ctx, |row, col, value| value.scale(rows[row]).scale(cols[col]));
+        let scaled = |[rows, cols]: &[Vec<T::Real>; 2]| {
+            matrix.map(ctx, |row, col, value| value.scale(rows[row]).scale(cols[col]))
+        };
         let entries = scales.as_ref().map(scaled).transpose()?.map(|scaled| scaled.values);
-        let is_used = earlier.is_some();
         let mut values = earlier.map_or_else(|| zeroed(analysis.stored_entries()), |earlier| Ok(earlier.values))?;
         let (mut exchanges, mut beside) = (zeroed(order)?, zeroed(order)?);
 
@@ -96,14 +105,21 @@ impl<T: Scalar> Factors<T> {
             let total = |len: fn(&Front) -> usize| analysis.fronts[task.fronts.clone()].iter().map(len).sum::<usize>();
             let (stored, steps) = (total(|front| front.values.len()), total(Front::width));
             let [values, beside] = [rest.0.split_off_mut(..stored), rest.2.split_off_mut(..steps)].map(Option::unwrap);
-            Mutex::new(Part { values, exchanges: rest.1.split_off_mut(..steps).unwrap(), beside, outcome: Ok(Pivots::default()) })
+            Mutex::new(Part {
+                values,
+                exchanges: rest.1.split_off_mut(..steps).unwrap(),
+                beside,
+                outcome: Ok(Pivots::default()),
+            })
         });
         let parts: Vec<_> = parts.collect();
         let assembly = Assembly {
             analysis,
             entries: entries.as_ref().unwrap_or(&matrix.values),
             updates: analysis.fronts.iter().map(|_| Mutex::default()).collect(),
-            least_pivot: least_pivot.max(T::Real::EPSILON.to_f64()),
+            // Single precision gives up the same share of its digits.
+            least_pivot: least_pivot.max(f64::EPSILON).powf(T::Real::EPSILON.to_f64().log(f64::EPSILON)),
+            spares: Spares::default(),
         };
         tree.upwards(ctx, &|task| {
             let (part, task) = (&mut *parts[task].lock().unwrap(), &tree.tasks[task]);
@@ -111,10 +127,8 @@ impl<T: Scalar> Factors<T> {
             part.outcome = task.fronts.clone().try_fold(Pivots::default(), |pivots, index| {
                 let front = &analysis.fronts[index];
                 let values = part.values.split_off_mut(..front.values.len()).unwrap();
-                if is_used {
-                    sharing.for_each(values.chunks_mut(1 << 16), |values| values.fill(T::ZERO));
-                }
-                let records = part.exchanges.split_off_mut(..front.width()).zip(part.beside.split_off_mut(..front.width()));
+                let records =
+                    part.exchanges.split_off_mut(..front.width()).zip(part.beside.split_off_mut(..front.width()));
                 Ok(pivots + assembly.factor_front(sharing, index, values, records.unwrap())?)
             });
             part.outcome.is_ok()
@@ -131,15 +145,30 @@ impl<T: Scalar> Factors<T> {
 }
 
 impl<T: Scalar> Assembly<'_, T> {
-    fn factor_front(&self, sharing: Sharing, index: usize, mut values: &mut [T], (exchanges, beside): (&mut [u32], &mut [T])) -> Result<Pivots, Error> {
+    fn factor_front(
+        &self,
+        sharing: Sharing,
+        index: usize,
+        mut values: &mut [T],
+        (exchanges, beside): (&mut [u32], &mut [T]),
+    ) -> Result<Pivots, Error> {
         let (analysis, front) = (self.analysis, &self.analysis.fronts[index]);
         let (order, sides) = (front.order(), analysis.sides());
-        let update_cols = (front.width()..order).step_by(analysis.panel).map(|first| first..order.min(first + analysis.panel));
+        let update_cols =
+            (front.width()..order).step_by(analysis.panel).map(|first| first..order.min(first + analysis.panel));
         let len = |cols: &std::ops::Range<usize>| sides * cols.len() * (order - cols.start);
-        let mut update: Update<T> = update_cols.clone().map(|cols| zeroed(len(&cols))).collect::<Result<_, _>>()?;
-        let own = analysis.panels(front).map(|cols| Panel { height: order - cols.start, values: values.split_off_mut(..len(&cols)).unwrap(), cols });
-        let later = update_cols.zip(&mut update).map(|(cols, values)| Panel { height: order - cols.start, values, cols });
+        let mut update: Update<T> =
+            update_cols.clone().map(|cols| self.spares.take(len(&cols))).collect::<Result<_, _>>()?;
+        let own = analysis.panels(front).map(|cols| Panel {
+            height: order - cols.start,
+            values: values.split_off_mut(..len(&cols)).unwrap(),
+            cols,
+        });
+        let later =
+            update_cols.zip(&mut update).map(|(cols, values)| Panel { height: order - cols.start, values, cols });
         let mut panels: Vec<_> = own.chain(later).collect();
+        // Fresh memory needs this too: a page that is read before it is written is faulted in twice.
+        sharing.for_each(&mut panels, |panel| panel.values.fill(T::ZERO));
 
         for &Place { entry, row, col } in analysis.places(index) {
             let (low, high) = (row.min(col) as usize, row.max(col) as usize);
@@ -147,9 +176,11 @@ impl<T: Scalar> Assembly<'_, T> {
             panels[panel].column(usize::from(row < col), low)[high - low] = self.entries[entry];
         }
         for child in analysis.children(front) {
-            let (update, targets) = (std::mem::take(&mut *self.updates[child].lock().unwrap()), analysis.targets(&analysis.fronts[child]));
+            let (update, targets) =
+                (std::mem::take(&mut *self.updates[child].lock().unwrap()), analysis.targets(&analysis.fronts[child]));
             let runs = runs(targets);
             sharing.for_each(&mut panels, |panel| self.extend_and_add(panel, &update, targets, &runs));
+            update.into_iter().for_each(|panel| self.spares.give(panel));
         }
 
         let eliminator = Eliminator { sharing, kind: analysis.kind, least_pivot: self.least_pivot };
@@ -157,10 +188,13 @@ impl<T: Scalar> Assembly<'_, T> {
         for (done, cols) in analysis.panels(front).enumerate() {
             let (panel, later) = panels[done..].split_first_mut().unwrap();
             let outcome = eliminator.eliminate(panel, later, &mut exchanges[cols.clone()], &mut beside[cols.clone()]);
-            pivots = pivots + outcome.map_err(|error| match error {
-                Error::NotPositive(col) => Error::NotPositive(analysis.cols[front.steps.start + cols.start + col] as usize),
-                other => other,
-            })?;
+            pivots = pivots
+                + outcome.map_err(|error| match error {
+                    Error::NotPositive(col) => {
+                        Error::NotPositive(analysis.cols[front.steps.start + cols.start + col] as usize)
+                    }
+                    other => other,
+                })?;
         }
         *self.updates[index].lock().unwrap() = update;
         Ok(pivots)
@@ -169,7 +203,8 @@ impl<T: Scalar> Assembly<'_, T> {
     /// Adds those columns of a child's update that fall into `panel`.
     fn extend_and_add(&self, panel: &mut Panel<T>, update: &Update<T>, targets: &[u32], runs: &[u32]) {
         let (order, width) = (targets.len(), self.analysis.panel);
-        let [first, end] = [panel.cols.start, panel.cols.end].map(|bound| targets.partition_point(|&target| (target as usize) < bound));
+        let [first, end] = [panel.cols.start, panel.cols.end]
+            .map(|bound| targets.partition_point(|&target| (target as usize) < bound));
         for (side, col) in (0..self.analysis.sides()).flat_map(|side| (first..end).map(move |col| (side, col))) {
             let (source, top, own) = (&update[col / width], col - col % width, targets[col] as usize);
             let (height, to) = (order - top, panel.column(side, own));
@@ -191,5 +226,9 @@ impl<T: Scalar> Assembly<'_, T> {
 /// Where each run of consecutive targets ends, if the runs are long enough for vectors.
 fn runs(targets: &[u32]) -> Vec<u32> {
     let ends = || (1..=targets.len()).filter(|&end| targets.get(end) != Some(&(targets[end - 1] + 1)));
-    if targets.len() >= 32 && 8 * ends().count() <= targets.len() { ends().map(|end| end as u32).collect() } else { Vec::new() }
+    if targets.len() >= 32 && 8 * ends().count() <= targets.len() {
+        ends().map(|end| end as u32).collect()
+    } else {
+        Vec::new()
+    }
 }

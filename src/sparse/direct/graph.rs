@@ -11,7 +11,11 @@ pub struct Graph {
 
 impl Graph {
     /// `edges` shows each edge, in either direction or in both, any number of times. It is called twice.
-    pub fn new(order: usize, edges: impl Fn(&mut dyn FnMut(u32, &[u32])), label: impl Fn(u32) -> u32) -> Result<Self, Error> {
+    pub fn new(
+        order: usize,
+        edges: impl Fn(&mut dyn FnMut(u32, &[u32])),
+        label: impl Fn(u32) -> u32,
+    ) -> Result<Self, Error> {
         let mut ends = zeroed::<usize>(order + 1)?;
         edges(&mut |from, others| {
             for to in others.iter().map(|&other| label(other)).filter(|&to| to != from) {
@@ -37,7 +41,8 @@ impl Graph {
                 neighbours[kept] = neighbours[place];
                 kept += usize::from(std::mem::replace(&mut last, neighbours[place]) != last);
             }
-            let too_many = |_| Error::BadArgument(format!("the direct solver takes up to {} entries of A + Aᵀ", i32::MAX));
+            let too_many =
+                |_| Error::BadArgument(format!("the direct solver takes up to {} entries of A + Aᵀ", i32::MAX));
             (begin, starts[vertex + 1]) = (ends[vertex], kept.try_into().map_err(too_many)?);
         }
         neighbours.truncate(kept);

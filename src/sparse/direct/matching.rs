@@ -46,7 +46,8 @@ fn filled<X: crate::matrix::Plain>(len: usize, value: X) -> Result<Vec<X>, Error
 impl Matching {
     pub fn new<T: Scalar>(ctx: Ctx, matrix: &Csr<T>) -> Result<Self, Error> {
         let order = matrix.rows();
-        let size = |row, col, value: T| value.abs1().to_f64().ln() + if row == col { DIAGONAL_FAVOUR.ln() } else { 0.0 };
+        let size =
+            |row, col, value: T| value.abs1().to_f64().ln() + if row == col { DIAGONAL_FAVOUR.ln() } else { 0.0 };
         let mut costs = matrix.map(ctx, size)?;
         let mut largest = zeroed::<f64>(order)?;
         for (row, largest) in largest.iter_mut().enumerate() {

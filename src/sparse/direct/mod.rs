@@ -14,6 +14,7 @@ mod graph;
 mod matching;
 mod ordering;
 mod refinement;
+mod spares;
 mod substitution;
 mod supernodes;
 mod tree;
@@ -215,7 +216,9 @@ impl<T: Scalar> Factorization<T> for Direct<T> {
             analysis_bytes: analysis.bytes() + self.matrix.bytes(),
             factorization_bytes: analysis.factorization_bytes::<T>(),
             perturbed_pivots: pivots.map_or(0, |pivots| pivots.perturbed),
-            inertia: pivots.filter(|_| has_inertia).map(|pivots| [self.matrix.rows() - pivots.negative, pivots.negative]),
+            inertia: pivots
+                .filter(|_| has_inertia)
+                .map(|pivots| [self.matrix.rows() - pivots.negative, pivots.negative]),
         }
     }
 

@@ -10,8 +10,10 @@ pub fn minimum_fill(graph: &Graph) -> Result<Vec<u32>, Error> {
     if graph.neighbours.is_empty() {
         return Ok((0..graph.order() as u32).collect());
     }
-    let pattern = feral_amf::CscPattern::new(graph.order(), &graph.starts, &graph.neighbours).expect("the graph is sound");
-    let order = feral_amf::amf_order(&pattern).map_err(|cause| Error::BadArgument(format!("the ordering failed: {cause}")))?;
+    let pattern =
+        feral_amf::CscPattern::new(graph.order(), &graph.starts, &graph.neighbours).expect("the graph is sound");
+    let order =
+        feral_amf::amf_order(&pattern).map_err(|cause| Error::BadArgument(format!("the ordering failed: {cause}")))?;
     Ok(order.into_iter().map(|vertex| vertex as u32).collect())
 }
 

@@ -27,7 +27,8 @@ fn largest<T: Scalar>(ctx: Ctx, x: &[T]) -> f64 {
 fn residual<T: Scalar>(ctx: Ctx, (a, is_conjugated): (&Csr<T>, bool), r: &mut [T], b: &[T], x: &[T]) -> Errors {
     let (ctx, largest_x, mut rest) = (ctx.for_bytes(a.bytes()), largest(ctx, x), &mut *r);
     let floor = T::Real::EPSILON.to_f64().sqrt() * largest_x;
-    let mut parts: Vec<_> = shares(ctx, a.rows()).map(|rows| (rest.split_off_mut(..rows.len()).unwrap(), rows, [0.0f64; 2])).collect();
+    let mut parts: Vec<_> =
+        shares(ctx, a.rows()).map(|rows| (rest.split_off_mut(..rows.len()).unwrap(), rows, [0.0f64; 2])).collect();
     ctx.for_each(&mut parts, |(r, rows, worst)| {
         *worst = r.iter_mut().zip(rows.clone()).fold([0.0; 2], |[error, norm], (r, row)| {
             let (mut sum, mut terms, mut entries) = (b[row], b[row].abs1(), T::Real::ZERO);
@@ -42,7 +43,9 @@ fn residual<T: Scalar>(ctx: Ctx, (a, is_conjugated): (&Csr<T>, bool), r: &mut [T
     let [by_component, norm] = [0, 1].map(|which| parts.iter().map(|part| part.2[which]).fold(0.0, f64::max));
     match largest(ctx, r) {
         0.0 => Errors { by_component: 0.0, by_norm: 0.0 },
-        size if (size + largest_x).is_finite() => Errors { by_component, by_norm: size / (norm * largest_x + largest(ctx, b)) },
+        size if (size + largest_x).is_finite() => {
+            Errors { by_component, by_norm: size / (norm * largest_x + largest(ctx, b)) }
+        }
         _ => Errors { by_component: f64::INFINITY, by_norm: f64::INFINITY },
     }
 }
@@ -79,10 +82,14 @@ impl<T: Scalar> Direct<T> {
                 worst.steps = worst.steps.max(step);
                 self.substitute(ctx, form, &mut residuals, ALL)?;
                 let columns = residuals.chunks_mut(order).zip(b.chunks(order)).zip(x.chunks_mut(order));
-                for (((r, b), x), (errors, is_gaining)) in columns.zip(errors.iter_mut().zip(&mut is_gaining)).filter(|each| *each.1.1) {
+                for (((r, b), x), (errors, is_gaining)) in
+                    columns.zip(errors.iter_mut().zip(&mut is_gaining)).filter(|each| *each.1.1)
+                {
                     spare.iter_mut().zip(&*x).zip(&*r).for_each(|((better, &x), &correction)| *better = x + correction);
                     let new = residual(ctx, matrix, r, b, &spare);
-                    let shrinks = |by: f64| new.by_component < by * errors.by_component || new.by_norm < 0.1 * by * errors.by_norm;
+                    let shrinks = |by: f64| {
+                        new.by_component < by * errors.by_component || new.by_norm < 0.1 * by * errors.by_norm
+                    };
                     let is_better = shrinks(1.0);
                     *is_gaining = is_open(&new) && shrinks(0.5);
                     if is_better {
@@ -102,7 +109,9 @@ impl<T: Scalar> Direct<T> {
         let (order, scales) = (self.matrix.rows(), &self.factors()?.scales);
         let by_diagonal = |row: usize| T::Real::ONE / self.matrix.get(row, row).abs1().sqrt();
         let scale = |side: usize, at: usize| scales.as_ref().map_or_else(|| by_diagonal(at), |scales| scales[side][at]);
-        let unscale = |side: usize, x: &mut [T]| x.iter_mut().enumerate().for_each(|(at, x)| *x = x.scale(T::Real::ONE / scale(side, at)));
+        let unscale = |side: usize, x: &mut [T]| {
+            x.iter_mut().enumerate().for_each(|(at, x)| *x = x.scale(T::Real::ONE / scale(side, at)))
+        };
         let [mut b, mut x, mut r] = [zeroed::<T>(order)?, zeroed(order)?, zeroed(order)?];
         fill_with_noise(ctx, as_parts_mut(&mut b), 4);
         unscale(1, &mut b);
@@ -113,7 +122,8 @@ impl<T: Scalar> Direct<T> {
         unscale(0, &mut b);
         self.refined(ctx, Form::Plain, &mut x, &b, Goal { roundings: 0.0, most_steps: 10 })?;
         self.matrix.sharpen_residual(ctx, &mut r, [&b, &x], 0.0);
-        let squares = |x: &[T]| x.iter().enumerate().map(|(at, x)| x.scale(scale(0, at)).widened().norm_sqr()).sum::<f64>();
+        let squares =
+            |x: &[T]| x.iter().enumerate().map(|(at, x)| x.scale(scale(0, at)).widened().norm_sqr()).sum::<f64>();
         Ok(order > 0 && (squares(&r) / squares(&b)).min(1.0) > 0.25)
     }
 }

@@ -37,14 +37,22 @@ struct Trapezoid<'a, T> {
 }
 
 impl<T: Scalar> Factors<T> {
-    pub fn substitute(&self, ctx: Ctx, analysis: &Analysis, form: Form, x: &mut [T], stages: Stages) -> Result<(), Error> {
+    pub fn substitute(
+        &self,
+        ctx: Ctx,
+        analysis: &Analysis,
+        form: Form,
+        x: &mut [T],
+        stages: Stages,
+    ) -> Result<(), Error> {
         let (order, kind) = (analysis.cols.len(), analysis.kind);
         let is_transposed = kind == Kind::Lu && form != Form::Plain;
         let is_hermitian = matches!(kind, Kind::Cholesky | Kind::Ldl(Symmetry::Hermitian));
         let is_conjugated = form == if is_hermitian { Form::Transposed } else { Form::Adjoint };
         // A partial result is in the order of the unknowns.
         let [equations, unknowns] = if is_transposed { [1, 0] } else { [0, 1] };
-        let ([from, to], labels) = ([if stages.forward { equations } else { unknowns }, unknowns], [&analysis.rows, &analysis.cols]);
+        let ([from, to], labels) =
+            ([if stages.forward { equations } else { unknowns }, unknowns], [&analysis.rows, &analysis.cols]);
         let scaled = |side: usize, is_wanted: bool, label: usize, value: T| match &self.scales {
             Some(scales) if is_wanted => value.scale(scales[side][label]).conj_if(is_conjugated),
             _ => value.conj_if(is_conjugated),
@@ -59,7 +67,8 @@ impl<T: Scalar> Factors<T> {
                 }
             });
             let passed = analysis.fronts.iter().map(|_| Mutex::default()).collect();
-            Substitution { ctx: ctx.sequential(), analysis, factors: self, is_transposed, count, passed }.run(ctx, &mut work, stages);
+            Substitution { ctx: ctx.sequential(), analysis, factors: self, is_transposed, count, passed }
+                .run(ctx, &mut work, stages);
             ctx.for_bytes(4 * size_of_val(x)).for_each(x.chunks_mut(order).enumerate(), |(vector, x)| {
                 for (&label, row) in labels[to].iter().zip(work.chunks(count)) {
                     x[label as usize] = scaled(to, stages.backward, label as usize, row[vector]);
@@ -73,16 +82,21 @@ impl<T: Scalar> Factors<T> {
 impl<T: Scalar> Substitution<'_, T> {
     fn run(&self, ctx: Ctx, mut x: &mut [T], stages: Stages) {
         let (fronts, overhead) = (&self.analysis.fronts, ctx.parameters().direct.front_flops);
-        let tree = Tree::new::<T>(ctx, self.analysis, |front| ((16 + 2 * self.count) * front.width() * front.order() + overhead) as f64);
+        let tree = Tree::new::<T>(ctx, self.analysis, |front| {
+            ((16 + 2 * self.count) * front.width() * front.order() + overhead) as f64
+        });
         let rows = |task: &Range<usize>| fronts[task.start].steps.start..fronts[task.end - 1].steps.end;
-        let parts = tree.tasks.iter().map(|task| Mutex::new(x.split_off_mut(..self.count * rows(&task.fronts).len()).unwrap()));
+        let parts =
+            tree.tasks.iter().map(|task| Mutex::new(x.split_off_mut(..self.count * rows(&task.fronts).len()).unwrap()));
         let parts: Vec<_> = parts.collect();
         let visit = |task: usize, is_upward: bool| {
-            let (own, indices, mut block) = (&mut *parts[task].lock().unwrap(), tree.tasks[task].fronts.clone(), Vec::new());
+            let (own, indices, mut block) =
+                (&mut *parts[task].lock().unwrap(), tree.tasks[task].fronts.clone(), Vec::new());
             let first = rows(&indices).start;
             for turn in 0..indices.len() {
                 let index = if is_upward { indices.start + turn } else { indices.end - 1 - turn };
-                let own = &mut own[self.count * (fronts[index].steps.start - first)..][..self.count * fronts[index].width()];
+                let own =
+                    &mut own[self.count * (fronts[index].steps.start - first)..][..self.count * fronts[index].width()];
                 if !is_upward {
                     self.backward(index, own, &mut block);
                 } else if stages.forward {
@@ -106,15 +120,24 @@ impl<T: Scalar> Substitution<'_, T> {
     fn trapezoid(&self, front: &Front, cols: &Range<usize>, offset: usize, is_left: bool) -> Trapezoid<'_, T> {
         let (width, height, kind) = (cols.len(), front.order() - cols.start, self.analysis.kind);
         let side = |side: usize| {
-            MatRef::from_columns(&self.factors.values[offset + side * width * height..], height, width, height).split_at_row(width)
+            MatRef::from_columns(&self.factors.values[offset + side * width * height..], height, width, height)
+                .split_at_row(width)
         };
         let ((corner, below), exchanges) = (side(0), &self.factors.exchanges[front.steps.start..][cols.clone()]);
         match kind {
-            Kind::Cholesky => Trapezoid { corner: corner.conj_if(!is_left).lower(), below: below.conj_if(!is_left), exchanges: &[] },
-            Kind::Lu if is_left == self.is_transposed => Trapezoid { corner: corner.upper().transpose(), below: side(1).1, exchanges: &[] },
+            Kind::Cholesky => {
+                Trapezoid { corner: corner.conj_if(!is_left).lower(), below: below.conj_if(!is_left), exchanges: &[] }
+            }
+            Kind::Lu if is_left == self.is_transposed => {
+                Trapezoid { corner: corner.upper().transpose(), below: side(1).1, exchanges: &[] }
+            }
             _ => {
                 let is_conjugated = !is_left && kind == Kind::Ldl(Symmetry::Hermitian);
-                Trapezoid { corner: corner.conj_if(is_conjugated).unit_lower(), below: below.conj_if(is_conjugated), exchanges }
+                Trapezoid {
+                    corner: corner.conj_if(is_conjugated).unit_lower(),
+                    below: below.conj_if(is_conjugated),
+                    exchanges,
+                }
             }
         }
     }
@@ -176,10 +199,12 @@ impl<T: Scalar> Substitution<'_, T> {
         let Kind::Ldl(symmetry) = self.analysis.kind else { return };
         let mut offset = front.values.start;
         for cols in self.analysis.panels(front) {
-            let diagonal = |col: usize| self.factors.values[offset + (col - cols.start) * (front.order() - cols.start + 1)];
+            let diagonal =
+                |col: usize| self.factors.values[offset + (col - cols.start) * (front.order() - cols.start + 1)];
             let mut col = cols.start;
             while col < cols.end {
-                let (under, (row, later)) = (self.factors.beside[front.steps.start + col], own[self.count * col..].split_at_mut(self.count));
+                let (under, (row, later)) =
+                    (self.factors.beside[front.steps.start + col], own[self.count * col..].split_at_mut(self.count));
                 if under == T::ZERO {
                     row.iter_mut().for_each(|value| *value *= diagonal(col));
                 } else {
@@ -204,7 +229,9 @@ impl<T: Scalar> Substitution<'_, T> {
     fn solve(&self, a: Triangular<T>, x: &mut [T]) {
         match self.count {
             1 => trsv(self.ctx, VecMut::from_slice(x), a),
-            count => trsm(self.ctx, Side::Right, T::ONE, a.transpose(), MatMut::from_columns(x, count, a.order(), count)),
+            count => {
+                trsm(self.ctx, Side::Right, T::ONE, a.transpose(), MatMut::from_columns(x, count, a.order(), count))
+            }
         }
     }
 

@@ -110,14 +110,18 @@ impl Elimination {
         for col in 0..count {
             let children = &mut children[starts[col] as usize..starts[col + 1] as usize];
             let is_partner = |child: u32| partners.is_some_and(|of| of[order[child as usize] as usize] == order[col]);
-            children.sort_unstable_by_key(|&child| (!is_partner(child), std::cmp::Reverse(heights[child as usize]), child));
+            children
+                .sort_unstable_by_key(|&child| (!is_partner(child), std::cmp::Reverse(heights[child as usize]), child));
             for child in children.iter().map(|&child| child as usize) {
                 let (height, below) = (f64::from(heights[col]), f64::from(heights[child]));
                 let (new_height, width) = (widths[col] + height, widths[col] + widths[child]);
                 let all_zeros = zeros[col] + zeros[child] + widths[child] * (new_height - below);
-                let (entries, more_flops) = (width * (height + width / 2.0), widths[child] * (new_height.powi(2) - below.powi(2)));
-                let is_sparse = 100.0 * all_zeros <= limits.zeros_percent as f64 * entries || all_zeros <= limits.free_zeros as f64;
-                let is_cheaper = more_flops <= limits.front_flops as f64 + limits.update_flops as f64 * below * below / 2.0;
+                let (entries, more_flops) =
+                    (width * (height + width / 2.0), widths[child] * (new_height.powi(2) - below.powi(2)));
+                let is_sparse =
+                    100.0 * all_zeros <= limits.zeros_percent as f64 * entries || all_zeros <= limits.free_zeros as f64;
+                let is_cheaper =
+                    more_flops <= limits.front_flops as f64 + limits.update_flops as f64 * below * below / 2.0;
                 if is_partner(child as u32) || new_height == below || (is_sparse && is_cheaper) {
                     (widths[col], zeros[col], is_merged[child]) = (width, all_zeros, true);
                 }

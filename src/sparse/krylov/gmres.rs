@@ -27,7 +27,10 @@ impl LeastSquares {
             let (upper, lower) = (column[row], column[row + 1]);
             (column[row], column[row + 1]) = (cos.conj() * upper + sin * lower, cos * lower - sin * upper);
         }
-        let (length, size) = (column[last].norm().hypot(column[last + 1].re), column.iter().map(|entry| entry.abs1()).fold(0.0, f64::max));
+        let (length, size) = (
+            column[last].norm().hypot(column[last + 1].re),
+            column.iter().map(|entry| entry.abs1()).fold(0.0, f64::max),
+        );
         if length <= epsilon * size {
             return None;
         }
@@ -58,7 +61,14 @@ impl LeastSquares {
 }
 
 /// Adds `sign` times the combination of `basis` with `weights` to `w`, which holds `rows`.
-fn add_combination<T: Real>(field: Field, w: &mut [T], rows: Range<usize>, basis: &[Buffer<T>], weights: &[C64], sign: f64) {
+fn add_combination<T: Real>(
+    field: Field,
+    w: &mut [T],
+    rows: Range<usize>,
+    basis: &[Buffer<T>],
+    weights: &[C64],
+    sign: f64,
+) {
     basis.iter().zip(weights).for_each(|(vector, weight)| field.add_multiple(w, sign * weight, &vector[rows.clone()]));
 }
 
@@ -71,7 +81,10 @@ fn orthonormalise<T: Real>(run: &mut Run<T>, w: &mut [T], basis: &[Buffer<T>]) -
         let mut sums = vec![0.0; 2 * len + 2];
         run.local_pass([len + 2, 2 * (len + weights.len() + 1)], [w], &mut sums, &|rows, [w], sums| {
             add_combination(field, w, rows.clone(), basis, weights, -1.0);
-            basis.iter().zip(sums.chunks_mut(2)).for_each(|(vector, sum)| field.add_inner(sum, &vector[rows.clone()], w));
+            basis
+                .iter()
+                .zip(sums.chunks_mut(2))
+                .for_each(|(vector, sum)| field.add_inner(sum, &vector[rows.clone()], w));
             sums[2 * len] += dot(field.isa, w, w);
         });
         run.sum(&mut sums);
@@ -138,6 +151,7 @@ pub fn cycle<T: Real>(run: &mut Run<T>, x: &mut [T], vectors: &mut [Buffer<T>], 
     } else {
         &*spare
     };
-    let [] = run.pass([3, 2], [x], &|rows, [x], _| field.isa.elementwise(x, [&correction[rows]], move |x, [e]| x + step * e));
+    let [] = run
+        .pass([3, 2], [x], &|rows, [x], _| field.isa.elementwise(x, [&correction[rows]], move |x, [e]| x + step * e));
     ending
 }

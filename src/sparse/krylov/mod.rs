@@ -162,13 +162,16 @@ fn cycle_until_true<T: Real>(
         return Ok(());
     }
     let is_gmres = matches!(settings.method, Method::Gmres | Method::Direct);
-    let (mut restart, mut longest_restart) = (settings.restart.clamp(1, settings.max_iterations.max(1)), settings.longest_restart);
+    let (mut restart, mut longest_restart) =
+        (settings.restart.clamp(1, settings.max_iterations.max(1)), settings.longest_restart);
     let (mut ending, mut best, mut futile, mut cycle_start) = (Ok(()), f64::INFINITY, 0, 0);
     reserve(system, vectors, 2)?;
     loop {
         let mut norm = run.true_residual(&mut vectors[1], [b, x], settings.tolerance * b_norm);
         // Only rounding lets GMRES lose ground, and a shorter cycle has less of it.
-        if is_gmres && !run.history.is_empty() && (norm / b_norm > best || norm.is_nan()) {
+        // An x so large that the rounding of A x is as large as b has gained nothing, whatever its residual seems.
+        let is_noise = || norm > 0.01 * b_norm && system.operator.rounding_reaches(ctx, x, b_norm);
+        if is_gmres && !run.history.is_empty() && (norm / b_norm > best || norm.is_nan() || is_noise()) {
             x.copy_from_slice(&vectors[0]);
             norm = run.true_residual(&mut vectors[1], [b, x], settings.tolerance * b_norm);
             restart = (run.iterations() - cycle_start).div_ceil(2).clamp(1, restart);
@@ -205,7 +208,9 @@ fn cycle_until_true<T: Real>(
         run.start_cycle(scale.to_f64(), b_norm, if was_misled { 0.5 } else { 1.0 });
         let needed = match settings.method {
             Method::Cg => 3,
-            Method::Gmres | Method::Direct => 2 + restart * (1 + usize::from(settings.is_flexible || system.preconditioner.varies())),
+            Method::Gmres | Method::Direct => {
+                2 + restart * (1 + usize::from(settings.is_flexible || system.preconditioner.varies()))
+            }
             Method::Bicgstab => 6,
             Method::PipelinedCg => 9,
         };

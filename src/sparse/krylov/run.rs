@@ -95,7 +95,13 @@ impl<'a, T: Real> Run<'a, T> {
     }
 
     /// Sets y = A x, and gives the whole of the sums that `finish` adds up, with so many streams and flops for each row.
-    pub fn multiply_then<const SUMS: usize>(&mut self, [streams, flops]: [usize; 2], y: &mut [T], x: &[T], finish: Finish<T>) -> [f64; SUMS] {
+    pub fn multiply_then<const SUMS: usize>(
+        &mut self,
+        [streams, flops]: [usize; 2],
+        y: &mut [T],
+        x: &[T],
+        finish: Finish<T>,
+    ) -> [f64; SUMS] {
         let (ctx, operator, mut sums) = (self.ctx, self.system.operator, [0.0; SUMS]);
         let cost = operator.cost() + Cost::of_pass::<T>(y.len(), streams, flops);
         self.counters[Phase::Product].measure(cost, || operator.apply_then(ctx, y, x, &mut sums, finish));

@@ -17,7 +17,10 @@ fn narrowed<T: Scalar>(value: C64) -> Result<T, Error> {
     if value.im != 0.0 && !T::IS_COMPLEX {
         Err(Error::BadFile("the value is complex, and a real one is needed here".into()))
     } else if value.is_finite() && !rounded.widened().is_finite() {
-        Err(Error::BadFile(format!("{:e} is too large for single precision", if value.re.abs() < value.im.abs() { value.im } else { value.re })))
+        Err(Error::BadFile(format!(
+            "{:e} is too large for single precision",
+            if value.re.abs() < value.im.abs() { value.im } else { value.re }
+        )))
     } else {
         Ok(rounded)
     }

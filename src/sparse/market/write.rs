@@ -44,7 +44,9 @@ pub fn write_matrix<T: Scalar>(path: &Path, matrix: &Csr<T>) -> Result<(), Error
         writeln!(output, "%%MatrixMarket matrix coordinate {} general", field::<T>())?;
         writeln!(output, "{} {} {}", matrix.rows(), matrix.cols(), matrix.entries())?;
         for row in 0..matrix.rows() {
-            matrix.iter_row(row).try_for_each(|(col, value)| write!(output, "{} {} ", row + 1, col + 1).and(write_value(output, value)))?;
+            matrix.iter_row(row).try_for_each(|(col, value)| {
+                write!(output, "{} {} ", row + 1, col + 1).and(write_value(output, value))
+            })?;
         }
         Ok(())
     })

@@ -1,6 +1,5 @@
 //! Incomplete LU with no fill.
 
-
 use crate::context::Ctx;
 use crate::machine::zeroed;
 use crate::matrix::{Real, Scalar, SharedSlice, as_scalars, as_scalars_mut};
@@ -52,16 +51,20 @@ fn intersect(one: &[u32], other: &[u32], mut both: impl FnMut(usize, usize)) {
 impl<T: Scalar> Ilu0<T> {
     pub fn new(ctx: Ctx, matrix: &Csr<T>) -> Result<Self, Error> {
         let triangles = |ctx| Ok::<_, Error>([triangle(ctx, matrix, true)?, triangle(ctx, matrix, false)?]);
-        let (triangles, wavefront) = ctx.for_bytes(matrix.bytes()).join(triangles, |_| Wavefront::new(ctx, matrix.view()));
+        let (triangles, wavefront) =
+            ctx.for_bytes(matrix.bytes()).join(triangles, |_| Wavefront::new(ctx, matrix.view()));
         let ([mut lower, mut upper], wavefront, mut inverse_pivots) = (triangles?, wavefront?, zeroed(matrix.rows())?);
-        let [l, u, inverses] = [&mut lower.values, &mut upper.values, &mut inverse_pivots].map(|values| SharedSlice::new(values));
+        let [l, u, inverses] =
+            [&mut lower.values, &mut upper.values, &mut inverse_pivots].map(|values| SharedSlice::new(values));
         wavefront.forwards(ctx, &|rows| {
             for row in rows {
-                let ([left, right], mut pivot) = ([&lower.starts, &upper.starts].map(|starts| starts[row]..starts[row + 1]), matrix.get(row, row));
+                let ([left, right], mut pivot) =
+                    ([&lower.starts, &upper.starts].map(|starts| starts[row]..starts[row + 1]), matrix.get(row, row));
                 for entry in left.clone() {
                     let above = lower.columns[entry] as usize;
                     let (multiplier, first) = (l.get(entry) * inverses.get(above), upper.starts[above]);
-                    let (source, term) = (&upper.columns[first..upper.starts[above + 1]], |at| multiplier * u.get(first + at));
+                    let (source, term) =
+                        (&upper.columns[first..upper.starts[above + 1]], |at| multiplier * u.get(first + at));
                     l.set(entry, multiplier);
                     let subtract = |values: SharedSlice<T>, to, at| values.set(to, values.get(to) - term(at));
                     intersect(&lower.columns[entry + 1..left.end], source, |to, at| subtract(l, entry + 1 + to, at));

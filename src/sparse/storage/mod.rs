@@ -133,7 +133,9 @@ impl<T: Real> Stored<T> {
         let csr = &*self.csr;
         assert!(first_row.is_multiple_of(PIECE) && y.len() == PIECE.min(csr.rows() - first_row) && x.len() == csr.cols);
         match &self.layout {
-            Layout::Crs => y.iter_mut().zip(first_row..).for_each(|(y, row)| *y = row_product(csr.row(row), |col| x[col as usize])),
+            Layout::Crs => {
+                y.iter_mut().zip(first_row..).for_each(|(y, row)| *y = row_product(csr.row(row), |col| x[col as usize]))
+            }
             Layout::Jad(pieces) => pieces[first_row / PIECE].multiply(y, x),
             Layout::Coo(rows) => {
                 y.fill(T::ZERO);
@@ -176,6 +178,10 @@ impl<T: Real> Operator<T> for Stored<T> {
 
     fn sharpen_residual(&self, ctx: Ctx, r: &mut [T], b_and_x: [&[T]; 2], slack: f64) -> bool {
         self.csr.as_ref().sharpen_residual(ctx, r, b_and_x, slack)
+    }
+
+    fn rounding_reaches(&self, ctx: Ctx, x: &[T], size: f64) -> bool {
+        self.csr.as_ref().rounding_reaches(ctx, x, size)
     }
 
     fn cost(&self) -> Cost {

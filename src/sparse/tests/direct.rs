@@ -41,9 +41,13 @@ fn noise<T: Scalar>(len: usize) -> Vec<T> {
 }
 
 fn each_kind_and_form<T: Scalar>() {
-    for (kind, side, guide) in KINDS.into_iter().flat_map(|kind| [(kind, 1, Guide::Values), (kind, 6, Guide::Pattern), (kind, 33, Guide::Values)]) {
+    for (kind, side, guide) in KINDS
+        .into_iter()
+        .flat_map(|kind| [(kind, 1, Guide::Values), (kind, 6, Guide::Pattern), (kind, 33, Guide::Values)])
+    {
         let (matrix, order) = (specimen::<T>(side, kind, 3), side * side);
-        let (direct, b, mut x) = (factored(ctx(), &matrix, kind, guide), noise::<T>(3 * order), vec![T::ZERO; 3 * order]);
+        let (direct, b, mut x) =
+            (factored(ctx(), &matrix, kind, guide), noise::<T>(3 * order), vec![T::ZERO; 3 * order]);
         let transposed = matrix.transpose(ctx()).unwrap();
         let adjoint = transposed.map(ctx(), |_, _, value| value.conj()).unwrap();
         for (form, meant) in [(Form::Plain, &*matrix), (Form::Transposed, &transposed), (Form::Adjoint, &adjoint)] {
@@ -67,10 +71,13 @@ fn each_factorization_solves_each_form_of_its_matrix() {
 #[test]
 fn many_threads_repeat_their_bits() {
     for (kind, threads) in KINDS.into_iter().zip(MANY_THREADS) {
-        let (ctx, matrix, b) = (contexts().last().unwrap().ctx().with_threads(threads), specimen::<f64>(50, kind, 4), noise(2500));
+        let (ctx, matrix, b) =
+            (contexts().last().unwrap().ctx().with_threads(threads), specimen::<f64>(50, kind, 4), noise(2500));
         let [first, second] = [(); 2].map(|()| {
             let mut x = vec![0.0; b.len()];
-            factored(ctx, &matrix, kind, Guide::Values).solve(ctx, Form::Plain, &mut x, &b, Goal { roundings: 2.0, most_steps: 5 }).unwrap();
+            factored(ctx, &matrix, kind, Guide::Values)
+                .solve(ctx, Form::Plain, &mut x, &b, Goal { roundings: 2.0, most_steps: 5 })
+                .unwrap();
             x
         });
         assert!(first == second && matrix.backward_error(ctx, &b, &first) < 1e-15, "{kind:?}");
@@ -81,7 +88,8 @@ fn many_threads_repeat_their_bits() {
 fn the_inertia_counts_the_eigenvalues_below_a_shift() {
     let line = |at: usize| 2.0 - 2.0 * (std::f64::consts::PI * (at + 1) as f64 / 21.0).cos();
     for shift in [0.3, 2.5, 4.01, 7.0] {
-        let matrix = square::<f64>(20, [1.0; 4], false).map(ctx(), |row, col, value| value - shift * f64::from(row == col));
+        let matrix =
+            square::<f64>(20, [1.0; 4], false).map(ctx(), |row, col, value| value - shift * f64::from(row == col));
         let negative = (0..400).filter(|at| line(at / 20) + line(at % 20) < shift).count();
         let direct = factored(ctx(), &Arc::new(matrix.unwrap()), KINDS[1], Guide::Values);
         assert_eq!(direct.statistics().inertia, Some([400 - negative, negative]), "at {shift}");
@@ -91,11 +99,16 @@ fn the_inertia_counts_the_eigenvalues_below_a_shift() {
 #[test]
 fn matching_and_scaling_make_up_for_shuffled_rows_of_any_size() {
     let grid = square::<f64>(25, [2.0, 1.0, 1.5, 1.0], false);
-    let rows = (0..625).flat_map(|row| grid.iter_row(row * 101 % 625).map(move |(col, value)| (row, col, value * 10f64.powi(row as i32 % 17 - 8))));
+    let rows = (0..625).flat_map(|row| {
+        grid.iter_row(row * 101 % 625).map(move |(col, value)| (row, col, value * 10f64.powi(row as i32 % 17 - 8)))
+    });
     let (matrix, wanted) = (assembled([625; 2], rows), random_vector(625, 5));
     let mut solver = solver(&matrix, directly());
     let (outcome, x) = solve(&mut solver, &times(&matrix, &wanted));
-    assert_eq!((outcome.error, solver.statistics().unwrap().perturbed_pivots, solver.is_singular(ctx())), (None, 0, Some(false)));
+    assert_eq!(
+        (outcome.error, solver.statistics().unwrap().perturbed_pivots, solver.is_singular(ctx())),
+        (None, 0, Some(false))
+    );
     assert!(x.iter().zip(wanted).all(|(x, wanted)| (x - wanted).abs() < 1e-12));
 }
 
@@ -121,12 +134,19 @@ fn cholesky_names_the_row_that_is_not_positive() {
 #[test]
 fn every_method_solves_complex_systems() {
     let hermitian = specimen::<C64>(15, Kind::Cholesky, 7);
-    let general = hermitian.map(ctx(), |row, col, value| value * C64::new(1.0, if row <= col { 0.3 } else { -0.1 })).unwrap();
+    let general =
+        hermitian.map(ctx(), |row, col, value| value * C64::new(1.0, if row <= col { 0.3 } else { -0.1 })).unwrap();
     for (matrix, is_hermitian) in [(hermitian, true), (Arc::new(general), false)] {
         let methods = Method::ITERATIVE.into_iter().filter(|method| is_hermitian || !method.needs_symmetry());
-        for options in methods.flat_map(|method| Precond::ALL.map(|precond| using(method, precond))).chain([directly()]) {
+        for options in methods.flat_map(|method| Precond::ALL.map(|precond| using(method, precond))).chain([directly()])
+        {
             let (b, mut x) = (noise::<C64>(225), vec![C64::ZERO; 225]);
-            let outcome = Solver::new(ctx(), Source::Entries(matrix.clone()), options).unwrap().solve(ctx(), &b, &mut x, &mut |_, _| true);
+            let outcome = Solver::new(ctx(), Source::Entries(matrix.clone()), options).unwrap().solve(
+                ctx(),
+                &b,
+                &mut x,
+                &mut |_, _| true,
+            );
             let worst = (0..225).map(|row| (b[row] - matrix.view().row_times(row, &x)).norm()).fold(0.0, f64::max);
             assert!(outcome.error.is_none() && worst < 2e-7, "{options:?}: {:?} at {worst:e}", outcome.error);
         }

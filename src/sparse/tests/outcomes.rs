@@ -73,7 +73,9 @@ fn a_zero_right_hand_side_gives_zero() {
 #[test]
 fn extreme_scales_change_nothing() {
     let (matrix, b) = (square::<f64>(19, [1.0; 4], false), random_vector::<f64>(361, 1));
-    for options in Method::ITERATIVE.into_iter().zip([Precond::Amg, Precond::Jacobi, Precond::Ilu0, Precond::BlockJacobi]) {
+    for options in
+        Method::ITERATIVE.into_iter().zip([Precond::Amg, Precond::Jacobi, Precond::Ilu0, Precond::BlockJacobi])
+    {
         let count = |of_matrix: i32, of_b: i32| {
             let matrix = matrix.map(ctx(), |_, _, value| value * 2f64.powi(of_matrix)).unwrap();
             let b: Vec<_> = b.iter().map(|b| b * 2f64.powi(of_b)).collect();

@@ -113,7 +113,7 @@ fn the_automatic_choice_moves_on_until_something_works() {
         (cube(8, Coefficients::Constant), (Method::Cg, Precond::Jacobi)),
         (square(130, [1.0; 4], false), (Method::Cg, Precond::Amg)),
         (square(19, WIND, false), (Method::Gmres, Precond::Ilu0)),
-        (shifted, (Method::Gmres, Precond::Ilu0)),
+        (shifted, (Method::Direct, Precond::None)),
         (cycle, (Method::Direct, Precond::None)),
     ] {
         let mut solver = solver(&matrix, Options::default());
@@ -161,16 +161,28 @@ fn sweeps_on_several_threads_give_the_bits_of_one() {
         let results = [1, 2, 16].map(|threads| {
             let (ctx, mut x) = (contexts().last().unwrap().ctx().with_threads(threads), vec![0.0; b.len()]);
             let options = Options { max_iterations: Some(4), ..using(Method::Gmres, precond) };
-            (Solver::new(ctx, Source::Entries(matrix.clone()), options).unwrap().solve(ctx, &b, &mut x, &mut |_, _| true), x)
+            (
+                Solver::new(ctx, Source::Entries(matrix.clone()), options).unwrap().solve(
+                    ctx,
+                    &b,
+                    &mut x,
+                    &mut |_, _| true,
+                ),
+                x,
+            )
         });
-        assert!(results[0].0.relative_residual() < 1.0 && results.iter().all(|each| *each == results[0]), "{precond:?}");
+        assert!(
+            results[0].0.relative_residual() < 1.0 && results.iter().all(|each| *each == results[0]),
+            "{precond:?}"
+        );
     }
 }
 
 #[test]
 fn amg_solves_a_line_whose_ends_are_free() {
     for order in [2, 50, 301, 5000] {
-        let links = (1..order).flat_map(|at| [(at, at, 1.0), (at - 1, at - 1, 1.0), (at, at - 1, -1.0), (at - 1, at, -1.0)]);
+        let links =
+            (1..order).flat_map(|at| [(at, at, 1.0), (at - 1, at - 1, 1.0), (at, at - 1, -1.0), (at - 1, at, -1.0)]);
         let matrix = assembled([order; 2], links);
         let b = times(&matrix, &random_vector(order, 9));
         assert_solves(&mut solver(&matrix, using(Method::Cg, Precond::Amg)), &matrix, &b);
@@ -181,9 +193,14 @@ fn amg_solves_a_line_whose_ends_are_free() {
 fn gmres_on_a_singular_system_returns_its_best_iterate() {
     let (matrix, b) = (square::<f64>(6, WIND, true), random_vector(36, 10));
     for precond in [Precond::None, Precond::Jacobi] {
-        let (outcome, x) = solve(&mut solver(&matrix, Options { restart: Some(36), ..using(Method::Gmres, precond) }), &b);
-        let (_, early) = solve(&mut solver(&matrix, Options { max_iterations: Some(12), ..using(Method::Gmres, precond) }), &b);
-        assert!(outcome.error.is_some() && relative_residual(&matrix, &b, &x) <= relative_residual(&matrix, &b, &early) * (1.0 + 1e-9));
+        let (outcome, x) =
+            solve(&mut solver(&matrix, Options { restart: Some(36), ..using(Method::Gmres, precond) }), &b);
+        let (_, early) =
+            solve(&mut solver(&matrix, Options { max_iterations: Some(12), ..using(Method::Gmres, precond) }), &b);
+        assert!(
+            outcome.error.is_some()
+                && relative_residual(&matrix, &b, &x) <= relative_residual(&matrix, &b, &early) * (1.0 + 1e-9)
+        );
     }
 }
 
