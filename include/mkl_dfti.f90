@@ -43,6 +43,10 @@ module mkl_dfti
   integer, parameter :: DFTI_NUMBER_OF_USER_THREADS = 26
   integer, parameter :: DFTI_THREAD_LIMIT = 27
   integer, parameter :: DFTI_DESTROY_INPUT = 28
+  integer, parameter :: DFTI_FWD_DISTANCE = 58
+  integer, parameter :: DFTI_BWD_DISTANCE = 59
+  integer, parameter :: DFTI_FWD_STRIDES = 60
+  integer, parameter :: DFTI_BWD_STRIDES = 61
   integer, parameter :: DFTI_COMMITTED = 30
   integer, parameter :: DFTI_UNCOMMITTED = 31
   integer, parameter :: DFTI_COMPLEX = 32

@@ -8,6 +8,7 @@ from pathlib import Path
 
 # The first pattern that fits a name gives its family.
 FAMILIES = {
+    "Offloading to Intel's GPUs": r".*_omp_offload",
     "Random numbers and statistics (VSL)": r"v[sdi]rng|vsl",
     "Data fitting": r"df[sdi]?(construct|edit|integr|interp|newtask|delete|query|search)",
     "Eigensolvers (FEAST)": r".feast|feast|mkl_sparse_(ee|._(ev|gv|svd))",
@@ -18,7 +19,7 @@ FAMILIES = {
     "Optimisation": r".trnlsp|.jacobi",
     "Compact matrices": r".*_compact",
     "Forms of gemm": r".*gemm|mkl_jit",
-    "Services": r"mkl_|i_",
+    "Services and extensions": r"mkl_|i_",
     "Others": r"",
 }
 
@@ -27,20 +28,26 @@ def exported(*libraries: str) -> set[str]:
     """In lower case, without the marks of Fortran and of 64-bit integers."""
     command = ["nm", "--dynamic", "--defined-only", *libraries]
     table = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return {re.sub(r"(_64)?_?$", "", name.lower()) for name in re.findall(r" T (\w+)", table)}
+    return {re.sub(r"(_64)?_*$", "", name.lower()) for name in re.findall(r" T (\w+)", table)}
 
 
 def main() -> None:
     theirs, *ours = sys.argv[1:]
     version = re.findall(r"mkl==(\S+)", Path("capi-tests/mkl/requirements.txt").read_text())[0]
-    absent = exported(theirs) - exported(*ours)
+    headers = Path(theirs).parents[1].glob("include/**/*.h")
+    words = {
+        word for file in headers for word in re.findall(r"\w+", file.read_text("latin-1").lower())
+    }
+    absent = (exported(theirs) & words) - exported(*ours)
     print("# Names of MKL that Tenon lacks\n")
-    print(f"`make mkl-absent` makes this list from what `libmkl_rt` {version} exports.")
+    print(
+        f"`make mkl-absent` makes this list from what `libmkl_rt` {version} exports and declares."
+    )
     print("Each name is in lower case, and stands for its C, Fortran and `_64` forms.")
     print("[Moving from MKL](mkl.md) says what is there.")
     for family, pattern in FAMILIES.items():
         if names := sorted(name for name in absent if re.match(pattern, name)):
-            print(f"\n## {family}\n\n```text\n{textwrap.fill(' '.join(names), 120)}\n```")
+            print(f"\n## {family}\n\n{textwrap.fill(' '.join(map('`{}`'.format, names)), 120)}")
         absent -= set(names)
 
 

@@ -250,10 +250,11 @@ def test_a_hosts_ilaenv_ends_with_its_object(shop):
     script = """
 def factor():
     one, info = byref(c_int(1)), c_int(-1)
-    CDLL(None).dpbtrf_(b"L", one, byref(c_int(0)), byref(c_double(4)), one, byref(info))
+    a, pivot, work = byref(c_double(4)), byref(c_int()), (c_double * 2)()
+    CDLL(None).dsytrf_aa_(b"L", one, a, one, pivot, work, byref(c_int(2)), byref(info), 1)
     assert info.value == 0
 tuner = CDLL(sys.argv[1]); factor()
-assert c_int.in_dll(tuner, "questions").value == 1
+assert c_int.in_dll(tuner, "questions").value >= 1
 dlclose(tuner._handle); factor()"""
     shop.preloaded(*python(script, shop.module("conventions/tuner.c")))
 

@@ -24,6 +24,10 @@ PARAMETERS = {
     "transpose": 19,
     "format": 21,
     "commit_status": 22,
+    "forward_distance": 58,
+    "backward_distance": 59,
+    "forward_strides": 60,
+    "backward_strides": 61,
 }
 COMPLEX_REAL, REAL_REAL, IN_PLACE, APART, CCS, PACK, PERM = 40, 42, 43, 44, 54, 55, 56
 SHAPES = [
@@ -67,10 +71,10 @@ def transform(direction, precision, shape, *arrays, **settings):
     assert (call("DftiFreeDescriptor", ctypes.byref(handle)), handle.value) == (0, None)
 
 
-def layout(source, target):
+def layout(source, target, names=("input", "output")):
     """The settings for two arrays whose first axis is the batch."""
     settings = {"count": len(source)}
-    for side, array in [("input", source), ("output", target)]:
+    for side, array in zip(names, [source, target], strict=True):
         distance, *strides = np.array(array.strides, "i8") // array.itemsize
         settings |= {f"{side}_distance": distance, f"{side}_strides": np.array([0, *strides])}
     return settings
@@ -128,6 +132,18 @@ def test_real_transforms_in_place(precision, shape):
     assert_close(precision, y, np.fft.rfftn(given, axes=axes(shape)) / 2)
     transform("Backward", precision, shape, y, **layout(y, x))
     assert_close(precision, 2 * x / np.prod(shape), given)
+
+
+@pytest.mark.parametrize("placement", [IN_PLACE, APART])
+def test_the_layouts_of_the_domains_serve_both_directions(placement):
+    y = random("z", 3, 5, 4)
+    x = y.view("f8")[..., :6] if placement == IN_PLACE else random("d", 6, 5, 3).T
+    given, handle = x.copy(), create("d", (5, 6))
+    assert configure(handle, placement=placement, **layout(x, y, ("forward", "backward"))) == 0
+    assert call("DftiComputeForward", handle, x, y) == 0
+    assert_close("d", y, np.fft.rfft2(given))
+    assert call("DftiComputeBackward", handle, y, x) == 0
+    assert_close("d", x / 30, given)
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 12])

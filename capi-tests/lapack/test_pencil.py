@@ -208,3 +208,23 @@ def test_singular_pencils_can_be_reordered(p):
         a, b = a + np.diag([0, 0, 1, 2, 3, 0]), b + np.diag([0, 1, 0, 1, 1, 0])
         _, alpha, _, _, _, s, t = solve(p + "gges", array(p, u @ a @ v), array(p, u @ b @ v), "NN")
         reorder(p, s, t, alpha.real > 0)
+
+
+def exchanged(precision, a, b):
+    """The two eigenvalues change places. Gives both matrices, Q and Z."""
+    results = [array(precision, each) for each in (a, b, np.eye(2), np.eye(2))]
+    matrices = [part for each in results for part in (each, 2)]
+    assert call(precision + "tgexc", 1, 1, 2, *matrices, 2, 1, Work(precision)) == 0
+    return results
+
+
+@pytest.mark.parametrize("precision", "sd")
+def test_an_exchange_moves_the_zeros_of_a_singular_pencil(precision):
+    a, b, _, _ = exchanged(precision, np.diag([0, 1]), np.diag([0, 0.5]))
+    assert (abs(a).tolist(), abs(b).tolist()) == ([[1, 0], [0, 0]], [[0.5, 0], [0, 0]])
+
+
+@pytest.mark.parametrize("precision", "sd")
+def test_an_exchange_keeps_the_digits_of_a_small_entry_of_its_vectors(precision):
+    z = exchanged(precision, [[1, 1e-20], [0, 2]], np.eye(2))[3]
+    assert abs(z[0, 0]) == pytest.approx(1e-20, rel=4 * eps(precision), abs=0)

@@ -290,3 +290,30 @@ def test_preconditioned_svd_of_a_real_matrix(p, accuracy, jobs):
         call(f"{p}gesvdq", accuracy, "P", "T", *jobs, m, n, a.copy("F"), m, *outputs, *works) == 0
     )
     assert largest(np.linalg.norm(wide(a) @ v[:4].T, axis=0) - values[:4]) < 200 * eps(p)
+
+
+@pytest.mark.parametrize("p", "sdcz")
+def test_hsein_leaves_no_large_residual_to_chance(p):
+    n, real, worst = 8, REAL[p], 0.0
+    for seed in range(1000):
+        h = array(p, np.triu(random(p, n, n, seed=seed), -1))
+        parts, vectors = [zeros(p, n) for _ in range(1 + (p == real))], zeros(p, n, n)
+        assert (
+            call(p + "hseqr", "E", "N", n, 1, n, h.copy("F"), n, *parts, vectors, n, Work(p)) == 0
+        )
+        room = [
+            zeros(p, n * (n + 2)),
+            *[zeros(real, n)] * (p != real),
+            zeros("i", n),
+            zeros("i", n),
+        ]
+        results = vectors, n, vectors, n, n, zeros("i", 1)
+        chosen = array("i", np.ones(n))
+        assert call(p + "hsein", "R", "N", "N", chosen, n, h, n, *parts, *results, *room) == 0
+        values = np.diag(wide(parts[0]))
+        for at in np.flatnonzero(parts[1] > 0) if p == real else []:
+            values[at, at + 1], values[at + 1, at] = parts[1][at], -parts[1][at]
+        residual = wide(h) @ vectors - vectors @ values
+        norms = [np.linalg.norm(each, 1) for each in (residual, h, vectors)]
+        worst = max(worst, norms[0] / norms[1] / norms[2] / eps(p))
+    assert worst < 20

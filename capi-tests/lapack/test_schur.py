@@ -138,3 +138,10 @@ def test_sylvester_equations_that_are_empty_or_not_finite():
         c[-1, 0] = bad
         assert call("dtrsyl", "N", "N", 1, 40, 40, a, 40, a, 40, c, 40, scale) == 0
         assert scale == 1 and not np.isfinite(c[0, -1])
+
+
+@pytest.mark.parametrize("p", "sdcz")
+def test_trsyl_gives_no_finite_answer_for_an_infinite_matrix(p):
+    a, x, scale = array(p, [[0, np.inf], [0, 0]]), array(p, np.ones((2, 2))), zeros(REAL[p], 1)
+    assert call(p + "trsyl", "N", "N", 1, 2, 2, a, 2, a, 2, x, 2, scale) == 1
+    assert np.isnan(x).all()

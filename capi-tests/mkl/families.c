@@ -10,7 +10,7 @@ static void transforms(void) {
     DFTI_DESCRIPTOR_HANDLE handle;
     EXPECT(DftiCreateDescriptor(&handle, DFTI_DOUBLE, DFTI_REAL, 2, lengths) == DFTI_NO_ERROR);
     EXPECT(DftiSetValue(handle, DFTI_PLACEMENT, DFTI_NOT_INPLACE) == DFTI_NO_ERROR);
-    EXPECT(DftiSetValue(handle, DFTI_OUTPUT_STRIDES, strides) == DFTI_NO_ERROR);
+    EXPECT(DftiSetValue(handle, DFTI_BWD_STRIDES, strides) == DFTI_NO_ERROR);
     EXPECT(DftiSetValue(handle, DFTI_FORWARD_SCALE, 2.0) == DFTI_NO_ERROR);
     EXPECT(DftiCommitDescriptor(handle) == DFTI_NO_ERROR);
     EXPECT(DftiComputeForward(handle, x, y) == DFTI_NO_ERROR);

@@ -16,10 +16,12 @@ pub fn symbol(function: &Function, bits: u8) -> String {
 fn spellings(function: &Function, suffix: &str) -> Vec<String> {
     let name = function.name.clone() + suffix;
     let (lower, upper) = (name.to_lowercase(), name.to_uppercase());
+    // Intel's compilers call MKL's DFTI module without underscores, and without the lengths that strings need.
+    let is_bare = (name.starts_with("dfti_") && !name.ends_with("_chars")) || name.starts_with("MKL_Set_");
     match function.form {
         Form::C => vec![name],
-        Form::Fortran => vec![lower + "_", upper.clone() + "_", upper],
-        Form::References => vec![lower.clone(), lower + "_", upper.clone() + "_", upper],
+        Form::Fortran if !is_bare => vec![lower + "_", upper.clone() + "_", upper],
+        Form::Fortran | Form::References => vec![lower.clone(), lower + "_", upper.clone() + "_", upper],
     }
 }
 

@@ -24,7 +24,7 @@ const CHOICES: [(c_int, &[c_int]); 9] = [
     (DFTI_DESTROY_INPUT, &[DFTI_AVOID, DFTI_ALLOW]),
 ];
 
-/// Pairs are for the input and the output of a call, whichever its direction.
+/// Pairs are for the input and the output of a forward call.
 #[derive(Clone)]
 pub struct Configuration {
     pub precision: c_int,
@@ -35,6 +35,8 @@ pub struct Configuration {
     /// Each begins with an offset.
     pub strides: [Vec<isize>; 2],
     pub distances: [isize; 2],
+    /// For the strides and the distances: whether they were given for the two domains, and so swap in a backward call.
+    pub are_by_domain: [bool; 2],
     pub count: isize,
     /// Forward and backward.
     pub scales: [f64; 2],
@@ -65,6 +67,7 @@ impl Configuration {
             is_by_columns,
             strides: [strides.clone(), strides],
             distances: [0; 2],
+            are_by_domain: [false; 2],
             count: 1,
             scales: [1.0; 2],
             thread_limit: 0,
@@ -146,7 +149,8 @@ impl Configuration {
             _ if is_spectrum(side) && format == Some(DFTI_CCE_FORMAT) => 2,
             _ => 1,
         };
-        let stride = |side: usize, place: usize| self.strides[self.layout(side)][place].saturating_mul(unit(side));
+        let given = |kind: usize, side: usize| self.layout(side ^ usize::from(is_backward && self.are_by_domain[kind]));
+        let stride = |side: usize, place: usize| self.strides[given(0, side)][place].saturating_mul(unit(side));
         let axis = |axis: usize| Axis {
             len: self.lengths[axis] as usize,
             strides: [0, 1].map(|side| stride(side, axis + 1) << u8::from(is_ccs(side))),
@@ -155,7 +159,7 @@ impl Configuration {
         if self.is_by_columns {
             axes.reverse();
         }
-        let distances = [0, 1].map(|side| self.distances[self.layout(side)].saturating_mul(unit(side)));
+        let distances = [0, 1].map(|side| self.distances[given(1, side)].saturating_mul(unit(side)));
         let places = [0, 1].map(|side| {
             let (array, offset) = (if self.is_in_place() { 0 } else { side * self.arrays() / 2 }, stride(side, 0));
             let gap = if is_ccs(side) { stride(side, 1) } else { 1 };

@@ -120,6 +120,13 @@ pub unsafe fn commit(handle: *mut Descriptor) -> Result {
     Ok(())
 }
 
+/// Which of a pair of settings a parameter is.
+fn side_of(parameter: c_int) -> usize {
+    [DFTI_OUTPUT_STRIDES, DFTI_OUTPUT_DISTANCE, DFTI_BWD_STRIDES, DFTI_BWD_DISTANCE, DFTI_BACKWARD_SCALE]
+        .contains(&parameter)
+        .into()
+}
+
 pub enum Given<'a> {
     Integer(isize),
     Real(f64),
@@ -133,14 +140,22 @@ pub unsafe fn set(handle: *mut Descriptor, parameter: c_int, given: Given) -> Re
     // SAFETY: the caller's promise.
     let transform = unsafe { Marked::get_mut(handle) }.ok_or(DFTI_BAD_DESCRIPTOR)?;
     let own = &mut transform.configuration;
-    let side = usize::from(matches!(parameter, DFTI_OUTPUT_STRIDES | DFTI_OUTPUT_DISTANCE | DFTI_BACKWARD_SCALE));
+    let side = side_of(parameter);
     match (parameter, given) {
         (DFTI_FORWARD_SCALE | DFTI_BACKWARD_SCALE, Given::Real(scale)) => own.scales[side] = scale,
-        (DFTI_INPUT_STRIDES | DFTI_OUTPUT_STRIDES, Given::Integers(strides)) if !strides.is_null() => {
+        (DFTI_INPUT_STRIDES | DFTI_OUTPUT_STRIDES | DFTI_FWD_STRIDES | DFTI_BWD_STRIDES, Given::Integers(strides))
+            if !strides.is_null() =>
+        {
             // SAFETY: the caller's promise.
             own.strides[side] = unsafe { strides.to_vec(own.lengths.len() + 1) };
+            own.are_by_domain[0] = parameter >= DFTI_FWD_STRIDES;
         }
-        (DFTI_INPUT_DISTANCE | DFTI_OUTPUT_DISTANCE, Given::Integer(distance)) => own.distances[side] = distance,
+        (
+            DFTI_INPUT_DISTANCE | DFTI_OUTPUT_DISTANCE | DFTI_FWD_DISTANCE | DFTI_BWD_DISTANCE,
+            Given::Integer(distance),
+        ) => {
+            (own.distances[side], own.are_by_domain[1]) = (distance, parameter >= DFTI_FWD_DISTANCE);
+        }
         (DFTI_NUMBER_OF_TRANSFORMS, Given::Integer(count @ 1..)) => own.count = count,
         (DFTI_THREAD_LIMIT, Given::Integer(limit @ 0..)) => own.thread_limit = limit,
         (DFTI_NUMBER_OF_USER_THREADS, Given::Integer(threads @ 1..)) => own.user_threads = threads,
@@ -161,10 +176,16 @@ pub unsafe fn set(handle: *mut Descriptor, parameter: c_int, given: Given) -> Re
 pub unsafe fn set_from_c(handle: *mut Descriptor, parameter: c_int, word: isize, real: f64) -> Result {
     let given = match parameter {
         DFTI_FORWARD_SCALE | DFTI_BACKWARD_SCALE => Given::Real(real),
-        DFTI_INPUT_STRIDES | DFTI_OUTPUT_STRIDES => Given::Integers(Ints::new(word as *const isize)),
+        DFTI_INPUT_STRIDES | DFTI_OUTPUT_STRIDES | DFTI_FWD_STRIDES | DFTI_BWD_STRIDES => {
+            Given::Integers(Ints::new(word as *const isize))
+        }
         // SAFETY: the caller's promise.
         DFTI_DESCRIPTOR_NAME if word != 0 => Given::Text(unsafe { CStr::from_ptr(word as _) }.to_bytes()),
-        DFTI_INPUT_DISTANCE | DFTI_OUTPUT_DISTANCE | DFTI_NUMBER_OF_TRANSFORMS => Given::Integer(word),
+        DFTI_INPUT_DISTANCE
+        | DFTI_OUTPUT_DISTANCE
+        | DFTI_FWD_DISTANCE
+        | DFTI_BWD_DISTANCE
+        | DFTI_NUMBER_OF_TRANSFORMS => Given::Integer(word),
         _ => Given::Integer(word as c_int as isize),
     };
     // SAFETY: the caller's promise.
@@ -183,15 +204,19 @@ enum Value {
 unsafe fn get(handle: *mut Descriptor, parameter: c_int) -> Result<Value> {
     // SAFETY: the caller's promise.
     let Transform { configuration: own, directions } = unsafe { Marked::get(handle) }.ok_or(DFTI_BAD_DESCRIPTOR)?;
-    let side = usize::from(matches!(parameter, DFTI_OUTPUT_STRIDES | DFTI_OUTPUT_DISTANCE | DFTI_BACKWARD_SCALE));
+    let side = side_of(parameter);
     Ok(match parameter {
         DFTI_PRECISION => Value::Choice(own.precision),
         DFTI_FORWARD_DOMAIN => Value::Choice(own.domain),
         DFTI_COMMIT_STATUS => Value::Choice(if directions.is_some() { DFTI_COMMITTED } else { DFTI_UNCOMMITTED }),
         DFTI_DIMENSION => Value::Integers(vec![own.lengths.len() as isize]),
         DFTI_LENGTHS => Value::Integers(own.lengths.clone()),
-        DFTI_INPUT_STRIDES | DFTI_OUTPUT_STRIDES => Value::Integers(own.strides[side].clone()),
-        DFTI_INPUT_DISTANCE | DFTI_OUTPUT_DISTANCE => Value::Integers(vec![own.distances[side]]),
+        DFTI_INPUT_STRIDES | DFTI_OUTPUT_STRIDES | DFTI_FWD_STRIDES | DFTI_BWD_STRIDES => {
+            Value::Integers(own.strides[side].clone())
+        }
+        DFTI_INPUT_DISTANCE | DFTI_OUTPUT_DISTANCE | DFTI_FWD_DISTANCE | DFTI_BWD_DISTANCE => {
+            Value::Integers(vec![own.distances[side]])
+        }
         DFTI_NUMBER_OF_TRANSFORMS => Value::Integers(vec![own.count]),
         DFTI_THREAD_LIMIT => Value::Integers(vec![own.thread_limit]),
         DFTI_NUMBER_OF_USER_THREADS => Value::Integers(vec![own.user_threads]),

@@ -8,8 +8,12 @@ routines! {
     /// x = op(A) x, for a triangular A.
     #[export(fortran, cblas_layout: strmv = f32, dtrmv = f64, ctrmv = C32, ztrmv = C64)]
     fn trmv<T: Scalar>(call, uplo: Uplo, trans: Trans, diag: Diag, n: Size, a: [T], lda: Lead, x: [mut T], incx: Int) {
-        let a = trans.of_triangle(a.matrix(n, n, lda)?.triangle(uplo, diag));
-        level2::trmv(call.ctx, x.vector(n, incx.nonzero()?), a)
+        let (full, x) = (trans.of_triangle(a.matrix(n, n, lda)?.triangle(uplo, diag)), x.vector(n, incx.nonzero()?));
+        // The strides of one entry cannot tell whether it is transposed, which decides whether a zero skips a NaN.
+        match n {
+            1 => level2::tbmv(call.ctx, x, op(trans, packed(call.layout, a, uplo, n)), diag),
+            _ => level2::trmv(call.ctx, x, full),
+        }
     }
 
     /// x = op(A) x, for a banded triangular A.
@@ -31,8 +35,11 @@ routines! {
     /// Solves op(A) x = b, where x holds b, for a triangular A.
     #[export(fortran, cblas_layout: strsv = f32, dtrsv = f64, ctrsv = C32, ztrsv = C64)]
     fn trsv<T: Scalar>(call, uplo: Uplo, trans: Trans, diag: Diag, n: Size, a: [T], lda: Lead, x: [mut T], incx: Int) {
-        let a = trans.of_triangle(a.matrix(n, n, lda)?.triangle(uplo, diag));
-        level2::trsv(call.ctx, x.vector(n, incx.nonzero()?), a)
+        let (full, x) = (trans.of_triangle(a.matrix(n, n, lda)?.triangle(uplo, diag)), x.vector(n, incx.nonzero()?));
+        match n {
+            1 => level2::tbsv(call.ctx, x, op(trans, packed(call.layout, a, uplo, n)), diag),
+            _ => level2::trsv(call.ctx, x, full),
+        }
     }
 
     /// Solves op(A) x = b, where x holds b, for a banded triangular A.

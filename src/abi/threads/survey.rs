@@ -110,8 +110,10 @@ impl Survey {
             }
             has_mkl_threads |= is_any(file, &MKL_THREADED_LAYERS);
             has_mkl_core |= file.starts_with("libmkl_core");
-            has_threaded_blas |=
-                is_any(file, &THREADED_LIBRARIES) || object.needed().any(|file| file.starts_with("libtenon."));
+            // The stand-ins for MKL bring in libtenon_mkl, which says nothing of what the program wants.
+            let asks_for_tenon =
+                !file.starts_with("libtenon_mkl.") && object.needed().any(|file| file.starts_with("libtenon."));
+            has_threaded_blas |= is_any(file, &THREADED_LIBRARIES) || asks_for_tenon;
             survey.is_sequential |= file.starts_with("libmkl_sequential");
             let may_tell = object.is_program || (is_real && object.defines("dgemm_"));
             survey.is_on_libgomp |= file.starts_with("libmkl_gnu_thread")

@@ -111,7 +111,9 @@ impl<T: Scalar> Strip<T> {
                 self.pass::<V, M, R, false, true>(next.first..both, last, &weights, next, &mut products);
                 let mut row = both;
                 while row < self.rows {
-                    let (end, mut partial) = (self.rows.min(row + SUM_ROWS), [[V::zero(); M]; R]);
+                    // The reflectors' ones are summed apart: all the small terms would be rounded to their size.
+                    let len = if row == both { GROUP } else { SUM_ROWS };
+                    let (end, mut partial) = (self.rows.min(row + len), [[V::zero(); M]; R]);
                     self.pass::<V, M, R, true, true>(row..end, last, &weights, next, &mut partial);
                     for j in 0..R {
                         for vector in 0..M {

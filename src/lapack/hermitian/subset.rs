@@ -37,10 +37,11 @@ pub fn tridiagonal_subset<T: Scalar>(
         return Ok(0);
     }
     let mut z = z.map(|z| z.into_block(0..order, 0..count));
-    let is_much = count * limits.dividing_share >= order || order <= limits.small_order;
+    let is_much = count * limits.dividing_share >= order;
     let divides = match z {
         Some(_) => is_much && order <= limits.dividing_order && !(is_relative && defines_tiny_values(d, e)),
-        None => is_much && !is_relative,
+        // A few vectors are several times more accurate by inverse iteration, however small the matrix.
+        None => (is_much || order <= limits.small_order) && !is_relative,
     };
     let mut parts = z.as_mut().map(|z| z.parts().into_block(0..order, 0..count));
     match divides.then(|| divide(ctx, matrix, ranks, values, parts.as_mut().map(MatMut::reborrow), room)).flatten() {

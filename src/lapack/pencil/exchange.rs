@@ -5,6 +5,7 @@
 //! is cleared by the same means, after Camps, Mastronardi, Vandebril and Van Dooren (2020).
 
 use super::Equivalence;
+use super::turns::{clear_lower, of_columns, of_rows};
 use crate::kernel::{Isa, Triple, make_triple};
 use crate::lapack::schur::small_system::SmallSystem;
 use crate::lapack::schur::{joins, largest_entry, to_unit};
@@ -27,7 +28,8 @@ pub fn exchange_blocks<T: Scalar>(
     at: usize,
     [upper, lower]: [usize; 2],
 ) -> bool {
-    let is_done = problem.exchange(isa, at, [upper, lower]);
+    let is_done =
+        (upper + lower == 2 && problem.exchange_by_turns(isa, at)) || problem.exchange(isa, at, [upper, lower]);
     for (first, _) in [(at, lower), (at + lower, upper)].into_iter().filter(|&(_, order)| is_done && order == 2) {
         problem.standardise(isa, first, T::Real::ZERO);
         if joins(problem.h.as_ref(), first + 1) {
@@ -38,6 +40,27 @@ pub fn exchange_blocks<T: Scalar>(
 }
 
 impl<T: Scalar> Equivalence<'_, T> {
+    /// Exchanges two single eigenvalues. A reflector would round its small entries to the size of its large ones, which
+    /// costs the solution of a badly scaled Riccati equation many digits.
+    fn exchange_by_turns(&mut self, isa: Isa, at: usize) -> bool {
+        let blocks = [&self.h, &self.t].map(|a| {
+            let block = [a[(at, at)], T::ZERO, a[(at, at + 1)], a[(at + 1, at + 1)]];
+            block.map(|entry| entry.scale(to_unit(largest_entry(MatRef::from_columns(&block, 2, 2, 2)))))
+        });
+        let vectors = eigenvectors(blocks.each_ref().map(|block| MatRef::from_columns(block, 2, 2, 2)));
+        let [left, right] = vectors.map(|[vector, _]| clear_lower(vector[0], vector[1]).1);
+        let is_stable = blocks.iter().all(|&[a, c, b, d]| {
+            let dropped = of_rows(left, of_columns(right, a, b)[0], of_columns(right, c, d)[0])[1];
+            dropped.abs1() <= T::Real::from_f64(TOLERANCE) * T::Real::EPSILON
+        });
+        if is_stable {
+            self.turn_columns(isa, at..at + 2, at, right);
+            self.turn_rows(isa, at..at + 2, at, left);
+            (self.h[(at + 1, at)], self.t[(at + 1, at)]) = (T::ZERO, T::ZERO);
+        }
+        is_stable
+    }
+
     /// As [`exchange_blocks`], but the blocks of T are left merely triangular.
     pub(super) fn exchange(&mut self, isa: Isa, at: usize, [upper, lower]: [usize; 2]) -> bool {
         let (order, mut room) = (upper + lower, [[T::ZERO; 16]; 2]);
@@ -89,6 +112,8 @@ fn eigenvectors<T: Scalar>([a, b]: [MatRef<T>; 2]) -> Subspaces<T> {
     let enlarged = |x: [T; 2]| x.map(|entry| entry.scale(to_unit(x[0].abs1().max(x[1].abs1()))));
     let [alpha, beta] = enlarged([a.get(1, 1), b.get(1, 1)]);
     let x = enlarged([alpha * b.get(0, 1) - beta * a.get(0, 1), beta * a.get(0, 0) - alpha * b.get(0, 0)]);
+    // Where every vector is one, as for the 0/0 of a singular pencil, the entries still change places.
+    let x = if x == [T::ZERO; 2] { [T::ZERO, T::ONE] } else { x };
     let [of_a, of_b] = [a, b].map(|a| [a.get(0, 0) * x[0] + a.get(0, 1) * x[1], a.get(1, 1) * x[1]]);
     let is_b_better = (beta * a.get(0, 0)).abs1() >= (alpha * b.get(0, 0)).abs1();
     let y = if of_a == [T::ZERO; 2] || (is_b_better && of_b != [T::ZERO; 2]) { of_b } else { of_a };

@@ -38,7 +38,7 @@ impl<R: Real> Solution<R> {
 
 impl<T: Scalar> Sylvester<'_, T> {
     /// Overwrites C with X.
-    pub fn solve(self, ctx: Ctx, c: MatMut<T>) -> Solution<T::Real> {
+    pub fn solve(self, ctx: Ctx, mut c: MatMut<T>) -> Solution<T::Real> {
         if c.is_empty() {
             return Solution::PLAIN;
         }
@@ -47,7 +47,10 @@ impl<T: Scalar> Sylvester<'_, T> {
         let (a, b) = (upper(self.a, self.adjoints[0]), upper(self.b, self.adjoints[1]));
         let (real, one) = (T::Real::from_f64, T::Real::ONE);
         let size = largest_in_form(ctx, a, true).max(largest_in_form(ctx, b, true));
-        let (size, mut c) = (if size <= T::Real::MAX { size } else { one }, c);
+        if !size.to_f64().is_finite() {
+            c.fill(T::from_real(real(f64::NAN)));
+            return Solution { is_perturbed: !size.is_nan(), ..Solution::PLAIN };
+        }
         let unit = to_unit(size);
         let leaf = Leaf {
             sign: self.sign,

@@ -48,9 +48,9 @@ parameter_groups! {
     Subset {
         /// Divide and conquer finds the whole spectrum if one in so many of its values is wanted.
         dividing_share = 3, 0..=64;
-        /// It does so for any part up to this order.
+        /// Without vectors, it does so for any part up to this order.
         small_order = 32, 0..=1024;
-        /// But above this order it finds no vectors, since its time is cubic.
+        /// Above this order it finds no vectors, since its time is cubic.
         dividing_order = 4096, 0..;
         /// Blocks up to this order never try inverse iteration.
         certain_order = 0, 0..;

@@ -6,9 +6,9 @@ parameter_groups! {
     /// The multifrontal factorizations.
     Direct {
         /// The most columns in a panel of a front. Pivots are chosen within one.
-        panel = 192, 2..=1024;
+        panel = 128, 2..=1024;
         /// Nested dissection is tried if minimum fill needs this many flops for each entry of the matrix.
-        dissection_flops = 50_000, 0..;
+        dissection_flops = 20_000, 0..;
         /// It orders parts of up to this many unknowns by minimum fill.
         dissection_leaf = 200, 4..;
         /// Handling one more front takes as long as this many flops.
@@ -16,7 +16,7 @@ parameter_groups! {
         /// Handing one entry of an update to the parent takes as long as this many.
         update_flops = 20, 0..;
         /// To save those, a front stores up to this share of zeros.
-        zeros_percent = 12, 0..=100;
+        zeros_percent = 6, 0..=100;
         /// It may always store this many.
         free_zeros = 24, 0..;
     }

@@ -42,6 +42,8 @@ impl<T: Scalar> Decomposition<T> {
             (true, _) => order * (order + 2) + longer,
             (false, b'N') => 3 * order + longer.max(7 * order),
             (false, b'O') => 3 * order + longer.max(order * (5 * order + 4)),
+            // SciPy knows the reference's answer for a nearly square matrix, which is below the documented minimum.
+            (false, b'A') if 6 * longer < 11 * order => order * (3 * order + 7),
             (false, _) => order * (4 * order + 6) + longer,
         };
         let jobs = match job {
