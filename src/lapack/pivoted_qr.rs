@@ -70,7 +70,8 @@ pub(super) fn pivoted_qr_unscaled<T: Scalar>(
     // Without rows, the caller gives no room for norms.
     if m == 0 {
         return;
-    } else if m * n <= limits.unblocked_entries || tau.len() <= limits.unblocked_rank {
+    }
+    if m * n <= limits.unblocked_entries || tau.len() <= limits.unblocked_rank {
         by_single_reflectors(ctx, a, fixed, tau, norms, &record);
     } else if fixed < tau.len() {
         let width = ctx.panel_width::<T>(Panelled::Geqp3, [m, n, tau.len()]).min(MAX_WIDTH);
