@@ -107,6 +107,14 @@ def test_complex_transforms_in_any_layout(precision, shape):
         assert_close(precision, y, given)
 
 
+@pytest.mark.parametrize("n", [13, 26])
+def test_the_errors_of_the_roots_of_unity_do_not_add_up(n):
+    x = np.full((1, n), 1 + 1j)
+    transform("Forward", "z", (n,), x)
+    transform("Backward", "z", (n,), x, backward_scale=1 / n)
+    assert abs(x - (1 + 1j)).max() <= 4 * np.finfo("f8").eps
+
+
 @pytest.mark.parametrize("precision", "sd")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_real_transforms_in_any_layout(precision, shape):

@@ -6,10 +6,10 @@ use bytemuck::{Pod, cast_slice_mut};
 use num_complex::Complex;
 use realfft::RealFftPlanner;
 use rustdct::{DctNum, DctPlanner};
-use rustfft::{FftDirection, FftPlanner, FftPlannerScalar};
+use rustfft::{FftDirection, FftPlanner};
 
 use crate::OutOfMemory;
-use crate::long::Twiddles;
+use crate::long::{Twiddles, root};
 
 const CACHED: usize = 32;
 
@@ -72,10 +72,32 @@ pub struct Kernel<T> {
     pub apply: Apply<T>,
 }
 
-/// The planner for AVX takes a factor of 13 by Rader's method, with three times the error of the scalar butterfly.
-/// In a short line that is most of the error.
-fn needs_butterflies(len: usize) -> bool {
-    len.is_multiple_of(13) && len <= 52
+/// The errors of `rustfft`'s 13th roots of unity add up to ten roundings, which in a short line is most of the error.
+fn needs_exact_roots(len: usize) -> bool {
+    len.is_multiple_of(13) && len <= 26
+}
+
+/// The transform by its definition, with the terms of j and n - j taken together. It spoils `x`.
+fn by_sums<T: DctNum>(roots: &[Complex<T>], x: &mut [Complex<T>], y: &mut [Complex<T>]) {
+    let (len, zero) = (roots.len(), Complex::new(T::zero(), T::zero()));
+    let pairs = || 1..len.div_ceil(2);
+    pairs().for_each(|j| (x[j], x[len - j]) = (x[j] + x[len - j], x[j] - x[len - j]));
+    for k in 0..=len / 2 {
+        let middle = if len % 2 == 1 {
+            zero
+        } else if k % 2 == 0 {
+            x[len / 2]
+        } else {
+            -x[len / 2]
+        };
+        let (mut even, mut odd, mut power) = (x[0] + middle, zero, 0);
+        for j in pairs() {
+            power = if power + k < len { power + k } else { power + k - len };
+            (even, odd) = (even + x[j].scale(roots[power].re), odd + x[len - j].scale(roots[power].im));
+        }
+        let turned = Complex::new(-odd.im, odd.re);
+        (y[(len - k) % len], y[k]) = (even - turned, even + turned);
+    }
 }
 
 impl<T: DctNum + Pod> Kernel<T> {
@@ -90,11 +112,16 @@ impl<T: DctNum + Pod> Kernel<T> {
     fn new(job: Job, len: usize) -> Self {
         let (real, half) = ((len, 1), (len / 2 + 1, 2));
         match job {
+            Job::Complex(direction) if needs_exact_roots(len) => {
+                let roots: Vec<_> = (0..len).map(|power| root::<T>(direction, power, len)).collect();
+                let kernel = Self::with([(len, 2); 2], 0, move |input, output, _| {
+                    let [from, to] = [input, output].map(|parts| cast_slice_mut(parts).chunks_exact_mut(len));
+                    from.zip(to).for_each(|(x, y)| by_sums(&roots, x, y));
+                });
+                Self { is_batched: true, ..kernel }
+            }
             Job::Complex(direction) => {
-                let fft = match needs_butterflies(len) {
-                    true => FftPlannerScalar::new().plan_fft(len, direction),
-                    false => FftPlanner::new().plan_fft(len, direction),
-                };
+                let fft = FftPlanner::new().plan_fft(len, direction);
                 let kernel =
                     Self::with([(len, 2); 2], 2 * fft.get_outofplace_scratch_len(), move |input, output, scratch| {
                         fft.process_outofplace_with_scratch(
@@ -109,13 +136,13 @@ impl<T: DctNum + Pod> Kernel<T> {
                 twiddles: Some(Twiddles::new(direction, len, columns)),
                 ..Self::new(Job::Complex(direction), len)
             },
-            Job::RealToComplex if needs_butterflies(len) => Self::through_complex(
+            Job::RealToComplex if needs_exact_roots(len) => Self::through_complex(
                 FftDirection::Forward,
                 [real, half],
                 |input, at| Complex::new(input[at], T::zero()),
                 1,
             ),
-            Job::ComplexToReal if needs_butterflies(len) => {
+            Job::ComplexToReal if needs_exact_roots(len) => {
                 let element = move |input: &[T], at: usize| match at.min(len - at) {
                     own if own == 0 || 2 * own == len => Complex::new(input[2 * own], T::zero()),
                     own => {

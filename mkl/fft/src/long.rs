@@ -9,7 +9,7 @@ use rustfft::{FftDirection, FftNum};
 use crate::pass::Line;
 
 /// The root of unity exp(∓2πi `power` / `order`). The angle is reduced exactly.
-fn root<T: FftNum>(direction: FftDirection, power: usize, order: usize) -> Complex<T> {
+pub fn root<T: FftNum>(direction: FftDirection, power: usize, order: usize) -> Complex<T> {
     let power = power % order;
     let quarters = (4 * power + order / 2) / order;
     let rest = (4 * power) as f64 - (quarters * order) as f64;
