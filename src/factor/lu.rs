@@ -24,10 +24,15 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
             |a| by_entries(a, pivots),
         );
     }
+    // A row is a U already.
+    if m == 1 && n > 0 {
+        pivots[0] = 0;
+        return (a[(0, 0)] == T::ZERO).then_some(0);
+    }
     if m < n && suits_one_pass(ctx, a.as_ref()) {
         let (mut square, rest) = a.split_at_col(m);
         let first_zero = lu(ctx, square.reborrow(), pivots);
-        if m > 1 {
+        if m > 0 {
             solve_in_turn(ctx, pivots, &[square.as_ref().unit_lower()], rest);
         }
         return first_zero;

@@ -8,9 +8,10 @@ use std::ops::ControlFlow;
 
 use super::program::{self, Buffers, Panel, Steps, panel_width};
 use super::tall::{leaf_threads, qr_leaf};
+use crate::blas::level1::scal;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
 use crate::context::Ctx;
-use crate::kernel::{MAX_REFLECTORS, Update};
+use crate::kernel::{MAX_REFLECTORS, Update, make_reflector};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
 use crate::tuning::Routine;
@@ -22,6 +23,12 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     // A real row is an R already.
     if m == 1 && !T::IS_COMPLEX {
         return tau.fill(T::ZERO);
+    }
+    // For a complex one, Q is a number.
+    if m == 1 && n > 1 {
+        let (first, rest) = a.split_at_col(1);
+        tau[0] = make_reflector(first.into_col(0));
+        return scal(ctx, rest.transpose().into_col(0), T::ONE - tau[0].conj());
     }
     if rank == n && n <= leaf_width(ctx) {
         return leaf(ctx, a, tau, None);

@@ -189,8 +189,7 @@ impl Profile {
         }
         // A factorization's panel is a serial chain, so it needs more work to share.
         let shares = match routine {
-            Routine::Geqrf => 5.0,
-            Routine::Potrf => 9.0,
+            Routine::Potrf | Routine::Geqrf => 9.0,
             Routine::Getrf => 12.0,
             _ => 1.0,
         };

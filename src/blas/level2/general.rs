@@ -6,15 +6,17 @@ use crate::blas::level1::{dot, out_of_line, piece_count, scale_or_clear};
 use crate::context::Ctx;
 use crate::kernel::vector::Staging;
 use crate::matrix::{MatRef, Scalar, VecMut, VecRef};
+use crate::tuning::LONG_SUM;
 
 /// y = αAx + βy. A zero α reads neither A nor x, and a zero β does not read y.
 #[inline(always)]
 pub fn gemv<T: Scalar>(ctx: Ctx, y: VecMut<T>, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T) {
     assert!(a.rows() == y.len() && a.cols() == x.len());
     let adjacent = if a.row_stride() == 1 { y.as_ref().stride() == 1 } else { x.stride() == 1 };
+    let is_dot = a.rows() == 1 && a.cols() >= 4 * LONG_SUM;
     if a.is_empty() || alpha == T::ZERO {
         scale_or_clear(ctx, y, beta);
-    } else if adjacent && a.rows().saturating_mul(a.cols()) <= ctx.limits().thread_bytes / size_of::<T>() {
+    } else if adjacent && !is_dot && a.rows().saturating_mul(a.cols()) <= ctx.limits().thread_bytes / size_of::<T>() {
         ctx.isa().gemv(y, alpha, a, x, beta);
     } else {
         out_of_line(move || shared_gemv(ctx, y, alpha, a, x, beta));
