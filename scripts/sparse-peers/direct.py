@@ -13,7 +13,7 @@ from race import output, seconds
 
 
 def grid(*sides: int, wind: float = 0) -> Any:
-    lines = [sp.diags([-1 - wind, 2, wind - 1], [-1, 0, 1], shape=(n, n)) for n in sides]
+    lines = [sp.diags([-1 - wind, 2.0, wind - 1], [-1, 0, 1], shape=(n, n)) for n in sides]
     return functools.reduce(sp.kronsum, lines)
 
 

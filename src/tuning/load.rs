@@ -7,7 +7,10 @@ use super::{Database, Machine};
 use crate::machine::{cpu_name, library_path};
 
 /// The profiles of `tuning-db/`, by the processor that each is for, so that only one is ever parsed.
-const BUILT_IN: &[(&str, &str)] = &[("AuthenticAMD-25-1", include_str!("../../tuning-db/amd-zen3.toml"))];
+const BUILT_IN: &[(&str, &str)] = &[
+    ("AuthenticAMD-25-1", include_str!("../../tuning-db/amd-zen3.toml")),
+    ("AuthenticAMD-26-2", include_str!("../../tuning-db/amd-zen5.toml")),
+];
 
 const FILE_NAME: &str = "tenon/tuning.toml";
 
