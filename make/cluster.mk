@@ -9,6 +9,7 @@ CLUSTER_LINK = $(MPICC) $(CFLAGS) -fPIC -fvisibility=hidden cluster/c/mpi_calls.
 	-Wl,--gc-sections,--strip-debug,-z,defs,-rpath,'$$ORIGIN:$$ORIGIN/../lib' -lm -ldl -lpthread
 CLUSTER_EXPORTS = $$(grep -ohE '\b(tenon|cel)_mpi_\w+\(' cluster/include/*.h | sed 's/^/-u/; s/(//')
 CLUSTER_LIBRARY_FLAGS := -shared -Wl,--version-script=cluster/c/exports.map,-z,nodelete,-soname,libtenon_mpi.so.0
+HAS_MPI = $(MPICC) -E -include mpi.h -xc /dev/null >/dev/null 2>&1
 ON_LOOPBACK := target/cluster-tests/loopback.so
 DENSE_TESTS := cluster/tests/test_dense_factorizations.py
 CLUSTER_PREFIX := target/cluster-tests/prefix
@@ -26,7 +27,8 @@ cluster-archive: all
 	MAKEFLAGS= $(CARGO) build --release --locked --workspace --features tenon/full-lapack,tenon-cluster/mpi --lib
 
 cluster-link:
-	@command -v $(MPICC) >/dev/null || $(NEED) libopenmpi-dev openmpi-bin
+	@$(HAS_MPI) || $(NEED) libopenmpi-dev openmpi-bin
+	@$(HAS_MPI) || { echo "$(MPICC) cannot include mpi.h: install your MPI's headers, or set MPICC." >&2; exit 1; }
 	@mkdir -p $(CLUSTER_OUT)
 	@$(call CLUSTER_LINK,$(CLUSTER_LIBRARY_FLAGS) $(CLUSTER_EXPORTS)) -o $(CLUSTER_OUT)/libtenon_mpi.so
 	@ln -sf libtenon_mpi.so $(CLUSTER_OUT)/libtenon_mpi.so.0

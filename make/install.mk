@@ -9,7 +9,7 @@ WITH_TREE = tree=$$(mktemp --directory) && trap 'rm -rf "$$tree"' EXIT &&
 
 .PHONY: install uninstall dist
 
-$(COMPAT): $(LIBRARY) $(MKL_LIBRARY) packaging/compatibility
+$(COMPAT): $(LIBRARY) $(MKL_LIBRARY) packaging/compatibility pkgconfig/MKLConfig.cmake
 	CC="$(CC)" packaging/compatibility $(RELEASE) $(VERSION) $@
 
 $(LIBRARY) $(TENON) $(RELEASE)/libtenon_mkl.a $(RELEASE)/mkl-interface:

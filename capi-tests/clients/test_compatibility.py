@@ -59,7 +59,9 @@ def test_a_program_built_on_mkl_runs_by_changing_the_path(shop, interface, flags
 @pytest.mark.parametrize("package", ["mkl-sdl", "mkl-dynamic-ilp64-gomp"])
 def test_mkls_pkg_config_names_and_services(shop, package):
     search = f"{folder(shop)}/lib/pkgconfig"
-    flags = shop.run("pkg-config", "--cflags", "--libs", package, PKG_CONFIG_PATH=search).stdout
+    flags = shop.run(
+        "pkg-config", "--cflags", "--libs", f"{package} >= 2023.0", PKG_CONFIG_PATH=search
+    ).stdout
     program = shop.build("mkl/services.c", "-pthread", *shlex.split(flags))
     done = shop.run(program, LD_LIBRARY_PATH=f"{folder(shop)}/lib", MKL_NUM_THREADS="5")
     assert logged(done) == {"dscal"}
@@ -82,3 +84,27 @@ def test_cmake_finds_blas_and_lapack(shop, vendor, library):
     shop.run("cmake", "--build", ".", MAKEFLAGS="")
     assert re.search(rf"NEEDED.*\[{library}\.so", shop.run("readelf", "-d", "program").stdout)
     assert logged(shop.run("./program", TENON_VERBOSE="1")) == {"zdotc", "zgetrf"}
+
+
+@X86_ONLY
+@pytest.mark.parametrize(
+    ("options", "libraries"),
+    [
+        ("", ["intel_ilp64"]),
+        ("-DMKL_INTERFACE=lp64 -DMKL_THREADING=sequential", ["intel_lp64", "sequential"]),
+        ("-DMKL_LINK=sdl", ["rt"]),
+    ],
+)
+def test_cmake_finds_mkl_by_its_own_package(shop, options, libraries):
+    source = Path(__file__).parent / "find-mkl"
+    shop.run("cmake", source, f"-DCMAKE_PREFIX_PATH={folder(shop)}", *options.split())
+    shop.run("cmake", "--build", ".", MAKEFLAGS="")
+    needed = re.findall(r"NEEDED.*\[libmkl_(\w+)", shop.run("readelf", "-d", "program").stdout)
+    assert needed == libraries
+    assert logged(shop.run("./program", MKL_VERBOSE="1")) >= {"dgemm", "zdotc", "cdotu"}
+
+
+@pytest.mark.parametrize("option", ["MKL_LINK=static", "ENABLE_SCALAPACK=ON"])
+def test_cmake_is_told_what_is_absent(shop, option):
+    source, path = Path(__file__).parent / "find-mkl", f"-DCMAKE_PREFIX_PATH={folder(shop)}"
+    assert "stands in for MKL" in shop.run("cmake", source, path, f"-D{option}", status=1).stderr

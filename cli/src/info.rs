@@ -10,7 +10,7 @@ use tenon::device::{Fault, Selection, cuda};
 use tenon::kernel::Isa;
 use tenon::machine::{Topology, cpu_name, warn};
 
-use crate::library;
+use tenon_cli::library;
 
 pub fn run() -> Result<ExitCode> {
     let start = Instant::now();
@@ -59,7 +59,9 @@ fn gpus(context: &Context) -> String {
     match cuda::gpus().and_then(|gpus| gpus.iter().take(most).map(cuda::Gpu::name).collect::<Result<Vec<_>, _>>()) {
         Ok(names) if names.is_empty() => "none".into(),
         Ok(names) => format!("{}: {usage}", names.join(", ")),
-        Err(fault @ Fault::Absent("libcublas")) => format!("unused: {fault}. Add its folder to LD_LIBRARY_PATH"),
+        Err(fault @ Fault::Absent("libcublas")) => {
+            format!("unused: {fault}. Install it, or add its folder to LD_LIBRARY_PATH")
+        }
         Err(fault) => format!("none: {fault}"),
     }
 }

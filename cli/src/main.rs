@@ -6,7 +6,7 @@ mod bench;
 mod explain;
 mod info;
 mod inspect;
-mod library;
+mod leave;
 mod manual;
 mod record;
 mod report;
@@ -32,6 +32,10 @@ enum Command {
     Info,
     /// Run a program with Tenon in place of its BLAS and LAPACK
     Run(run::Arguments),
+    /// List what a program or an environment imports from MKL, and whether Tenon serves it
+    Check(leave::CheckArguments),
+    /// Put Tenon in the place of MKL's libraries in a conda or virtual environment
+    ReplaceMkl(leave::ReplaceArguments),
     /// Measure this machine, and write the tuning database that programs then use
     Tune(tune::Arguments),
     /// Set the database's choices beside an exhaustive search, on sizes that were not trained
@@ -60,6 +64,8 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Info => info::run(),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Check(arguments) => leave::check(&arguments),
+        Command::ReplaceMkl(arguments) => leave::replace(&arguments),
         Command::Tune(arguments) => tune::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),

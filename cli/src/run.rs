@@ -13,7 +13,9 @@ use std::process::{self, Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use crate::{library, record, takeover};
+use tenon_cli::library;
+
+use crate::{record, takeover};
 
 /// threadpoolctl picks its controller by a library's real file name, and Tenon answers to MKL's.
 /// It follows symbolic links, so the name must be a hard link.

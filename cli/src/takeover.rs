@@ -37,7 +37,7 @@ pub fn obstacle(program: &OsStr, library: &Path) -> Option<String> {
 }
 
 /// The file that `exec` would start.
-fn resolve(program: &OsStr) -> Option<PathBuf> {
+pub fn resolve(program: &OsStr) -> Option<PathBuf> {
     if program.as_encoded_bytes().contains(&b'/') {
         return Some(program.into());
     }

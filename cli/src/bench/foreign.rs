@@ -1,4 +1,4 @@
-//! Calls a routine in somebody's shared library. All of the command's `unsafe` is here.
+//! Calls a routine in somebody's shared library.
 
 use std::ffi::c_void;
 use std::hint::black_box;

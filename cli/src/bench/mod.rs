@@ -24,10 +24,10 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use tenon_cli::files::{check_replaceable, replace};
 
-use crate::library;
 use plan::Selection;
 use race::{Contestant, Race};
 use report::{Report, Table};
+use tenon_cli::library;
 
 #[derive(clap::Args)]
 #[command(after_help = routines::help())]
