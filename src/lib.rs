@@ -28,6 +28,7 @@ pub mod matfun;
 pub mod sparse;
 
 pub mod abi;
+pub mod trials;
 
 #[cfg(test)]
 mod testing;

@@ -12,7 +12,7 @@ const FLOORS: [&[&str]; 9] = [
     &["flow"],
     &["dispatch"],
     &["lapack", "matfun", "sparse"],
-    &["abi"],
+    &["abi", "trials"],
 ];
 /// Scratch memory holds scalars, and the time models are keyed by the devices' kernels. Fronts use the dense LDL.
 const SIDEWAYS: [(&str, &str); 3] = [("machine", "matrix"), ("tuning", "device"), ("sparse", "lapack")];

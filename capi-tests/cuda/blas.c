@@ -87,6 +87,39 @@ static int rank_k(const char *call, char type, char scalar_type, handle *library
     return launch(call, library, run_product, work);
 }
 
+static double complex mirrored_entry(const job *w, int i, int j) {
+    if (i == j) return w->real_diagonal ? creal(get(w->a, i, i)) : get(w->a, i, i);
+    return op_get(w->a, in_triangle(w->uplo, i, j) ? OP_N : w->real_diagonal ? OP_C : OP_T, i, j);
+}
+
+static void run_symm(void *arguments) {
+    const job *w = arguments;
+    for (int j = 0; j < w->c.cols; j++)
+        for (int i = 0; i < w->c.rows; i++) {
+            double complex sum = 0;
+            for (int l = 0; l < w->a.rows; l++)
+                sum += w->side == LEFT ? mirrored_entry(w, i, l) * get(w->b, l, j)
+                                       : get(w->b, i, l) * mirrored_entry(w, l, j);
+            put(w->c, i, j, w->alpha * sum + (w->beta == 0 ? 0 : w->beta * get(w->c, i, j)));
+        }
+}
+
+static int symm(const char *call, char type, bool hermitian, handle *library, int side, int uplo,
+                int m, int n, const void *alpha, device_address a, int lda, device_address b,
+                int ldb, const void *beta, device_address c, int ldc) {
+    int order = side == LEFT ? m : n;
+    job work = {.a = device_matrix(call, type, a, order, order, lda),
+                .b = device_matrix(call, type, b, m, n, ldb),
+                .c = device_matrix(call, type, c, m, n, ldc),
+                .side = side,
+                .uplo = uplo,
+                .real_diagonal = hermitian,
+                .alpha = host_scalar(type, alpha),
+                .beta = host_scalar(type, beta)};
+    REQUIRE(!overlap(work.c, work.a) && !overlap(work.c, work.b));
+    return launch(call, library, run_symm, work);
+}
+
 /* A product from the right is the transpose of one from the left. These three see it that way. */
 static bool acts_as_lower(const job *w) {
     return (w->uplo == LOWER) ^ (w->op_a != OP_N) ^ (w->side == RIGHT);
@@ -145,7 +178,8 @@ static void run_geam(void *arguments) {
     for (int j = 0; j < w->c.cols; j++)
         for (int i = 0; i < w->c.rows; i++)
             put(w->c, i, j,
-                w->alpha * op_get(w->a, w->op_a, i, j) + w->beta * op_get(w->b, w->op_b, i, j));
+                w->alpha * op_get(w->a, w->op_a, i, j) +
+                    (w->beta == 0 ? 0 : w->beta * op_get(w->b, w->op_b, i, j)));
 }
 
 static int geam(const char *call, char type, handle *library, int op_a, int op_b, int m, int n,
@@ -189,7 +223,15 @@ int cublasSetStream_v2(handle *library, stream *queue) {
                       ldc);                                                                        \
     }
 
+#define SYMM(name, type, hermitian)                                                                \
+    int name(handle *h, int side, int uplo, int m, int n, const void *alpha, device_address a,     \
+             int lda, device_address b, int ldb, const void *beta, device_address c, int ldc) {    \
+        return symm(__func__, type, hermitian, h, side, uplo, m, n, alpha, a, lda, b, ldb, beta,   \
+                    c, ldc);                                                                       \
+    }
+
 #define PRECISION(T, type)                                                                         \
+    SYMM(cublas##T##symm_v2, type, false)                                                          \
     RANK_K(cublas##T##syrk_v2, type, type)                                                         \
     int cublas##T##gemm_v2(handle *h, int op_a, int op_b, int m, int n, int k, const void *alpha,  \
                            device_address a, int lda, device_address b, int ldb, const void *beta, \
@@ -224,3 +266,5 @@ PRECISION(C, 'C')
 PRECISION(Z, 'Z')
 RANK_K(cublasCherk_v2, 'C', 'S')
 RANK_K(cublasZherk_v2, 'Z', 'D')
+SYMM(cublasChemm_v2, 'C', true)
+SYMM(cublasZhemm_v2, 'Z', true)

@@ -1,6 +1,7 @@
 """A NumPy program for test_cuda.py: each argument is a step, and every result is checked."""
 
 import ctypes
+import hashlib
 import os
 import resource
 import sys
@@ -42,6 +43,38 @@ def polynomial(order: int = 60) -> None:
     np.testing.assert_allclose(p, wanted, atol=1e-11)
 
 
+def reset() -> None:
+    """Does what cudaDeviceReset does, to both devices."""
+    driver, device = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+    for ordinal in range(2):
+        assert driver.cuDeviceGet(ctypes.byref(device), ordinal) == 0
+        assert driver.cuDevicePrimaryCtxReset_v2(device) == 0
+
+
+def bits() -> None:
+    a = np.random.default_rng(4).standard_normal((100, 100))
+    results = (a @ a, np.linalg.inv(a), np.linalg.cholesky(a @ a.T), np.linalg.eigh(a)[1])
+    print("bits:", hashlib.sha256(np.stack(results).tobytes()).hexdigest(), file=sys.stderr)
+
+
+def indefinite() -> None:
+    for place, entry in [(0, -1.0), (30, -1.0), (99, 0.0), (50, np.nan)]:
+        a, size, info = np.eye(100), ctypes.c_int(100), ctypes.c_int()
+        a[place, place] = entry
+        arguments = (ctypes.byref(size), a.ctypes, ctypes.byref(size), ctypes.byref(info))
+        ctypes.CDLL(None).dpotrf_(b"L", *arguments, ctypes.c_size_t(1))
+        assert info.value == place + 1
+
+
+def own_cublas() -> None:
+    ctypes.CDLL("libcublas.so.12")
+
+
+def libraries() -> None:
+    files = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
+    print("libraries:", *sorted(file for file in files if "/libcu" in file), file=sys.stderr)
+
+
 def fork() -> None:
     if (child := os.fork()) == 0:
         product()
@@ -73,7 +106,8 @@ def unloaded() -> None:
 
 
 if __name__ == "__main__":
-    known = (product, solve, polynomial, fork, threads, large, reproducible, full_disk, unloaded)
-    steps = {step.__name__: step for step in known}
+    known = (product, solve, polynomial, reset, bits, indefinite, own_cublas, libraries)
+    others = (fork, threads, large, reproducible, full_disk, unloaded)
+    steps = {step.__name__: step for step in known + others}
     for name in sys.argv[1:]:
         steps[name]()

@@ -1,9 +1,10 @@
 /* A stand-in for libcuda: two unequal devices.
  *
  *   STANDIN_MEMORY=BYTES   memory of each device
+ *   STANDIN_TAKEN=BYTES    how much of that other processes hold
  *   STANDIN_DEVICES=N      0, 1 or 2 devices
  *   STANDIN_FAIL=CALL:N    the Nth and later calls of CALL fail; "kernel" is a fault on the device
- *   STANDIN_REPORT=1       prints the counts of kernels and copies at exit */
+ *   STANDIN_REPORT=1       prints the counts of kernels and of bytes copied at exit */
 #define _POSIX_C_SOURCE 200809L
 #include "standin.h"
 
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -52,6 +54,7 @@ struct stream {
 
 struct context {
     int retained;
+    unsigned long long id;
     bool faulted;
     block *allocations, *pinned;
     size_t used;
@@ -65,10 +68,11 @@ typedef struct {
 } event;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static context contexts[DEVICES];
+static context *contexts[DEVICES];
 static pid_t initialised_in;
 static device_address next_address = 0x4000000000000000; /* No processor maps this. */
-static long kernels_run, copies_run;
+static long kernels_run;
+static size_t bytes_up, bytes_down;
 static _Thread_local context *stack[STACK_DEPTH];
 static _Thread_local int depth;
 
@@ -166,10 +170,11 @@ static void reach(void *target) {
 __attribute__((destructor)) static void report(void) {
     if (initialised_in != getpid()) return;
     if (getenv("STANDIN_REPORT"))
-        fprintf(stderr, "stand-in: %ld kernels, %ld copies\n", kernels_run, copies_run);
+        fprintf(stderr, "stand-in: kernels=%ld up=%zu down=%zu\n", kernels_run, bytes_up,
+                bytes_down);
     REQUIRE(depth == 0);
     for (int i = 0; i < DEVICES; i++)
-        REQUIRE(contexts[i].faulted || contexts[i].allocations == NULL);
+        REQUIRE(!contexts[i] || contexts[i]->faulted || contexts[i]->allocations == NULL);
 }
 
 int cuInit(unsigned flags) {
@@ -197,7 +202,7 @@ int cuDeviceGetCount(int *count) {
 /* Handles differ from ordinals, so that confusing the two is caught. */
 enum { FIRST_HANDLE = 70 };
 
-static context *primary(const char *call, int device) {
+static context **primary(const char *call, int device) {
     require_initialised(call);
     if (device < FIRST_HANDLE || device >= FIRST_HANDLE + DEVICES)
         standin_reject(call, "the device came from cuDeviceGet");
@@ -229,14 +234,41 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(context **retained, int device) {
     LOCKED;
     if (is_chosen_to_fail(__func__)) return UNKNOWN;
-    *retained = primary(__func__, device);
+    static unsigned long long last_id;
+    context **place = primary(__func__, device);
+    if (!*place) {
+        *place = calloc(1, sizeof **place);
+        (*place)->id = ++last_id;
+        (*place)->used = setting("STANDIN_TAKEN", 0);
+    }
+    *retained = *place;
     (*retained)->retained++;
+    return SUCCESS;
+}
+
+/* What cudaDeviceReset does. The old context's streams, events and handles are refused from now on,
+ * and its pinned memory is unmapped. */
+int cuDevicePrimaryCtxReset_v2(int device) {
+    LOCKED;
+    context **place = primary(__func__, device);
+    if (!*place) return SUCCESS;
+    for (block *pinned = (*place)->pinned; pinned; pinned = pinned->next)
+        mprotect(pinned->data, pinned->bytes, PROT_NONE);
+    (*place)->retained = 0;
+    *place = NULL;
+    return SUCCESS;
+}
+
+int cuCtxGetId(context *asked, unsigned long long *id) {
+    REQUIRE(asked != NULL && asked->retained > 0);
+    *id = asked->id;
     return SUCCESS;
 }
 
 int cuDevicePrimaryCtxRelease_v2(int device) {
     LOCKED;
-    REQUIRE(primary(__func__, device)->retained-- > 0);
+    context *released = *primary(__func__, device);
+    REQUIRE(released != NULL && released->retained-- > 0);
     return SUCCESS;
 }
 
@@ -263,7 +295,9 @@ int cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
 /* New memory reads as NaN in every precision. */
 static block *add_block(block **list, size_t bytes) {
     block *added = malloc(sizeof *added);
-    *added = (block){.next = *list, .data = memset(malloc(bytes), 0xff, bytes), .bytes = bytes};
+    void *data;
+    REQUIRE(posix_memalign(&data, (size_t)sysconf(_SC_PAGESIZE), bytes) == 0);
+    *added = (block){.next = *list, .data = memset(data, 0xff, bytes), .bytes = bytes};
     return *list = added;
 }
 
@@ -330,7 +364,8 @@ static void run_copy(void *arguments) {
     for (size_t line = 0; line < copy->height; line++)
         memcpy((char *)copy->to.host + line * copy->to.pitch,
                (char *)copy->from.host + line * copy->from.pitch, copy->width_bytes);
-    copies_run++;
+    *(copy->to.memory_type == HOST_MEMORY ? &bytes_down : &bytes_up) +=
+        copy->width_bytes * copy->height;
 }
 
 int cuMemcpy2DAsync_v2(const copy_2d *asked, stream *queue) {
@@ -341,6 +376,26 @@ int cuMemcpy2DAsync_v2(const copy_2d *asked, stream *queue) {
     resolve_end(current, &copy.from, copy.width_bytes, copy.height);
     resolve_end(current, &copy.to, copy.width_bytes, copy.height);
     enqueue(queue, run_copy, &copy, sizeof copy);
+    return SUCCESS;
+}
+
+/* These two would wait for no stream of Tenon's, so all must be idle. */
+int cuMemcpyHtoD_v2(device_address to, const void *from, size_t bytes) {
+    ENTER(UNKNOWN);
+    REQUIRE(current->pending == 0);
+    memcpy(find(__func__, current->allocations, to, bytes), from, bytes);
+    return SUCCESS;
+}
+
+int cuMemcpyDtoH_v2(void *to, device_address from, size_t bytes) {
+    ENTER(UNKNOWN);
+    REQUIRE(current->pending == 0);
+    memcpy(to, find(__func__, current->allocations, from, bytes), bytes);
+    return SUCCESS;
+}
+
+int cuCtxSynchronize(void) {
+    ENTER(UNKNOWN);
     return SUCCESS;
 }
 
@@ -405,7 +460,7 @@ int cuEventRecord(event *recorded, stream *queue) {
 
 int cuEventQuery(event *queried) {
     ENTER(UNKNOWN);
-    REQUIRE(queried != NULL);
+    REQUIRE(queried != NULL && queried->owner == current);
     if (queried->queries++ < QUERIES_BEFORE_PROGRESS) return NOT_READY;
     reach(&queried->recorded);
     return queried->owner->faulted ? ILLEGAL_ADDRESS : SUCCESS;

@@ -1,15 +1,17 @@
-/* A stand-in for libcusolver: unblocked LU and QR, and row interchanges. */
+/* A stand-in for libcusolver: unblocked factorizations and reductions, and row interchanges. */
 #include "standin.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { EXECUTION_FAILED = 6 };
+enum { LOWER, UPPER };
 
 typedef struct {
-    matrix a, tau, workspace;
+    matrix a, tau, right_tau, d, e, workspace;
     int *pivots, *info;
-    int first, last;
+    int first, last, uplo;
 } job;
 
 static int launch(const char *call, handle *library, void (*run)(void *), job work) {
@@ -133,6 +135,135 @@ static int geqrf(const char *call, char type, handle *library, int m, int n, dev
     return launch(call, library, run_geqrf, work);
 }
 
+/* A NaN passes for positive, since cuSOLVER does not say that it stops there. */
+static void run_potrf(void *arguments) {
+    const job *w = arguments;
+    matrix a = w->a;
+    *w->info = 0;
+    for (int j = 0; j < a.cols && *w->info == 0; j++)
+        for (int i = j; i < a.rows; i++) {
+            bool lower = w->uplo == LOWER;
+            double complex rest = lower ? get(a, i, j) : get(a, j, i);
+            for (int l = 0; l < j; l++)
+                rest -=
+                    lower ? get(a, i, l) * conj(get(a, j, l)) : conj(get(a, l, j)) * get(a, l, i);
+            if (i == j && creal(rest) <= 0) {
+                *w->info = j + 1;
+                break;
+            }
+            put(a, lower ? i : j, lower ? j : i,
+                i == j ? sqrt(creal(rest)) : rest / creal(get(a, j, j)));
+        }
+    spoil_workspace(w);
+}
+
+static matrix dense(int rows, int cols) {
+    return (matrix){'Z', calloc((size_t)rows * cols, sizeof(double complex)), rows, cols, rows};
+}
+
+/* The part of a dense matrix from this entry on. */
+static matrix corner(matrix a, int i, int j) {
+    size_t offset = ((size_t)j * a.ld + i) * sizeof(double complex);
+    return (matrix){'Z', a.data + offset, a.rows - i, a.cols - j, a.ld};
+}
+
+static double complex reflector_entry(matrix v, int i) { return i == 0 ? 1 : get(v, i, 0); }
+
+/* C = (I - tau v v^H)^H C from the left, or C (I - tau v v^H) from the right. */
+static void reflect(matrix v, double complex tau, bool left, matrix c) {
+    for (int line = 0; line < (left ? c.cols : c.rows); line++) {
+        double complex along = 0;
+        for (int l = 0; l < v.rows; l++)
+            along += left ? conj(tau * reflector_entry(v, l)) * get(c, l, line)
+                          : get(c, line, l) * tau * reflector_entry(v, l);
+        for (int l = 0; l < v.rows; l++) {
+            int i = left ? l : line, j = left ? line : l;
+            put(c, i, j,
+                get(c, i, j) -
+                    along * (left ? reflector_entry(v, l) : conj(reflector_entry(v, l))));
+        }
+    }
+}
+
+/* An upper triangle is a lower one with both indices reversed. */
+static int seen(const job *w, int index, int length) {
+    return w->uplo == LOWER ? index : length - 1 - index;
+}
+
+static void run_sytrd(void *arguments) {
+    const job *w = arguments;
+    int n = w->a.rows;
+    matrix whole = dense(n, n);
+    for (int j = 0; j < n; j++)
+        for (int i = j; i < n; i++) {
+            double complex entry = get(w->a, seen(w, i, n), seen(w, j, n));
+            put(whole, j, i, conj(entry));
+            put(whole, i, j, i == j ? creal(entry) : entry);
+        }
+    for (int k = 0; k < n; k++) {
+        if (k + 1 < n) {
+            matrix v = corner(whole, k + 1, k), rest = corner(whole, k + 1, k + 1);
+            double complex tau = make_reflector(v, 0);
+            reflect(v, tau, true, rest);
+            reflect(v, tau, false, rest);
+            put(w->tau, 0, seen(w, k, n - 1), tau);
+            put(w->e, 0, seen(w, k, n - 1), get(v, 0, 0));
+        }
+        put(whole, k, k, creal(get(whole, k, k)));
+        put(w->d, 0, seen(w, k, n), get(whole, k, k));
+        for (int i = k; i < n; i++) put(w->a, seen(w, i, n), seen(w, k, n), get(whole, i, k));
+    }
+    *w->info = 0;
+    free(whole.data);
+    spoil_workspace(w);
+}
+
+/* The last tau on the right is left unwritten. */
+static void run_gebrd(void *arguments) {
+    const job *w = arguments;
+    int m = w->a.rows, n = w->a.cols;
+    matrix a = dense(m, n), row = dense(n, 1);
+    for (int at = 0; at < m * n; at++) put(a, at % m, at / m, get(w->a, at % m, at / m));
+    for (int k = 0; k < n; k++) {
+        double complex tau = make_reflector(a, k);
+        put(w->tau, 0, k, tau);
+        put(w->d, 0, k, get(a, k, k));
+        if (k + 1 == n) break;
+        reflect(corner(a, k, k), tau, true, corner(a, k, k + 1));
+        matrix v = corner(row, k + 1, 0);
+        for (int j = 0; j < v.rows; j++) put(v, j, 0, conj(get(a, k, k + 1 + j)));
+        tau = make_reflector(v, 0);
+        reflect(v, tau, false, corner(a, k + 1, k + 1));
+        for (int j = 0; j < v.rows; j++) put(a, k, k + 1 + j, conj(get(v, j, 0)));
+        put(w->right_tau, 0, k, tau);
+        put(w->e, 0, k, get(v, 0, 0));
+    }
+    for (int at = 0; at < m * n; at++) put(w->a, at % m, at / m, get(a, at % m, at / m));
+    *w->info = 0;
+    free(a.data);
+    free(row.data);
+    spoil_workspace(w);
+}
+
+/* What potrf and the reductions have in common. */
+static job solver_job(const char *call, char type, int uplo, int m, int n, device_address a,
+                      int lda, device_address workspace, int length, device_address info) {
+    REQUIRE(m >= n && length >= workspace_length(m, n) && (uplo == LOWER || uplo == UPPER));
+    return (job){.a = device_matrix(call, type, a, m, n, lda),
+                 .workspace = device_matrix(call, type, workspace, length, 1, length),
+                 .info = standin_resolve(call, info, sizeof(int)),
+                 .uplo = uplo};
+}
+
+static job with_diagonals(const char *call, job work, device_address d, device_address e,
+                          device_address tau, int taus) {
+    char type = work.a.type, real = type == 'C' ? 'S' : type == 'Z' ? 'D' : type;
+    work.d = device_matrix(call, real, d, 1, work.a.cols, 1);
+    work.e = device_matrix(call, real, e, 1, work.a.cols - 1, 1);
+    work.tau = device_matrix(call, type, tau, 1, taus, 1);
+    return work;
+}
+
 int cusolverDnCreate(handle **created) { return standin_create_handle(__func__, created); }
 
 int cusolverDnSetStream(handle *library, stream *queue) {
@@ -145,7 +276,39 @@ int cusolverDnSetStream(handle *library, stream *queue) {
         return buffer_size(__func__, h, m, n, lda, length);                                        \
     }
 
-#define PRECISION(T, type)                                                                         \
+#define PRECISION(T, type, trd)                                                                    \
+    int cusolverDn##T##potrf_bufferSize(handle *h, int uplo, int n, device_address a, int lda,     \
+                                        int *length) {                                             \
+        (void)uplo, (void)a;                                                                       \
+        return buffer_size(__func__, h, n, n, lda, length);                                        \
+    }                                                                                              \
+    int cusolverDn##T##potrf(handle *h, int uplo, int n, device_address a, int lda,                \
+                             device_address workspace, int length, device_address info) {          \
+        return launch(__func__, h, run_potrf,                                                      \
+                      solver_job(__func__, type, uplo, n, n, a, lda, workspace, length, info));    \
+    }                                                                                              \
+    int cusolverDn##T##trd##_bufferSize(handle *h, int uplo, int n, device_address a, int lda,     \
+                                        device_address d, device_address e, device_address tau,    \
+                                        int *length) {                                             \
+        (void)uplo, (void)a, (void)d, (void)e, (void)tau;                                          \
+        return buffer_size(__func__, h, n, n, lda, length);                                        \
+    }                                                                                              \
+    int cusolverDn##T##trd(handle *h, int uplo, int n, device_address a, int lda,                  \
+                           device_address d, device_address e, device_address tau,                 \
+                           device_address workspace, int length, device_address info) {            \
+        job work = solver_job(__func__, type, uplo, n, n, a, lda, workspace, length, info);        \
+        return launch(__func__, h, run_sytrd, with_diagonals(__func__, work, d, e, tau, n - 1));   \
+    }                                                                                              \
+    int cusolverDn##T##gebrd_bufferSize(handle *h, int m, int n, int *length) {                    \
+        return buffer_size(__func__, h, m, n, m, length);                                          \
+    }                                                                                              \
+    int cusolverDn##T##gebrd(handle *h, int m, int n, device_address a, int lda, device_address d, \
+                             device_address e, device_address left, device_address right,          \
+                             device_address workspace, int length, device_address info) {          \
+        job work = solver_job(__func__, type, UPPER, m, n, a, lda, workspace, length, info);       \
+        work.right_tau = device_matrix(__func__, type, right, 1, n, 1);                            \
+        return launch(__func__, h, run_gebrd, with_diagonals(__func__, work, d, e, left, n));      \
+    }                                                                                              \
     BUFFER_SIZE(cusolverDn##T##getrf_bufferSize)                                                   \
     BUFFER_SIZE(cusolverDn##T##geqrf_bufferSize)                                                   \
     int cusolverDn##T##getrf(handle *h, int m, int n, device_address a, int lda,                   \
@@ -163,7 +326,7 @@ int cusolverDnSetStream(handle *library, stream *queue) {
         return geqrf(__func__, type, h, m, n, a, lda, tau, workspace, length, info);               \
     }
 
-PRECISION(S, 'S')
-PRECISION(D, 'D')
-PRECISION(C, 'C')
-PRECISION(Z, 'Z')
+PRECISION(S, 'S', sytrd)
+PRECISION(D, 'D', sytrd)
+PRECISION(C, 'C', hetrd)
+PRECISION(Z, 'Z', hetrd)

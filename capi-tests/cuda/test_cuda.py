@@ -1,66 +1,11 @@
 """The built library's CUDA code, inside NumPy, against the stand-in libraries."""
 
 import json
-import os
 import re
-import signal
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-
-HERE = Path(__file__).parent
-BUILD = HERE.parents[1] / "target"
-LIBRARY = os.environ.get("TENON_LIBRARY", BUILD / "release/libtenon.so")
-STAND_INS = BUILD / "capi-tests/cuda"
-
-# Cores that look slow make small tiles worth sending to a GPU.
-DATABASE = """format = 1
-[[machine]]
-cpu = "any"
-core.default.gflops = 0.01
-entry = [
-  { routine = "dgemm", shape = [100, 100, 100], gpus = 2, tile = 24 },
-  { routine = "dgetrf", shape = [100, 100, 100], gpus = 2, tile = 24 },
-  { routine = "dgeqrf", shape = [100, 100, 100], gpus = 2, tile = 24 },
-]
-"""
-# The same with entries that choose the GPUs, for calls of about their own size.
-ASKING = DATABASE.replace("gpus = 2", 'route = "tasks", reach = 2, gpus = 2')
-
-
-class Run:
-    def __init__(self, folder, steps, settings, status, database):
-        (folder / "tuning.toml").write_text(database)
-        environment = {
-            "LD_PRELOAD": LIBRARY,
-            "LD_LIBRARY_PATH": STAND_INS,
-            "TENON_TUNING_DB": folder / "tuning.toml",
-            "TENON_NUM_THREADS": "2",
-            "TENON_VERBOSE": "1",
-            "TENON_DEVICES": "cuda",
-        }
-        command = [sys.executable, "-B", HERE / "client.py", *steps]
-        done = subprocess.run(
-            command, env=environment | settings, capture_output=True, text=True, timeout=300
-        )
-        assert done.returncode == status, done.stderr
-        lines = done.stderr.splitlines()
-        self.messages = [
-            line for line in lines if not re.search(" route=|: using the tuning", line)
-        ]
-        ours = [line for line in lines if re.match(r"tenon: \S*(gemm|getrf|geqrf|polyval)", line)]
-        self.calls = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in ours]
-        self.gpus = [int(call.get("gpus", 0)) for call in self.calls]
-
-
-@pytest.fixture
-def run(tmp_path):
-    def start(*steps, status=0, database=DATABASE, **settings):
-        return Run(tmp_path, steps, settings, status, database)
-
-    return start
+from stand_ins import ASKING, BUILD, DATABASE, STAND_INS
 
 
 @pytest.fixture
@@ -87,9 +32,32 @@ def test_two_gpus_do_the_work_in_silence(run):
     assert all(int(call["gpu_tasks"]) > 10 for call in result.calls)
 
 
-def test_two_gpus_share_the_columns_of_a_polynomial(run):
+def test_two_gpus_share_a_polynomial(run):
     result = run("polynomial")
-    assert len(result.calls[0]["gpu_columns"].split(",")) == 2 and result.messages == []
+    assert result.gpus == [2] and result.calls[0]["cpu_tasks"] == "0" and result.messages == []
+
+
+def test_cholesky_on_a_gpu_names_the_minor_that_fails(run):
+    result = run("indefinite")
+    assert [call["cpu_tasks"] for call in result.calls] == ["0"] * 4 and result.messages == []
+
+
+@pytest.mark.parametrize("policy", ["dmdas", "eager", "ws"])
+def test_bits_repeat_whatever_memory_other_processes_hold(run, policy):
+    # Faster cores take a share of the tasks, and round differently.
+    mixed = DATABASE.replace("gflops = 0.000001", "gflops = 1")
+    settings = {"database": mixed, "TENON_SCHED": policy, "STANDIN_MEMORY": "3000000"}
+    runs = [run("bits", "bits", STANDIN_TAKEN=taken, **settings) for taken in ("0", "2780000")]
+    assert len({message for result in runs for message in result.messages}) == 1
+    assert all(int(runs[0].calls[0][kind]) > 0 for kind in ("cpu_tasks", "gpu_tasks"))
+    assert any(int(call["evictions"]) > 0 for call in runs[1].calls)
+    assert runs[0].messages != run("bits", "bits", TENON_DEVICES="none").messages
+
+
+def test_the_host_may_reset_the_devices(run):
+    result = run("product", "solve", "reset", "solve", "reset", "product")
+    assert result.gpus == [2] * 6 and result.messages == []
+    assert not any("recovered" in call for call in result.calls)
 
 
 def test_a_matrix_may_be_larger_than_the_gpu(run):
@@ -102,9 +70,9 @@ def test_a_forked_child_stays_on_the_cpu(run):
     assert run("product", "fork", "product").gpus == [2, 0, 2]
 
 
-def test_concurrent_callers_share_the_gpus(run):
+def test_concurrent_callers_take_turns_on_the_gpus(run):
     result = run("threads")
-    assert len(result.calls) == 8 and max(result.gpus) > 0 and result.messages == []
+    assert result.gpus == [2] * 8 and result.messages == []
 
 
 @pytest.mark.parametrize(
@@ -127,7 +95,7 @@ def test_the_tasks_route_alone_does_not_load_cuda(run):
 
 def test_an_entry_sends_its_own_calls_to_the_gpus(run):
     result = run("large", "unloaded", "product", "polynomial", database=ASKING, TENON_DEVICES="")
-    assert result.gpus[:2] == [0, 2] and "gpu_columns" in result.calls[2]
+    assert result.gpus == [0, 2, 2]
 
 
 def test_cuda_can_be_turned_off(run):
@@ -147,7 +115,7 @@ def test_reproducible_results_load_no_cuda(run, devices):
 
 def test_info_tells_of_gpus_without_starting_them(gpu_line):
     assert re.match("Stand-in 0, Stand-in 1: unused.*tenon tune.*TENON_DEVICES=cuda", gpu_line())
-    assert gpu_line(ASKING).endswith(": used by 3 entries of the database")
+    assert gpu_line(ASKING).endswith(": used by 6 entries of the database")
     assert gpu_line(TENON_DEVICES="cuda:1") == "Stand-in 0: used because of TENON_DEVICES"
     assert gpu_line(ASKING, MKL_CBWR="AUTO") == "not used, because of MKL_CBWR=AUTO"
     assert gpu_line(STANDIN_DEVICES="0") == "none: a CUDA device was not found"
@@ -195,16 +163,21 @@ def test_a_fault_in_mid_call_is_survived_and_retires_the_gpu(run, fault):
     assert warning.startswith("tenon: warning: going on without Stand-in 0: cu")
 
 
-def test_a_result_that_is_lost_stops_the_program(run):
-    # The second of the two copies that bring a block of columns home fails.
-    result = run(
-        "solve",
-        status=-signal.SIGABRT,
-        TENON_DEVICES="emulated:1,fault=download@3",
-        TENON_NUM_THREADS="1",
-    )
-    [error] = result.messages
-    assert "a part of the result is lost" in error and "TENON_DEVICES=none" in error
+@pytest.mark.parametrize("nth", range(1, 8))
+def test_a_download_that_fails_loses_nothing(run, nth):
+    result = run("solve", TENON_DEVICES=f"emulated:1,fault=download@{nth}")
+    [warning] = result.messages
+    assert result.calls[0]["recovered"] == "yes" and "an injected fault" in warning
+
+
+def test_gpu_check_times_every_way_to_make_a_call(tmp_path):
+    (tmp_path / "tuning.toml").write_text(DATABASE)
+    settings = {"LD_LIBRARY_PATH": STAND_INS, "TENON_TUNING_DB": tmp_path / "tuning.toml"}
+    command = [BUILD / "release/gpu-check", "--check-size=0", "--size=90", "--core-size=60"]
+    output = subprocess.check_output([*command, "--runs=1"], env=settings, text=True)
+    rows = {line.split()[0]: line.split()[1:] for line in output.splitlines() if line[:1] == "d"}
+    assert len(rows) == 23 and "on the cores)" not in output
+    assert "-" not in rows["dgemm"] and rows["dgeqrf"].index("-") == 4
 
 
 def test_a_trace_shows_kernels_and_copies(run, tmp_path):

@@ -6,7 +6,7 @@ use tenon::context::Context;
 use tenon::device::Array;
 use tenon::flow::{Call, Tiling};
 use tenon::matrix::{Matrix, Precision};
-use tenon::runtime::{Setup, execute};
+use tenon::runtime::{Devices, Setup, execute};
 use tenon::tuning::{Policy, Routine, RoutineName};
 
 /// Cholesky on this many tiles across has 45,760 tasks.
@@ -15,14 +15,15 @@ const RUNS: usize = 15;
 
 fn main() {
     let (context, _) = Context::from_environment();
-    let (ctx, mut matrix) = (context.ctx(), Matrix::<f64>::zeros(TILES, TILES));
+    let (ctx, mut matrix, mut infos) = (context.ctx(), Matrix::<f64>::zeros(TILES, TILES), [0; TILES]);
     let call = Call::typical(RoutineName(Precision::D, Routine::Potrf), [TILES; 3]).expect("potrf has a program");
     let mut nanoseconds = |policy, cores| {
         let start = Instant::now();
-        let program = call.program(Tiling { tile: 1, inner: 1, resident: usize::MAX });
-        let tiles = program.tiles(Vec::from_iter(Array::exclusive(matrix.as_mut())));
+        let program = call.program(Tiling { tile: 1, inner: 1, resident: usize::MAX, has_strips: false });
+        let tiles =
+            program.tiles([Array::indices(&mut infos)].into_iter().chain(Array::exclusive(matrix.as_mut())).collect());
         let setup = Setup { policy, cores, core_model: &ctx.profile().tasks.core, record_spans: false };
-        let report = execute(ctx, &program.graph, &tiles, setup, &[], &|_, _| Ok(())).expect("no device can fail");
+        let report = execute(ctx, &program.graph, &tiles, setup, Devices::default(), &|_, _| Ok(()));
         drop((tiles, program));
         start.elapsed().as_nanos() / report.core_tasks as u128
     };

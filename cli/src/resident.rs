@@ -5,11 +5,10 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result};
 use tenon::context::Ctx;
-use tenon::device::cuda::{Gpu, Session};
-use tenon::device::{Array, Buffer, Device, Element, Fault, Fence, Form, Grid, Kernel, Layout, Tile};
-use tenon::flow::Call;
-use tenon::matrix::{C32, C64, Precision, Scalar};
-use tenon::tuning::{Cost, GpuModel, Link, Processor, Routine, RoutineName};
+use tenon::device::cuda::{Direction, Gpu, Session};
+use tenon::device::{Array, Buffer, Device, Element, Factor, Fault, Fence, Form, Grid, Kernel, Layout, Tile, Window};
+use tenon::matrix::{C32, C64, Diag, Precision, Scalar, Side, Symmetry, Uplo};
+use tenon::tuning::{Cost, GpuModel, Link, Processor, Routine, RoutineName, Shape};
 
 use crate::random::random;
 
@@ -18,29 +17,79 @@ const MODEL_TILES: [usize; 2] = [512, 2048];
 const PANEL_TILES: usize = 8;
 const MODEL_RUNS: usize = 7;
 
-fn open(gpu: &'static Gpu, with_solver: bool) -> Result<Session> {
-    gpu.open(usize::MAX, with_solver).context("the GPU cannot be used")?.context("the GPU is in use")
+fn open(gpu: &'static Gpu) -> Result<Session> {
+    gpu.open(usize::MAX).context("the GPU cannot be used")
 }
 
 pub fn name(gpu: &'static Gpu) -> Result<String> {
-    Ok(open(gpu, false)?.description().name.clone())
+    Ok(open(gpu)?.description().name.clone())
 }
 
-/// The median time of the one cuBLAS call that does all of `call`, if there is one. `inputs` are the sizes of A and B.
-pub fn routine_seconds(
+/// The kernel that is a whole call of a routine, in its plainest variant.
+pub fn whole_kernel(routine: Routine) -> Kernel {
+    let (form, uplo, alpha, beta) = (Form::Plain, Uplo::Lower, C64::ONE, C64::ZERO);
+    let factor = Factor { side: Side::Left, uplo, form, diag: Diag::NonUnit };
+    match routine {
+        Routine::Gemm => Kernel::Gemm { a: form, b: form, alpha, beta, triangle: None },
+        Routine::Syrk => Kernel::RankK { symmetry: Symmetry::Hermitian, uplo, a: form, alpha, beta },
+        Routine::Trsm => Kernel::Trsm { factor, alpha },
+        Routine::Trmm => Kernel::Trmm { factor, alpha },
+        Routine::Potrf => Kernel::Potrf { uplo },
+        Routine::Getrf => Kernel::LuPanel,
+        Routine::Geqrf => Kernel::QrPanel,
+    }
+}
+
+/// Median times of the one cuBLAS or cuSOLVER call that does all of a routine.
+pub struct Plain {
+    pub resident_seconds: f64,
+    /// With the inputs copied in from pageable memory and the result copied out, but without any allocation.
+    pub baseline_seconds: f64,
+}
+
+pub fn plain_call(
     ctx: Ctx,
     gpu: &'static Gpu,
-    call: Call,
-    inputs: [(usize, usize); 2],
+    RoutineName(precision, routine): RoutineName,
+    [m, n, k]: Shape,
     runs: usize,
-) -> Result<Option<f64>> {
-    if !matches!(call.name.1, Routine::Gemm | Routine::Syrk | Routine::Trsm) {
-        return Ok(None);
+) -> Result<Plain> {
+    let (scalars, kernel) = (|size| layout(Element::Scalar(precision), size), whole_kernel(routine));
+    // The operands, and which of them the call reads.
+    let (layouts, inputs) = match routine {
+        Routine::Gemm => (vec![scalars((m, k)), scalars((k, n)), scalars((m, n))], 0..2),
+        Routine::Syrk => (vec![scalars((m, k)), scalars((m, n))], 0..1),
+        Routine::Trsm | Routine::Trmm => (vec![scalars((k, k)), scalars((m, n))], 0..2),
+        Routine::Potrf | Routine::Getrf => (vec![layout(Element::Index, (k, 1)), scalars((m, n))], 1..2),
+        Routine::Geqrf => (vec![scalars((1, k)), scalars((m, n))], 1..2),
+    };
+    let dominant = matches!(routine, Routine::Trsm | Routine::Potrf).then_some(inputs.start);
+    let bench = Bench::new(ctx, open(gpu)?, &layouts, dominant.as_slice(), &[kernel])?;
+    let (session, result) = (&bench.session, bench.buffers[layouts.len() - 1]);
+    let fetch = |&buffer: &Buffer| {
+        let mut bytes = vec![0; buffer.layout.device_bytes()];
+        session.copy_plainly(Direction::ToHost, &mut bytes, buffer).map(|()| (buffer, bytes))
+    };
+    let (mut inputs, mut output) =
+        (bench.buffers[inputs].iter().map(fetch).collect::<Result<Vec<_>, _>>()?, fetch(&result)?.1);
+    let (operands, mut times) =
+        (Vec::from_iter(bench.buffers.iter().map(|buffer| buffer.whole())), [Vec::new(), Vec::new()]);
+    for _ in 0..=runs {
+        let start = Instant::now();
+        inputs.iter_mut().try_for_each(|(buffer, bytes)| session.copy_plainly(Direction::ToDevice, bytes, *buffer))?;
+        times[0].push(bench.batch_seconds(&kernel, &operands, 1)?);
+        session.copy_plainly(Direction::ToHost, &mut output, result)?;
+        times[1].push(start.elapsed().as_secs_f64());
     }
-    let sizes = inputs.into_iter().filter(|&(rows, _)| rows > 0).chain([(call.shape[0], call.shape[1])]);
-    let layouts: Vec<_> = sizes.map(|size| layout(Element::Scalar(call.name.0), size)).collect();
-    let bench = Bench::new(ctx, open(gpu, false)?, &layouts, call.name.1 == Routine::Trsm)?;
-    bench.seconds(&call.kernel, &bench.buffers, runs, 1).map(Some)
+    let [resident_seconds, baseline_seconds] = times.map(warm_median);
+    Ok(Plain { resident_seconds, baseline_seconds })
+}
+
+/// The first of several times is left out, as a warm-up.
+pub fn warm_median(mut times: Vec<f64>) -> f64 {
+    let first = usize::from(times.len() > 1);
+    let middle = (times.len() - first) / 2;
+    *times[first..].select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 fn layout(element: Element, (rows, cols): (usize, usize)) -> Layout {
@@ -55,7 +104,8 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(ctx: Ctx, mut session: Session, layouts: &[Layout], is_first_dominant: bool) -> Result<Self> {
+    fn new(ctx: Ctx, mut session: Session, layouts: &[Layout], dominant: &[usize], kernels: &[Kernel]) -> Result<Self> {
+        kernels.iter().try_for_each(|kernel| session.prepare(kernel))?;
         let mut bytes = 0;
         let place = |&layout: &Layout| {
             let offset = bytes;
@@ -68,7 +118,7 @@ impl Bench {
         for (index, buffer) in buffers.into_iter().enumerate() {
             if let Element::Scalar(precision) = buffer.layout.element {
                 let fill = [Self::fill::<f32>, Self::fill::<f64>, Self::fill::<C32>, Self::fill::<C64>];
-                fill[precision as usize](&mut bench, ctx, buffer, is_first_dominant && index == 0)?;
+                fill[precision as usize](&mut bench, ctx, buffer, dominant.contains(&index))?;
             }
         }
         Ok(bench)
@@ -92,26 +142,22 @@ impl Bench {
                 if is_upload {
                     self.session.upload(worker, &loan, buffer)
                 } else {
-                    self.session.download(worker, buffer, &mut loan).map(|()| 0)
+                    let window = Window { buffer, part: loan.part().clone() };
+                    self.session.download(worker, &window, &mut |bytes| loan.scatter(bytes)).map(|()| 0)
                 }
             });
         });
         outcomes.into_iter().try_fold(0, |latest, fence| Ok(latest.max(fence?)))
     }
 
-    /// The median time of a kernel when `batch` of them are queued at once, after one batch to warm up.
-    fn seconds(&self, kernel: &Kernel, operands: &[Buffer], runs: usize, batch: usize) -> Result<f64> {
-        let mut times = Vec::new();
-        for _ in 0..=runs {
-            let (start, mut finished) = (Instant::now(), 0);
-            (0..batch).try_for_each(|_| self.session.launch(1, kernel, operands, self.uploaded))?;
-            while finished < batch {
-                finished += self.session.collect(1)?;
-            }
-            times.push(start.elapsed().as_secs_f64() / batch as f64);
+    /// The time of a kernel when `batch` of them are queued at once.
+    fn batch_seconds(&self, kernel: &Kernel, operands: &[Window], batch: usize) -> Result<f64> {
+        let (start, mut finished) = (Instant::now(), 0);
+        (0..batch).try_for_each(|_| self.session.launch(1, kernel, operands, self.uploaded))?;
+        while finished < batch {
+            finished += self.session.collect(1)?;
         }
-        times[1..].sort_by(f64::total_cmp);
-        Ok(times[1 + runs / 2])
+        Ok(start.elapsed().as_secs_f64() / batch as f64)
     }
 }
 
@@ -139,25 +185,26 @@ fn kernel_times(ctx: Ctx, gpu: &'static Gpu, precision: Precision, tile: usize) 
     let scalars = |size| layout(Element::Scalar(precision), size);
     let (square, column, factors) =
         (scalars((tile, tile)), scalars((PANEL_TILES * tile, tile)), scalars((tile.min(512), tile)));
-    let layouts = [square, square, square, column, column, factors, layout(Element::Pivot, (tile, 1))];
-    let bench = Bench::new(ctx, open(gpu, true)?, &layouts, true)?;
-    let typical = |routine| {
-        Call::typical(RoutineName(precision, routine), [tile; 3]).map(|call| call.kernel).context("a routine")
-    };
-    let gemm = Kernel::Gemm { a: Form::Plain, b: Form::Plain, alpha: C64::ONE, beta: C64::ONE };
-    let cases: [(Kernel, &[usize]); 7] = [
+    let layouts = [square, square, square, column, column, factors, layout(Element::Index, (tile, 1)), square];
+    let gemm = Kernel::Gemm { a: Form::Plain, b: Form::Plain, alpha: C64::ONE, beta: C64::ONE, triangle: None };
+    let cases: [(Kernel, &[usize]); 8] = [
         (gemm, &[0, 1, 2]),
-        (typical(Routine::Syrk)?, &[1, 2]),
-        (typical(Routine::Trsm)?, &[0, 1]),
-        (Kernel::QrPanel { top: 0 }, &[5, 3]),
-        (Kernel::QrUpdate { top: 0 }, &[5, 3, 4]),
-        (Kernel::LuPanel { top: 0 }, &[6, 4]),
-        (Kernel::LuUpdate { top: 0 }, &[6, 4, 3]),
+        (whole_kernel(Routine::Syrk), &[1, 2]),
+        (whole_kernel(Routine::Trsm), &[0, 1]),
+        // The factor of a matrix near the identity is another.
+        (whole_kernel(Routine::Potrf), &[6, 7]),
+        (Kernel::QrPanel, &[5, 3]),
+        (Kernel::QrUpdate { side: Side::Left, adjoint: true }, &[5, 3, 4]),
+        (Kernel::LuPanel, &[6, 4]),
+        (Kernel::LuUpdate, &[6, 4, 3]),
     ];
-    let time = |(kernel, operands): (Kernel, &[usize])| {
-        let operands: Vec<_> = operands.iter().map(|&index| bench.buffers[index]).collect();
-        let flops = kernel.flops(operands[0].layout, operands[operands.len() - 1].layout);
-        Ok((kernel, flops, bench.seconds(&kernel, &operands, MODEL_RUNS, if kernel.is_critical() { 1 } else { 8 })?))
+    let bench = Bench::new(ctx, open(gpu)?, &layouts, &[0, 7], &cases.map(|(kernel, _)| kernel))?;
+    let time = |(kernel, indices): (Kernel, &[usize])| {
+        let flops = kernel.flops(|at| layouts[indices[at]], layouts[indices[indices.len() - 1]]);
+        let operands: Vec<_> = indices.iter().map(|&index| bench.buffers[index].whole()).collect();
+        let times =
+            (0..=MODEL_RUNS).map(|_| bench.batch_seconds(&kernel, &operands, if kernel.is_critical() { 1 } else { 8 }));
+        Ok((kernel, flops, warm_median(times.collect::<Result<_>>()?)))
     };
     cases.into_iter().map(time).collect()
 }
@@ -165,7 +212,7 @@ fn kernel_times(ctx: Ctx, gpu: &'static Gpu, precision: Precision, tile: usize) 
 /// The link's rates are those that all the cores together reach, so they are lower bounds.
 fn link(ctx: Ctx, gpu: &'static Gpu) -> Result<Link> {
     let layout = layout(Element::Scalar(Precision::D), (4 * MODEL_TILES[1], 4 * MODEL_TILES[1]));
-    let bench = Bench::new(ctx, open(gpu, false)?, &[layout], false)?;
+    let bench = Bench::new(ctx, open(gpu)?, &[layout], &[], &[])?;
     let mut matrix = random::<f64>(ctx, (layout.rows, layout.cols), 0, false);
     let tile = whole(Array::exclusive(matrix.as_mut()), layout)?;
     let rate = |ctx: Ctx, is_upload| {

@@ -63,6 +63,25 @@ fn on_the_shipped_platforms_gpus_and_time_models_pay() {
 }
 
 #[test]
+fn on_the_h200_figures_tenon_beats_copying_in_and_out() {
+    const OF_RESIDENT: usize = 7;
+    const OVER_BASELINE: usize = 8;
+    let targets = [
+        ("dgemm", OF_RESIDENT, 0.85),
+        ("dpotrf", OVER_BASELINE, 1.5),
+        ("dgetrf", OVER_BASELINE, 1.5),
+        ("dgeqrf", OVER_BASELINE, 1.5),
+    ];
+    for ((routine, index, target), order) in targets.into_iter().flat_map(|target| [(target, 16384), (target, 32768)]) {
+        let table = simulate(&format!("{routine} {order} --platform h100 --policy dmdas --baseline 12"), "").unwrap();
+        assert!(column(&table, index)[0] >= target, "{table}");
+    }
+    // The baseline copies three tiles at 0.5 GB/s.
+    let table = simulate("dgemm 1000 --tile 1000 --policy dmda --baseline 0.5", SIMPLE).unwrap();
+    assert_eq!([OF_RESIDENT, OVER_BASELINE].map(|index| column(&table, index)[0]), [0.806, 1.19]);
+}
+
+#[test]
 fn a_local_description_can_be_read_back_and_traced() {
     let (description, trace) = (simulate("zgetrf 40 --tile 8 --describe", "").unwrap(), NamedTempFile::new().unwrap());
     assert!(description.contains("[core.kernels.lu_update]"));
@@ -86,6 +105,8 @@ fn each_refusal_names_its_cause() {
         ("dgemm 999999", SIMPLE, "sizes are limited to 200000"),
         ("dgemm 100 --gpus 2", SIMPLE, "only 1 GPUs"),
         ("dgemm 100 --policy fifo", SIMPLE, "the policies are eager"),
+        ("dgemm 100 --gpus 0 --baseline 9", SIMPLE, "needs a platform with a GPU"),
+        ("dgemm 100 --baseline 0", SIMPLE, "expected a positive number"),
         ("dgemm 100 --measure", SIMPLE, "needs --platform local"),
         ("dgemm 100 --platform saturn", "", "cannot use the platform \"saturn\": it cannot be read"),
         ("dgemm 100", &SIMPLE.replace("gflops = 2\n", "gflops = -2\n"), "line 3: -2 is not between"),

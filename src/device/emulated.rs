@@ -7,11 +7,13 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use super::{
-    Body, Buffer, Description, Device, Emulation, Fault, Fence, Injection, Kernel, LANES, Loan, Rect, Stage, Tile, lock,
+    Body, Buffer, Description, Device, Emulation, Fault, Fence, Injection, Kernel, LANES, Loan, Rect, Stage, Tile,
+    Window, lock,
 };
 
-/// Small, so that tests cut tiles into several copies.
-const CHUNK_BYTES: usize = 16 << 10;
+/// A copy moves this share of the memory, within these bounds, so that tests cut tiles into several copies.
+const CHUNKS: usize = 64;
+const CHUNK_BYTES: [usize; 2] = [512, 16 << 10];
 /// What the first device claims, so that policies give it work. The second claims half, the third a third.
 const CLAIMED_GFLOPS: f64 = 400.0;
 const WORD: usize = size_of::<u128>();
@@ -42,7 +44,7 @@ struct Upload {
 
 struct Launch {
     kernel: Kernel,
-    operands: Vec<Buffer>,
+    operands: Vec<Window>,
     after: Fence,
 }
 
@@ -53,8 +55,9 @@ impl<'a> Emulated<'a> {
         state.attempt(Stage::Start)?;
         let description = Description {
             name: "emulated".into(),
+            capacity_bytes: memory,
             free_bytes: memory,
-            chunk_bytes: CHUNK_BYTES,
+            chunk_bytes: (memory / CHUNKS).clamp(CHUNK_BYTES[0], CHUNK_BYTES[1]),
             gflops: CLAIMED_GFLOPS / (index + 1) as f64,
             single_speedup: 2.0,
         };
@@ -79,7 +82,7 @@ impl Device for Emulated<'_> {
     }
 
     fn upload(&self, _worker: usize, from: &Loan, to: Buffer) -> Result<Fence, Fault> {
-        let mut staged = vec![u8::MAX; from.column_bytes() * from.part().cols.len()];
+        let mut staged = vec![u8::MAX; from.bytes()];
         from.gather(&mut staged);
         let mut state = lock(&self.state);
         state.check()?;
@@ -87,17 +90,17 @@ impl Device for Emulated<'_> {
         Ok(state.landed + state.uploads.len() as Fence)
     }
 
-    fn download(&self, _worker: usize, from: Buffer, to: &mut Loan) -> Result<(), Fault> {
-        let mut staged = vec![0; to.column_bytes() * to.part().cols.len()];
+    fn download(&self, _worker: usize, from: &Window, deliver: &mut dyn FnMut(&[u8])) -> Result<(), Fault> {
+        let mut staged = vec![u8::MAX; from.buffer.layout.of_part(&from.part).bytes()];
         let mut state = lock(&self.state);
         state.attempt(Stage::Download)?;
-        state.tile(from).lend_part(to.part().clone(), false).gather(&mut staged);
+        state.tile(from.buffer).lend_part(from.part.clone(), false).gather(&mut staged);
         drop(state);
-        to.scatter(&staged);
+        deliver(&staged);
         Ok(())
     }
 
-    fn launch(&self, lane: usize, kernel: &Kernel, operands: &[Buffer], after: Fence) -> Result<(), Fault> {
+    fn launch(&self, lane: usize, kernel: &Kernel, operands: &[Window], after: Fence) -> Result<(), Fault> {
         assert!(kernel.is_portable());
         let mut state = lock(&self.state);
         state.attempt(Stage::Launch)?;
@@ -154,7 +157,7 @@ impl State {
     }
 
     fn run(&mut self, Launch { kernel, operands, .. }: &Launch, body: Body) {
-        let mut distinct = operands.clone();
+        let mut distinct: Vec<_> = operands.iter().map(|window| window.buffer).collect();
         distinct.sort_by_key(|buffer| buffer.offset);
         distinct.dedup_by_key(|buffer| buffer.offset);
         let mut rest = &mut self.memory[..];
@@ -164,12 +167,14 @@ impl State {
                 (buffer.offset, Tile::pitched(memory, buffer.layout))
             })
             .collect();
-        // A device does not know what a kernel writes; an operand that is given twice is only read.
-        let lend = |buffer: &Buffer| {
-            let is_single = operands.iter().filter(|other| other.offset == buffer.offset).count() == 1;
-            tiles.iter().find(|(offset, _)| *offset == buffer.offset).map(|(_, tile)| tile.lend(is_single))
+        // A device does not know what a kernel writes. Operands that overlap are only read.
+        let lend = |Window { buffer, part }: &Window| {
+            let overlaps = |other: &&Window| other.buffer.offset == buffer.offset && other.part.overlaps(part);
+            let (_, tile) = tiles.iter().find(|(offset, _)| *offset == buffer.offset)?;
+            Some(tile.lend_part(part.clone(), operands.iter().filter(overlaps).count() == 1))
         };
         let mut loans: Vec<_> = operands.iter().filter_map(lend).collect();
-        body(kernel, &mut loans).expect("portable kernels do not break down");
+        // A device goes on after a breakdown, which shows only in the kernel's results.
+        _ = body(kernel, &mut loans);
     }
 }

@@ -11,15 +11,15 @@ const COLUMN_ALIGNMENT: usize = 128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
     Scalar(Precision),
-    /// A 32-bit row number that counts from 1 at the top of its panel, as cuSOLVER's do.
-    Pivot,
+    /// A 32-bit row number that counts from 1 at the top of its panel, as cuSOLVER's pivots and `info` do.
+    Index,
 }
 
 impl Element {
     pub fn bytes(self) -> usize {
         match self {
             Self::Scalar(precision) => precision.bytes(),
-            Self::Pivot => size_of::<u32>(),
+            Self::Index => size_of::<u32>(),
         }
     }
 }
@@ -61,6 +61,11 @@ impl Layout {
         self.rows * self.cols * self.element.bytes()
     }
 
+    /// The size of a part, as if it were a tile.
+    pub fn of_part(self, part: &Rect) -> Self {
+        Self { rows: part.rows.len(), cols: part.cols.len(), ..self }
+    }
+
     /// Bytes from one column to the next on a device.
     pub fn pitch(self) -> usize {
         (self.rows * self.element.bytes()).next_multiple_of(COLUMN_ALIGNMENT)
@@ -98,13 +103,32 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// Where `part` starts.
-    pub(super) fn offset_of(self, part: &Rect) -> usize {
-        self.offset + part.cols.start * self.layout.pitch() + part.rows.start * self.layout.element.bytes()
+    pub fn whole(self) -> Window {
+        Window { buffer: self, part: self.layout.whole() }
     }
 
     pub(super) fn end(self) -> usize {
         self.offset + self.layout.device_bytes()
+    }
+}
+
+/// A part of a tile on a device.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub buffer: Buffer,
+    pub part: Rect,
+}
+
+impl Window {
+    /// Where it starts in the reserved memory.
+    pub(super) fn offset(&self) -> usize {
+        let Self { buffer: Buffer { offset, layout }, part } = self;
+        offset + part.cols.start * layout.pitch() + part.rows.start * layout.element.bytes()
+    }
+
+    /// The size of one of its columns, and their number.
+    pub(super) fn lines(&self) -> (usize, usize) {
+        (self.part.rows.len() * self.buffer.layout.element.bytes(), self.part.cols.len())
     }
 }
 
@@ -115,7 +139,7 @@ pub struct Grid {
     /// Where each row of tiles starts, and then where the last ends.
     pub row_cuts: Vec<usize>,
     pub col_cuts: Vec<usize>,
-    /// The part of the diagonal tiles that is ours.
+    /// The part that is ours. Tiles that the diagonal crosses must be tall for a lower one, and wide for an upper one.
     pub triangle: Option<Uplo>,
 }
 
@@ -135,16 +159,21 @@ impl Grid {
         (self.row_cuts.len() - 1, self.col_cuts.len() - 1)
     }
 
-    /// Each tile's first row, first column and layout, column by column.
+    /// A tile's first row, first column and layout. One that the diagonal crosses starts on it.
+    pub fn tile(&self, row: usize, col: usize) -> (usize, usize, Layout) {
+        let ([top, bottom], [left, right]) =
+            ([row, row + 1].map(|at| self.row_cuts[at]), [col, col + 1].map(|at| self.col_cuts[at]));
+        assert!(top < bottom && left < right, "cuts must increase");
+        let corner = top.max(left);
+        let triangle = self.triangle.filter(|_| corner < bottom.min(right));
+        let (top, left) = if triangle.is_some() { (corner, corner) } else { (top, left) };
+        (top, left, Layout { element: self.element, rows: bottom - top, cols: right - left, triangle })
+    }
+
+    /// All the tiles, column by column.
     pub fn tiles(&self) -> impl Iterator<Item = (usize, usize, Layout)> {
-        self.col_cuts.windows(2).flat_map(move |cols| {
-            self.row_cuts.windows(2).map(move |rows| {
-                assert!(rows[0] < rows[1] && cols[0] < cols[1], "cuts must increase");
-                let triangle = self.triangle.filter(|_| rows == cols);
-                let (height, width) = (rows[1] - rows[0], cols[1] - cols[0]);
-                (rows[0], cols[0], Layout { element: self.element, rows: height, cols: width, triangle })
-            })
-        })
+        let (rows, cols) = self.shape();
+        (0..cols).flat_map(move |col| (0..rows).map(move |row| self.tile(row, col)))
     }
 }
 

@@ -11,8 +11,8 @@ mod selection;
 mod tile;
 
 pub use emulated::Emulated;
-pub use kernel::{Body, Breakdown, Form, Kernel, KernelKind};
-pub use layout::{Buffer, Element, Grid, Layout, Rect};
+pub use kernel::{Body, Breakdown, Factor, Form, Kernel, KernelKind};
+pub use layout::{Buffer, Element, Grid, Layout, Rect, Window};
 pub use selection::{Emulation, Injection, MAX_DEVICES, Selection, Stage};
 pub use tile::{Array, Loan, Tile};
 
@@ -37,6 +37,8 @@ pub enum Fault {
 #[derive(Clone, Debug)]
 pub struct Description {
     pub name: String,
+    /// What a call could take if the device were its own. Plans go by this, so other users do not change the bits.
+    pub capacity_bytes: usize,
     /// The most that [`Device::reserve`] should ask for.
     pub free_bytes: usize,
     /// The most that one copy moves.
@@ -51,17 +53,22 @@ pub struct Description {
 pub trait Device: Sync {
     fn description(&self) -> &Description;
 
+    /// Loads whatever this kind of kernel needs, before it is launched.
+    fn prepare(&mut self, _kernel: &Kernel) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// Allocates the memory in which [`Buffer`]s lie. It may succeed once.
     fn reserve(&mut self, bytes: usize) -> Result<(), Fault>;
 
     /// Starts to copy a part of a tile to the same part of `to`. The loan is not needed afterwards.
     fn upload(&self, worker: usize, from: &Loan, to: Buffer) -> Result<Fence, Fault>;
 
-    /// Copies a part of `from` home and waits for it. A failure leaves `to` as it was.
-    fn download(&self, worker: usize, from: Buffer, to: &mut Loan) -> Result<(), Fault>;
+    /// Waits for a copy of `from`, and gives it to `deliver` as [`Loan::scatter`] takes it. A failure delivers nothing.
+    fn download(&self, worker: usize, from: &Window, deliver: &mut dyn FnMut(&[u8])) -> Result<(), Fault>;
 
     /// Queues a portable kernel, to start once the uploads have reached `after`.
-    fn launch(&self, lane: usize, kernel: &Kernel, operands: &[Buffer], after: Fence) -> Result<(), Fault>;
+    fn launch(&self, lane: usize, kernel: &Kernel, operands: &[Window], after: Fence) -> Result<(), Fault>;
 
     /// How many of a lane's kernels have finished since this was last asked. It does not wait.
     fn collect(&self, lane: usize) -> Result<usize, Fault>;

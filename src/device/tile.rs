@@ -51,10 +51,10 @@ impl<'a> Array<'a> {
             .find_map(|form| Some((Self::shared(form.apply(view))?, form)))
     }
 
-    /// One column of pivots.
-    pub fn pivots(pivots: &'a mut [u32]) -> Self {
-        let (start, rows) = (pivots.as_mut_ptr().cast(), pivots.len());
-        Self { start, element: Element::Pivot, rows, cols: 1, stride: rows, writable: true, borrow: PhantomData }
+    /// One column of indices.
+    pub fn indices(indices: &'a mut [u32]) -> Self {
+        let (start, rows) = (indices.as_mut_ptr().cast(), indices.len());
+        Self { start, element: Element::Index, rows, cols: 1, stride: rows, writable: true, borrow: PhantomData }
     }
 
     /// Cuts the array up, in the order of [`Grid::tiles`].
@@ -140,14 +140,14 @@ impl Loan<'_> {
         unsafe { MatMut::from_raw_parts(start.cast(), self.part.rows.len(), self.part.cols.len(), 1, stride) }
     }
 
-    pub fn pivots(&self) -> &[u32] {
-        // SAFETY: the first column of the part holds this many pivots, and nobody writes it while it is lent.
-        unsafe { std::slice::from_raw_parts(self.start(Element::Pivot, false).cast(), self.part.rows.len()) }
+    pub fn indices(&self) -> &[u32] {
+        // SAFETY: the first column of the part holds this many indices, and nobody writes it while it is lent.
+        unsafe { std::slice::from_raw_parts(self.start(Element::Index, false).cast(), self.part.rows.len()) }
     }
 
-    pub fn pivots_mut(&mut self) -> &mut [u32] {
-        // SAFETY: the first column of the part holds this many pivots, and this loan is the only one of it.
-        unsafe { std::slice::from_raw_parts_mut(self.start(Element::Pivot, true).cast(), self.part.rows.len()) }
+    pub fn indices_mut(&mut self) -> &mut [u32] {
+        // SAFETY: the first column of the part holds this many indices, and this loan is the only one of it.
+        unsafe { std::slice::from_raw_parts_mut(self.start(Element::Index, true).cast(), self.part.rows.len()) }
     }
 
     fn start(&self, element: Element, to_write: bool) -> *mut u8 {
@@ -155,9 +155,9 @@ impl Loan<'_> {
         self.tile.array.address(self.part.rows.start, self.part.cols.start)
     }
 
-    /// Bytes in one column of the part.
-    pub(super) fn column_bytes(&self) -> usize {
-        self.part.rows.len() * self.tile.layout.element.bytes()
+    /// The size of the part.
+    pub(super) fn bytes(&self) -> usize {
+        self.tile.layout.of_part(&self.part).bytes()
     }
 
     /// Copies the part to `staging`, one column straight after another.
@@ -169,8 +169,8 @@ impl Loan<'_> {
         }
     }
 
-    /// The reverse of [`Self::gather`].
-    pub(super) fn scatter(&mut self, staging: &[u8]) {
+    /// Overwrites the part with `staging`, which holds one column straight after another.
+    pub fn scatter(&mut self, staging: &[u8]) {
         assert!(self.exclusive);
         for (column, staged) in self.columns() {
             // SAFETY: `column` starts this many bytes of the part, and this loan is the only one of it.

@@ -4,14 +4,13 @@
 
 mod devices;
 mod job;
-pub mod sharing;
 mod strict;
 pub mod tasks;
 #[cfg(test)]
 mod tests;
 mod tracing;
 
-pub use crate::blas::level3::{gemm_triangle, rank_2k, trmm};
+pub use job::{Job, Request};
 
 use crate::blas::level3;
 use crate::context::Ctx;
@@ -22,6 +21,12 @@ use crate::tuning::{Routine, Shape};
 #[inline(always)]
 fn may_be_tasks(ctx: Ctx, shape: Shape) -> bool {
     ctx.profile().tasks.may_take(shape)
+}
+
+/// The one test that a routine with a program only for devices pays for.
+#[inline(always)]
+pub fn may_use_devices(ctx: Ctx, shape: Shape) -> bool {
+    ctx.profile().tasks.may_take_to_devices(shape)
 }
 
 /// C := alpha·A·B + beta·C
@@ -38,7 +43,8 @@ fn routed_gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b:
     if ctx.is_strict() {
         return strict::gemm(ctx, c, alpha, a, b, beta);
     }
-    if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()]) || tasks::gemm(ctx, c.reborrow(), alpha, a, b, beta).is_none()
+    if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()])
+        || tasks::gemm(ctx, c.reborrow(), None, alpha, [a, b], beta).is_none()
     {
         level3::gemm(ctx, c, alpha, a, b, beta);
     }
@@ -50,7 +56,7 @@ pub fn gemm_in_three<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<
     if ctx.is_tiny::<T>(shape) || ctx.is_strict() {
         return gemm(ctx, c, alpha, a, b, beta);
     }
-    if may_be_tasks(ctx, shape) && tasks::gemm(ctx, c.reborrow(), alpha, a, b, beta).is_some() {
+    if may_be_tasks(ctx, shape) && tasks::gemm(ctx, c.reborrow(), None, alpha, [a, b], beta).is_some() {
         return;
     }
     let team = ctx.with_threads(ctx.plan::<T>(Routine::Gemm, shape).threads);
@@ -64,7 +70,7 @@ pub fn gemm_in_three<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<
 #[allow(clippy::too_many_arguments, reason = "they are those of BLAS")]
 pub fn symm<T: Scalar>(
     ctx: Ctx,
-    c: MatMut<T>,
+    mut c: MatMut<T>,
     side: Side,
     symmetry: Symmetry,
     alpha: T,
@@ -76,14 +82,58 @@ pub fn symm<T: Scalar>(
     if ctx.is_strict() {
         return strict::symm(ctx, c, side, symmetry, alpha, a, uplo, b, beta);
     }
-    level3::symm(ctx, c, side, symmetry, alpha, a, uplo, b, beta);
+    if !may_use_devices(ctx, [c.rows(), c.cols(), a.rows()])
+        || tasks::symm(ctx, c.reborrow(), (symmetry, side, uplo), alpha, [a, b], beta).is_none()
+    {
+        level3::symm(ctx, c, side, symmetry, alpha, a, uplo, b, beta);
+    }
+}
+
+/// As [`gemm`], in one triangle of C.
+#[inline]
+pub fn gemm_triangle<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, uplo: Uplo, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+    if !may_use_devices(ctx, [c.rows(), c.cols(), a.cols()])
+        || tasks::gemm(ctx, c.reborrow(), Some(uplo), alpha, [a, b], beta).is_none()
+    {
+        level3::gemm_triangle(ctx, c, uplo, alpha, a, b, beta);
+    }
+}
+
+/// C := alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C, or its Hermitian form, in one triangle.
+#[inline]
+#[allow(clippy::too_many_arguments, reason = "they are those of BLAS")]
+pub fn rank_2k<T: Scalar>(
+    ctx: Ctx,
+    mut c: MatMut<T>,
+    uplo: Uplo,
+    symmetry: Symmetry,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+) {
+    if !may_use_devices(ctx, [c.rows(), c.cols(), a.cols()])
+        || tasks::rank_2k(ctx, c.reborrow(), (symmetry, uplo), alpha, [a, b], beta).is_none()
+    {
+        level3::rank_2k(ctx, c, uplo, symmetry, alpha, a, b, beta);
+    }
+}
+
+/// B := alpha·A·B, or B := alpha·B·A.
+#[inline]
+pub fn trmm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: MatMut<T>) {
+    if !may_use_devices(ctx, [b.rows(), b.cols(), a.order()])
+        || tasks::trmm(ctx, side, alpha, a, b.reborrow()).is_none()
+    {
+        level3::trmm(ctx, side, alpha, a, b);
+    }
 }
 
 /// C := alpha·A·Aᵀ + beta·C, or with Aᴴ, in one triangle.
 #[inline]
 pub fn rank_k<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, uplo: Uplo, symmetry: Symmetry, alpha: T, a: MatRef<T>, beta: T) {
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()])
-        || tasks::rank_k(ctx, c.reborrow(), uplo, symmetry, alpha, a, beta).is_none()
+        || tasks::rank_k(ctx, c.reborrow(), (symmetry, uplo), alpha, a, beta).is_none()
     {
         level3::rank_k(ctx, c, uplo, symmetry, alpha, a, beta);
     }
@@ -104,9 +154,9 @@ pub fn trsm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: 
 #[inline]
 pub fn cholesky<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo) -> Result<(), NotPositive> {
     if may_be_tasks(ctx, [a.rows(); 3])
-        && let Some(report) = tasks::cholesky(ctx, a.reborrow(), uplo)
+        && let Some((outcome, _)) = tasks::cholesky(ctx, a.reborrow(), uplo)
     {
-        return report.breakdown.map_or(Ok(()), |breakdown| Err(NotPositive { order: breakdown.0 + 1 }));
+        return outcome;
     }
     factor::cholesky(ctx, if uplo == Uplo::Lower { a } else { a.transpose() })
 }

@@ -13,9 +13,9 @@ use crate::tuning::{Database, Overrides, Policy, Profile, Route};
 
 const ROUTINES: usize = 6;
 
-/// Two devices with room for a few of a routine's square tiles, or of its blocks of columns.
+/// Two devices with room for a few of a routine's square tiles, or of its strips.
 fn small_devices(routine: usize) -> &'static str {
-    if routine < 4 { "emulated:2,memory=8K/4K" } else { "emulated:2,memory=24K/14K" }
+    if routine < 3 { "emulated:2,memory=8K/4K" } else { "emulated:2,memory=24K/14K" }
 }
 
 fn context(policy: Policy, threads: usize, devices: &str) -> Context {
@@ -50,7 +50,7 @@ fn check<T: Scalar>(context: &Context, routine: usize, random: &mut Random) -> (
             let (a, b) = (random.operand(a.as_ref()), Operand::new(b.as_ref(), by_rows, 1));
             let (a, b) = (a.as_ref(), b.as_ref().transpose().conj_if(adjoint));
             level3::gemm(plain, reference, alpha, a, b, beta);
-            tasks::gemm(ctx, c, alpha, a, b, beta)
+            tasks::gemm(ctx, c, None, alpha, [a, b], beta)
         }
         1 => {
             let (symmetry, a) = (random.pick(&[Symmetry::Symmetric, Symmetry::Hermitian]), random.matrix::<T>(m, k));
@@ -61,7 +61,7 @@ fn check<T: Scalar>(context: &Context, routine: usize, random: &mut Random) -> (
                 (alpha, beta) = (T::from_real(alpha.re()), T::from_real(beta.re()));
             }
             level3::rank_k(plain, reference, uplo, symmetry, alpha, a, beta);
-            tasks::rank_k(ctx, c, uplo, symmetry, alpha, a, beta)
+            tasks::rank_k(ctx, c, (symmetry, uplo), alpha, a, beta)
         }
         2 => {
             let (side, diag) = (random.pick(&[Side::Left, Side::Right]), random.pick(&[Diag::Unit, Diag::NonUnit]));
@@ -74,7 +74,7 @@ fn check<T: Scalar>(context: &Context, routine: usize, random: &mut Random) -> (
         }
         3 => {
             factor::cholesky(plain, if uplo == Uplo::Lower { reference } else { reference.transpose() }).unwrap();
-            tasks::cholesky(ctx, c, uplo)
+            tasks::cholesky(ctx, c, uplo).map(|(outcome, report)| outcome.map(|()| report).unwrap())
         }
         4 => {
             let (mut pivots, mut expected_pivots) = (vec![0; m.min(n)], vec![0; m.min(n)]);
@@ -126,20 +126,32 @@ fn devices_smaller_than_the_matrix_give_right_answers() {
     }
 }
 
-/// Each copy here is one chunk and there is one core, so no tile can come home in part.
 #[test]
-fn every_routine_recovers_from_a_fault_at_any_stage() {
-    let mut random = Random(3);
-    for (routine, stage) in
-        (0..ROUTINES).flat_map(|routine| ["launch", "kernel", "upload"].map(|stage| (routine, stage)))
-    {
-        let mut recovered = 0;
-        for nth in 1..=8 {
-            let devices = format!("{},fault={stage}@{nth}", small_devices(routine));
-            let report = check::<f64>(&context(random.pick(&Policy::ALL), 1, &devices), routine, &mut random).1;
-            recovered += usize::from(report.fault.is_some());
+fn with_devices_the_bits_repeat_under_every_policy() {
+    for (routine, policy) in (0..ROUTINES).flat_map(|routine| Policy::ALL.map(|policy| (routine, policy))) {
+        let context = context(policy, 3, small_devices(routine));
+        let run = || check::<f64>(&context, routine, &mut Random(routine as u64));
+        let (first, report) = run();
+        for (again, other) in [(); 4].map(|()| run()) {
+            assert_eq!((format!("{first:?}"), &report.device_tasks), (format!("{again:?}"), &other.device_tasks));
         }
-        assert!(recovered > 0, "routine {routine}, {stage}");
+    }
+}
+
+#[test]
+fn every_routine_recovers_from_a_fault_of_any_kind_at_any_point() {
+    let (mut random, stages) = (Random(3), ["launch", "kernel", "upload", "download"]);
+    for (routine, stage) in (0..ROUTINES).flat_map(|routine| stages.map(|stage| (routine, stage))) {
+        let mut faults = 0;
+        for policy in [Policy::Dmdas, Policy::Dm, random.pick(&Policy::ALL)] {
+            let (seed, threads) = (random.below(1000) as u64, 1 + random.below(3));
+            let strikes = |nth: &usize| {
+                let devices = format!("{},fault={stage}@{nth}", small_devices(routine));
+                check::<f64>(&context(policy, threads, &devices), routine, &mut Random(seed)).1.fault.is_some()
+            };
+            faults += (1..).take_while(strikes).count();
+        }
+        assert!(faults > 0, "routine {routine}, {stage}");
     }
     for (routine, fault) in (0..ROUTINES).flat_map(|routine| ["start", "alloc"].map(|fault| (routine, fault))) {
         let report =

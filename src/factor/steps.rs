@@ -117,7 +117,7 @@ mod tests {
             assert!(graph.tasks().map(|task| graph.step(task)).eq(Step::all(panels, blocks)));
             for (panel, block) in Step::all(panels, blocks).map(Step::operands) {
                 let buffer = if panel == block { Access::write } else { Access::read }(blocks + panel % buffers);
-                inferred.submit(0, &[buffer, Access::update(block)]);
+                inferred.submit(0, [buffer, Access::update(block)]);
             }
             for task in graph.tasks() {
                 let mut successors: [Vec<_>; 2] =

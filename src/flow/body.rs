@@ -1,12 +1,12 @@
 //! The kernels, as a core runs them.
 
-use crate::blas::level3::{gemm, rank_k, trmm, trsm};
+use crate::blas::level3::{gemm, gemm_triangle, rank_k, symm, trmm, trsm};
 use crate::context::Ctx;
-use crate::device::{Breakdown, Element, Kernel, Loan};
+use crate::device::{Breakdown, Element, Factor, Kernel, Loan};
 use crate::factor;
-use crate::matrix::{C32, C64, MatMut, MatRef, Matrix, Real, Scalar, Side, Uplo};
+use crate::matrix::{C32, C64, MatMut, MatRef, Matrix, Real, Scalar, Side, Symmetry, Uplo};
 
-/// Runs a kernel on the calling thread.
+/// Runs a kernel on the calling thread. The reductions bring bodies of their own.
 pub fn run_kernel(ctx: Ctx, kernel: &Kernel, operands: &mut [Loan]) -> Result<(), Breakdown> {
     let Some(Element::Scalar(precision)) = operands.last().map(|result| result.layout().element) else {
         unreachable!("a kernel's result is a matrix")
@@ -16,33 +16,49 @@ pub fn run_kernel(ctx: Ctx, kernel: &Kernel, operands: &mut [Loan]) -> Result<()
 
 fn run<T: Scalar>(ctx: Ctx, kernel: &Kernel, operands: &mut [Loan]) -> Result<(), Breakdown> {
     let (result, others) = operands.split_last_mut().expect("a kernel has a result");
-    let (result, input) = (result.matrix_mut::<T>(), |index: usize| others[index].matrix::<T>());
+    let (mut result, input) = (result.matrix_mut::<T>(), |index: usize| others[index].matrix::<T>());
     let scalar = |C64 { re, im }| T::from_parts(T::Real::from_f64(re), T::Real::from_f64(im));
+    let triangle = |Factor { uplo, form, diag, .. }| form.apply(input(0)).triangle(form.triangle(uplo), diag);
     match *kernel {
-        Kernel::Gemm { a, b, alpha, beta } => {
-            gemm(ctx, result, scalar(alpha), a.apply(input(0)), b.apply(input(1)), scalar(beta));
+        Kernel::Gemm { a, b, alpha, beta, triangle } => {
+            let (a, b) = (a.apply(input(0)), b.apply(input(1)));
+            match triangle {
+                Some(uplo) => gemm_triangle(ctx, result, uplo, scalar(alpha), a, b, scalar(beta)),
+                None => gemm(ctx, result, scalar(alpha), a, b, scalar(beta)),
+            }
         }
         Kernel::RankK { symmetry, uplo, a, alpha, beta } => {
             rank_k(ctx, result, uplo, symmetry, scalar(alpha), a.apply(input(0)), scalar(beta));
         }
-        Kernel::Trsm { side, uplo, diag, a, alpha } => {
-            trsm(ctx, side, scalar(alpha), a.apply(input(0)).triangle(a.triangle(uplo), diag), result);
+        Kernel::Symm { symmetry, side, uplo, alpha, beta } => {
+            symm(ctx, result, side, symmetry, scalar(alpha), input(0), uplo, input(1), scalar(beta));
         }
-        Kernel::Potrf { uplo, top } => {
-            let lower = if uplo == Uplo::Lower { result } else { result.transpose() };
-            factor::cholesky(ctx, lower).map_err(|minor| Breakdown(top + minor.order - 1))?;
+        Kernel::Add { alpha, beta } => {
+            let (a, alpha, beta) = (input(0), scalar(alpha), scalar(beta));
+            result.update(|row, col, old| alpha * a.get(row, col) + if beta == T::ZERO { beta } else { beta * old });
         }
-        Kernel::LuPanel { top } => {
-            let pivots = others[0].pivots_mut();
-            factor::lu(ctx, result.split_at_row(top).1, pivots);
+        Kernel::Trsm { factor, alpha } => trsm(ctx, factor.side, scalar(alpha), triangle(factor), result),
+        Kernel::Trmm { factor, alpha } => trmm(ctx, factor.side, scalar(alpha), triangle(factor), result),
+        Kernel::Potrf { uplo } => {
+            let outcome = factor::cholesky(ctx, if uplo == Uplo::Lower { result } else { result.transpose() });
+            others[0].indices_mut()[0] = outcome.map_or_else(|minor| minor.order as u32, |()| 0);
+            outcome.map_err(|_| Breakdown)?;
+        }
+        Kernel::LuPanel => {
+            let pivots = others[0].indices_mut();
+            factor::lu(ctx, result, pivots);
             pivots.iter_mut().for_each(|pivot| *pivot += 1);
         }
-        Kernel::LuUpdate { top } => {
-            lu_update(ctx, &others[..1], input(1).split_at_row(top).1, result.split_at_row(top).1);
+        Kernel::LuUpdate => lu_update(ctx, &others[..1], input(1), result),
+        Kernel::LuSwap => swap_rows(ctx, others, result),
+        Kernel::QrPanel => qr_panel(ctx, others[0].matrix_mut(), result),
+        Kernel::QrFactors => qr_factors(ctx, input(0), input(1), result),
+        Kernel::QrUpdate { side: Side::Left, adjoint } => qr_update(ctx, input(0), input(1), adjoint, result),
+        // C Q is the transpose of conj(Q)ᴴ Cᵀ.
+        Kernel::QrUpdate { side: Side::Right, adjoint } => {
+            qr_update(ctx, input(0).conj_if(true), input(1).conj_if(true), !adjoint, result.transpose());
         }
-        Kernel::LuSwap { top } => swap_rows(ctx, others, result.split_at_row(top).1),
-        Kernel::QrPanel { top } => qr_panel(ctx, others[0].matrix_mut(), result.split_at_row(top).1),
-        Kernel::QrUpdate { top } => qr_update(ctx, input(0), input(1).split_at_row(top).1, result.split_at_row(top).1),
+        Kernel::Tridiagonal { .. } | Kernel::Bidiagonal => unreachable!("{kernel:?} has a body of its own"),
     }
     Ok(())
 }
@@ -52,7 +68,7 @@ fn swap_rows<T: Scalar>(ctx: Ctx, panels: &[Loan], a: MatMut<T>) {
     let mut rows = Vec::new();
     for panel in panels {
         let top = rows.len() as u32;
-        rows.extend(panel.pivots().iter().map(|pivot| top + pivot - 1));
+        rows.extend(panel.indices().iter().map(|pivot| top + pivot - 1));
     }
     factor::swap_rows(ctx, a, 0, &rows);
 }
@@ -73,23 +89,40 @@ fn qr_panel<T: Scalar>(ctx: Ctx, mut factors: MatMut<T>, mut panel: MatMut<T>) {
         let mut r = r.as_mut().into_block(0..width, 0..width);
         factor::qr_with_factor(ctx, v.reborrow(), &mut tau[..width], t.reborrow(), r.reborrow());
         v.row_range(0..width).update(|row, col, below| if row <= col { r[(row, col)] } else { below });
-        qr_update(ctx, t.as_ref(), v.as_ref(), panel.reborrow());
+        qr_update(ctx, t.as_ref(), v.as_ref(), true, panel.reborrow());
         panel.take_rows(width);
     }
 }
 
-/// C -= V Tᴴ Vᴴ C, for each slice in turn. R still lies above the top triangle of V.
-fn qr_update<T: Scalar>(ctx: Ctx, factors: MatRef<T>, panel: MatRef<T>, mut columns: MatMut<T>) {
-    let mut room = Matrix::zeros(factors.rows(), columns.cols());
-    for start in (0..panel.cols()).step_by(factors.rows()) {
+/// With D = diag(τ) and S the strict upper triangle of VᴴV, each slice has T = D (I + S D)⁻¹.
+fn qr_factors<T: Scalar>(ctx: Ctx, tau: MatRef<T>, panel: MatRef<T>, factors: MatMut<T>) {
+    let inner = factors.rows();
+    for (index, t) in factors.col_chunks(inner).enumerate() {
+        let (start, width) = (index * inner, t.cols());
+        let (v1, v2) = panel.block(start..panel.rows(), start..start + width).split_at_row(width);
+        let (mut t, mut gram) =
+            (t.into_block(0..width, 0..width), Matrix::from_fn(width, width, |i, j| v1.unit_lower().get(i, j)));
+        trmm(ctx, Side::Left, T::ONE, v1.unit_lower().adjoint(), gram.as_mut());
+        rank_k(ctx, gram.as_mut(), Uplo::Upper, Symmetry::Hermitian, T::ONE, v2.adjoint(), T::ONE);
+        gram.as_mut().update(|_, col, entry| entry * tau.get(start + col, 0));
+        t.update(|row, col, _| if row == col { tau.get(start + col, 0) } else { T::ZERO });
+        trsm(ctx, Side::Right, T::ONE, gram.as_ref().transpose().unit_lower().transpose(), t);
+    }
+}
+
+/// C -= V T Vᴴ C, or the same with Tᴴ, for each slice in turn. R still lies above the top triangle of V.
+fn qr_update<T: Scalar>(ctx: Ctx, factors: MatRef<T>, panel: MatRef<T>, adjoint: bool, mut c: MatMut<T>) {
+    let (mut room, slices) = (Matrix::zeros(factors.rows(), c.cols()), panel.cols().div_ceil(factors.rows()));
+    for start in (0..slices).map(|step| factors.rows() * if adjoint { step } else { slices - 1 - step }) {
         let end = panel.cols().min(start + factors.rows());
         let (v1, v2) = panel.block(start..panel.rows(), start..end).split_at_row(end - start);
-        let (mut c1, mut work) = (columns.take_rows(end - start), room.as_mut().take_rows(end - start));
+        let (mut c1, mut c2) = c.row_range(start..panel.rows()).split_at_row(end - start);
+        let (t, mut work) = (factors.block(0..end - start, start..end).upper(), room.as_mut().take_rows(end - start));
         ctx.isa().copy(work.reborrow(), c1.as_ref());
         trmm(ctx, Side::Left, T::ONE, v1.unit_lower().adjoint(), work.reborrow());
-        gemm(ctx, work.reborrow(), T::ONE, v2.adjoint(), columns.as_ref(), T::ONE);
-        trmm(ctx, Side::Left, T::ONE, factors.block(0..end - start, start..end).upper().adjoint(), work.reborrow());
-        gemm(ctx, columns.reborrow(), -T::ONE, v2, work.as_ref(), T::ONE);
+        gemm(ctx, work.reborrow(), T::ONE, v2.adjoint(), c2.as_ref(), T::ONE);
+        trmm(ctx, Side::Left, T::ONE, if adjoint { t.adjoint() } else { t }, work.reborrow());
+        gemm(ctx, c2.reborrow(), -T::ONE, v2, work.as_ref(), T::ONE);
         trmm(ctx, Side::Left, T::ONE, v1.unit_lower(), work.reborrow());
         c1.update(|row, col, value| value - work[(row, col)]);
     }

@@ -1,62 +1,68 @@
-//! Gemm, rank-k updates, triangular solves and the factorizations as task programs.
+//! Products, solves and factorizations as task programs.
 //!
-//! A program is built from sizes alone, so the simulator runs the very same one without data.
+//! A program is built from sizes alone, so the simulator runs the very same one without data. Each function's comment
+//! lists, in brackets, the arrays that it declares.
 
 mod body;
-mod factorizations;
-mod products;
+mod builder;
+pub mod factorizations;
+pub mod polynomial;
+pub mod products;
 mod tiling;
+pub mod triangles;
+mod view;
+
+use std::ops::Range;
 
 pub use body::run_kernel;
-pub use tiling::Tiling;
+pub use builder::Builder;
+pub use tiling::{Cut, Tiling};
 
-use crate::device::{Array, Element, Form, Grid, Kernel, Tile};
-use crate::matrix::{C64, Diag, Precision, Side, Symmetry, Uplo};
-use crate::runtime::{DatumId, Graph};
+use crate::device::{Array, Factor, Form, Grid, Tile};
+use crate::matrix::{C64, Diag, Side, Symmetry, Uplo};
+use crate::runtime::Graph;
 use crate::tuning::{Routine, RoutineName, Shape};
 
-/// A whole call on column-major arrays.
+/// A whole call, as the database knows it. A routine without entries of its own goes by those of a relative.
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
     pub name: RoutineName,
-    /// The result is m × n, and k is the depth of a product or the order of a triangle. None is 0.
+    /// The result is m × n, and k is the depth of a product or the order of a triangle.
     pub shape: Shape,
-    /// What the call would be as a single task.
-    pub kernel: Kernel,
+    pub cut: Cut,
 }
 
 impl Call {
-    /// A routine's plainest variant, or `None` if it has no task program.
-    pub fn typical(name: RoutineName, shape: Shape) -> Option<Self> {
-        let (a, uplo, alpha, beta) = (Form::Plain, Uplo::Lower, C64::ONE, C64::ZERO);
-        let kernel = match name.1 {
-            Routine::Gemm => Kernel::Gemm { a, b: a, alpha, beta },
-            Routine::Syrk => Kernel::RankK { symmetry: Symmetry::Hermitian, uplo, a, alpha, beta },
-            Routine::Trsm => Kernel::Trsm { side: Side::Left, uplo, diag: Diag::NonUnit, a, alpha },
-            Routine::Potrf => Kernel::Potrf { uplo, top: 0 },
-            Routine::Getrf => Kernel::LuPanel { top: 0 },
-            Routine::Geqrf => Kernel::QrPanel { top: 0 },
-            _ => return None,
+    /// A call of the routine itself, or `None` if that has no task program.
+    pub fn typical(name: RoutineName, shape @ [m, n, _]: Shape) -> Option<Self> {
+        let cut = match name.1 {
+            Routine::Gemm | Routine::Syrk | Routine::Trsm => Cut::Squares,
+            Routine::Potrf => Cut::StripsOnDevices,
+            Routine::Getrf | Routine::Geqrf => Cut::strips(m, n),
+            Routine::Trmm => return None,
         };
-        Some(Self { name, shape, kernel })
+        Some(Self { name, shape, cut })
     }
 
+    /// The plainest variant of a typical call.
     pub fn program(&self, tiling: Tiling) -> Program {
-        let mut arrays = Arrays { precision: self.name.0, tile: tiling.tile, grids: Vec::new() };
-        let mut epilogue = None;
-        let graph = match self.kernel {
-            Kernel::Gemm { .. } | Kernel::RankK { .. } => products::product(&mut arrays, self, tiling.resident),
-            Kernel::Trsm { .. } => products::trsm(&mut arrays, self),
-            Kernel::Potrf { uplo, .. } => factorizations::cholesky(&mut arrays, self.shape[0], uplo),
-            Kernel::LuPanel { .. } => {
-                let (graph, swaps) = factorizations::lu(&mut arrays, self.shape);
-                epilogue = Some(swaps).filter(|swaps| !swaps.tasks().is_empty());
-                graph
-            }
-            Kernel::QrPanel { .. } => factorizations::qr(&mut arrays, self.shape, tiling.inner),
-            Kernel::LuUpdate { .. } | Kernel::LuSwap { .. } | Kernel::QrUpdate { .. } => unreachable!("not a routine"),
-        };
-        Program { grids: arrays.grids, graph, epilogue }
+        let (shape @ [m, n, _], form, uplo, alpha, beta) = (self.shape, Form::Plain, Uplo::Lower, C64::ONE, C64::ZERO);
+        let factor = Factor { side: Side::Left, uplo, form, diag: Diag::NonUnit };
+        self.build(tiling, &|p| match self.name.1 {
+            Routine::Gemm => products::gemm(p, shape, alpha, [form; 2], beta, None),
+            Routine::Syrk => products::rank_k(p, shape, (Symmetry::Hermitian, uplo), alpha, form, beta),
+            Routine::Trsm => triangles::trsm(p, shape, alpha, factor),
+            Routine::Trmm => triangles::trmm(p, shape, alpha, factor),
+            Routine::Potrf => factorizations::cholesky(p, n, uplo, 0),
+            Routine::Getrf => factorizations::lu(p, m, n, 0),
+            Routine::Geqrf => factorizations::qr(p, m, n, None),
+        })
+    }
+
+    pub fn build(&self, tiling: Tiling, program: &dyn Fn(&mut Builder)) -> Program {
+        let mut builder = Builder::new(self.name.0, tiling);
+        program(&mut builder);
+        builder.finish()
     }
 }
 
@@ -69,7 +75,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// The call's arrays, in the order of its kernel's operands.
+    /// The call's arrays, in the order in which they were declared.
     pub fn grids(&self) -> &[Grid] {
         &self.grids
     }
@@ -81,54 +87,10 @@ impl Program {
     }
 }
 
-/// The arrays that a program has declared.
-struct Arrays {
-    precision: Precision,
-    tile: usize,
-    grids: Vec<Grid>,
-}
-
-impl Arrays {
-    /// Declares the array that holds A, given the size of op(A), and cuts it into square tiles.
-    fn matrix(&mut self, form: Form, rows: usize, cols: usize, triangle: Option<Uplo>) -> Tiles {
-        let (rows, cols) = form.order(rows, cols);
-        let [row_cuts, col_cuts] = [rows, cols].map(|size| Grid::cuts(0..size, self.tile));
-        Tiles { form, ..self.add(Grid { element: Element::Scalar(self.precision), row_cuts, col_cuts, triangle }) }
-    }
-
-    fn add(&mut self, grid: Grid) -> Tiles {
-        let first = self.grids.iter().map(|grid| grid.shape().0 * grid.shape().1).sum();
-        let shape = grid.shape();
-        self.grids.push(grid);
-        Tiles { first, shape, form: Form::Plain }
-    }
-
-    fn graph(&self) -> Graph {
-        Graph::new(self.grids.iter().flat_map(Grid::tiles).map(|(_, _, layout)| layout))
-    }
-}
-
-/// The tiles of one array, indexed as those of op(A).
-#[derive(Clone, Copy)]
-struct Tiles {
-    first: DatumId,
-    shape: (usize, usize),
-    form: Form,
-}
-
-impl Tiles {
-    fn shape(self) -> (usize, usize) {
-        self.form.order(self.shape.0, self.shape.1)
-    }
-
-    fn at(self, row: usize, col: usize) -> DatumId {
-        let (row, col) = self.form.order(row, col);
-        self.first + col * self.shape.0 + row
-    }
-
-    /// The tiles of the transpose, if `condition` holds.
-    fn transposed_if(self, condition: bool) -> Self {
-        let flipped = if self.form == Form::Plain { Form::Transposed } else { Form::Plain };
-        Self { form: if condition { flipped } else { self.form }, ..self }
-    }
+/// The pieces of `0..len`, each `step` long but the last, with their numbers.
+fn blocks(
+    len: usize,
+    step: usize,
+) -> impl DoubleEndedIterator<Item = (usize, Range<usize>)> + ExactSizeIterator + Clone {
+    (0..len.div_ceil(step)).map(move |index| (index, index * step..len.min((index + 1) * step)))
 }

@@ -1,54 +1,122 @@
-//! Gemm, rank-k updates and triangular solves on square tiles.
+//! Products on square tiles. No task is more urgent than another, so program order decides.
 
-use super::{Arrays, Call};
+use std::ops::Range;
+
+use super::blocks;
+use super::builder::{Builder, read, scaled, side_of};
+use super::view::View;
 use crate::device::{Form, Kernel};
 use crate::matrix::{C64, Side, Symmetry, Uplo};
-use crate::runtime::{Access, Graph};
+use crate::tuning::Shape;
 
-/// C = α op(A) op(B) + β C, or one triangle of it when op(B) mirrors op(A).
-pub fn product(arrays: &mut Arrays, call: &Call, resident: usize) -> Graph {
-    let [m, n, depth] = call.shape;
-    let (forms, alpha, beta, triangle) = match call.kernel {
-        Kernel::Gemm { a, b, alpha, beta } => ((a, b), alpha, beta, None),
-        Kernel::RankK { symmetry, uplo, a, alpha, beta } => {
-            let mirror = if symmetry == Symmetry::Hermitian { Form::Adjoint } else { Form::Transposed };
-            ((a, if a == Form::Plain { mirror } else { Form::Plain }), alpha, beta, Some((symmetry, uplo)))
-        }
-        _ => unreachable!("not a product"),
-    };
-    let a = arrays.matrix(forms.0, m, depth, None);
-    let b = if triangle.is_some() { a.transposed_if(true) } else { arrays.matrix(forms.1, depth, n, None) };
-    let c = arrays.matrix(Form::Plain, m, n, triangle.map(|(_, uplo)| uplo));
-
-    // No task is more urgent than another, so program order decides.
-    let mut graph = arrays.graph();
-    for_each_term(c.shape(), a.shape().1, resident, |i, j, k| {
-        let beta = if k == 0 { beta } else { C64::ONE };
-        let result = if beta == C64::ZERO { Access::write(c.at(i, j)) } else { Access::update(c.at(i, j)) };
-        let (left, right) = (Access::read(a.at(i, k)), Access::read(b.at(k, j)));
-        match triangle {
-            Some((symmetry, uplo)) if i == j => {
-                graph.submit(Kernel::RankK { symmetry, uplo, a: forms.0, alpha, beta }, 0, &[left, result]);
-            }
-            Some((_, uplo)) if !uplo.contains(i, j) => {}
-            _ => graph.submit(Kernel::Gemm { a: forms.0, b: forms.1, alpha, beta }, 0, &[left, right, result]),
-        }
-    });
-    graph
+/// `[A, B, C]`: C = α op(A) op(B) + β C, or one `triangle` of it.
+pub fn gemm(p: &mut Builder, [m, n, k]: Shape, alpha: C64, forms: [Form; 2], beta: C64, triangle: Option<Uplo>) {
+    let (a, b) = (p.squares(forms[0], m, k, None), p.squares(forms[1], k, n, None));
+    let c = p.squares(Form::Plain, m, n, triangle);
+    for_each_term(p, c, k, beta, triangle, |p, term| p.gemm(alpha, term.of(a, b), term.beta, term.c, term.triangle));
 }
 
-/// Visits each term C(i, j) += A(i, k) B(k, j), with k rising for each tile of C, in an order that suits
+/// `[A, C]`: a triangle of C = α op(A) op(A)ᴴ + β C, or the same with ᵀ.
+pub fn rank_k(
+    p: &mut Builder,
+    [n, _, k]: Shape,
+    (symmetry, uplo): (Symmetry, Uplo),
+    alpha: C64,
+    form: Form,
+    beta: C64,
+) {
+    let (a, c) = (p.squares(form, n, k, None), p.squares(Form::Plain, n, n, Some(uplo)));
+    for_each_term(p, c, k, beta, Some(uplo), |p, term| match (term.triangle, term.of(a, a.mirror(symmetry))) {
+        (Some(_), [rows, _]) => p.rank_k((symmetry, uplo), alpha, rows, term.beta, term.c),
+        (None, factors) => p.gemm(alpha, factors, term.beta, term.c, None),
+    });
+}
+
+/// `[A, B, C]`: a triangle of C = α op(A) op(B)ᴴ + ᾱ op(B) op(A)ᴴ + β C, or the same with ᵀ and α.
+///
+/// It does not clear the imaginary parts of the diagonal.
+pub fn rank_2k(
+    p: &mut Builder,
+    [n, _, k]: Shape,
+    (symmetry, uplo): (Symmetry, Uplo),
+    alpha: C64,
+    forms: [Form; 2],
+    beta: C64,
+) {
+    let [a, b] = forms.map(|form| p.squares(form, n, k, None));
+    let c = p.squares(Form::Plain, n, n, Some(uplo));
+    let mirrored_alpha = if symmetry == Symmetry::Hermitian { alpha.conj() } else { alpha };
+    for_each_term(p, c, k, beta, Some(uplo), |p, term| {
+        p.gemm(alpha, term.of(a, b.mirror(symmetry)), term.beta, term.c, term.triangle);
+        p.gemm(mirrored_alpha, term.of(b, a.mirror(symmetry)), C64::ONE, term.c, term.triangle);
+    });
+}
+
+/// `[A, B, C]`: C = α A B + β C, or the same with B A, where a triangle stands for A.
+pub fn symm(
+    p: &mut Builder,
+    [m, n, order]: Shape,
+    (symmetry, side, uplo): (Symmetry, Side, Uplo),
+    alpha: C64,
+    beta: C64,
+) {
+    // A product from the right is the transpose of one from the left.
+    let [a, b, c] = [(order, order, Some(uplo)), (m, n, None), (m, n, None)]
+        .map(|(rows, cols, triangle)| p.squares(Form::Plain, rows, cols, triangle).transpose_if(side == Side::Right));
+    for_each_term(p, c, order, beta, None, |p, term| {
+        if term.rows == term.inner {
+            let ([a, b], beta) = (term.of(a, b), term.beta);
+            let kernel = Kernel::Symm { symmetry, side: side_of(c), uplo, alpha, beta };
+            return p.submit(kernel, &[read(a), read(b), scaled(term.c, beta)]);
+        }
+        let is_stored = a.stored_triangle(uplo).contains(term.rows.start, term.inner.start);
+        p.gemm(alpha, term.of(if is_stored { a } else { a.mirror(symmetry) }, b), term.beta, term.c, None);
+    });
+}
+
+/// C(i, j) = β C(i, j) + A(i, k) B(k, j), for one tile of each.
+struct Term {
+    rows: Range<usize>,
+    cols: Range<usize>,
+    inner: Range<usize>,
+    beta: C64,
+    c: View,
+    /// The part of that tile that is wanted, unless all is.
+    triangle: Option<Uplo>,
+}
+
+impl Term {
+    fn of(&self, a: View, b: View) -> [View; 2] {
+        [a.block(self.rows.clone(), self.inner.clone()), b.block(self.inner.clone(), self.cols.clone())]
+    }
+}
+
+fn for_each_term(
+    p: &mut Builder,
+    c: View,
+    depth: usize,
+    beta: C64,
+    triangle: Option<Uplo>,
+    visit: impl Fn(&mut Builder, Term),
+) {
+    let [rows, cols, inner] =
+        [c.rows(), c.cols(), depth].map(|len| Vec::from_iter(blocks(len, p.tiling.tile).map(|(_, range)| range)));
+    in_blocks((rows.len(), cols.len()), inner.len(), p.tiling.resident, |i, j, k| {
+        if triangle.is_none_or(|uplo| uplo.contains(i, j)) {
+            let (rows, cols, beta) = (rows[i].clone(), cols[j].clone(), if k == 0 { beta } else { C64::ONE });
+            let (c, triangle) = (c.block(rows.clone(), cols.clone()), triangle.filter(|_| i == j));
+            visit(p, Term { rows, cols, inner: inner[k].clone(), beta, c, triangle });
+        }
+    });
+}
+
+/// Visits each (i, j, k), with k rising for each tile of C, in an order that suits
 /// a device that holds `resident` tiles.
 ///
 /// C is taken in blocks that fit. The early values of k sweep over a whole block, which does the most
 /// arithmetic for each tile uploaded. The late ones finish a tile at a time, so that downloads overlap
 /// the arithmetic too.
-fn for_each_term(
-    (rows, cols): (usize, usize),
-    depth: usize,
-    resident: usize,
-    mut visit: impl FnMut(usize, usize, usize),
-) {
+fn in_blocks((rows, cols): (usize, usize), depth: usize, resident: usize, mut visit: impl FnMut(usize, usize, usize)) {
     let side = (resident / 2).isqrt().max(1);
     let (height, width) = (rows.div_ceil(rows.div_ceil(side)), cols.div_ceil(cols.div_ceil(side)));
     let late = (resident.saturating_sub(height * width) / (height + width)).clamp(1, depth.div_ceil(2));
@@ -60,33 +128,4 @@ fn for_each_term(
         (0..depth - late).for_each(|k| block.iter().for_each(|&(i, j)| visit(i, j, k)));
         block.iter().for_each(|&(i, j)| (depth - late..depth).for_each(|k| visit(i, j, k)));
     }
-}
-
-/// B = α op(A)⁻¹ B, or the same from the right, which is the same program on transposed indices.
-pub fn trsm(arrays: &mut Arrays, call: &Call) -> Graph {
-    let Kernel::Trsm { side, uplo, diag, a: form, alpha } = call.kernel else { unreachable!("not a solve") };
-    let ([m, n, _], is_right) = (call.shape, side == Side::Right);
-    let order = if is_right { n } else { m };
-    let a = arrays.matrix(form, order, order, Some(uplo)).transposed_if(is_right);
-    let b = arrays.matrix(Form::Plain, m, n, None).transposed_if(is_right);
-    let (steps, columns) = b.shape();
-    let is_forward = (uplo == Uplo::Lower) ^ (form != Form::Plain) ^ is_right;
-    let row = |step: usize| if is_forward { step } else { steps - 1 - step };
-
-    let mut graph = arrays.graph();
-    for step in 0..steps {
-        let (k, scale) = (row(step), if step == 0 { alpha } else { C64::ONE });
-        let solve = Kernel::Trsm { side, uplo, diag, a: form, alpha: scale };
-        let (left, right) = if is_right { (Form::Plain, form) } else { (form, Form::Plain) };
-        let eliminate = Kernel::Gemm { a: left, b: right, alpha: -C64::ONE, beta: scale };
-        for j in 0..columns {
-            graph.submit(solve, -((2 * step + j) as i64), &[Access::read(a.at(k, k)), Access::update(b.at(k, j))]);
-            for (later, i) in (step + 1..steps).map(|later| (later, row(later))) {
-                let mut accesses = [Access::read(a.at(i, k)), Access::read(b.at(k, j)), Access::update(b.at(i, j))];
-                accesses.swap(0, usize::from(is_right));
-                graph.submit(eliminate, -((step + later + j) as i64), &accesses);
-            }
-        }
-    }
-    graph
 }

@@ -20,6 +20,25 @@ pub trait Indices: Copy + Sync {
     }
 }
 
+/// The row with which each row was exchanged, counting from zero.
+pub trait Pivots: Copy + Sync {
+    fn partner(self, row: usize) -> usize;
+}
+
+impl<I: Indices> Pivots for I {
+    #[inline(always)]
+    fn partner(self, row: usize) -> usize {
+        self.index(row)
+    }
+}
+
+impl Pivots for &[u32] {
+    #[inline(always)]
+    fn partner(self, row: usize) -> usize {
+        self[row] as usize
+    }
+}
+
 impl Indices for &[AtomicIsize] {
     fn get(self, at: usize) -> isize {
         self[at].load(Relaxed)

@@ -1,12 +1,13 @@
 //! Over- and underdetermined systems of full rank.
 
 use super::copies::scale_shared;
+use super::devices;
 use super::householder::Reflectors;
 use super::lq::lq_unscaled;
 use super::norms::{largest_part, max_norm};
 use super::triangular::{Singular, check_diagonal, solve_triangle};
 use crate::context::Ctx;
-use crate::dispatch::qr;
+use crate::dispatch::{may_use_devices, qr};
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Side};
 
 /// Solves A·X = B, or with `adjoint` Aᴴ·X = B, for the least residual or else the least norm.
@@ -27,6 +28,11 @@ pub fn least_squares<T: Scalar>(
         return Ok(());
     };
 
+    if may_use_devices(ctx, [b.rows(), rank, rank])
+        && let Some((outcome, _)) = devices::least_squares(ctx, a.reborrow(), adjoint, tau, b.reborrow())
+    {
+        return outcome.map(|()| scaling.undo(ctx, b, unknowns));
+    }
     let factors = if is_tall {
         qr(ctx, a.reborrow(), tau);
         a.as_ref()

@@ -1,18 +1,56 @@
 //! Solutions and inverses from LU and Cholesky factors.
 
-use super::exchange::{Indices, exchange_columns, exchange_rows};
+use super::devices;
+use super::exchange::{Pivots, exchange_columns, exchange_rows};
 use super::triangular::{
     SCALAR_ORDER, Singular, check_diagonal, invert_small_upper, invert_triangle, scalar_order, solve_triangle,
     triangle_times_adjoint,
 };
 use crate::blas::level3::{solve_in_turn, suits_one_pass};
 use crate::context::Ctx;
-use crate::dispatch::{gemm, trsm};
+use crate::dispatch::{cholesky, gemm, lu, may_use_devices, trsm};
+use crate::factor::NotPositive;
 use crate::machine::scratch;
 use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, TINY_ORDER, Uplo, unrolled, with_constant_order};
 
+/// Overwrites `a` with its LU factors, and B with A⁻¹·B unless A is singular.
+#[inline]
+pub fn solve_general<T: Scalar>(
+    ctx: Ctx,
+    mut a: MatMut<T>,
+    pivots: &mut [u32],
+    mut b: MatMut<T>,
+) -> Result<(), Singular> {
+    if may_use_devices(ctx, [a.rows(); 3])
+        && let Some((outcome, _)) = devices::factor_and_solve(ctx, a.reborrow(), pivots, b.reborrow())
+    {
+        return outcome;
+    }
+    lu(ctx, a.reborrow(), pivots).map_or(Ok(()), |col| Err(Singular { col }))?;
+    lu_solve(ctx, a.as_ref(), &*pivots, b);
+    Ok(())
+}
+
+/// Overwrites a triangle of `a` with its Cholesky factor, and B with A⁻¹·B if A is positive definite.
+#[inline]
+pub fn solve_positive<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo, mut b: MatMut<T>) -> Result<(), NotPositive> {
+    if may_use_devices(ctx, [a.rows(); 3])
+        && let Some((outcome, _)) = devices::factor_and_solve_positive(ctx, a.reborrow(), uplo, b.reborrow())
+    {
+        return outcome;
+    }
+    cholesky(ctx, a.reborrow(), uplo)?;
+    cholesky_solve(ctx, a.as_ref(), uplo, b);
+    Ok(())
+}
+
+#[inline(always)]
+fn may_solve_on_devices<T: Scalar>(ctx: Ctx, b: &MatMut<T>) -> bool {
+    may_use_devices(ctx, [b.rows(), b.cols(), b.rows()])
+}
+
 /// B := A⁻¹·B, where P·A = L·U.
-pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Indices, mut b: MatMut<T>) {
+pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Pivots, mut b: MatMut<T>) {
     let is_done = match lu.rows() {
         _ if lu.rows() > 1 && b.cols() > scalar_order(ctx) => None,
         1 => solve_tiny::<T, 1>(lu, pivots, &mut b),
@@ -21,28 +59,30 @@ pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Indices, mut b:
         4 => solve_tiny::<T, 4>(lu, pivots, &mut b),
         _ => None,
     };
-    if is_done.is_some() {
+    if is_done.is_some()
+        || (may_solve_on_devices(ctx, &b) && devices::lu_solve(ctx, lu, false, pivots, b.reborrow()).is_some())
+    {
         return;
     }
     if has_many_sides(ctx, b.as_ref()) {
         let exchanges = &mut [0; 256][..lu.rows()];
-        (0..).zip(&mut *exchanges).for_each(|(row, other)| *other = pivots.index(row) as u32);
+        (0..).zip(&mut *exchanges).for_each(|(row, other)| *other = pivots.partner(row) as u32);
         return solve_in_turn(ctx, exchanges, &[lu.unit_lower(), lu.upper()], b);
     }
-    exchange_rows(ctx, b.reborrow(), 0..lu.rows(), false, |row| pivots.index(row));
+    exchange_rows(ctx, b.reborrow(), 0..lu.rows(), false, |row| pivots.partner(row));
     solve_triangle(ctx, lu.unit_lower(), b.reborrow());
     solve_triangle(ctx, lu.upper(), b);
 }
 
 /// As [`lu_solve`], in registers. Gives `None`, with nothing changed, if a pivot has no safe reciprocal.
 #[inline(always)]
-fn solve_tiny<T: Scalar, const N: usize>(lu: MatRef<T>, pivots: impl Indices, b: &mut MatMut<T>) -> Option<()> {
+fn solve_tiny<T: Scalar, const N: usize>(lu: MatRef<T>, pivots: impl Pivots, b: &mut MatMut<T>) -> Option<()> {
     assert!(lu.rows() == N && lu.cols() == N && b.rows() == N);
     let (mut factors, mut origins) = ([[T::ZERO; N]; N], std::array::from_fn::<_, N, _>(|row| row));
     for row in 0..N {
         (0..N).for_each(|col| factors[row][col] = lu.get(row, col));
         factors[row][row] = factors[row][row].safe_reciprocal()?;
-        origins.swap(row, pivots.index(row));
+        origins.swap(row, pivots.partner(row));
     }
     if N == 1
         && let Some(row) = b.row(0).as_slice()
@@ -71,19 +111,17 @@ fn has_many_sides<T: Scalar>(ctx: Ctx, b: MatRef<T>) -> bool {
 }
 
 /// B := A⁻ᵀ·B, where P·A = L·U. Conjugated factors give A⁻ᴴ·B.
-pub fn lu_solve_transposed<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Indices, mut b: MatMut<T>) {
+pub fn lu_solve_transposed<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Pivots, mut b: MatMut<T>) {
+    if may_solve_on_devices(ctx, &b) && devices::lu_solve(ctx, lu, true, pivots, b.reborrow()).is_some() {
+        return;
+    }
     solve_triangle(ctx, lu.upper().transpose(), b.reborrow());
     solve_triangle(ctx, lu.unit_lower().transpose(), b.reborrow());
-    exchange_rows(ctx, b, 0..lu.rows(), true, |row| pivots.index(row));
+    exchange_rows(ctx, b, 0..lu.rows(), true, |row| pivots.partner(row));
 }
 
 /// Overwrites the factors of P·A = L·U with A⁻¹. `spare` has room for a column, in case there is no scratch memory.
-pub fn lu_inverse<T: Scalar>(
-    ctx: Ctx,
-    mut a: MatMut<T>,
-    pivots: impl Indices,
-    spare: &mut [T],
-) -> Result<(), Singular> {
+pub fn lu_inverse<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: impl Pivots, spare: &mut [T]) -> Result<(), Singular> {
     let n = a.rows();
     if n == 0 {
         return Ok(());
@@ -99,17 +137,20 @@ pub fn lu_inverse<T: Scalar>(
         } else {
             divide_small_factors(a.reborrow());
         }
-        for (col, other) in (0..n).rev().map(|col| (col, pivots.index(col))).filter(|(col, other)| col != other) {
+        for (col, other) in (0..n).rev().map(|col| (col, pivots.partner(col))).filter(|(col, other)| col != other) {
             (0..n).for_each(|row| a.swap((row, col), (row, other)));
         }
         return Ok(());
     }
-    invert_triangle(ctx, a.reborrow(), Uplo::Upper, Diag::NonUnit)?;
-    let mut buffer = scratch::<T>(n * n.min(ctx.parameters().lu.inverse_panel));
-    divide_upper_by_lower(ctx, a.reborrow(), buffer.as_deref_mut().unwrap_or(spare));
+    let may_go = may_use_devices(ctx, [n; 3]) && check_diagonal(a.as_ref().upper()).is_ok();
+    if !may_go || devices::lu_inverse(ctx, a.reborrow()).is_none() {
+        invert_triangle(ctx, a.reborrow(), Uplo::Upper, Diag::NonUnit)?;
+        let mut buffer = scratch::<T>(n * n.min(ctx.parameters().lu.inverse_panel));
+        divide_upper_by_lower(ctx, a.reborrow(), buffer.as_deref_mut().unwrap_or(spare));
+    }
     let ctx = ctx.for_bytes(n * n * size_of::<T>());
     ctx.for_each(a.row_chunks(n.div_ceil(ctx.threads())), |mut rows| {
-        (0..n).rev().for_each(|col| exchange_columns(ctx, rows.reborrow(), col, pivots.index(col)));
+        (0..n).rev().for_each(|col| exchange_columns(ctx, rows.reborrow(), col, pivots.partner(col)));
     });
     Ok(())
 }
@@ -166,6 +207,9 @@ fn move_strictly_lower<T: Scalar>(ctx: Ctx, to: MatMut<T>, from: MatMut<T>) {
 
 /// B := A⁻¹·B, where one triangle of `factor` holds L or U with A = L·Lᴴ = Uᴴ·U.
 pub fn cholesky_solve<T: Scalar>(ctx: Ctx, factor: MatRef<T>, uplo: Uplo, mut b: MatMut<T>) {
+    if may_solve_on_devices(ctx, &b) && devices::cholesky_solve(ctx, factor, uplo, b.reborrow()).is_some() {
+        return;
+    }
     let l = if uplo == Uplo::Lower { factor } else { factor.adjoint() }.lower();
     if has_many_sides(ctx, b.as_ref()) {
         return solve_in_turn(ctx, &[], &[l, l.adjoint()], b);
@@ -176,7 +220,10 @@ pub fn cholesky_solve<T: Scalar>(ctx: Ctx, factor: MatRef<T>, uplo: Uplo, mut b:
 
 /// Overwrites a Cholesky factor of A with the same triangle of A⁻¹.
 pub fn cholesky_inverse<T: Scalar>(ctx: Ctx, mut factor: MatMut<T>, uplo: Uplo) -> Result<(), Singular> {
-    invert_triangle(ctx, factor.reborrow(), uplo, Diag::NonUnit)?;
-    triangle_times_adjoint(ctx, factor, uplo);
+    let may_go = may_use_devices(ctx, [factor.rows(); 3]) && check_diagonal(factor.as_ref().lower()).is_ok();
+    if !may_go || devices::cholesky_inverse(ctx, factor.reborrow(), uplo).is_none() {
+        invert_triangle(ctx, factor.reborrow(), uplo, Diag::NonUnit)?;
+        triangle_times_adjoint(ctx, factor, uplo);
+    }
     Ok(())
 }

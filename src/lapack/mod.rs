@@ -4,6 +4,7 @@ pub(crate) mod auxiliary;
 pub(crate) mod banded;
 pub(crate) mod condition;
 pub(crate) mod copies;
+mod devices;
 mod exchange;
 pub mod hermitian;
 pub mod householder;
@@ -33,7 +34,9 @@ pub(crate) mod vectors;
 
 pub use exchange::{Indices, exchange_rows};
 pub use least_squares::least_squares;
-pub use linear::{cholesky_inverse, cholesky_solve, lu_inverse, lu_solve, lu_solve_transposed};
+pub use linear::{
+    cholesky_inverse, cholesky_solve, lu_inverse, lu_solve, lu_solve_transposed, solve_general, solve_positive,
+};
 pub use lq::lq;
 pub use norms::{frobenius_norm, infinity_norm, max_norm, one_norm};
 pub use pivoted_qr::pivoted_qr;

@@ -6,7 +6,6 @@ mod boxing;
 mod exponential;
 mod functions;
 mod norms;
-mod offload;
 mod polynomial;
 mod slots;
 #[cfg(test)]

@@ -1,19 +1,20 @@
-//! A matrix polynomial on the cores and the GPUs, after Boratto, Alonso, Giménez and Lastovetsky, "Automatic tuning
-//! to performance modelling of matrix polynomials on multicore and multi-GPU systems" (2016).
-//!
-//! A block of columns of Xᵏ needs only X and the same block of Xᵏ⁻¹, and a block of the result needs only those
-//! blocks and all of B = Xˢ. So each processor keeps its own columns, and they meet once, to put B together.
+//! A matrix polynomial. With devices the whole evaluation is one task program, so the powers stay where they were made.
 
-use std::ops::Range;
-
-use super::norms::log_norm;
-use super::offload::{share_columns, start_horner, start_powers};
+use super::norms::{check_result, log_norm};
 use super::slots::{INPUT, OUTPUT, Slot, Slots, Workspace};
 use super::{Boxing, Error, MAX_DEGREE};
 use crate::context::Ctx;
-use crate::device::Body;
-use crate::flow::run_kernel;
-use crate::matrix::{MatMut, MatRef, Scalar, VecRef};
+use crate::device::Array;
+use crate::dispatch::{Request, may_use_devices};
+use crate::flow::polynomial::{self, Shares};
+use crate::flow::{Builder, Cut};
+use crate::machine::scratch;
+use crate::matrix::{MatMut, MatRef, Matrix, Scalar, VecRef};
+use crate::runtime::Report;
+use crate::tuning::{GpuModel, Routine, RoutineName};
+
+/// Each term is a task. Past this many, each product goes to the devices by itself.
+const MAX_TERMS: usize = 1 << 14;
 
 /// P = Σ cₖ·Xᵏ, with the coefficients from the constant term up. There must be 1 to `MAX_DEGREE` + 1 of them.
 ///
@@ -29,65 +30,53 @@ pub fn polyval<T: Scalar>(ctx: Ctx, p: MatMut<T>, coefficients: &[T], x: MatRef<
 }
 
 /// As `polyval`, for input that has been checked.
-pub fn evaluate<T: Scalar>(ctx: Ctx, p: MatMut<T>, coefficients: &[T], x: MatRef<T>) -> Result<(), Error> {
+pub fn evaluate<T: Scalar>(ctx: Ctx, mut p: MatMut<T>, coefficients: &[T], x: MatRef<T>) -> Result<(), Error> {
     // Leading zeros would cost products, whose overflow could spoil a result that has none.
     let boxing = Boxing::best(coefficients.iter().rposition(|&each| each != T::ZERO).unwrap_or(0));
-    let (weights, mut workspace) = (boxing.weights(coefficients), Workspace::new(x.rows(), boxing.workspace())?);
-    let body: Body = &|kernel, operands| run_kernel(ctx, kernel, operands);
-    let (ctx, own, mut offloads) = share_columns::<T>(ctx, x.rows(), boxing, body);
-    let mut cores = Cores { slots: Slots::new(ctx, p, x, &mut workspace), boxing, weights: weights.as_ref() };
-    cores.slots.may_use_devices = offloads.is_empty();
-    let (b, mut lost) = (cores.power(boxing.size), Vec::new());
-
-    // The columns of a device that fails go back to the cores, which still have all that went into them.
-    start_powers(ctx, &mut offloads, x, cores.slots.get_mut(OUTPUT));
-    cores.form_powers(own.clone());
-    let is_b_new = b != INPUT && boxing.boxes > 1;
-    if is_b_new {
-        let failed = offloads.extract_if(.., |offload| !offload.fetch_highest_power(ctx, cores.slots.get_mut(b)));
-        lost.extend(failed.map(|offload| offload.cols));
-        lost.iter().for_each(|cols| cores.form_powers(cols.clone()));
+    let weights = boxing.weights(coefficients);
+    if may_use_devices(ctx, [x.rows(); 3]) && on_devices(ctx, p.reborrow(), boxing, weights.as_ref(), x).is_some() {
+        return check_result(ctx, p.as_ref());
     }
-    start_horner(ctx, &mut offloads, is_b_new.then(|| cores.slots.get(b)), cores.weights);
-    [own].into_iter().chain(lost).for_each(|cols| cores.sum_boxes(cols));
-    for mut offload in offloads {
-        if !offload.fetch_result(ctx, cores.slots.get_mut(OUTPUT)) {
-            cores.form_powers(offload.cols.clone());
-            cores.sum_boxes(offload.cols);
-        }
-    }
-    cores.slots.finish(OUTPUT)
+    let mut workspace = Workspace::new(x.rows(), boxing.workspace())?;
+    let mut slots = Slots::new(ctx, p, x, &mut workspace);
+    // The highest power lies last, out of the way of the boxes.
+    let power = |k: usize| match k {
+        1 => INPUT,
+        _ if k == boxing.size => boxing.workspace(),
+        _ => k - 1,
+    };
+    (2..=boxing.size).for_each(|k| slots.set_product(power(k), [INPUT, power(k - 1)]));
+    let powers: Vec<_> = (1..=boxing.size).map(|k| (power(k), T::Real::ONE)).collect();
+    let boxes: Vec<Slot> = (OUTPUT..boxing.boxes).collect();
+    slots.combine(&boxes, &powers, weights.as_ref());
+    slots.horner(&boxes, T::ONE, power(boxing.size));
+    slots.finish(OUTPUT)
 }
 
-/// The cores' part of an evaluation.
-struct Cores<'a, T> {
-    slots: Slots<'a, T>,
-    boxing: Boxing,
-    weights: MatRef<'a, T>,
+/// It gets the devices that one of its products would. `None`, with nothing changed, if there are none.
+#[cold]
+fn on_devices<T: Scalar>(ctx: Ctx, p: MatMut<T>, boxing: Boxing, weights: MatRef<T>, x: MatRef<T>) -> Option<Report> {
+    let order = (boxing.products() > 0 && weights.rows() * weights.cols() <= MAX_TERMS).then_some(x.rows())?;
+    let weights: Vec<Vec<_>> =
+        (0..boxing.boxes).map(|index| weights.col(index).iter().map(T::widened).collect()).collect();
+    let request = Request::for_devices::<T>(ctx, Routine::Gemm, [order; 3], strips(order, boxing));
+    let program = |builder: &mut Builder, cores, gpus: &[&GpuModel]| {
+        let shares =
+            Shares::new(ctx.profile(), RoutineName(T::PRECISION, Routine::Gemm), order, boxing.products(), cores, gpus);
+        polynomial::evaluate(builder, order, &weights, &shares);
+    };
+    request.with_shared_job(&program, |job| {
+        // Its pages stay untouched unless a strip comes home.
+        let (mut room, tile) =
+            (scratch::<T>((order * order).checked_mul(boxing.products())?)?, job.tiling.tile.min(order));
+        let identity = Matrix::from_fn(tile, tile, |row, col| if row == col { T::ONE } else { T::ZERO });
+        let between = room.chunks_mut(order * order).map(|room| MatMut::from_columns(room, order, order, order));
+        let inputs = [identity.as_ref(), x].map(Array::shared).into_iter();
+        Some(job.run(inputs.chain(between.map(Array::exclusive)).chain([Array::exclusive(p)]).collect::<Option<_>>()?))
+    })
 }
 
-impl<T: Scalar> Cores<'_, T> {
-    /// B lies last, out of the way of the boxes.
-    fn power(&self, k: usize) -> Slot {
-        match k {
-            1 => INPUT,
-            _ if k == self.boxing.size => self.boxing.workspace(),
-            _ => k - 1,
-        }
-    }
-
-    fn form_powers(&mut self, cols: Range<usize>) {
-        self.slots.cols = cols;
-        for k in 2..=self.boxing.size {
-            self.slots.set_product(self.power(k), [INPUT, self.power(k - 1)]);
-        }
-    }
-
-    fn sum_boxes(&mut self, cols: Range<usize>) {
-        let powers: Vec<_> = (1..=self.boxing.size).map(|k| (self.power(k), T::Real::ONE)).collect();
-        let boxes: Vec<Slot> = (OUTPUT..self.boxing.boxes).collect();
-        self.slots.cols = cols;
-        self.slots.combine(&boxes, &powers, self.weights);
-        self.slots.horner(&boxes, T::ONE, self.power(self.boxing.size));
-    }
+/// Each product is a task for each pair of strips, and each term one for each strip.
+pub(super) fn strips(order: usize, boxing: Boxing) -> Cut {
+    Cut::Strips { length: order, across: order, passes: boxing.products() + boxing.size * boxing.boxes / 4 }
 }

@@ -1,10 +1,7 @@
 //! The square matrices of one evaluation, and the two operations on them: products and weighted sums.
 
-use std::ops::Range;
-
 use super::Error;
 use super::norms::check_result;
-use crate::blas::level3;
 use crate::context::Ctx;
 use crate::dispatch;
 use crate::machine::{Scratch, scratch};
@@ -42,10 +39,6 @@ pub struct Slots<'a, T> {
     pub ctx: Ctx<'a>,
     input: MatRef<'a, T>,
     matrices: Vec<MatMut<'a, T>>,
-    /// The operations write only these.
-    pub cols: Range<usize>,
-    /// Whether a product may take the tasks route.
-    pub may_use_devices: bool,
 }
 
 impl<'a, T: Scalar> Slots<'a, T> {
@@ -54,7 +47,7 @@ impl<'a, T: Scalar> Slots<'a, T> {
         assert!(input.cols() == n && output.rows() == n && output.cols() == n);
         let others =
             workspace.room.chunks_mut(workspace.matrix_len).map(|room| MatMut::from_columns(room, n, n, stride));
-        Self { ctx, input, matrices: [output].into_iter().chain(others).collect(), cols: 0..n, may_use_devices: true }
+        Self { ctx, input, matrices: [output].into_iter().chain(others).collect() }
     }
 
     pub fn order(&self) -> usize {
@@ -78,11 +71,7 @@ impl<'a, T: Scalar> Slots<'a, T> {
 
     /// `to` = alpha·`left`·`right` + beta·`to`
     pub fn multiply(&mut self, to: Slot, alpha: T, [left, right]: [Slot; 2], beta: T) {
-        self.write(to, |mut to, slots| {
-            let (to, right) = (to.col_range(slots.cols.clone()), slots.get(right).col_range(slots.cols.clone()));
-            let gemm = if slots.may_use_devices { dispatch::gemm } else { level3::gemm };
-            gemm(slots.ctx, to, alpha, slots.get(left), right, beta);
-        });
+        self.write(to, |to, slots| dispatch::gemm(slots.ctx, to, alpha, slots.get(left), slots.get(right), beta));
     }
 
     pub fn set_product(&mut self, to: Slot, factors: [Slot; 2]) {
@@ -98,12 +87,12 @@ impl<'a, T: Scalar> Slots<'a, T> {
     /// `weights` has a column for each sum. A term is first multiplied by its factor, and a sum may replace it.
     pub fn combine(&mut self, sums: &[Slot], terms: &[(Slot, T::Real)], weights: MatRef<T>) {
         assert!(weights.rows() == 1 + terms.len() && weights.cols() == sums.len());
-        let (n, cols, input, isa) = (self.order(), self.cols.clone(), self.input, self.ctx.isa());
-        let ctx = self.ctx.for_bytes(n * cols.len() * size_of::<T>() * (sums.len() + terms.len()));
-        let width = cols.len().div_ceil(if ctx.threads() == 1 { 1 } else { 4 * ctx.threads() }).max(1);
-        let mut rests: Vec<_> = self.matrices.iter_mut().map(|matrix| matrix.col_range(cols.clone())).collect();
-        let blocks = cols.clone().step_by(width).map(|first| {
-            (first, rests.iter_mut().map(|rest| rest.take_cols(width.min(cols.end - first))).collect::<Vec<_>>())
+        let (n, input, isa) = (self.order(), self.input, self.ctx.isa());
+        let ctx = self.ctx.for_bytes(n * n * size_of::<T>() * (sums.len() + terms.len()));
+        let width = n.div_ceil(if ctx.threads() == 1 { 1 } else { 4 * ctx.threads() }).max(1);
+        let mut rests: Vec<_> = self.matrices.iter_mut().map(MatMut::reborrow).collect();
+        let blocks = (0..n).step_by(width).map(|first| {
+            (first, rests.iter_mut().map(|rest| rest.take_cols(width.min(n - first))).collect::<Vec<_>>())
         });
         let height = n.min(PIECE_BYTES / size_of::<T>());
         ctx.for_each(blocks, |(first, mut blocks)| {

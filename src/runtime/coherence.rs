@@ -2,12 +2,11 @@
 //!
 //! A tile that a device has written has one *owner*, and the host's copy is stale. Otherwise the
 //! host's copy is valid and any devices *share* it. Tiles move between devices through the host.
-//! Downloads start in the order in which they were asked for, and a tile's is asked for as soon
-//! as its last writer ends. So whatever comes home was computed from what is home, which is what
-//! recovery from a fault relies on.
+//! A tile's download is asked for as soon as its last writer ends.
 
 use std::collections::VecDeque;
 
+use super::homecoming::{Homecoming, Landing, Step};
 use super::{DatumId, Graph, TaskId, Unit};
 use crate::device::{Fence, Rect};
 
@@ -15,6 +14,8 @@ use crate::device::{Fence, Rect};
 pub enum Direction {
     Upload,
     Download,
+    /// From the landing memory to the caller's array.
+    Commit,
 }
 
 /// A part of a transfer, for one core to copy.
@@ -25,16 +26,12 @@ pub struct Chunk {
     pub slot: usize,
     pub datum: DatumId,
     pub part: Rect,
+    /// Its piece of the landing memory, if it passes through that.
+    pub piece: Option<usize>,
 }
 
-/// What the caller's array holds of a tile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Version {
-    Original,
-    WrittenBy(TaskId),
-    /// A download failed after a part of it had arrived.
-    Torn,
-}
+/// The last task that wrote a copy of a tile, if any did.
+type Version = Option<TaskId>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Replica {
@@ -62,15 +59,9 @@ struct Slot {
     last_use: usize,
     /// The last upload to this slot, which may have been for an earlier tenant.
     fence: Fence,
-    transfer: Option<Progress>,
-}
-
-#[derive(Default)]
-struct Progress {
-    chunks: usize,
-    started: usize,
-    copied: usize,
-    failed: usize,
+    is_in_transfer: bool,
+    /// The chunks of its upload that have not been queued.
+    chunks_left: usize,
 }
 
 /// One device's memory.
@@ -86,34 +77,36 @@ pub struct Coherence<'a> {
     units: &'a [Unit<'a>],
     data: Vec<Datum>,
     memories: Vec<Memory>,
-    /// The devices and slots of transfers that have chunks to start, for each direction.
-    waiting: [VecDeque<(usize, usize)>; 2],
-    /// A task waits for the last of this many downloads.
-    urgent_downloads: usize,
-    transfers: usize,
+    /// The device, slot and next chunk of each upload that has chunks to start.
+    uploads: VecDeque<(usize, usize, usize)>,
+    homecoming: Homecoming,
     clock: usize,
     pub evictions: usize,
 }
 
 impl<'a> Coherence<'a> {
-    pub fn new(graph: &'a Graph, units: &'a [Unit<'a>]) -> Self {
+    pub fn new(graph: &'a Graph, units: &'a [Unit<'a>], cores: usize) -> Self {
         let datum = |id| {
-            let ((uses_left, writes_left), original) = (graph.uses_and_writes(id), Version::Original);
-            let (newest, at_home) = (original, original);
+            let ((uses_left, writes_left), newest, at_home) = (graph.uses_and_writes(id), None, None);
             Datum { owner: None, is_being_written: false, transfers: 0, uses_left, writes_left, newest, at_home }
         };
         let memory = |_| Memory { slot_of: vec![None; graph.data().len()], slots: Vec::new(), vacant: Vec::new() };
         let (data, memories) = (graph.data().map(datum).collect(), units.iter().map(memory).collect());
-        let waiting = Default::default();
-        Self { graph, units, data, memories, waiting, urgent_downloads: 0, transfers: 0, clock: 0, evictions: 0 }
+        let homecoming = Homecoming::new(Landing::for_graph(graph, units, cores));
+        Self { graph, units, data, memories, uploads: VecDeque::new(), homecoming, clock: 0, evictions: 0 }
     }
 
+    /// Whether all has come home that still can.
     pub fn is_settled(&self) -> bool {
-        self.transfers == 0
+        self.homecoming.is_settled()
     }
 
-    pub fn versions_at_home(&self) -> Vec<Version> {
-        self.data.iter().map(|datum| datum.at_home).collect()
+    /// For each task, whether the host holds its results, so that it need not run again after a fault.
+    pub fn tasks_at_home(&self) -> Vec<bool> {
+        let mut at_home: Vec<_> = self.data.iter().map(|datum| datum.at_home).collect();
+        self.homecoming.spoilt().for_each(|id| at_home[id] = None);
+        let result = |task| self.graph.accesses(task).iter().filter(|access| access.writes());
+        self.graph.tasks().map(|task| result(task).all(|access| at_home[access.datum] >= Some(task))).collect()
     }
 
     /// Gives each operand a slot and holds it there, or gives none and starts to make room.
@@ -148,7 +141,7 @@ impl<'a> Coherence<'a> {
             let must_settle = access.writes() && self.data[id].transfers > 0;
             match (owner, device) {
                 (Some(owner), _) if must_come || must_settle => self.write_back(owner, id, true),
-                (None, Some(device)) if must_come => self.start(Direction::Upload, device, id),
+                (None, Some(device)) if must_come => self.upload(device, id),
                 _ => {}
             }
             is_ready &= !must_come && !must_settle;
@@ -156,14 +149,15 @@ impl<'a> Coherence<'a> {
         is_ready
     }
 
-    /// Uploads a tile ahead of need, if it is final or still untouched. It never evicts.
+    /// Uploads a tile ahead of need, if it is final or an input that is still untouched. It never evicts.
     pub fn prefetch(&mut self, device: usize, id: DatumId) {
         let datum = &self.data[id];
-        let is_steady = datum.writes_left == 0 || (datum.newest == Version::Original && !datum.is_being_written);
+        let is_untouched_input = datum.newest.is_none() && !datum.is_being_written && self.graph.is_input(id);
+        let is_steady = datum.writes_left == 0 || is_untouched_input;
         let is_absent = self.memories[device].slot_of[id].is_none();
         if is_steady && is_absent && datum.owner.is_none() && datum.uses_left > 0 && self.vacancies(device) > 0 {
             self.admit(device, id);
-            self.start(Direction::Upload, device, id);
+            self.upload(device, id);
         }
     }
 
@@ -189,7 +183,7 @@ impl<'a> Coherence<'a> {
             }
             if access.writes() {
                 let datum = &mut self.data[access.datum];
-                (datum.newest, datum.is_being_written) = (Version::WrittenBy(task), false);
+                (datum.newest, datum.is_being_written) = (Some(task), false);
                 datum.at_home = if device.is_none() { datum.newest } else { datum.at_home };
             }
         }
@@ -201,7 +195,8 @@ impl<'a> Coherence<'a> {
             let datum = &mut self.data[access.datum];
             datum.uses_left -= 1;
             datum.writes_left -= usize::from(access.writes());
-            if let Some(owner) = datum.owner.filter(|_| access.writes() && datum.writes_left == 0) {
+            let is_finished = access.writes() && datum.writes_left == 0 && !self.graph.is_temporary(access.datum);
+            if let Some(owner) = datum.owner.filter(|_| is_finished) {
                 self.write_back(owner, access.datum, false);
             }
         }
@@ -217,46 +212,58 @@ impl<'a> Coherence<'a> {
     }
 
     pub fn has_urgent_download(&self) -> bool {
-        self.urgent_downloads > 0
+        self.homecoming.is_urgent()
     }
 
-    pub fn is_waiting(&self, direction: Direction) -> bool {
-        !self.waiting[direction as usize].is_empty()
+    pub fn has_uploads(&self) -> bool {
+        !self.uploads.is_empty()
     }
 
     pub fn next_chunk(&mut self, direction: Direction) -> Option<Chunk> {
-        let &(device, slot) = self.waiting[direction as usize].front()?;
-        let Slot { datum, transfer, .. } = &mut self.memories[device].slots[slot];
-        let progress = transfer.as_mut()?;
-        let part = self.graph.layout(*datum).chunk(self.units[device].chunk_bytes, progress.started);
-        progress.started += 1;
-        if progress.started == progress.chunks {
-            self.waiting[direction as usize].pop_front();
-            self.urgent_downloads -= usize::from(direction == Direction::Download && self.urgent_downloads > 0);
+        let unpack = |Step(download, index, piece): Step| (download.device, download.slot, index, piece);
+        let (device, slot, index, piece) = match direction {
+            Direction::Upload => self.uploads.pop_front().map(|(device, slot, index)| (device, slot, index, None))?,
+            Direction::Download => self.homecoming.next_download().map(unpack)?,
+            Direction::Commit => self.homecoming.next_commit().map(unpack)?,
+        };
+        let datum = self.memories[device].slots[slot].datum;
+        if direction == Direction::Upload && index + 1 < self.chunk_count(device, datum) {
+            self.uploads.push_front((device, slot, index + 1));
         }
-        Some(Chunk { direction, device, slot, datum: *datum, part })
+        let part = self.graph.layout(datum).chunk(self.units[device].chunk_bytes, index);
+        Some(Chunk { direction, device, slot, datum, part, piece })
     }
 
-    /// A chunk was copied, or failed if there is no `fence`. True if that ends its transfer.
+    /// A chunk was copied, or failed if there is no `fence`. True if that ends any transfer.
     pub fn end_chunk(&mut self, chunk: &Chunk, fence: Option<Fence>) -> bool {
-        let (slot, datum) = (&mut self.memories[chunk.device].slots[chunk.slot], &mut self.data[chunk.datum]);
-        let progress = slot.transfer.as_mut().expect("a chunk belongs to a transfer");
-        *(if fence.is_some() { &mut progress.copied } else { &mut progress.failed }) += 1;
-        slot.fence = slot.fence.max(fence.unwrap_or(0));
-        let Some(Progress { copied, failed, .. }) = slot.transfer.take_if(|p| p.copied + p.failed == p.chunks) else {
-            return false;
-        };
-        if failed == 0 {
-            slot.replica = Replica::Shared;
+        match chunk.direction {
+            Direction::Download => self.homecoming.downloaded(chunk.datum, fence.is_none()),
+            Direction::Commit => self.homecoming.committed(chunk.datum, chunk.piece),
+            Direction::Upload => {
+                let slot = &mut self.memories[chunk.device].slots[chunk.slot];
+                slot.fence = slot.fence.max(fence.unwrap_or(0));
+                slot.chunks_left -= usize::from(fence.is_some());
+                let is_whole = slot.chunks_left == 0;
+                return is_whole.then(|| self.end_transfer(chunk.device, chunk.slot)).is_some();
+            }
         }
-        if chunk.direction == Direction::Download && failed == 0 {
-            (datum.owner, datum.at_home) = (None, datum.newest);
-        } else if chunk.direction == Direction::Download && copied > 0 {
-            datum.at_home = Version::Torn;
+        let mut has_ended = false;
+        while let Some(download) = self.homecoming.pop_finished() {
+            let datum = &mut self.data[download.datum];
+            (datum.owner, datum.at_home, has_ended) = (None, datum.newest, true);
+            self.end_transfer(download.device, download.slot);
         }
-        datum.transfers -= 1;
-        self.transfers -= 1;
-        true
+        has_ended
+    }
+
+    fn end_transfer(&mut self, device: usize, slot: usize) {
+        let slot = &mut self.memories[device].slots[slot];
+        (slot.replica, slot.is_in_transfer) = (Replica::Shared, false);
+        self.data[slot.datum].transfers -= 1;
+    }
+
+    fn chunk_count(&self, device: usize, datum: DatumId) -> usize {
+        self.graph.layout(datum).chunk_count(self.units[device].chunk_bytes)
     }
 
     fn slot_mut(&mut self, device: usize, datum: DatumId) -> &mut Slot {
@@ -278,7 +285,8 @@ impl<'a> Coherence<'a> {
                 pins: 0,
                 last_use: 0,
                 fence: 0,
-                transfer: None,
+                is_in_transfer: false,
+                chunks_left: 0,
             });
             memory.slots.len() - 1
         });
@@ -294,8 +302,9 @@ impl<'a> Coherence<'a> {
             memory.slots.iter().enumerate().filter(|&(index, slot)| memory.slot_of[slot.datum] == Some(index));
         let mut victims: Vec<_> = (tenants.filter(|(_, slot)| slot.pins == 0 && !is_spared(slot.datum)))
             .map(|(index, slot)| {
-                let is_held = slot.replica == Replica::Owner || slot.transfer.is_some();
                 let is_needed = self.data[slot.datum].uses_left > 0;
+                let is_wanted_home = is_needed || !self.graph.is_temporary(slot.datum);
+                let is_held = (slot.replica == Replica::Owner && is_wanted_home) || slot.is_in_transfer;
                 ((is_needed, !is_needed && is_held, slot.last_use), index, is_held)
             })
             .collect();
@@ -316,32 +325,33 @@ impl<'a> Coherence<'a> {
     }
 
     fn write_back(&mut self, owner: usize, datum: DatumId, is_urgent: bool) {
-        self.start(Direction::Download, owner, datum);
+        if let Some(slot) = self.begin_transfer(owner, datum) {
+            self.homecoming.push(owner, slot, datum, self.chunk_count(owner, datum), self.graph.is_input(datum));
+        }
         if is_urgent {
-            let wanted = (owner, self.memories[owner].slot_of[datum].expect("an owner has a slot"));
-            let position = self.waiting[Direction::Download as usize].iter().position(|&queued| queued == wanted);
-            self.urgent_downloads = self.urgent_downloads.max(position.map_or(0, |position| position + 1));
+            self.homecoming.hurry(datum);
         }
     }
 
-    /// Queues a transfer, unless this replica has one under way.
-    fn start(&mut self, direction: Direction, device: usize, datum: DatumId) {
-        let memory = &mut self.memories[device];
-        let index = memory.slot_of[datum].expect("the tile has a slot");
-        if memory.slots[index].transfer.is_none() {
-            let chunks = self.graph.layout(datum).chunk_count(self.units[device].chunk_bytes);
-            memory.slots[index].transfer = Some(Progress { chunks, ..Progress::default() });
-            self.waiting[direction as usize].push_back((device, index));
-            self.data[datum].transfers += 1;
-            self.transfers += 1;
+    fn upload(&mut self, device: usize, datum: DatumId) {
+        if let Some(slot) = self.begin_transfer(device, datum) {
+            self.memories[device].slots[slot].chunks_left = self.chunk_count(device, datum);
+            self.uploads.push_back((device, slot, 0));
         }
+    }
+
+    /// The replica's slot, unless it has a transfer under way.
+    fn begin_transfer(&mut self, device: usize, datum: DatumId) -> Option<usize> {
+        let is_new = !std::mem::replace(&mut self.slot_mut(device, datum).is_in_transfer, true);
+        self.data[datum].transfers += usize::from(is_new);
+        self.memories[device].slot_of[datum].filter(|_| is_new)
     }
 }
 
 impl Memory {
     fn vacate(&mut self, index: usize) {
         let slot = &mut self.slots[index];
-        assert!(slot.pins == 0 && slot.transfer.is_none(), "a replica is dropped while it is in use");
+        assert!(slot.pins == 0 && !slot.is_in_transfer, "a replica is dropped while it is in use");
         (slot.replica, self.slot_of[slot.datum]) = (Replica::Invalid, None);
         self.vacant.push(index);
     }

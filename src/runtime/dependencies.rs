@@ -108,8 +108,12 @@ impl Dependencies {
         Self { tasks: Vec::with_capacity(tasks), data, successors: links(), readers: links() }
     }
 
+    pub fn add_datum(&mut self) {
+        self.data.push(Datum { last_writer: None, readers: List(NO_LINK) });
+    }
+
     /// Appends a task. A datum that is written may be named only once.
-    pub fn submit(&mut self, priority: i64, accesses: &[Access]) {
+    pub fn submit(&mut self, priority: i64, accesses: impl IntoIterator<Item = Access>) {
         let (id, mut predecessors) = (self.tasks.len(), 0);
         for access in accesses {
             let datum = &mut self.data[access.datum];

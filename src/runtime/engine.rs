@@ -5,11 +5,12 @@
 
 use std::collections::VecDeque;
 
-use super::coherence::{Chunk, Coherence, Direction, Version};
+use super::coherence::{Chunk, Coherence, Direction};
 use super::placement::Placement;
 use super::scheduler::{Scheduler, Worker};
-use super::{Graph, Report, Setup, TaskId, Unit};
+use super::{Assignment, Graph, Report, Setup, TaskId, Unit};
 use crate::device::{Breakdown, Fault, Fence, LANES};
+use crate::tuning::Policy;
 
 /// Kernels queued in one lane. More would hide more latency, and make urgent ones wait longer.
 const LANE_DEPTH: usize = 4;
@@ -62,12 +63,18 @@ pub struct Engine<'a> {
     computing: usize,
     pipelines: Vec<Pipeline>,
     pub report: Report,
+    /// Where the tasks that have ended ran.
+    pub assignment: Assignment,
     /// The tasks that broke down.
-    pub broken: Vec<(TaskId, Breakdown)>,
+    pub broken: Vec<TaskId>,
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(graph: &'a Graph, setup: Setup<'a>, units: &'a [Unit<'a>]) -> Self {
+    /// Tasks go where they are `assigned`, or else where the policy finds room for them.
+    pub fn new(graph: &'a Graph, setup: Setup<'a>, units: &'a [Unit<'a>], assigned: Option<&'a Assignment>) -> Self {
+        // Under these two, nobody steals from a device, and a device steals nothing.
+        let obedient = if setup.policy.uses_priorities() { Policy::Dmdas } else { Policy::Dmda };
+        let setup = Setup { policy: assigned.map_or(setup.policy, |_| obedient), ..setup };
         let pipeline = |unit: &Unit| {
             // Fetching far ahead would evict what is needed sooner.
             let prefetches = setup.policy.is_data_aware() && unit.slots >= graph.slots_wanted();
@@ -77,13 +84,14 @@ impl<'a> Engine<'a> {
             graph,
             setup,
             scheduler: Scheduler::new(graph.dependencies(), setup.policy, setup.cores, units.len()),
-            placement: Placement::new(graph, setup, units),
-            coherence: (!units.is_empty()).then(|| Coherence::new(graph, units)),
+            placement: Placement::new(graph, setup, units, assigned),
+            coherence: (!units.is_empty()).then(|| Coherence::new(graph, units, setup.cores)),
             claimed: vec![None; setup.cores],
             present: 0,
             computing: 0,
             pipelines: units.iter().map(pipeline).collect(),
             report: Report { device_tasks: vec![0; units.len()], ..Report::default() },
+            assignment: vec![None; graph.tasks().len()],
             broken: Vec::new(),
         };
         for task in engine.scheduler.roots() {
@@ -110,22 +118,27 @@ impl<'a> Engine<'a> {
             return self.compute(core);
         }
         if self.is_halted() {
-            return self.copy(Direction::Download).or_else(|| self.copy(Direction::Upload));
+            return self.bring_home();
         }
         let is_awaited = self.coherence.as_ref().is_some_and(Coherence::has_urgent_download);
         (0..self.pipelines.len())
             .find_map(|device| self.launch(device))
-            .or_else(|| if is_awaited { self.copy(Direction::Download) } else { None })
+            .or_else(|| if is_awaited { self.bring_home() } else { None })
             .or_else(|| self.compute_if_spared(core))
             .or_else(|| self.copy(Direction::Upload))
             .or_else(|| self.prefetch())
-            .or_else(|| self.copy(Direction::Download))
+            .or_else(|| self.bring_home())
+    }
+
+    /// Whether there may be work for `core` although there is none for another.
+    pub fn has_own_work(&self, core: usize) -> bool {
+        self.claimed[core].is_some() || self.setup.policy == Policy::Random
     }
 
     pub fn computed(&mut self, core: usize, task: TaskId, outcome: Result<(), Breakdown>) {
         self.computing -= 1;
         self.report.core_tasks += 1;
-        self.broken.extend(outcome.err().map(|breakdown| (task, breakdown)));
+        self.broken.extend(outcome.err().map(|Breakdown| task));
         self.end(task, core, outcome.is_err());
     }
 
@@ -143,27 +156,30 @@ impl<'a> Engine<'a> {
     }
 
     pub fn copied(&mut self, chunk: &Chunk, outcome: Result<Fence, Fault>) {
-        let report = &mut self.report;
-        let total = if chunk.direction == Direction::Upload { &mut report.uploaded } else { &mut report.downloaded };
-        *total += chunk.part.area() * self.graph.layout(chunk.datum).element.bytes();
+        let bytes = self.graph.layout(chunk.datum).of_part(&chunk.part).bytes();
+        match chunk.direction {
+            Direction::Upload => self.report.uploaded += bytes,
+            Direction::Download => self.report.downloaded += bytes,
+            Direction::Commit => {}
+        }
         let fence = outcome.map_err(|fault| self.halt(chunk.device, fault)).ok();
         if self.coherence.as_mut().is_some_and(|coherence| coherence.end_chunk(chunk, fence)) {
             self.stage();
         }
     }
 
-    /// Starts no more tasks. Transfers that are queued still run, to save what they can.
+    /// Starts no more tasks. Downloads that are queued still run, to save what they can.
     pub fn halt(&mut self, device: usize, fault: Fault) {
         self.report.fault.get_or_insert((device, fault));
     }
 
-    pub fn versions_at_home(&self) -> Vec<Version> {
-        self.coherence.as_ref().map(Coherence::versions_at_home).unwrap_or_default()
+    pub fn tasks_at_home(&self) -> Vec<bool> {
+        self.coherence.as_ref().map(Coherence::tasks_at_home).unwrap_or_default()
     }
 
     pub fn into_report(self) -> Report {
-        let breakdown = self.broken.iter().map(|&(_, breakdown)| breakdown).min();
-        Report { breakdown, evictions: self.coherence.map_or(0, |coherence| coherence.evictions), ..self.report }
+        let evictions = self.coherence.map_or(0, |coherence| coherence.evictions);
+        Report { has_broken_down: !self.broken.is_empty(), evictions, ..self.report }
     }
 
     fn is_halted(&self) -> bool {
@@ -186,7 +202,7 @@ impl<'a> Engine<'a> {
         if let Some(coherence) = &mut self.coherence {
             if !coherence.fetch(None, task) {
                 self.claimed[core] = Some(task);
-                return if coherence.has_urgent_download() { self.copy(Direction::Download) } else { None };
+                return if coherence.has_urgent_download() { self.bring_home() } else { None };
             }
             coherence.begin(None, task);
         }
@@ -216,15 +232,19 @@ impl<'a> Engine<'a> {
         self.coherence.as_mut()?.next_chunk(direction).map(Work::Copy)
     }
 
+    fn bring_home(&mut self) -> Option<Work> {
+        self.copy(Direction::Download).or_else(|| self.copy(Direction::Commit))
+    }
+
     /// Starts on the next input, in program order, of a task that is not ready yet.
     fn prefetch(&mut self) -> Option<Work> {
         let coherence = self.coherence.as_mut()?;
-        while !coherence.is_waiting(Direction::Upload) {
+        while !coherence.has_uploads() {
             let (device, pipeline) = self.pipelines.iter_mut().enumerate().min_by_key(|(_, p)| p.prefetched)?;
             let task = Some(pipeline.prefetched).filter(|task| self.graph.tasks().contains(task))?;
             pipeline.prefetched += 1;
             let accesses = self.graph.accesses(task);
-            if self.graph.kernel(task).is_portable() && self.placement.expects(accesses.last()?.datum, device) {
+            if self.graph.kernel(task).is_portable() && self.placement.expects(task, device) {
                 accesses
                     .iter()
                     .filter(|access| access.reads())
@@ -262,7 +282,8 @@ impl<'a> Engine<'a> {
 
     fn end(&mut self, task: TaskId, worker: Worker, is_broken: bool) {
         let device = worker.checked_sub(self.setup.cores);
-        let Self { scheduler, placement, coherence, .. } = self;
+        let Self { scheduler, placement, coherence, assignment, .. } = self;
+        assignment[task] = device;
         placement.retire(task, device);
         coherence.iter_mut().for_each(|coherence| coherence.end(device, task));
         let retire = |task| coherence.iter_mut().for_each(|coherence| coherence.retire(task));

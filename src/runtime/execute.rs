@@ -1,5 +1,6 @@
 //! Runs a graph on the team's threads and on devices.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard};
@@ -7,9 +8,12 @@ use std::time::{Duration, Instant};
 
 use super::coherence::{Chunk, Direction};
 use super::engine::{Engine, Launch, Work};
-use super::{Activity, Graph, Report, Scheduler, Setup, Span, TaskId, Track, Unit, recovery};
+use super::homecoming::Landing;
+use super::simulate::assign;
+use super::{Access, Activity, Assignment, Graph, Report, Scheduler, Setup, Span, TaskId, Track, Unit};
 use crate::context::Ctx;
-use crate::device::{Body, Breakdown, Buffer, Device, Fault, Fence, LANES, Loan, Tile, lock, spin_lock};
+use crate::device::{Body, Breakdown, Buffer, Device, Fault, Fence, LANES, Loan, Rect, Tile, Window, lock, spin_lock};
+use crate::machine::scratch;
 use crate::machine::team::Backoff;
 use crate::tuning::GpuModel;
 
@@ -27,6 +31,8 @@ pub struct Accelerator<'a> {
 impl<'a> Accelerator<'a> {
     /// Reserves room for all the graph's tiles, or for as many as the device will give.
     pub fn new(mut device: Box<dyn Device + 'a>, model: GpuModel, graph: &Graph) -> Result<Self, Fault> {
+        let kinds: BTreeMap<_, _> = graph.tasks().map(|task| (graph.kernel(task).kind(), task)).collect();
+        kinds.values().try_for_each(|&task| device.prepare(graph.kernel(task)))?;
         let mut budget = device.description().free_bytes;
         loop {
             let slots = Some(graph.slots_within(budget)).filter(|&slots| slots > 0).ok_or(Fault::OutOfMemory)?;
@@ -38,53 +44,85 @@ impl<'a> Accelerator<'a> {
         }
     }
 
-    pub fn name(&self) -> &str {
-        &self.device.description().name
+    fn unit(&self) -> Unit<'_> {
+        Unit { model: &self.model, slots: self.slots, chunk_bytes: self.device.description().chunk_bytes }
     }
 }
 
-/// A device failed and took with it data that cannot be computed again.
-#[derive(Debug, thiserror::Error)]
-#[error("device {device} failed in the middle of a call, and a part of the result is lost: {fault}")]
-pub struct Lost {
-    pub device: usize,
-    pub fault: Fault,
+/// The devices of one run, and the tasks that each will get.
+#[derive(Default)]
+pub struct Devices<'a> {
+    accelerators: Vec<Accelerator<'a>>,
+    assigned: Assignment,
+}
+
+impl<'a> Devices<'a> {
+    /// The choice depends on the models and on each device's whole memory, and not on what is free just now.
+    pub fn assign(graph: &Graph, setup: Setup, accelerators: Vec<Accelerator<'a>>) -> Self {
+        let slots = |each: &Accelerator| graph.slots_within(each.device.description().capacity_bytes);
+        let units: Vec<_> = accelerators.iter().map(|each| Unit { slots: slots(each), ..each.unit() }).collect();
+        let assigned = if units.is_empty() { Vec::new() } else { assign(graph, setup, &units) };
+        Self { accelerators, assigned }
+    }
+
+    pub fn have_work(&self) -> bool {
+        self.assigned.iter().any(Option::is_some)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.accelerators.iter().map(|accelerator| accelerator.device.description().name.clone()).collect()
+    }
 }
 
 /// Runs every task by calling `body` or on a device, and leaves the results in `tiles`.
-pub fn execute(
+///
+/// If a device fails, all are given back, and the cores run the tasks whose results have not come home.
+pub fn execute(ctx: Ctx, graph: &Graph, tiles: &[Tile], setup: Setup, devices: Devices, body: Body) -> Report {
+    let setup = Setup { cores: setup.cores.min(pieces_of_work(graph, &devices.accelerators)), ..setup };
+    let run_task = |task, loans: &mut [Loan]| body(graph.kernel(task), loans);
+    let (mut report, at_home, broken) = match with_devices(ctx, graph, tiles, setup, &devices, &run_task) {
+        Some((report, ..)) if report.fault.is_none() => return report,
+        outcome => outcome.unwrap_or_default(),
+    };
+    drop(devices);
+    let run_lost_task = |task: TaskId, loans: &mut [Loan]| match at_home.get(task) {
+        Some(true) if broken.contains(&task) => Err(Breakdown),
+        Some(true) => Ok(()),
+        _ => run_task(task, loans),
+    };
+    report.append(on_cores(ctx, graph, tiles, setup, &run_lost_task));
+    report
+}
+
+/// Gives the report, which tasks' results are home, and which tasks broke down. `None` if nothing was run.
+fn with_devices(
     ctx: Ctx,
     graph: &Graph,
     tiles: &[Tile],
     setup: Setup,
-    accelerators: &[Accelerator],
-    body: Body,
-) -> Result<Report, Lost> {
-    let setup = Setup { cores: setup.cores.min(pieces_of_work(graph, accelerators)), ..setup };
-    let units: Vec<_> = (accelerators.iter())
-        .map(|Accelerator { device, model, slots }| Unit {
-            model,
-            slots: *slots,
-            chunk_bytes: device.description().chunk_bytes,
-        })
-        .collect();
-    let run_task = |task, loans: &mut [Loan]| body(graph.kernel(task), loans);
-    if accelerators.is_empty() {
-        return Ok(on_cores(ctx, graph, tiles, setup, &run_task));
-    }
-    let engine = Run::new(graph, tiles, setup, accelerators, &units, &run_task).finish(ctx);
-    let Some((device, fault)) = engine.report.fault.clone() else { return Ok(engine.into_report()) };
-
-    let kept = recovery::kept_tasks(graph, &engine.versions_at_home()).ok_or(Lost { device, fault })?;
-    let broken = engine.broken.clone();
-    let run_lost_task = |task: TaskId, loans: &mut [Loan]| match broken.iter().find(|(which, _)| *which == task) {
-        _ if !kept[task] => run_task(task, loans),
-        Some(&(_, breakdown)) => Err(breakdown),
-        None => Ok(()),
+    Devices { accelerators, assigned }: &Devices,
+    body: TaskBody,
+) -> Option<(Report, Vec<bool>, Vec<TaskId>)> {
+    let units: Vec<_> = Some(accelerators).filter(|all| !all.is_empty())?.iter().map(Accelerator::unit).collect();
+    let Landing { pieces, piece_bytes } = Landing::for_graph(graph, &units, setup.cores);
+    let mut landing = scratch::<u8>(pieces * piece_bytes)?;
+    let run = Run {
+        graph,
+        tiles,
+        setup,
+        accelerators,
+        body,
+        landing: landing.chunks_mut(piece_bytes).map(Mutex::new).collect(),
+        slot_bytes: graph.slot_bytes(),
+        start: Instant::now(),
+        engine: Mutex::new(Engine::new(graph, setup, &units, Some(assigned))),
+        changes: 0.into(),
+        is_polling: false.into(),
+        has_panicked: false.into(),
     };
-    let mut report = engine.into_report();
-    report.append(on_cores(ctx, graph, tiles, setup, &run_lost_task));
-    Ok(report)
+    let engine = run.finish(ctx);
+    let (at_home, broken) = (engine.tasks_at_home(), engine.broken.clone());
+    Some((engine.into_report(), at_home, broken))
 }
 
 /// More cores than this would only be woken to find nothing to do.
@@ -96,7 +134,7 @@ fn pieces_of_work(graph: &Graph, accelerators: &[Accelerator]) -> usize {
 type TaskBody<'a> = &'a (dyn Fn(TaskId, &mut [Loan]) -> Result<(), Breakdown> + Sync);
 
 fn compute(graph: &Graph, tiles: &[Tile], task: TaskId, body: TaskBody) -> Result<(), Breakdown> {
-    let loans = graph.accesses(task).iter().map(|access| tiles[access.datum].lend(access.writes()));
+    let loans = graph.operands(task).map(|(access, part)| tiles[access.datum].lend_part(part.clone(), access.writes()));
     body(task, &mut loans.collect::<Vec<_>>())
 }
 
@@ -113,7 +151,7 @@ fn on_cores(ctx: Ctx, graph: &Graph, tiles: &[Tile], setup: Setup, body: TaskBod
         let (start, outcome) = (now(), compute(graph, tiles, task, body));
         let mut report = lock(&reports[core].0);
         report.core_tasks += 1;
-        report.breakdown = report.breakdown.into_iter().chain(outcome.err()).min();
+        report.has_broken_down |= outcome.is_err();
         if let Some((start, end)) = start.zip(now()) {
             report.spans.push(Span {
                 track: Track::Core(core),
@@ -136,6 +174,7 @@ struct Run<'a> {
     setup: Setup<'a>,
     accelerators: &'a [Accelerator<'a>],
     body: TaskBody<'a>,
+    landing: Vec<Mutex<&'a mut [u8]>>,
     slot_bytes: usize,
     start: Instant,
     engine: Mutex<Engine<'a>>,
@@ -146,29 +185,6 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(
-        graph: &'a Graph,
-        tiles: &'a [Tile<'a>],
-        setup: Setup<'a>,
-        accelerators: &'a [Accelerator<'a>],
-        units: &'a [Unit<'a>],
-        body: TaskBody<'a>,
-    ) -> Self {
-        Self {
-            graph,
-            tiles,
-            setup,
-            accelerators,
-            body,
-            slot_bytes: graph.slot_bytes(),
-            start: Instant::now(),
-            engine: Mutex::new(Engine::new(graph, setup, units)),
-            changes: 0.into(),
-            is_polling: false.into(),
-            has_panicked: false.into(),
-        }
-    }
-
     fn finish(self, ctx: Ctx) -> Engine<'a> {
         ctx.with_threads(self.setup.cores).together(|core| self.serve(core));
         let seconds = self.now();
@@ -227,18 +243,27 @@ impl<'a> Run<'a> {
     }
 
     fn launch(&self, Launch { device, lane, task, slots, after }: &Launch) -> Result<(), Fault> {
-        let accesses = self.graph.accesses(*task).iter();
-        let operands: Vec<_> = accesses.zip(slots).map(|(access, &slot)| self.buffer(slot, access.datum)).collect();
+        let window = |((access, part), &slot): ((Access, &Rect), &usize)| Window {
+            buffer: self.buffer(slot, access.datum),
+            part: part.clone(),
+        };
+        let operands: Vec<_> = self.graph.operands(*task).zip(slots).map(window).collect();
         self.accelerators[*device].device.launch(*lane, self.graph.kernel(*task), &operands, *after)
     }
 
     fn copy(&self, core: usize, chunk: &Chunk) -> Result<Fence, Fault> {
         let (device, buffer) = (&self.accelerators[chunk.device].device, self.buffer(chunk.slot, chunk.datum));
-        let mut loan = self.tiles[chunk.datum].lend_part(chunk.part.clone(), chunk.direction == Direction::Download);
-        match chunk.direction {
-            Direction::Upload => device.upload(core, &loan, buffer),
-            Direction::Download => device.download(core, buffer, &mut loan).map(|()| 0),
+        let (window, piece) = (Window { buffer, part: chunk.part.clone() }, chunk.piece.map(|at| &self.landing[at]));
+        let lend = |exclusive| self.tiles[chunk.datum].lend_part(chunk.part.clone(), exclusive);
+        match (chunk.direction, piece) {
+            (Direction::Upload, _) => return device.upload(core, &lend(false), buffer),
+            (Direction::Commit, Some(piece)) => lend(true).scatter(&lock(piece)),
+            (_, Some(piece)) => {
+                device.download(core, &window, &mut |bytes| lock(piece)[..bytes.len()].copy_from_slice(bytes))?
+            }
+            (_, None) => device.download(core, &window, &mut |bytes| lend(true).scatter(bytes))?,
         }
+        Ok(0)
     }
 
     fn buffer(&self, slot: usize, datum: usize) -> Buffer {
@@ -313,8 +338,8 @@ fn date_kernels(spans: &mut [Span]) {
         Activity::Launch(task) => Some((task, span.start)),
         _ => None,
     });
-    let launched: std::collections::BTreeMap<_, _> = launches.collect();
-    let mut free_since = std::collections::BTreeMap::new();
+    let launched: BTreeMap<_, _> = launches.collect();
+    let mut free_since = BTreeMap::new();
     for span in spans {
         if let (Track::Lane { .. }, Activity::Task(task, _)) = (span.track, span.activity) {
             span.start = launched[&task].max(free_since.insert(span.track, span.end).unwrap_or(0.0));

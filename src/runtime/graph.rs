@@ -1,9 +1,12 @@
-//! A program that devices can run too: each task is a kernel on tiles.
+//! A program that devices can run too: each task is a kernel on parts of tiles.
+//!
+//! No tile is written after another task has read it. So whatever a failed device takes with it can be computed
+//! again from what the host holds.
 
 use std::ops::Range;
 
-use super::{Access, DatumId, Dependencies, TaskGraph, TaskId};
-use crate::device::{Element, Kernel, Layout};
+use super::{Access, Assignment, DatumId, Dependencies, Mode, TaskGraph, TaskId};
+use crate::device::{Element, Kernel, Layout, Rect};
 use crate::matrix::Precision;
 use crate::tuning::Load;
 
@@ -11,6 +14,13 @@ use crate::tuning::Load;
 pub(super) const MAX_DEVICE_OPERANDS: usize = 3;
 /// Slots start at multiples of this, as allocations do.
 const SLOT_ALIGNMENT: usize = 256;
+
+/// A part of a tile, and what a task does with it.
+#[derive(Clone, Debug)]
+pub struct Operand {
+    pub access: Access,
+    pub part: Rect,
+}
 
 #[derive(Debug)]
 struct Task {
@@ -23,6 +33,9 @@ struct Datum {
     layout: Layout,
     uses: usize,
     writes: usize,
+    is_final: bool,
+    is_input: bool,
+    is_temporary: bool,
 }
 
 #[derive(Debug, Default)]
@@ -30,26 +43,49 @@ pub struct Graph {
     tasks: Vec<Task>,
     data: Vec<Datum>,
     accesses: Vec<Access>,
+    parts: Vec<Rect>,
     dependencies: Dependencies,
+    /// Empty unless the program places its tasks itself.
+    assigned: Assignment,
 }
 
 impl Graph {
-    pub fn new(layouts: impl IntoIterator<Item = Layout>) -> Self {
-        let data: Vec<_> = layouts.into_iter().map(|layout| Datum { layout, uses: 0, writes: 0 }).collect();
-        Self { dependencies: Dependencies::new(data.len(), 0), data, ..Self::default() }
+    /// A temporary tile goes home only if it is needed there.
+    pub fn add_datum(&mut self, layout: Layout, is_temporary: bool) {
+        self.data.push(Datum { layout, uses: 0, writes: 0, is_final: false, is_input: true, is_temporary });
+        self.dependencies.add_datum();
     }
 
-    /// Appends a task, as [`Dependencies::submit`] does.
-    pub fn submit(&mut self, kernel: Kernel, priority: i64, accesses: &[Access]) {
-        assert!(accesses.last().is_some_and(|result| result.writes()), "the last operand is the result");
-        assert!(accesses.len() <= MAX_DEVICE_OPERANDS || !kernel.is_portable());
-        self.dependencies.submit(priority, accesses);
-        for access in accesses {
-            let datum = &mut self.data[access.datum];
+    /// Appends a task, as [`Dependencies::submit`] does. It may read other parts of the tile of its result.
+    ///
+    /// Only a tile's first task may overwrite it unread. Any result but the last must be written in that way, and once.
+    pub fn submit(&mut self, kernel: Kernel, priority: i64, operands: &[Operand]) {
+        let result = operands.last().map(|operand| operand.access).filter(|access| access.writes());
+        let result = result.expect("the last operand is the result").datum;
+        assert!(operands.len() <= MAX_DEVICE_OPERANDS || !kernel.is_portable());
+        let accesses = operands.iter().map(|operand| operand.access);
+        self.dependencies.submit(priority, accesses.clone().filter(|access| access.writes() || access.datum != result));
+        for access in accesses.clone() {
+            let (datum, is_result) = (&mut self.data[access.datum], access.datum == result);
+            assert!(!(access.writes() && datum.is_final), "a tile is written after it was read");
+            assert!(if access.mode == Mode::Write { datum.uses == 0 } else { is_result || !access.writes() });
             (datum.uses, datum.writes) = (datum.uses + 1, datum.writes + usize::from(access.writes()));
+            (datum.is_final, datum.is_input) = (!is_result, datum.is_input && access.reads());
         }
-        self.tasks.push(Task { kernel, accesses: self.accesses.len()..self.accesses.len() + accesses.len() });
-        self.accesses.extend_from_slice(accesses);
+        self.tasks.push(Task { kernel, accesses: self.accesses.len()..self.accesses.len() + operands.len() });
+        self.accesses.extend(accesses);
+        self.parts.extend(operands.iter().map(|operand| operand.part.clone()));
+    }
+
+    /// Gives the tasks that have no place yet to a device, or to the cores. A program places all its tasks, or none.
+    pub fn place_latest(&mut self, device: Option<usize>) {
+        self.assigned.resize(self.tasks.len(), device);
+    }
+
+    /// The program's own choice, if it made one. A device that is gone leaves its tasks to another.
+    pub(super) fn own_assignment(&self, devices: usize) -> Option<Assignment> {
+        let places = self.assigned.iter().map(|place| place.map(|device| device % devices));
+        (!self.assigned.is_empty()).then(|| places.collect())
     }
 
     pub fn dependencies(&self) -> &Dependencies {
@@ -72,16 +108,27 @@ impl Graph {
         &self.accesses[self.tasks[task].accesses.clone()]
     }
 
+    /// Each operand's access and part.
+    pub fn operands(&self, task: TaskId) -> impl Iterator<Item = (Access, &Rect)> {
+        self.accesses(task).iter().copied().zip(&self.parts[self.tasks[task].accesses.clone()])
+    }
+
+    pub fn is_used(&self, datum: DatumId) -> bool {
+        self.data[datum].uses > 0
+    }
+
     pub fn layout(&self, datum: DatumId) -> Layout {
         self.data[datum].layout
     }
 
     /// What the time models need to know about a task.
     pub fn load(&self, task: TaskId) -> Load {
-        let (kernel, accesses) = (self.kernel(task), self.accesses(task));
-        let (first, last) = (self.layout(accesses[0].datum), self.layout(accesses[accesses.len() - 1].datum));
-        let precision = if let Element::Scalar(precision) = last.element { precision } else { Precision::S };
-        Load { kind: kernel.kind(), precision, flops: kernel.flops(first, last), bytes: last.bytes() }
+        let Task { kernel, accesses } = &self.tasks[task];
+        let size = |at: usize| self.layout(self.accesses[at].datum).of_part(&self.parts[at]);
+        let result = size(accesses.end - 1);
+        let precision = if let Element::Scalar(precision) = result.element { precision } else { Precision::S };
+        let flops = kernel.flops(|index| size(accesses.start + index), result);
+        Load { kind: kernel.kind(), precision, flops, bytes: result.bytes() }
     }
 
     /// A device's memory is cut into slots of this size, each of which holds any one tile.
@@ -108,9 +155,13 @@ impl Graph {
         self.dependencies.priority(task)
     }
 
-    /// Newest first.
-    pub(super) fn successors(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
-        self.dependencies.successors(task)
+    /// Whether the program reads what the host's copy of a tile holds at the start.
+    pub(super) fn is_input(&self, datum: DatumId) -> bool {
+        self.data[datum].is_input
+    }
+
+    pub(super) fn is_temporary(&self, datum: DatumId) -> bool {
+        self.data[datum].is_temporary
     }
 
     /// How many tasks use a datum, and how many of those write it.

@@ -2,7 +2,8 @@
 //!
 //! Every task goes through the one [`Scheduler`]. With devices, [`engine::Engine`] adds the choice of a processor and
 //! the copies; it is a state machine without threads or clocks.
-//! [`execute`] drives it with real workers, and [`simulate`] with modelled ones in virtual time.
+//! [`execute`] drives it with real workers, and [`simulate`] with modelled ones in virtual time. A real run puts each
+//! task where a simulated one did, so its result does not depend on timing.
 
 mod coherence;
 mod countdown;
@@ -10,9 +11,9 @@ mod dependencies;
 mod engine;
 mod execute;
 mod graph;
+mod homecoming;
 mod placement;
 mod queue;
-mod recovery;
 mod report;
 mod scheduler;
 mod simulate;
@@ -23,8 +24,8 @@ pub mod trace;
 use std::sync::atomic as sync;
 
 pub use dependencies::{Access, DatumId, Dependencies, Mode, TaskGraph, TaskId};
-pub use execute::{Accelerator, Lost, execute};
-pub use graph::Graph;
+pub use execute::{Accelerator, Devices, execute};
+pub use graph::{Graph, Operand};
 pub use report::{Activity, Report, Span, Track};
 pub use scheduler::{Scheduler, Worker};
 pub use simulate::simulate;
@@ -40,6 +41,9 @@ pub struct Setup<'a> {
     /// Whether the report lists what ran when.
     pub record_spans: bool,
 }
+
+/// For each task, the device that runs it, or `None` for any core.
+type Assignment = Vec<Option<usize>>;
 
 /// A device as the engine sees it.
 #[derive(Clone, Copy, Debug)]

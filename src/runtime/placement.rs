@@ -1,7 +1,7 @@
-//! Chooses between the cores and each device for a ready task, by their time models.
+//! Chooses between the cores and each device for a ready task, by their time models or as an earlier run did.
 
 use super::scheduler::{Scheduler, Worker, roll};
-use super::{DatumId, Graph, Setup, TaskId, Unit};
+use super::{Access, Assignment, DatumId, Graph, Setup, TaskId, Unit};
 use crate::tuning::Policy;
 
 /// The host, or a device, as one bit of a set of memories.
@@ -26,6 +26,7 @@ pub struct Placement<'a> {
     graph: &'a Graph,
     setup: Setup<'a>,
     units: &'a [Unit<'a>],
+    assigned: Option<&'a Assignment>,
     /// The cores' first, then each device's.
     backlogs: Vec<Backlog>,
     /// The lowest and the highest, if backlogs are sorted.
@@ -35,7 +36,7 @@ pub struct Placement<'a> {
 }
 
 impl<'a> Placement<'a> {
-    pub fn new(graph: &'a Graph, setup: Setup<'a>, units: &'a [Unit<'a>]) -> Self {
+    pub fn new(graph: &'a Graph, setup: Setup<'a>, units: &'a [Unit<'a>], assigned: Option<&'a Assignment>) -> Self {
         let all = graph.tasks().map(|task| graph.priority(task));
         let is_sorted = setup.policy == Policy::Dmdas && !units.is_empty();
         let priorities = is_sorted.then(|| all.clone().min().zip(all.max())).flatten();
@@ -43,6 +44,7 @@ impl<'a> Placement<'a> {
             graph,
             setup,
             units,
+            assigned,
             backlogs: vec![Backlog { tasks: 0, seconds: [0.0; BANDS] }; 1 + units.len()],
             priorities,
             expected: if units.is_empty() { Vec::new() } else { vec![HOST; graph.data().len()] },
@@ -66,14 +68,18 @@ impl<'a> Placement<'a> {
 
     /// Notes that a task has ended, on `device` or else on a core.
     pub fn retire(&mut self, task: TaskId, device: Option<usize>) {
-        if self.setup.policy.uses_time_models() && !self.units.is_empty() {
+        if self.setup.policy.uses_time_models() && !self.units.is_empty() && self.assigned.is_none() {
             self.book(task, device, -1);
         }
     }
 
-    /// Whether a datum's next writer is likely to run on `device`.
-    pub fn expects(&self, datum: DatumId, device: usize) -> bool {
-        self.units.len() == 1 || self.expected[datum] == device_bit(device)
+    /// Whether a task is likely to run on `device`.
+    pub fn expects(&self, task: TaskId, device: usize) -> bool {
+        let is_there = |result: &Access| self.expected[result.datum] == device_bit(device);
+        match self.assigned {
+            Some(assigned) => assigned[task] == Some(device),
+            None => self.units.len() == 1 || self.graph.accesses(task).last().is_some_and(is_there),
+        }
     }
 
     fn seconds(&self, task: TaskId, device: Option<usize>) -> f64 {
@@ -98,8 +104,8 @@ impl<'a> Placement<'a> {
 
     /// The device on which the task would end first, unless that is on a core.
     fn place(&mut self, task: TaskId, is_portable: bool) -> Option<usize> {
-        if self.units.is_empty() {
-            return None;
+        if self.units.is_empty() || self.assigned.is_some() {
+            return self.assigned?[task];
         }
         let devices = (0..if is_portable { self.units.len() } else { 0 }).map(Some);
         let ends = devices.chain([None]).map(|device| (self.expected_end(task, device), device));

@@ -3,7 +3,7 @@
 use super::TaskId;
 use super::coherence::Direction;
 use super::engine::Work;
-use crate::device::{Breakdown, Fault};
+use crate::device::Fault;
 use crate::tuning::Load;
 
 use super::Graph;
@@ -21,6 +21,7 @@ pub enum Activity {
     Launch(TaskId),
     Upload { device: usize, bytes: usize },
     Download { device: usize, bytes: usize },
+    Commit { bytes: usize },
 }
 
 impl Activity {
@@ -29,10 +30,11 @@ impl Activity {
             Work::Compute(task) => Self::Task(*task, graph.load(*task)),
             Work::Launch(launch) => Self::Launch(launch.task),
             Work::Copy(chunk) => {
-                let (device, bytes) = (chunk.device, chunk.part.area() * graph.layout(chunk.datum).element.bytes());
+                let (device, bytes) = (chunk.device, graph.layout(chunk.datum).of_part(&chunk.part).bytes());
                 match chunk.direction {
                     Direction::Upload => Self::Upload { device, bytes },
                     Direction::Download => Self::Download { device, bytes },
+                    Direction::Commit => Self::Commit { bytes },
                 }
             }
         }
@@ -51,8 +53,8 @@ pub struct Span {
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub seconds: f64,
-    /// The first of any.
-    pub breakdown: Option<Breakdown>,
+    /// Whether a core has met a breakdown.
+    pub has_broken_down: bool,
     pub core_tasks: usize,
     pub device_tasks: Vec<usize>,
     /// In bytes.
@@ -74,7 +76,7 @@ impl Report {
             ..span
         }));
         self.seconds += later.seconds;
-        self.breakdown = self.breakdown.into_iter().chain(later.breakdown).min();
+        self.has_broken_down |= later.has_broken_down;
         self.core_tasks += later.core_tasks;
     }
 }

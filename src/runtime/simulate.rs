@@ -8,7 +8,8 @@ use std::collections::BinaryHeap;
 
 use super::coherence::{Chunk, Direction};
 use super::engine::{Engine, Launch, Work};
-use super::{Activity, Graph, Report, Setup, Span, Track, Unit};
+use super::{Activity, Assignment, Graph, Report, Setup, Span, Track, Unit};
+use crate::tuning::{GpuModel, Link};
 
 /// Virtual time in nanoseconds. The fence of an upload is the time at which it lands.
 type Time = u64;
@@ -43,11 +44,38 @@ struct Simulation<'a> {
 
 /// Predicts a run of `graph` without touching any data.
 pub fn simulate(graph: &Graph, setup: Setup, units: &[Unit]) -> Report {
+    let assigned = (!units.is_empty()).then(|| assign(graph, setup, units));
+    let (engine, seconds) = run(graph, setup, units, assigned.as_ref());
+    Report { seconds, ..engine.into_report() }
+}
+
+/// Where the policy puts each task, if everything takes its modelled time.
+///
+/// A real call waits for this. So a tile moves as one chunk, at the rate at which all the cores would stage it.
+pub(super) fn assign(graph: &Graph, setup: Setup, units: &[Unit]) -> Assignment {
+    if let Some(assigned) = graph.own_assignment(units.len()) {
+        return assigned;
+    }
+    let pooled = |unit: &Unit| {
+        let link = Link { staging_gb_per_s: unit.model.link.staging_gb_per_s * setup.cores as f64, ..unit.model.link };
+        GpuModel { link, ..unit.model.clone() }
+    };
+    let (models, chunk_bytes) = (Vec::from_iter(units.iter().map(pooled)), graph.slot_bytes());
+    let units: Vec<_> = units.iter().zip(&models).map(|(unit, model)| Unit { model, chunk_bytes, ..*unit }).collect();
+    run(graph, Setup { record_spans: false, ..setup }, &units, None).0.assignment
+}
+
+fn run<'a>(
+    graph: &'a Graph,
+    setup: Setup<'a>,
+    units: &'a [Unit],
+    assigned: Option<&'a Assignment>,
+) -> (Engine<'a>, f64) {
     let mut simulation = Simulation {
         graph,
         setup,
         units,
-        engine: Engine::new(graph, setup, units),
+        engine: Engine::new(graph, setup, units, assigned),
         now: 0,
         endings: BinaryHeap::new(),
         doing: (0..setup.cores).map(|_| None).collect(),
@@ -58,15 +86,21 @@ pub fn simulate(graph: &Graph, setup: Setup, units: &[Unit]) -> Report {
         while simulation.start_idle_cores() {}
         simulation.advance();
     }
-    Report { seconds: simulation.now as f64 * 1e-9, ..simulation.engine.into_report() }
+    (simulation.engine, simulation.now as f64 * 1e-9)
 }
 
 impl Simulation<'_> {
     /// True if any core found work.
     fn start_idle_cores(&mut self) -> bool {
-        let mut has_started = false;
+        let (mut has_started, mut has_run_dry) = (false, false);
         for core in 0..self.setup.cores {
-            let Some(work) = self.doing[core].is_none().then(|| self.engine.next(core)).flatten() else { continue };
+            if self.doing[core].is_some() || (has_run_dry && !self.engine.has_own_work(core)) {
+                continue;
+            }
+            let Some(work) = self.engine.next(core) else {
+                has_run_dry |= !self.engine.has_own_work(core);
+                continue;
+            };
             let (end, fence) = match &work {
                 Work::Compute(task) => {
                     (self.now + nanoseconds(self.setup.core_model.seconds(self.graph.load(*task))), 0)
@@ -92,9 +126,12 @@ impl Simulation<'_> {
     /// When the core is free again, and the fence.
     fn copy(&mut self, chunk: &Chunk) -> (Time, Time) {
         let link = self.units[chunk.device].model.link;
-        let bytes = chunk.part.area() * self.graph.layout(chunk.datum).element.bytes();
+        let bytes = self.graph.layout(chunk.datum).of_part(&chunk.part).bytes();
         let at_rate = |gb_per_s: f64| nanoseconds(1e-9 * bytes as f64 / gb_per_s);
         let (staging, latency) = (at_rate(link.staging_gb_per_s), nanoseconds(1e-6 * link.latency_us));
+        if chunk.direction == Direction::Commit {
+            return (self.now + staging, 0);
+        }
         let free = &mut self.devices[chunk.device].links[chunk.direction as usize];
         if chunk.direction == Direction::Upload {
             // With two buffers, a core can be one chunk ahead of the link.

@@ -7,15 +7,15 @@ use super::*;
 use crate::device::{
     Array, Breakdown, Device, Element, Emulated, Emulation, Form, Grid, Injection, Kernel, Loan, Stage, Tile,
 };
-use crate::matrix::{C64, Matrix, Precision, Uplo};
+use crate::matrix::{C64, Matrix, Precision};
 use crate::testing::{Random, contexts};
 use crate::tuning::Link;
 
 /// More rows than one copy of an emulated device moves.
 const TALL: usize = 2100;
 const MODULUS: f64 = 1_000_003.0;
-/// A host-only task with this `top` breaks down.
-const DOOMED: usize = 0;
+/// The only kernel that no device runs. Here it breaks down if it has two inputs.
+const HOST_ONLY: Kernel = Kernel::LuSwap;
 
 /// One column for each datum.
 fn grid(rows: usize, data: usize) -> Grid {
@@ -24,48 +24,48 @@ fn grid(rows: usize, data: usize) -> Grid {
 }
 
 fn empty_graph(grid: &Grid) -> Graph {
-    Graph::new(grid.tiles().map(|(_, _, layout)| layout))
+    let mut graph = Graph::default();
+    grid.tiles().for_each(|(_, _, layout)| graph.add_datum(layout, false));
+    graph
+}
+
+fn submit(graph: &mut Graph, kernel: Kernel, priority: i64, accesses: &[Access]) {
+    let whole = |&access: &Access| Operand { access, part: graph.layout(access.datum).whole() };
+    graph.submit(kernel, priority, &accesses.iter().map(whole).collect::<Vec<_>>());
 }
 
 /// `salt` makes a task unlike any other, and `beta` says whether it reads its result.
 fn portable(salt: usize, mode: Mode) -> Kernel {
     let (alpha, beta) = (C64::from(salt as f64), C64::from(f64::from(mode == Mode::Update)));
-    Kernel::Gemm { a: Form::Plain, b: Form::Plain, alpha, beta }
-}
-
-fn host_only(salt: usize) -> Kernel {
-    Kernel::Potrf { uplo: Uplo::Lower, top: salt }
+    Kernel::Gemm { a: Form::Plain, b: Form::Plain, alpha, beta, triangle: None }
 }
 
 /// Hashes the inputs into the result exactly, so that any stale value or change of order shows.
 fn hash(kernel: &Kernel, loans: &mut [Loan]) -> Result<(), Breakdown> {
     let (salt, reads_result) = match *kernel {
         Kernel::Gemm { alpha, beta, .. } => (alpha.re, beta.re == 1.0),
-        Kernel::Potrf { top, .. } => (top as f64, true),
-        _ => unreachable!(),
+        _ => (0.0, true),
     };
     let (result, inputs) = loans.split_last_mut().unwrap();
     result.matrix_mut::<f64>().update(|row, _, old| {
         let values = inputs.iter().map(|input| input.matrix::<f64>().get(row, 0)).chain(reads_result.then_some(old));
         values.fold(salt, |hash, value| (hash * 1009.0 + value) % MODULUS)
     });
-    if *kernel == host_only(DOOMED) { Err(Breakdown(7)) } else { Ok(()) }
+    if *kernel == HOST_ONLY && inputs.len() == 2 { Err(Breakdown) } else { Ok(()) }
 }
 
+/// The results move through the tiles in order, a few at a time, and the inputs are those that they have left behind.
 fn random_graph(random: &mut Random, grid: &Grid, tasks: usize) -> Graph {
     let (mut graph, data) = (empty_graph(grid), grid.shape().1);
-    for salt in 1..=tasks {
-        let result = random.below(data);
-        let inputs = (0..random.below(3)).map(|_| random.below(data)).filter(|&input| input != result);
-        let mut accesses: Vec<_> = inputs.map(Access::read).collect();
-        let (kernel, mode) = match random.below(200) {
-            0 => (host_only(DOOMED), Mode::Update),
-            1..40 => (host_only(salt), Mode::Update),
-            40..80 => (portable(salt, Mode::Write), Mode::Write),
-            _ => (portable(salt, Mode::Update), Mode::Update),
-        };
+    for salt in 0..tasks {
+        let finished = salt * data / tasks;
+        let (result, kind) = (finished + random.below(4.min(data - finished)), random.below(200));
+        let inputs = if kind == 0 { 2 } else { random.below(if kind < 40 { 2 } else { 3 }) };
+        let mut accesses: Vec<_> =
+            (0..inputs).filter(|_| finished > 0).map(|_| Access::read(random.below(finished))).collect();
+        let mode = if kind >= 120 && !graph.is_used(result) { Mode::Write } else { Mode::Update };
         accesses.push(Access { datum: result, mode });
-        graph.submit(kernel, random.below(5) as i64, &accesses);
+        submit(&mut graph, if kind < 40 { HOST_ONLY } else { portable(salt, mode) }, random.below(5) as i64, &accesses);
     }
     graph
 }
@@ -77,19 +77,17 @@ fn with_tiles<R>(grid: &Grid, work: impl FnOnce(&[Tile]) -> R) -> (Matrix<f64>, 
 }
 
 /// Knows nothing of the graph's edges: a task is skipped if it conflicts with one that broke or was skipped.
-fn run_in_order(graph: &Graph, tiles: &[Tile]) -> Option<Breakdown> {
-    let (mut spoilt, mut breakdown) = (Vec::<Access>::new(), None);
+fn run_in_order(graph: &Graph, tiles: &[Tile]) -> bool {
+    let mut spoilt = Vec::<Access>::new();
     for task in graph.tasks() {
         let accesses = graph.accesses(task);
         let conflicts = |a: &Access| spoilt.iter().any(|b| a.datum == b.datum && (a.writes() || b.writes()));
         let mut loans: Vec<_> = accesses.iter().map(|access| tiles[access.datum].lend(access.writes())).collect();
-        if accesses.iter().any(conflicts)
-            || hash(graph.kernel(task), &mut loans).map_err(|b| breakdown = Some(b)).is_err()
-        {
+        if accesses.iter().any(conflicts) || hash(graph.kernel(task), &mut loans).is_err() {
             spoilt.extend(accesses);
         }
     }
-    breakdown
+    !spoilt.is_empty()
 }
 
 /// A device slower than the cores' model or faster, so that model-based policies use both.
@@ -107,9 +105,9 @@ fn accelerators(graph: &Graph, slots: &[usize], fault: Option<Injection>) -> Vec
     slots.iter().enumerate().map(start).collect()
 }
 
-fn run(graph: &Graph, tiles: &[Tile], policy: Policy, cores: usize, devices: &[Accelerator]) -> Result<Report, Lost> {
+fn run(graph: &Graph, tiles: &[Tile], policy: Policy, cores: usize, devices: Vec<Accelerator>) -> Report {
     let setup = Setup { policy, cores, core_model: &Processor::typical_core(), record_spans: true };
-    execute(contexts()[0].ctx(), graph, tiles, setup, devices, &hash)
+    execute(contexts()[0].ctx(), graph, tiles, setup, Devices::assign(graph, setup, devices), &hash)
 }
 
 /// Each task ran at most once, and none before a predecessor had ended.
@@ -121,7 +119,7 @@ fn check_spans(graph: &Graph, report: &Report) {
         }
     }
     for (task, earlier) in spans.iter().enumerate() {
-        for later in graph.successors(task).filter_map(|successor| spans[successor]) {
+        for later in graph.dependencies().successors(task).filter_map(|successor| spans[successor]) {
             assert!(earlier.unwrap().end <= later.start);
         }
     }
@@ -143,9 +141,9 @@ proptest! {
         let graph = random_graph(&mut Random(seed), &grid, tasks);
         let (expected, breakdown) = with_tiles(&grid, |tiles| run_in_order(&graph, tiles));
         let devices = accelerators(&graph, &slots, None);
-        let (values, report) = with_tiles(&grid, |tiles| run(&graph, tiles, policy, cores, &devices).unwrap());
+        let (values, report) = with_tiles(&grid, |tiles| run(&graph, tiles, policy, cores, devices));
         prop_assert!(values == expected);
-        prop_assert_eq!(report.breakdown, breakdown);
+        prop_assert_eq!(report.has_broken_down, breakdown);
         check_spans(&graph, &report);
 
         let model = model(50.0);
@@ -158,24 +156,47 @@ proptest! {
 }
 
 #[test]
-fn a_fault_gives_the_right_result_or_none() {
-    let (mut random, mut recovered, mut lost) = (Random(1), 0, 0);
-    for _ in 0..500 {
+fn a_fault_never_changes_the_result() {
+    let (mut random, mut recovered) = (Random(1), 0);
+    for _ in 0..1000 {
         let grid = grid(random.pick(&[2, 2, 2, 2, TALL]), 2 + random.below(8));
         let graph = random_graph(&mut random, &grid, 30);
         let (expected, breakdown) = with_tiles(&grid, |tiles| run_in_order(&graph, tiles));
         let fault = Injection { stage: random.pick(&Stage::ALL[2..]), nth: 1 + random.below(10) };
         let devices = accelerators(&graph, &[3 + random.below(6), 4][..1 + random.below(2)], Some(fault));
         let (policy, cores) = (random.pick(&Policy::ALL), 1 + random.below(3));
-        match with_tiles(&grid, |tiles| run(&graph, tiles, policy, cores, &devices)) {
-            (values, Ok(report)) => {
-                assert!(values == expected && report.breakdown == breakdown, "{fault:?} {policy}");
-                recovered += usize::from(report.fault.is_some());
-            }
-            (_, Err(error)) => lost += usize::from(error.to_string().contains("an injected fault")),
-        }
+        let (values, report) = with_tiles(&grid, |tiles| run(&graph, tiles, policy, cores, devices));
+        assert!(values == expected && report.has_broken_down == breakdown, "{fault:?} {policy}");
+        recovered += usize::from(report.fault.is_some());
     }
-    assert!(recovered > 30 && lost > 30, "{recovered} recovered and {lost} lost");
+    assert!(recovered > 200, "only {recovered} runs met their fault");
+}
+
+#[test]
+fn a_result_that_follows_a_lost_download_is_not_committed() {
+    let mut homecoming = homecoming::Homecoming::new(homecoming::Landing { pieces: 4, piece_bytes: 1 });
+    (0..3).for_each(|datum| homecoming.push(0, datum, datum, 1 + datum % 2, true));
+    assert_eq!(
+        std::iter::from_fn(|| homecoming.next_download().map(|step| step.0.datum)).collect::<Vec<_>>(),
+        [0, 1, 1, 2]
+    );
+    [(2, false), (1, false), (1, true)]
+        .into_iter()
+        .for_each(|(datum, has_failed)| homecoming.downloaded(datum, has_failed));
+    assert!(homecoming.next_commit().is_none() && !homecoming.is_settled());
+    homecoming.downloaded(0, false);
+    let piece = homecoming.next_commit().filter(|step| step.0.datum == 0).unwrap().2;
+    homecoming.committed(0, piece);
+    assert_eq!(homecoming.pop_finished().map(|download| download.datum), Some(0));
+    assert!(homecoming.next_commit().is_none() && homecoming.pop_finished().is_none() && homecoming.is_settled());
+}
+
+#[test]
+#[should_panic(expected = "written after it was read")]
+fn a_program_may_not_overwrite_what_a_lost_task_would_need() {
+    let mut graph = empty_graph(&grid(1, 2));
+    submit(&mut graph, HOST_ONLY, 0, &[Access::read(0), Access::update(1)]);
+    submit(&mut graph, HOST_ONLY, 0, &[Access::update(0)]);
 }
 
 #[test]
@@ -185,9 +206,9 @@ fn one_core_follows_priorities_only_under_the_policies_that_have_them() {
     [1, 3, 2]
         .into_iter()
         .zip(0..)
-        .for_each(|(priority, id)| graph.submit(host_only(1), priority, &[Access::update(id)]));
+        .for_each(|(priority, id)| submit(&mut graph, HOST_ONLY, priority, &[Access::update(id)]));
     for policy in Policy::ALL {
-        let (_, report) = with_tiles(&grid, |tiles| run(&graph, tiles, policy, 1, &[]).unwrap());
+        let (_, report) = with_tiles(&grid, |tiles| run(&graph, tiles, policy, 1, Vec::new()));
         let task = |span: &Span| if let Activity::Task(task, _) = span.activity { task } else { unreachable!() };
         let expected = if ["ws", "dm", "dmda"].contains(&policy.name()) { [0, 1, 2] } else { [1, 2, 0] };
         assert_eq!(report.spans.iter().map(task).collect::<Vec<_>>(), expected, "{policy}");
@@ -198,7 +219,7 @@ fn one_core_follows_priorities_only_under_the_policies_that_have_them() {
 fn shares(policy: Policy, link: Link) -> (usize, Vec<usize>) {
     let grid = grid(1, 700);
     let mut graph = empty_graph(&grid);
-    graph.data().for_each(|id| graph.submit(portable(1, Mode::Update), 0, &[Access::update(id)]));
+    graph.data().for_each(|id| submit(&mut graph, portable(1, Mode::Update), 0, &[Access::update(id)]));
     let processor = |us| Processor { default: crate::tuning::Cost::new(1e3, us), ..Processor::typical_core() };
     let models = [500.0, 250.0].map(|us| GpuModel { name: "test".into(), link, processor: processor(us) });
     let units = [0, 1].map(|index| Unit { model: &models[index], slots: 700, chunk_bytes: 4096 });
@@ -226,23 +247,23 @@ fn a_panic_in_a_task_reaches_the_caller() {
     let grid = grid(1, 4);
     let graph = random_graph(&mut Random(0), &grid, 20);
     let setup = Setup { policy: Policy::Eager, cores: 3, core_model: &Processor::typical_core(), record_spans: false };
-    let _ =
-        with_tiles(&grid, |tiles| execute(contexts()[0].ctx(), &graph, tiles, setup, &[], &|_, _| panic!("panicked")));
+    let _ = with_tiles(&grid, |tiles| {
+        execute(contexts()[0].ctx(), &graph, tiles, setup, Devices::default(), &|_, _| panic!("panicked"))
+    });
 }
 
 #[test]
 fn a_trace_is_complete_json_after_each_call() {
     let (grid, file) = (grid(2, 5), tempfile::NamedTempFile::new().unwrap());
     let graph = random_graph(&mut Random(3), &grid, 20);
-    let (_, report) =
-        with_tiles(&grid, |tiles| run(&graph, tiles, Policy::Ws, 2, &accelerators(&graph, &[4], None)).unwrap());
+    let (_, report) = with_tiles(&grid, |tiles| run(&graph, tiles, Policy::Ws, 2, accelerators(&graph, &[4], None)));
     let mut trace = trace::Trace::create(file.path()).unwrap();
     for calls in 1..=2 {
         trace.add(0, "a \"call\"", calls as f64, &report).unwrap();
         let events: Vec<serde_json::Value> = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         let count =
             |names: &[&str]| events.iter().filter(|event| names.iter().any(|name| event["name"] == *name)).count();
-        assert_eq!((count(&["a \"call\""]), count(&["gemm", "potrf"])), (calls, 20 * calls));
+        assert_eq!((count(&["a \"call\""]), count(&["gemm", "lu_swap"])), (calls, 20 * calls));
         assert!(count(&["upload"]) > 0 && events.iter().any(|event| event["args"]["name"] == "gpu 0 lane 1"));
     }
 }

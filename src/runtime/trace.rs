@@ -97,5 +97,6 @@ fn describe(activity: Activity) -> (&'static str, Value) {
         Activity::Launch(task) => ("launch", json!({"task": task})),
         Activity::Upload { device, bytes } => ("upload", json!({"gpu": device, "bytes": bytes})),
         Activity::Download { device, bytes } => ("download", json!({"gpu": device, "bytes": bytes})),
+        Activity::Commit { bytes } => ("commit", json!({"bytes": bytes})),
     }
 }

@@ -85,7 +85,8 @@ impl Processor {
     }
 
     pub fn seconds(&self, load: Load) -> f64 {
-        let cost = self.kernels.get(&load.kind).unwrap_or(&self.default);
+        let cost = [load.kind, load.kind.relative()].iter().find_map(|kind| self.kernels.get(kind));
+        let cost = cost.unwrap_or(&self.default);
         let is_single = matches!(load.precision, Precision::S | Precision::C);
         let flops = load.flops * if load.precision.is_complex() { 4.0 } else { 1.0 };
         let arithmetic = flops / cost.gflops / if is_single { self.single_speedup } else { 1.0 };

@@ -204,7 +204,14 @@ mod tests {
 
     fn gpu(name: &str) -> GpuModel {
         let name = name.into();
-        GpuModel::nominal(&Description { name, free_bytes: 0, chunk_bytes: 0, gflops: 3500.0, single_speedup: 2.0 })
+        GpuModel::nominal(&Description {
+            name,
+            capacity_bytes: 0,
+            free_bytes: 0,
+            chunk_bytes: 0,
+            gflops: 3500.0,
+            single_speedup: 2.0,
+        })
     }
 
     #[test]

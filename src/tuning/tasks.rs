@@ -18,6 +18,8 @@ pub struct TaskSettings {
     /// The least m·n·k for which an entry can choose this route.
     listed_volume: usize,
     least_volume: usize,
+    /// The same, unless no call can get a device.
+    least_device_volume: usize,
     gpu_entry_count: usize,
 }
 
@@ -37,7 +39,8 @@ impl TaskSettings {
         let core = machine.core.clone().unwrap_or_else(Processor::typical_core);
         let gpu_entry_count = machine.entry.iter().filter(|entry| entry.asks_for_gpus()).count();
         let (gpus, overrides) = (machine.gpu.clone(), Overrides::default());
-        let mut settings = Self { core, gpus, overrides, listed_volume, least_volume: 0, gpu_entry_count };
+        let mut settings =
+            Self { core, gpus, overrides, listed_volume, least_volume: 0, least_device_volume: 0, gpu_entry_count };
         settings.set_overrides(Overrides::default());
         settings
     }
@@ -53,6 +56,9 @@ impl TaskSettings {
             Some(_) => usize::MAX,
             None => self.listed_volume,
         };
+        let has_devices =
+            overrides.devices.is_named() || (overrides.devices == Selection::Auto && self.gpu_entry_count > 0);
+        self.least_device_volume = if has_devices { self.least_volume } else { usize::MAX };
         self.overrides = overrides;
     }
 
@@ -60,6 +66,12 @@ impl TaskSettings {
     #[inline(always)]
     pub fn may_take(&self, [m, n, k]: Shape) -> bool {
         m.saturating_mul(n).saturating_mul(k) > self.least_volume
+    }
+
+    /// The same test for a routine that takes this route only with devices.
+    #[inline(always)]
+    pub fn may_take_to_devices(&self, [m, n, k]: Shape) -> bool {
+        m.saturating_mul(n).saturating_mul(k) > self.least_device_volume
     }
 
     /// No call of this m·n·k or less takes this route.
@@ -144,9 +156,7 @@ impl TaskSettings {
             let is_dominant = DOMINANT_GPU * gpu_seconds(name, shape, gpus) < self.cpu_seconds(name, shape, cores);
             let (pieces, largest) = match routine {
                 _ if !is_dominant => (16.0, 512),
-                // One core factors each diagonal tile, and the GPU waits for it.
-                Routine::Potrf => (8.0, 512),
-                Routine::Getrf | Routine::Geqrf => (16.0, 1024),
+                Routine::Potrf | Routine::Getrf | Routine::Geqrf => (16.0, 1024),
                 _ => (8.0, 2048),
             };
             (((order / pieces) as usize).next_power_of_two().clamp(largest / 2, largest), 512)
@@ -181,7 +191,14 @@ mod tests {
     }
 
     fn gpu(gflops: f64) -> GpuModel {
-        GpuModel::nominal(&Description { name: "x".into(), free_bytes: 0, chunk_bytes: 0, gflops, single_speedup: 2.0 })
+        GpuModel::nominal(&Description {
+            name: "x".into(),
+            capacity_bytes: 0,
+            free_bytes: 0,
+            chunk_bytes: 0,
+            gflops,
+            single_speedup: 2.0,
+        })
     }
 
     #[test]
@@ -206,5 +223,7 @@ mod tests {
         assert_eq!(["kc = 9", "route = 'multicore'", "gpus = 1"].map(devices), [None; 3]);
         assert_eq!(["route = 'tasks'", "route = 'tasks', gpus = 1"].map(devices), [Some(0), Some(1)]);
         assert!(!profile("kc = 9").tasks.may_take([40_000; 3]));
+        let may_go = |keys| profile(keys).tasks.may_take_to_devices([40_000; 3]);
+        assert_eq!(["route = 'tasks'", "route = 'tasks', gpus = 1"].map(may_go), [false, true]);
     }
 }

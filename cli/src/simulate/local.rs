@@ -9,7 +9,7 @@ use tenon::device::{Array, Element, KernelKind};
 use tenon::flow::{Call, Tiling, run_kernel};
 use tenon::machine::{cpu_name, warn};
 use tenon::matrix::{C32, C64, MatMut, Real, Scalar};
-use tenon::runtime::{Activity, Report, Setup, execute};
+use tenon::runtime::{Activity, Devices, Report, Setup, execute};
 use tenon::tuning::{Cost, Load, Platform, Policy, Processor, Routine};
 
 /// The training problem is at most this many tiles across.
@@ -50,7 +50,7 @@ impl Local {
     pub fn calibrate(&self, call: &Call, tiling: Tiling, cores: usize) -> Result<Processor> {
         // Whole tiles are dropped, so that the edges and the columns' clashes in the cache stay alike.
         let shrink = |size: usize| size - size.div_ceil(tiling.tile).saturating_sub(TRAINING_TILES) * tiling.tile;
-        let training = Call { shape: call.shape.map(shrink), ..*call };
+        let training = Call::typical(call.name, call.shape.map(shrink)).context("the routine has no task program")?;
         let mut model = self.0.ctx().profile().tasks.core.clone();
         let setup = Setup { policy: Policy::Dmdas, cores, core_model: &model, record_spans: true };
         let report = self.median_run(&training, tiling, setup)?;
@@ -97,16 +97,18 @@ impl Local {
             storage.push((grid, values, vec![0; rows]));
         }
         let arrays = storage.iter_mut().filter_map(|(grid, values, pivots)| match (grid.element, grid.size()) {
-            (Element::Pivot, _) => Some(Array::pivots(pivots)),
+            (Element::Index, _) => Some(Array::indices(pivots)),
             (Element::Scalar(_), (rows, cols)) => Array::exclusive(MatMut::from_columns(values, rows, cols, rows)),
         });
         let tiles = program.tiles(arrays.collect());
-        let run = |graph| execute(ctx, graph, &tiles, setup, &[], &|kernel, loans| run_kernel(ctx, kernel, loans));
-        let mut report = run(&program.graph)?;
+        let run = |graph| {
+            execute(ctx, graph, &tiles, setup, Devices::default(), &|kernel, loans| run_kernel(ctx, kernel, loans))
+        };
+        let mut report = run(&program.graph);
         if let Some(epilogue) = &program.epilogue {
-            report.append(run(epilogue)?);
+            report.append(run(epilogue));
         }
-        ensure!(report.breakdown.is_none(), "the test matrix is not positive definite");
+        ensure!(!report.has_broken_down, "the test matrix is not positive definite");
         Ok(report)
     }
 }

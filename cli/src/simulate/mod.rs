@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use tenon::device::KernelKind;
 use tenon::device::cuda::CHUNK_BYTES;
 use tenon::flow::{Call, Program, Tiling};
 use tenon::machine::Topology;
 use tenon::runtime::trace::Trace;
 use tenon::runtime::{Report, Setup, Unit, simulate};
-use tenon::tuning::{Card, Platform, Policy, Profile, Routine, RoutineName, Shape};
+use tenon::tuning::{Card, Load, Platform, Policy, Profile, Routine, RoutineName, Shape};
 use tenon_cli::files::cannot_write;
 
 pub use self::local::Local;
@@ -54,6 +55,9 @@ pub struct Arguments {
     /// Also run each case for real, and show the error of the prediction (local platform only)
     #[arg(long)]
     measure: bool,
+    /// Compare with one resident call on the first GPU, and with that between two copies at this many GB/s
+    #[arg(long, value_name = "GB_PER_S", value_parser = positive, conflicts_with = "measure")]
+    baseline: Option<f64>,
     /// Write the simulated runs, one after another, as a trace that Perfetto opens
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -72,6 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let cores = at_most(arguments.cores.map(usize::from), platform.cores.get().into(), "cores")?;
     let gpus = at_most(arguments.gpus, platform.gpus().count(), "GPUs")?;
     let cards: Vec<Card> = platform.gpus().take(gpus).cloned().collect();
+    ensure!(arguments.baseline.is_none() || gpus > 0, "--baseline needs a platform with a GPU");
     let policies = if arguments.policy.is_empty() { &Policy::ALL[..] } else { &arguments.policy };
 
     let mut trace = match &arguments.trace {
@@ -91,7 +96,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             let ([m, n, k], machine) = (call.shape, platform.name.escape_debug());
             writeln!(out, "{name} {m}×{n}×{k} simulated on {cores} cores and {gpus} GPUs of {machine}")?;
             let measured = if arguments.measure { "  measured s   error" } else { "" };
-            writeln!(out, "policy   tile   tasks  on GPUs   GB moved     seconds   GFLOP/s{measured}")?;
+            let compared = if arguments.baseline.is_some() { "  of resident  over baseline" } else { "" };
+            writeln!(out, "policy   tile   tasks  on GPUs   GB moved     seconds   GFLOP/s{measured}{compared}")?;
         }
         let program = call.program(tiling);
         for &policy in policies {
@@ -101,6 +107,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             if let Some(local) = local.as_ref().filter(|_| arguments.measure) {
                 let measured = local.measure(&call, tiling, setup)?;
                 write!(out, " {measured:>11.5} {:>+6.1}%", 100.0 * (report.seconds / measured - 1.0))?;
+            }
+            if let Some(gb_per_s) = arguments.baseline {
+                let [resident, baseline] =
+                    plain_seconds(&call, &cards[0], gb_per_s).map(|seconds| seconds / report.seconds);
+                write!(out, " {resident:>12.3} {baseline:>14.2}")?;
             }
             writeln!(out)?;
             if let Some((trace, clock)) = &mut trace {
@@ -165,6 +176,24 @@ pub fn predict(program: &Program, setup: Setup, cards: &[Card]) -> Report {
         report.append(simulate(epilogue, setup, &[]));
     }
     report
+}
+
+/// One library call, taken to run at the speed of gemm; and the same with its arrays copied in and its result copied out.
+fn plain_seconds(call: &Call, card: &Card, gb_per_s: f64) -> [f64; 2] {
+    let (RoutineName(precision, routine), [m, n, k]) = (call.name, call.shape);
+    let load = Load { kind: KernelKind::Gemm, precision, flops: routine.flops(call.shape), bytes: 0 };
+    let inputs = match routine {
+        Routine::Gemm => (m + n) * k,
+        Routine::Syrk => m * k,
+        Routine::Trsm | Routine::Trmm => k * k + m * n,
+        Routine::Potrf | Routine::Getrf | Routine::Geqrf => m * n,
+    };
+    let resident = card.model.processor.seconds(load);
+    [resident, resident + 1e-9 * ((inputs + m * n) * precision.bytes()) as f64 / gb_per_s]
+}
+
+fn positive(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|&rate: &f64| rate > 0.0).context("expected a positive number")
 }
 
 fn summary(call: &Call, report: &Report) -> String {

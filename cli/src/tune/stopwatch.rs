@@ -53,7 +53,7 @@ impl Host {
             Selection::None | Selection::Emulated(_) => return,
         };
         let sessions = cuda::gpus().unwrap_or_default().iter().take(most).map_while(|gpu| {
-            gpu.open(usize::MAX, false).map_err(|fault| warn(format_args!("going on without a GPU: {fault}"))).ok()?
+            gpu.open(usize::MAX).map_err(|fault| warn(format_args!("going on without a GPU: {fault}"))).ok()
         });
         self.gpus = sessions.map(|session| GpuModel::nominal(session.description())).collect();
     }

@@ -166,7 +166,14 @@ fn seconds_with_a_gpu(host: &Host, case: &Case, machine: &Machine) -> f64 {
 #[test]
 fn a_run_sends_a_gpu_the_calls_that_it_wins_and_all_larger_ones() {
     let mut lab = lab(seconds_with_a_gpu, 1);
-    let card = Description { name: "card".into(), free_bytes: 0, chunk_bytes: 0, gflops: 2e3, single_speedup: 2.0 };
+    let card = Description {
+        name: "card".into(),
+        capacity_bytes: 0,
+        free_bytes: 0,
+        chunk_bytes: 0,
+        gflops: 2e3,
+        single_speedup: 2.0,
+    };
     lab.host.gpus.push(GpuModel::nominal(&card));
     let tuner = tuned_in(lab, Machine::default(), 120.0);
     let gpus = |precision, routine, shape| {

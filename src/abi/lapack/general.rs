@@ -3,8 +3,7 @@
 use super::shared::{blocked_workspace, info_of};
 use super::workspace::{is_query, recommend};
 use crate::abi::declare::{Ints, require};
-use crate::dispatch;
-use crate::lapack::{Indices, lu_inverse, lu_solve, lu_solve_transposed};
+use crate::lapack::{Indices, lu_inverse, lu_solve, lu_solve_transposed, solve_general};
 use crate::matrix::Scalar;
 
 /// The reference would follow a wild pivot out of the matrix; we refuse it.
@@ -32,12 +31,8 @@ routines! {
         call, n: Size, nrhs: Size, a: [mut T], lda: Lead, ipiv: [mut Int], b: [mut T], ldb: Lead,
     ) -> Info {
         require(u32::try_from(n).is_ok(), At::n)?;
-        let (mut a, b) = (a.matrix(n, n, lda)?, b.matrix(n, nrhs, ldb)?);
-        if let Some(zero) = ipiv.fill_indices(n, |pivots| dispatch::lu(call.ctx, a.reborrow(), pivots)) {
-            return Ok(zero + 1);
-        }
-        lu_solve(call.ctx, a.as_ref(), ipiv, b);
-        0
+        let (a, b) = (a.matrix(n, n, lda)?, b.matrix(n, nrhs, ldb)?);
+        info_of(ipiv.fill_indices(n, |pivots| solve_general(call.ctx, a, pivots, b)))
     }
 
     /// Overwrites the factors that getrf left with the inverse of A.

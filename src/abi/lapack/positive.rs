@@ -1,9 +1,8 @@
 //! Symmetric or Hermitian positive definite systems.
 
 use super::shared::info_of;
-use crate::dispatch;
 use crate::lapack::pivoted_cholesky::pivoted_cholesky;
-use crate::lapack::{cholesky_inverse, cholesky_solve};
+use crate::lapack::{cholesky_inverse, cholesky_solve, solve_positive};
 use crate::matrix::{Scalar, Uplo};
 
 routines! {
@@ -17,12 +16,8 @@ routines! {
     /// Solves A X = B for a positive definite A. The Cholesky factor overwrites A, and X overwrites B.
     #[export(fortran: sposv = f32, dposv = f64, cposv = C32, zposv = C64)]
     fn posv<T: Scalar>(call, uplo: Uplo, n: Size, nrhs: Size, a: [mut T], lda: Lead, b: [mut T], ldb: Lead) -> Info {
-        let (mut a, b) = (a.matrix(n, n, lda)?, b.matrix(n, nrhs, ldb)?);
-        if let Err(minor) = dispatch::cholesky(call.ctx, a.reborrow(), uplo) {
-            return Ok(minor.order);
-        }
-        cholesky_solve(call.ctx, a.as_ref(), uplo, b);
-        0
+        let (a, b) = (a.matrix(n, n, lda)?, b.matrix(n, nrhs, ldb)?);
+        solve_positive(call.ctx, a, uplo, b).map_or_else(|minor| minor.order, |()| 0)
     }
 
     /// Overwrites the factor that potrf left with the same triangle of the inverse of A.

@@ -1,12 +1,13 @@
 //! The calls of the CUDA driver that Tenon makes, apart from those on streams and events.
 //!
-//! All but `initialise`, `identify` and those of `Context` need a current context.
+//! All but `initialise`, `identify`, `describe` and those of `Context` need a current context.
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemorytype, CUresult};
 
+use super::loader::{self, call};
 use crate::device::{Description, Fault};
 
 /// Single-precision multiply-adds per multiprocessor and cycle, on most GPUs since 2014.
@@ -20,7 +21,7 @@ pub fn check(call: &'static str, result: CUresult) -> Result<(), Fault> {
             let mut name = null();
             // SAFETY: the driver sets `name` to a static C string, or to null for an unknown code.
             let name = unsafe {
-                sys::cuGetErrorName(result, &mut name);
+                call!(loader::driver()?, sys::cuGetErrorName(result, &mut name))?;
                 if name.is_null() { c"an unknown error" } else { CStr::from_ptr(name) }
             };
             Err(Fault::Failed { call, cause: name.to_string_lossy().into_owned() })
@@ -28,30 +29,38 @@ pub fn check(call: &'static str, result: CUresult) -> Result<(), Fault> {
     }
 }
 
+/// Calls the driver, and gives its result as it is.
+macro_rules! unchecked {
+    ($call:ident $arguments:tt) => {{
+        use cudarc::driver::sys;
+        use $crate::device::cuda::loader::{call, driver};
+        driver().and_then(|library| call!(library, sys::$call $arguments))
+    }};
+}
+
 /// Calls the driver and turns its result into a [`Fault`].
 macro_rules! cu {
-    ($call:ident($($argument:expr),*)) => {
-        $crate::device::cuda::driver::check(stringify!($call), cudarc::driver::sys::$call($($argument),*))
+    ($call:ident $arguments:tt) => {
+        $crate::device::cuda::driver::unchecked!($call $arguments)
+            .and_then(|result| $crate::device::cuda::driver::check(stringify!($call), result))
     };
 }
-pub(super) use cu;
+pub(super) use {cu, unchecked};
 
 /// Loads the driver and counts its devices.
 pub fn initialise() -> Result<usize, Fault> {
-    // SAFETY: NVIDIA's library may be loaded at any time, and it is present before any call is made.
+    let mut count = 0;
+    // SAFETY: the pointer is to a local.
     unsafe {
-        if !sys::is_culib_present() {
-            return Err(Fault::Absent("libcuda"));
-        }
-        match sys::cuInit(0) {
+        match unchecked!(cuInit(0))? {
             CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY => {
                 return Err(Fault::Absent("a CUDA device"));
             }
             result => check("cuInit", result)?,
         }
-        let mut count = 0;
-        cu!(cuDeviceGetCount(&mut count)).map(|()| count as usize)
+        cu!(cuDeviceGetCount(&mut count))?;
     }
+    Ok(count as usize)
 }
 
 /// A device and its name. This creates no context on it.
@@ -69,9 +78,8 @@ pub fn identify(ordinal: usize) -> Result<(sys::CUdevice, String), Fault> {
 pub struct Context {
     handle: sys::CUcontext,
     device: sys::CUdevice,
-    name: String,
-    single_gflops: f64,
-    single_speedup: f64,
+    /// A reset of the device changes it, and destroys all that was made in the context.
+    pub id: u64,
 }
 
 // SAFETY: a context may be current in any number of threads at once.
@@ -80,32 +88,22 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 impl Context {
+    /// Starts the context, if it is new or was reset.
     pub fn retain(ordinal: usize) -> Result<Self, Fault> {
-        let ((device, name), mut handle) = (identify(ordinal)?, null_mut());
-        // SAFETY: every pointer is to a local of the type and size that the call writes.
+        let mut context = Self { handle: null_mut(), device: 0, id: 0 };
+        // SAFETY: every pointer is to a field of the type that the call writes.
         unsafe {
-            let attribute = |which| {
-                let mut value = 0;
-                cu!(cuDeviceGetAttribute(&mut value, which, device)).map(|()| f64::from(value.max(1)))
-            };
-            let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-            let gigahertz = attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1e6;
-            let single_speedup = attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?;
-            cu!(cuDevicePrimaryCtxRetain(&mut handle, device))?;
-            let single_gflops = 2.0 * LANES_PER_MULTIPROCESSOR * multiprocessors * gigahertz;
-            Ok(Self { handle, device, name, single_gflops, single_speedup })
+            cu!(cuDeviceGet(&mut context.device, ordinal as i32))?;
+            cu!(cuDevicePrimaryCtxRetain(&mut context.handle, context.device))?;
+            cu!(cuCtxGetId(context.handle, &mut context.id)).inspect_err(|_| context.release())?;
         }
+        Ok(context)
     }
 
-    /// Gives up a context that will not be entered again.
+    /// Balances `retain`.
     pub fn release(&self) {
-        // SAFETY: this balances `retain`.
-        unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
-    }
-
-    pub fn describe(&self, chunk_bytes: usize) -> Description {
-        let (gflops, single_speedup) = (self.single_gflops / self.single_speedup, self.single_speedup);
-        Description { name: self.name.clone(), free_bytes: 0, chunk_bytes, gflops, single_speedup }
+        // SAFETY: no memory is passed.
+        _ = unsafe { cu!(cuDevicePrimaryCtxRelease_v2(self.device)) };
     }
 
     /// Runs `work` with this context current, then restores the one that the host program had.
@@ -114,18 +112,34 @@ impl Context {
         unsafe { cu!(cuCtxPushCurrent_v2(self.handle))? };
         let result = work();
         // SAFETY: this pops what was pushed above. It cannot fail unless the work did, whose result must stand.
-        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+        _ = unsafe { cu!(cuCtxPopCurrent_v2(&mut null_mut())) };
         result
     }
 }
 
-pub fn free_bytes() -> Result<usize, Fault> {
-    let (mut free, mut total) = (0, 0);
-    // SAFETY: both pointers are to locals.
-    unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total)).map(|()| free) }
+/// All but the memory.
+pub fn describe(ordinal: usize, chunk_bytes: usize) -> Result<Description, Fault> {
+    let (device, name) = identify(ordinal)?;
+    let attribute = |which| {
+        let mut value = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { cu!(cuDeviceGetAttribute(&mut value, which, device)) }.map(|()| f64::from(value.max(1)))
+    };
+    let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+    let gigahertz = attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1e6;
+    let single_speedup = attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?;
+    let gflops = 2.0 * LANES_PER_MULTIPROCESSOR * multiprocessors * gigahertz / single_speedup;
+    Ok(Description { name, capacity_bytes: 0, free_bytes: 0, chunk_bytes, gflops, single_speedup })
 }
 
-/// Page-locked host memory that lasts as long as the process.
+/// The free and the total bytes.
+pub fn memory() -> Result<[usize; 2], Fault> {
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: both pointers are to locals.
+    unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| [free, total])
+}
+
+/// Page-locked host memory that lasts as long as the context. It must not be touched after a reset.
 pub fn pin(bytes: usize) -> Result<&'static mut [u8], Fault> {
     let mut start = null_mut();
     // SAFETY: on success `start` points to `bytes` that are ours alone, and they are initialised before use.
@@ -196,4 +210,19 @@ pub unsafe fn copy(
     };
     // SAFETY: the caller vouches for both ends.
     unsafe { cu!(cuMemcpy2DAsync_v2(&copy, stream)) }
+}
+
+/// One copy from or to pageable memory, as a program would make it.
+///
+/// # Safety
+/// As many bytes at `address` must be allocated, and no queued work may be using them.
+pub unsafe fn copy_plainly(direction: Direction, host: &mut [u8], address: u64) -> Result<(), Fault> {
+    // SAFETY: the caller vouches for the device's end, and the driver is done with `host` when it returns.
+    unsafe {
+        match direction {
+            Direction::ToDevice => cu!(cuMemcpyHtoD_v2(address, host.as_ptr().cast(), host.len())),
+            Direction::ToHost => cu!(cuMemcpyDtoH_v2(host.as_mut_ptr().cast(), address, host.len())),
+        }?;
+        cu!(cuCtxSynchronize())
+    }
 }

@@ -1,21 +1,25 @@
 //! NVIDIA GPUs, through libraries that are loaded when a call first wants one.
 
+mod blas;
+mod block;
 mod driver;
 mod kernels;
-mod libraries;
+mod loader;
 mod queue;
+mod solver;
 mod staging;
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use self::driver::{Allocation, Context, Direction};
+pub use self::driver::Direction;
+use self::driver::{Allocation, Context};
 use self::kernels::Lane;
+use self::loader::Toolkit;
 use self::queue::Queue;
 pub use self::staging::CHUNK_BYTES;
 use self::staging::Staging;
-use super::{Buffer, Description, Device, Fault, Fence, Kernel, LANES, Loan, lock};
+use super::{Buffer, Description, Device, Fault, Fence, Kernel, LANES, Loan, Window, lock};
 
 /// The process that may use CUDA. Its state does not survive a fork.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -29,14 +33,15 @@ pub fn claim() -> bool {
 /// A GPU that is started at its first use.
 pub struct Gpu {
     ordinal: usize,
-    started: OnceLock<Result<Started, Fault>>,
-    in_use: AtomicBool,
+    /// A call holds the lock for as long as it has the GPU.
+    started: Mutex<Option<Started>>,
     broken: OnceLock<Fault>,
 }
 
 /// What a GPU keeps from call to call. Only the libraries' handles take device memory.
 struct Started {
     context: Context,
+    description: Description,
     uploads: Queue,
     downloads: Queue,
     lanes: Vec<(Queue, Mutex<Lane>)>,
@@ -51,8 +56,8 @@ pub fn gpus() -> Result<&'static [Gpu], Fault> {
     }
     let find = || {
         let count = driver::initialise()?;
-        libraries::find_cublas()?;
-        let gpu = |ordinal| Gpu { ordinal, started: OnceLock::new(), in_use: false.into(), broken: OnceLock::new() };
+        Toolkit::candidates().next().ok_or(Fault::Absent("libcublas"))?;
+        let gpu = |ordinal| Gpu { ordinal, started: Mutex::new(None), broken: OnceLock::new() };
         Ok((0..count).map(gpu).collect())
     };
     GPUS.get_or_init(find).as_deref().map_err(Fault::clone)
@@ -64,86 +69,122 @@ impl Gpu {
         driver::identify(self.ordinal).map(|(_, name)| name)
     }
 
-    /// The GPU and at most `memory` bytes of it for one call, or `None` while another call has it. LU and QR need `with_solver`.
-    pub fn open(&'static self, memory: usize, with_solver: bool) -> Result<Option<Session>, Fault> {
+    /// The GPU and at most `memory` bytes of it for one call.
+    ///
+    /// It waits while another call has the GPU, since going elsewhere would change the bits.
+    pub fn open(&'static self, memory: usize) -> Result<Session, Fault> {
+        let mut started = lock(&self.started);
         self.broken.get().cloned().map_or(Ok(()), Err)?;
-        let started = self.started.get_or_init(|| Started::new(self.ordinal)).as_ref().map_err(Fault::clone)?;
-        if !claim() || self.in_use.swap(true, Acquire) {
-            return Ok(None);
+        let context = self.watch(Context::retain(self.ordinal))?;
+        if started.as_ref().is_some_and(|started| started.context.id == context.id) {
+            context.release();
+        } else {
+            // If there was an earlier state, the host program has reset the device, and the driver has freed it.
+            *started = None;
+            *started = Some(self.watch(Started::new(self.ordinal, context))?);
         }
-        let description = started.context.describe(CHUNK_BYTES);
+        let description = started.as_ref().expect("it has started").description.clone();
         let mut session = Session { gpu: self, started, description, memory: None, reserved: 0 };
-        if with_solver {
-            // A failure here does not retire the GPU, which can still serve the other routines.
-            started.context.entered(|| started.lanes.iter().try_for_each(|(_, lane)| lock(lane).add_solver()))?;
-        }
-        // The rest is for the libraries' workspaces, and for others who use this GPU.
-        session.description.free_bytes = memory.min(session.entered(driver::free_bytes)? / 8 * 7);
-        Ok(Some(session))
+        // The last eighth is for the libraries' workspaces, and for others who use this GPU.
+        let [free, total] = session.entered(driver::memory)?.map(|bytes| memory.min(bytes / 8 * 7));
+        (session.description.free_bytes, session.description.capacity_bytes) = (free, total);
+        Ok(session)
+    }
+
+    /// Any fault but a lack of memory retires the GPU for good.
+    fn watch<R>(&self, outcome: Result<R, Fault>) -> Result<R, Fault> {
+        outcome.inspect_err(|fault| {
+            if *fault != Fault::OutOfMemory {
+                self.broken.get_or_init(|| fault.clone());
+            }
+        })
     }
 }
 
 impl Started {
-    fn new(ordinal: usize) -> Result<Self, Fault> {
-        let context = Context::retain(ordinal)?;
+    fn new(ordinal: usize, context: Context) -> Result<Self, Fault> {
         let lane = |index| {
             let queue = Queue::new(index == 0)?;
             Lane::new(queue.stream()).map(|lane| (queue, Mutex::new(lane)))
         };
+        // Pinned memory is the likeliest to be refused, and comes first so that such an attempt leaves nothing behind.
         let parts = context.entered(|| {
-            Ok((
-                Queue::new(false)?,
-                Queue::new(false)?,
-                (0..LANES).map(lane).collect::<Result<_, _>>()?,
-                Staging::new()?,
-            ))
+            let (description, staging) = (driver::describe(ordinal, CHUNK_BYTES)?, Staging::new()?);
+            let lanes = (0..LANES).map(lane).collect::<Result<_, _>>()?;
+            Ok((description, staging, lanes, Queue::new(false)?, Queue::new(false)?))
         });
-        let (uploads, downloads, lanes, staging) = parts.inspect_err(|_| context.release())?;
-        Ok(Self { context, uploads, downloads, lanes, staging })
+        let (description, staging, lanes, uploads, downloads) = parts.inspect_err(|_| context.release())?;
+        Ok(Self { context, description, uploads, downloads, lanes, staging })
     }
 }
 
 /// One call's use of a [`Gpu`].
 pub struct Session {
     gpu: &'static Gpu,
-    started: &'static Started,
+    started: MutexGuard<'static, Option<Started>>,
     description: Description,
     memory: Option<Allocation>,
     reserved: usize,
 }
 
 impl Session {
-    /// Runs `work` in the GPU's context. Any fault but a lack of memory retires the GPU for good.
-    fn entered<R>(&self, work: impl FnOnce() -> Result<R, Fault>) -> Result<R, Fault> {
-        self.started.context.entered(work).inspect_err(|fault| {
-            if matches!(fault, Fault::Failed { .. }) {
-                self.gpu.broken.get_or_init(|| fault.clone());
-            }
+    /// Copies all of `buffer` with one call of the driver and waits, as a program without Tenon would. For comparisons.
+    pub fn copy_plainly(&self, direction: Direction, host: &mut [u8], buffer: Buffer) -> Result<(), Fault> {
+        assert!(host.len() <= buffer.layout.device_bytes());
+        let address = self.address(&buffer.whole());
+        self.entered(|| {
+            self.queues().try_for_each(Queue::drain)?;
+            // SAFETY: the buffer lies in the reserved memory, and the queues are idle.
+            unsafe { driver::copy_plainly(direction, host, address) }
         })
     }
 
-    fn address(&self, buffer: Buffer) -> u64 {
-        assert!(buffer.end() <= self.reserved, "a buffer lies outside the reserved memory");
-        self.memory.as_ref().map_or(0, Allocation::address) + buffer.offset as u64
+    fn started(&self) -> &Started {
+        self.started.as_ref().expect("a session's GPU has started")
     }
 
-    /// Queues a copy between a staging buffer and the part of `buffer` that is on `loan`.
-    fn copy(&self, direction: Direction, staged: &mut [u8], loan: &Loan, buffer: Buffer) -> Result<Fence, Fault> {
-        let (width, height) = (loan.column_bytes(), loan.part().cols.len());
-        assert!(loan.layout() == buffer.layout && width * height <= staged.len());
-        let address = self.address(buffer) + (buffer.offset_of(loan.part()) - buffer.offset) as u64;
-        let queue = if direction == Direction::ToDevice { &self.started.uploads } else { &self.started.downloads };
-        let device = (address, buffer.layout.pitch());
-        // SAFETY: both ends were checked above. Staging memory is pinned and never freed, and is not touched
-        // again before the fence is reached or the GPU is retired.
-        unsafe { driver::copy(direction, staged.as_mut_ptr(), device, (width, height), queue.stream())? };
-        queue.record()
+    fn queues(&self) -> impl Iterator<Item = &Queue> {
+        let Started { uploads, downloads, lanes, .. } = self.started();
+        lanes.iter().map(|(queue, _)| queue).chain([uploads, downloads])
+    }
+
+    /// Runs `work` in the GPU's context.
+    fn entered<R>(&self, work: impl FnOnce() -> Result<R, Fault>) -> Result<R, Fault> {
+        self.gpu.watch(self.started().context.entered(work))
+    }
+
+    fn address(&self, window: &Window) -> u64 {
+        let (Window { buffer, part }, start) = (window, self.memory.as_ref().map_or(0, Allocation::address));
+        assert!(buffer.end() <= self.reserved, "a buffer lies outside the reserved memory");
+        assert!(part.rows.end <= buffer.layout.rows && part.cols.end <= buffer.layout.cols);
+        start + window.offset() as u64
+    }
+
+    /// Queues a copy between a staging buffer and `window`.
+    fn copy(&self, direction: Direction, staged: &mut [u8], window: &Window) -> Result<Fence, Fault> {
+        let (Started { uploads, downloads, .. }, (width, height)) = (self.started(), window.lines());
+        assert!(width * height <= staged.len());
+        let queue = if direction == Direction::ToDevice { uploads } else { downloads };
+        let device = (self.address(window), window.buffer.layout.pitch());
+        // SAFETY: both ends were checked above. Staging memory is pinned, lasts as long as the context, and is not
+        // touched again before the fence is reached or the GPU is retired.
+        let queued = unsafe { driver::copy(direction, staged.as_mut_ptr(), device, (width, height), queue.stream()) };
+        queued.and_then(|()| queue.record())
     }
 }
 
 impl Device for Session {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn prepare(&mut self, kernel: &Kernel) -> Result<(), Fault> {
+        let Started { context, lanes, .. } = self.started();
+        // A failure here does not retire the GPU, which can still serve the other routines.
+        match kernel.needs_solver() {
+            true => context.entered(|| lanes.iter().try_for_each(|(_, lane)| lock(lane).add_solver())),
+            false => Ok(()),
+        }
     }
 
     fn reserve(&mut self, bytes: usize) -> Result<(), Fault> {
@@ -154,50 +195,53 @@ impl Device for Session {
     }
 
     fn upload(&self, worker: usize, from: &Loan, to: Buffer) -> Result<Fence, Fault> {
+        let (Started { staging, uploads, .. }, window) =
+            (self.started(), Window { buffer: to, part: from.part().clone() });
+        assert!(from.layout() == to.layout);
         self.entered(|| {
-            self.started.staging.with_buffer(worker, &self.started.uploads, |staged, in_use_until| {
+            staging.with_buffer(worker, uploads, |staged, in_use_until| {
                 from.gather(staged);
-                *in_use_until = self.copy(Direction::ToDevice, staged, from, to)?;
+                *in_use_until = self.copy(Direction::ToDevice, staged, &window)?;
                 Ok(*in_use_until)
             })
         })
     }
 
-    fn download(&self, worker: usize, from: Buffer, to: &mut Loan) -> Result<(), Fault> {
+    fn download(&self, worker: usize, from: &Window, deliver: &mut dyn FnMut(&[u8])) -> Result<(), Fault> {
+        let (Started { staging, uploads, downloads, .. }, (width, height)) = (self.started(), from.lines());
         self.entered(|| {
-            self.started.staging.with_buffer(worker, &self.started.uploads, |staged, _| {
-                self.started.downloads.wait(self.copy(Direction::ToHost, staged, to, from)?)?;
-                to.scatter(staged);
+            staging.with_buffer(worker, uploads, |staged, _| {
+                downloads.wait(self.copy(Direction::ToHost, staged, from)?)?;
+                deliver(&staged[..width * height]);
                 Ok(())
             })
         })
     }
 
-    fn launch(&self, lane: usize, kernel: &Kernel, operands: &[Buffer], after: Fence) -> Result<(), Fault> {
-        let (queue, lane) = &self.started.lanes[lane];
-        let operands: Vec<_> = operands.iter().map(|&buffer| (self.address(buffer), buffer.layout)).collect();
+    fn launch(&self, lane: usize, kernel: &Kernel, operands: &[Window], after: Fence) -> Result<(), Fault> {
+        let (queue, lane) = &self.started().lanes[lane];
+        let operands: Vec<_> = operands.iter().map(|window| (self.address(window), window)).collect();
         self.entered(|| {
-            queue.follow(&self.started.uploads, after)?;
+            queue.follow(&self.started().uploads, after)?;
             lock(lane).launch(kernel, &operands)?;
             queue.record().map(drop)
         })
     }
 
     fn collect(&self, lane: usize) -> Result<usize, Fault> {
-        let (queue, _) = &self.started.lanes[lane];
+        let (queue, _) = &self.started().lanes[lane];
         if queue.is_collected() { Ok(0) } else { self.entered(|| queue.collect()) }
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let (Started { uploads, downloads, lanes, .. }, memory) = (self.started, self.memory.take());
+        let memory = self.memory.take();
         // If the queues cannot be drained the context is lost, and its memory with it.
-        let _ = self.entered(|| {
-            lanes.iter().map(|(queue, _)| queue).chain([uploads, downloads]).try_for_each(Queue::drain)?;
-            lanes.iter().try_for_each(|(_, lane)| lock(lane).free_workspace())?;
+        _ = self.entered(|| {
+            self.queues().try_for_each(Queue::drain)?;
+            self.started().lanes.iter().try_for_each(|(_, lane)| lock(lane).free_workspace())?;
             memory.map_or(Ok(()), Allocation::free)
         });
-        self.gpu.in_use.store(false, Release);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
 
-use super::driver::{check, cu};
+use super::driver::{check, cu, unchecked};
 use crate::device::{Fault, Fence, spin_lock};
 
 /// Queries take the driver's lock, which the threads that queue work need too.
@@ -51,7 +51,7 @@ impl Queue {
     pub fn record(&self) -> Result<Fence, Fault> {
         let mut events = spin_lock(&self.events);
         let mut event = events.spare.pop().unwrap_or(null_mut());
-        // SAFETY: events and streams are never destroyed.
+        // SAFETY: events and streams last as long as the context.
         unsafe {
             if event.is_null() {
                 cu!(cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))?;
@@ -69,7 +69,7 @@ impl Queue {
         }
         let events = spin_lock(&other.events);
         let Some(index) = fence.checked_sub(other.reached.load(Acquire) + 1) else { return Ok(()) };
-        // SAFETY: events and streams are never destroyed. Recording the event anew does not affect this wait.
+        // SAFETY: events and streams last as long as the context. Recording the event anew does not affect this wait.
         unsafe { cu!(cuStreamWaitEvent(self.stream, events.pending[index as usize], 0)) }
     }
 
@@ -77,8 +77,8 @@ impl Queue {
     fn poll(&self, goal: Fence) -> Result<Fence, Fault> {
         if let Ok(mut events) = self.events.try_lock() {
             while let Some(&event) = events.pending.front().filter(|_| self.reached.load(Relaxed) < goal) {
-                // SAFETY: events are never destroyed.
-                match unsafe { sys::cuEventQuery(event) } {
+                // SAFETY: events last as long as the context.
+                match unsafe { unchecked!(cuEventQuery(event)) }? {
                     CUresult::CUDA_ERROR_NOT_READY => break,
                     result => check("cuEventQuery", result)?,
                 }
@@ -111,7 +111,7 @@ impl Queue {
     /// Waits for all the work, and counts it as collected.
     pub fn drain(&self) -> Result<(), Fault> {
         let events = &mut *spin_lock(&self.events);
-        // SAFETY: streams are never destroyed.
+        // SAFETY: streams last as long as the context.
         unsafe { cu!(cuStreamSynchronize(self.stream))? };
         events.spare.extend(events.pending.drain(..));
         let recorded = self.recorded.load(Relaxed);

@@ -1,7 +1,9 @@
 //! The Q of a reduction to tridiagonal form.
 
 use crate::context::Ctx;
+use crate::lapack::devices;
 use crate::lapack::householder::{Reflectors, apply_in_strips, generate_past_first};
+use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, Uplo, VecRef};
 
 /// How many taus of an upper triangle are put in reverse order at once.
@@ -36,9 +38,13 @@ impl<T: Scalar> Basis<'_, T> {
         if is_against_memory {
             c = move_rows_round(c);
         }
-        let (blocks, mut room) = (count.div_ceil(REVERSED), [T::ZERO; REVERSED]);
-        for first in (0..blocks).map(|step| REVERSED * if adjoint { step } else { blocks - 1 - step }) {
-            let cols = first..count.min(first + REVERSED);
+        // Devices take all the reflectors at once, so that C travels once.
+        let is_for_devices = devices::reflection::<T>(ctx, count, count, c.cols()).asks_for_devices();
+        let (mut some, mut all) = ([T::ZERO; REVERSED], is_for_devices.then(|| scratch::<T>(count)).flatten());
+        let room = all.as_deref_mut().unwrap_or(&mut some);
+        let (width, blocks) = (room.len(), count.div_ceil(room.len()));
+        for first in (0..blocks).map(|step| width * if adjoint { step } else { blocks - 1 - step }) {
+            let cols = first..count.min(first + width);
             room.iter_mut().zip(tau.range(cols.clone()).iter()).for_each(|(to, from)| *to = from);
             let block = Reflectors { tau: &room[..cols.len()], v: v.block(first..count, cols) };
             block.apply(ctx, Side::Left, adjoint, c.row_range(first..count));

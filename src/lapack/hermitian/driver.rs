@@ -11,6 +11,7 @@ use crate::blas::level1::scal_real;
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::lapack::copies::{copy_triangle_shared, for_each_block};
+use crate::lapack::devices;
 use crate::lapack::scaling::{scale_all, unit_of};
 use crate::lapack::two_stage::{is_repaid, tridiagonal_form};
 use crate::machine::scratch;
@@ -149,7 +150,8 @@ struct Problem<'a, T: Scalar> {
 
 impl<T: Scalar> Problem<'_, T> {
     fn solve(&mut self, ctx: Ctx, mut a: MatMut<T>, mut z: Option<MatMut<T>>) -> Result<usize, NotConverged> {
-        let is_large = is_repaid(ctx, a.rows() * a.cols() * size_of::<T>() / 2, ctx.parameters().eigen.two_stage_bytes);
+        let is_large = is_repaid(ctx, a.rows() * a.cols() * size_of::<T>() / 2, ctx.parameters().eigen.two_stage_bytes)
+            && !devices::reduction::<T>(ctx, a.rows(), a.cols()).asks_for_devices();
         if z.is_some() || !is_large || tridiagonal_form(ctx, a.reborrow(), self.uplo, self.d, self.e).is_none() {
             tridiagonalize(ctx, a.reborrow(), self.uplo, self.d, self.e, self.tau);
         }

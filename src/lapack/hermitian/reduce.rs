@@ -5,8 +5,10 @@
 use crate::blas::level2::{Band, BandMut, gemv, symv, syr2};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
-use crate::dispatch::gemm_triangle;
+use crate::device::Kernel;
+use crate::dispatch::{gemm_triangle, may_use_devices};
 use crate::kernel::{FusedReduction, make_reflector};
+use crate::lapack::devices::{self, Reduced};
 use crate::lapack::steps::{add_up, finish_w, for_pass, rows_per_thread};
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
@@ -16,7 +18,7 @@ use crate::tuning::Panelled;
 /// Puts T into `d` and `e`. One triangle of `a`, whose columns are contiguous, gets T and the reflectors as from `sytrd`.
 pub fn tridiagonalize<T: Scalar>(
     ctx: Ctx,
-    a: MatMut<T>,
+    mut a: MatMut<T>,
     uplo: Uplo,
     d: &mut [T::Real],
     e: &mut [T::Real],
@@ -24,6 +26,17 @@ pub fn tridiagonalize<T: Scalar>(
 ) {
     let order = a.rows();
     assert!(a.cols() == order && d.len() == order && e.len() == order.saturating_sub(1) && tau.len() == e.len());
+    let body = |a: MatMut<T>, Reduced { reals: [d, e], taus: [tau, _] }: Reduced<T>| on_cores(ctx, a, uplo, d, e, tau);
+    let to = Reduced { reals: [&mut *d, &mut *e], taus: [&mut *tau, &mut []] };
+    if !may_use_devices(ctx, [order; 3])
+        || devices::reduce(ctx, Kernel::Tridiagonal { uplo }, a.reborrow(), to, &body).is_none()
+    {
+        on_cores(ctx, a, uplo, d, e, tau);
+    }
+}
+
+fn on_cores<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo, d: &mut [T::Real], e: &mut [T::Real], tau: &mut [T]) {
+    let order = a.rows();
     let mut rest = Rest { a: if uplo == Uplo::Lower { a } else { a.reverse() }, d, e, tau };
     let limits = &ctx.parameters().tridiagonal;
     let fits = |order: usize| {

@@ -5,8 +5,9 @@ use super::sequence::{Reflectors, block_width};
 use super::single::reflect;
 use crate::blas::level1::scal;
 use crate::context::Ctx;
-use crate::dispatch::trmm;
+use crate::dispatch::{may_use_devices, trmm};
 use crate::lapack::copies::clear_shared;
+use crate::lapack::devices;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side};
 
@@ -16,6 +17,9 @@ use crate::matrix::{MatMut, MatRef, Scalar, Side};
 pub fn generate_q<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
     let (m, n, count) = (a.rows(), a.cols(), tau.len());
     assert!(count <= n && n <= m);
+    if may_use_devices(ctx, [m, n, count]) && devices::generate_q(ctx, a.reborrow(), tau).is_some() {
+        return;
+    }
     clear_shared(ctx, a.col_range(count..n));
     (count..n).for_each(|col| a[(col, col)] = T::ONE);
     let width = block_width(ctx, a.as_ref().col_range(0..count), n);

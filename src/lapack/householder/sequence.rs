@@ -6,7 +6,9 @@ use super::block::{BlockReflector, Direction, MAX_COLS, form_factor, share_colum
 use super::single::reflect_toward;
 use super::tall::{FEW_COLS, Placed, apply_by_rows};
 use crate::context::Ctx;
+use crate::dispatch::may_use_devices;
 use crate::factor::SHORT_REFLECTOR;
+use crate::lapack::devices;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side};
 use crate::tuning::Panelled;
@@ -28,7 +30,13 @@ impl<T: Scalar> Reflectors<'_, T> {
     }
 
     /// As `apply`, for either direction.
-    pub fn apply_toward(self, ctx: Ctx, direction: Direction, side: Side, adjoint: bool, c: MatMut<T>) {
+    pub fn apply_toward(self, ctx: Ctx, direction: Direction, side: Side, adjoint: bool, mut c: MatMut<T>) {
+        if may_use_devices(ctx, [c.rows(), c.cols(), self.tau.len()])
+            && direction == Direction::Forward
+            && devices::apply_q(ctx, self.v, self.tau, side, adjoint, c.reborrow()).is_some()
+        {
+            return;
+        }
         let ((form, c), count) = (Form::of(direction, side, adjoint, c), self.tau.len());
         assert!(self.v.rows() == c.rows() && self.v.cols() == count && count <= c.rows());
         if c.is_empty() || count == 0 {

@@ -2,16 +2,20 @@
 
 use crate::context::Ctx;
 use crate::kernel::{GROUP, Isa, groups_len};
+use crate::lapack::devices;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// C := Q·C or Qᴴ·C, for the Q of [`Reflectors`](super::Reflectors), in any layout.
 ///
-/// Gives `None`, with C unchanged, if C is too tall or too narrow for this way, or memory is short.
+/// Gives `None`, with C unchanged, if C is too tall or too narrow for this way, is meant for devices, or memory is short.
 pub fn apply_in_strips<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: VecRef<T>, adjoint: bool, c: MatMut<T>) -> Option<()> {
     let (isa, tile, rows, groups) = (ctx.isa(), ctx.isa().tile::<T>(), c.rows(), tau.len().div_ceil(GROUP));
     assert!(v.rows() == rows && v.cols() == tau.len() && tau.len() <= rows);
     if c.cols() < GROUP || rows * tile.rows * size_of::<T>() > 2 * ctx.limits().core_cache_bytes || groups == 0 {
+        return None;
+    }
+    if devices::reflection::<T>(ctx, rows, tau.len(), c.cols()).asks_for_devices() {
         return None;
     }
     let ctx = ctx.for_flops::<T>(rows as f64 * tau.len() as f64 * c.cols() as f64);

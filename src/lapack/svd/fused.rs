@@ -4,12 +4,15 @@
 //! than the cache, a panel of steps is gathered as L·Rᵀ for one product, and the passes only read. After that, each
 //! pass also carries out the step before it.
 
-use super::reduce::Bidiagonal;
+use super::reduce::{Bidiagonal, reduce_in_place};
 use crate::blas::level2::gemv;
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
-use crate::dispatch::gemm;
+use crate::device::Kernel;
+use crate::dispatch::{gemm, may_use_devices};
 use crate::kernel::vector::{COLUMN_GROUP, TwoSided};
+use crate::lapack::copies::copy_shared;
+use crate::lapack::devices::{self, Reduced};
 use crate::lapack::steps::{add_columns, for_pass, rows_per_thread, transposed_product};
 use crate::machine::lockstep::Lockstep;
 use crate::machine::{Scratch, scratch};
@@ -47,6 +50,13 @@ impl<T: Scalar> Padded<T> {
 
     /// Overwrites the matrix, which must be in range, with the reflectors.
     pub fn reduce(&mut self, ctx: Ctx, b: &mut Bidiagonal<T>) {
+        if !may_use_devices(ctx, [self.rows, self.cols, self.cols]) || reduce_on_device(ctx, self.matrix(), b).is_none()
+        {
+            self.reduce_on_cores(ctx, b);
+        }
+    }
+
+    fn reduce_on_cores(&mut self, ctx: Ctx, b: &mut Bidiagonal<T>) {
         let (m, n, steps) = (self.rows, self.cols, self.steps);
         let (tall, wide) = (m.next_multiple_of(64 / size_of::<T>()), n + COLUMN_GROUP - 1);
         let (stride, right_stride) = (compact_stride::<T>(m), compact_stride::<T>(wide));
@@ -94,6 +104,28 @@ impl<T: Scalar> Padded<T> {
             });
         }
     }
+}
+
+/// A device gives LAPACK's taus of P, which are the conjugates of ours.
+#[cold]
+fn reduce_on_device<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: &mut Bidiagonal<T>) -> Option<()> {
+    let conjugate = |taus: &mut [T]| taus.iter_mut().for_each(|tau| *tau = tau.conj());
+    let body = |mut a: MatMut<T>, Reduced { reals: [d, e], taus: [left, right] }: Reduced<T>| {
+        let mut b = Bidiagonal { d, e, left, right };
+        if let Some(mut copy) = Padded::new(ctx, a.rows(), a.cols()) {
+            copy_shared(ctx, copy.matrix(), a.as_ref());
+            copy.reduce_on_cores(ctx, &mut b);
+            copy_shared(ctx, a.reborrow(), copy.matrix().as_ref());
+        } else {
+            reduce_in_place(ctx, a, &mut b);
+        }
+        conjugate(b.right);
+    };
+    devices::reduce(ctx, Kernel::Bidiagonal, a, Reduced { reals: [b.d, b.e], taus: [b.left, b.right] }, &body)?;
+    conjugate(b.right);
+    // There is no last reflector on the right, and cuSOLVER need not write its tau.
+    b.right[b.d.len() - 1] = T::ZERO;
+    Some(())
 }
 
 /// The threads that a pass over such a matrix repays.

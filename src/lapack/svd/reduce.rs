@@ -8,6 +8,7 @@ use crate::context::Ctx;
 use crate::dispatch::qr;
 use crate::kernel::make_reflector;
 use crate::lapack::copies::{clear_shared, copy_shared, copy_triangle_shared, for_each_block};
+use crate::lapack::devices;
 use crate::lapack::householder::{Reflectors, reflect};
 use crate::lapack::lq;
 use crate::lapack::scaling::scale_all;
@@ -87,7 +88,8 @@ pub fn reduce_for_values<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagon
     if is_repaid(ctx, a.rows() * n * size_of::<T>(), large) && repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES) {
         a = triangle_of(ctx, a, b.left);
     }
-    let prefers_one_stage = !is_repaid(ctx, a.rows() * n * size_of::<T>(), large);
+    let prefers_one_stage = !is_repaid(ctx, a.rows() * n * size_of::<T>(), large)
+        || devices::reduction::<T>(ctx, a.rows(), n).asks_for_devices();
     if let Some(mut copy) = prefers_one_stage.then(|| Reduction::new(ctx, a.as_ref(), TALL_FOR_VALUES, false)).flatten()
     {
         copy.reduce(ctx, a, b);

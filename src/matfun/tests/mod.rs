@@ -2,4 +2,3 @@
 
 mod functions;
 mod polynomial;
-mod shares;

@@ -1,18 +1,20 @@
 use crate::context::{Context, journal};
+use crate::device::cuda::CHUNK_BYTES;
+use crate::flow::polynomial::{Shares, evaluate};
+use crate::flow::{Call, Tiling};
 use crate::kernel::Isa;
 use crate::machine::Topology;
+use crate::matfun::polynomial::strips;
 use crate::matfun::{Boxing, Error, MAX_DEGREE, polyval};
-use crate::matrix::{C64, MatRef, Matrix, Real, Scalar};
+use crate::matrix::{C64, MatRef, Matrix, Precision, Real, Scalar};
+use crate::runtime::{Setup, Unit, simulate};
 use crate::testing::{Operand, Random, contexts, for_each_scalar, nan, product};
-use crate::tuning::{Overrides, Profile, Route};
+use crate::trials::eager_context;
+use crate::tuning::{Card, Cost, Overrides, Platform, Profile, Routine, RoutineName};
 
 fn with_devices(devices: &str, threads: usize) -> Context {
-    let mut profile = Profile::derived(Topology::MODEST);
-    let (route, devices) = (Some(Route::Tasks), devices.parse().unwrap());
-    profile.tasks.set_overrides(Overrides { route, devices, ..Overrides::default() });
-    let context = Context::new(Isa::best(), profile, threads);
-    context.set_verbose(true);
-    context
+    let overrides = Overrides { devices: devices.parse().unwrap(), ..Overrides::default() };
+    eager_context(contexts()[0].ctx().with_threads(threads), 7, overrides)
 }
 
 fn horner(coefficients: &[C64], x: MatRef<C64>) -> Matrix<C64> {
@@ -64,11 +66,7 @@ fn degrees_up_to_40_agree_with_horner_on_the_cores() {
 fn degrees_up_to_40_agree_with_horner_on_two_unequal_devices() {
     fn check_shared<T: Scalar>(context: &Context, degree: usize) {
         let log = check::<T>(context, 19, degree);
-        let numbers: Vec<usize> = log.split(['=', ',', ' ']).filter_map(|word| word.parse().ok()).collect();
-        if degree >= 2 {
-            let [_, cores, faster, slower] = numbers[..] else { panic!("{log}") };
-            assert!(cores + faster + slower == 19 && faster > slower && slower > 0, "{log}");
-        }
+        assert!(degree < 2 || (log.contains("gpus=2") && !log.contains("gpu_tasks=0")), "{log}");
     }
     let contexts = [1, 3].map(|threads| with_devices("emulated:2", threads));
     for degree in 0..=40 {
@@ -77,23 +75,51 @@ fn degrees_up_to_40_agree_with_horner_on_two_unequal_devices() {
 }
 
 #[test]
-fn the_cores_take_the_columns_that_a_device_has_no_room_for() {
-    // The whole matrix and the weights take 25 KiB, and each column 3.5 KiB.
-    let log = |memory: &str| check::<f64>(&with_devices(&format!("emulated:2,memory={memory}"), 2), 49, 16);
-    assert_eq!(log("40K/32K"), "box=4 cpu_columns=43 gpu_columns=4,2");
-    assert_eq!(log("20K/32K"), "box=4 cpu_columns=47 gpu_columns=2");
-    assert!(log("20K").starts_with("policy="), "without room for X, each product goes by tiles");
+fn cores_that_keep_up_get_columns_of_their_own() {
+    let mut profile = with_devices("emulated", 3).profile().clone();
+    profile.tasks.core.default = Cost::new(300.0, 0.0);
+    profile.limits.thread_flops = 1;
+    let log = check::<f64>(&Context::new(Isa::best(), profile, 3), 70, 9);
+    assert!(log.contains("gpus=1") && !log.contains("pu_tasks=0"), "{log}");
 }
 
 #[test]
-fn the_cores_finish_for_a_device_that_fails_at_any_point() {
-    for stage in ["start", "alloc", "launch", "kernel", "upload", "download"] {
-        for nth in 1..=7 {
-            let context = with_devices(&format!("emulated:2,fault={stage}@{nth}"), 2);
-            for degree in [2, 9] {
-                check::<f64>(&context, 11, degree);
-            }
+fn the_powers_may_be_larger_than_a_device() {
+    let log = check::<f64>(&with_devices("emulated:2,memory=40K/32K", 2), 49, 16);
+    assert!(log.contains("gpus=2") && !log.contains("evictions=0"), "{log}");
+}
+
+/// The two systems of Boratto and others, simulated.
+#[test]
+fn the_processors_share_a_polynomial_by_their_speeds() {
+    for text in [include_str!("../../../platforms/two-c2050.toml"), include_str!("../../../platforms/k20-c2050.toml")] {
+        let (system, name) = (Platform::parse(text).unwrap(), RoutineName(Precision::D, Routine::Gemm));
+        let (cores, models) = (system.cores.get().into(), Vec::from_iter(system.gpus().map(|card| &card.model)));
+        let peak = cores as f64 * system.core.default.gflops
+            + models.iter().map(|gpu| gpu.processor.default.gflops).sum::<f64>();
+        let (mut profile, mut worst) = (Profile::derived(Topology::MODEST), 1.0);
+        profile.tasks.core = system.core.clone();
+        for (order, degree) in [5000, 10_000].into_iter().flat_map(|order| [4, 9, 20].map(|degree| (order, degree))) {
+            let (boxing, bytes) = (Boxing::best(degree), |card: &Card| (1e9 * card.memory_gb) as usize);
+            let call = Call { name, shape: [order; 3], cut: strips(order, boxing) };
+            let plan = profile.tasks.derived_plan(name, call.shape, cores, &models);
+            let weights = vec![vec![C64::ONE; boxing.size + 1]; boxing.boxes];
+            let tiling = Tiling::fit(&call, plan.tile, plan.inner, system.gpus().map(bytes).min());
+            let shares = Shares::new(&profile, name, order, boxing.products(), cores, &models);
+            let graph = call.build(tiling, &|builder| evaluate(builder, order, &weights, &shares)).graph;
+            let unit =
+                |card| Unit { slots: graph.slots_within(bytes(card)), model: &card.model, chunk_bytes: CHUNK_BYTES };
+            let setup = Setup { policy: plan.policy, cores, core_model: &system.core, record_spans: false };
+            let seconds = simulate(&graph, setup, &Vec::from_iter(system.gpus().map(unit))).seconds;
+            let share = 1e-9 * boxing.products() as f64 * name.1.flops(call.shape) / seconds / peak;
+            println!(
+                "{}, n = {order}, degree {degree}: {:.0}% of all the processors' speed",
+                system.name,
+                100.0 * share
+            );
+            worst = share.min(worst);
         }
+        assert!(worst >= 0.85, "{}: {worst}", system.name);
     }
 }
 

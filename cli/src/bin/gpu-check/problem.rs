@@ -4,15 +4,16 @@
 
 use std::time::Instant;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use tenon::context::Ctx;
-use tenon::device::{Form, Kernel};
+use tenon::device::{Factor, Form, Kernel};
 use tenon::dispatch::tasks;
-use tenon::flow::Call;
-use tenon::matrix::{C64, Diag, MatMut, MatRef, Matrix, Real, Scalar, Side, Symmetry, Uplo};
+use tenon::factor::NotPositive;
+use tenon::matrix::{C32, C64, Diag, MatMut, MatRef, Matrix, Real, Scalar, Side, Symmetry, Uplo};
 use tenon::runtime::Report;
 use tenon::tuning::{Routine, RoutineName, Shape};
 use tenon_cli::random::{fill, narrowed, random};
+use tenon_cli::resident::{warm_median, whole_kernel};
 
 const FORMS: [Form; 3] = [Form::Plain, Form::Transposed, Form::Adjoint];
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
@@ -50,10 +51,8 @@ pub struct Outcome {
 }
 
 impl Problem {
-    pub fn typical(name: RoutineName, size: usize) -> Result<Self> {
-        let Call { shape, kernel, .. } =
-            Call::typical(name, [size; 3]).with_context(|| format!("{name} does not run on GPUs"))?;
-        Ok(Self { name, shape, kernel, inputs: Inputs::Ordinary })
+    pub fn typical(name: RoutineName, size: usize) -> Self {
+        Self { name, shape: [size; 3], kernel: whole_kernel(name.1), inputs: Inputs::Ordinary }
     }
 
     /// Every option of a routine, on sizes near `size` that are not multiples of anything.
@@ -64,7 +63,11 @@ impl Problem {
         let (alpha, betas) = (scalar(0.75, -0.5), [C64::ZERO, scalar(-1.25, 0.25)]);
         match name.1 {
             Routine::Gemm => pairs(FORMS, FORMS).enumerate().for_each(|(index, (a, b))| {
-                add([m, n, k], Kernel::Gemm { a, b, alpha, beta: betas[index / 2 % 2] }, Inputs::Ordinary);
+                add(
+                    [m, n, k],
+                    Kernel::Gemm { a, b, alpha, beta: betas[index / 2 % 2], triangle: None },
+                    Inputs::Ordinary,
+                );
             }),
             Routine::Syrk => pairs(UPLOS, betas).for_each(|(uplo, beta)| {
                 let symmetric = |a| Kernel::RankK { symmetry: Symmetry::Symmetric, uplo, a, alpha, beta };
@@ -80,16 +83,19 @@ impl Problem {
                 }
             }),
             Routine::Trsm => pairs([(Side::Left, m), (Side::Right, n)], UPLOS).for_each(|((side, order), uplo)| {
-                for (a, diag) in pairs(FORMS, [Diag::NonUnit, Diag::Unit]) {
-                    add([m, n, order], Kernel::Trsm { side, uplo, diag, a, alpha }, Inputs::Ordinary);
+                for (form, diag) in pairs(FORMS, [Diag::NonUnit, Diag::Unit]) {
+                    add(
+                        [m, n, order],
+                        Kernel::Trsm { factor: Factor { side, uplo, form, diag }, alpha },
+                        Inputs::Ordinary,
+                    );
                 }
             }),
             Routine::Potrf => pairs(UPLOS, [m, n, m + 1]).for_each(|(uplo, order)| {
-                add([order; 3], Kernel::Potrf { uplo, top: 0 }, Inputs::Ordinary);
+                add([order; 3], Kernel::Potrf { uplo }, Inputs::Ordinary);
             }),
             _ => {
-                let kernel =
-                    if name.1 == Routine::Getrf { Kernel::LuPanel { top: 0 } } else { Kernel::QrPanel { top: 0 } };
+                let kernel = whole_kernel(name.1);
                 let kinds = [Inputs::Ordinary, Inputs::Huge, Inputs::Tiny, Inputs::ZeroColumn, Inputs::WithNan];
                 pairs(kinds, [[m, m, m], [m, n, n], [n, m, n]]).for_each(|(inputs, shape)| add(shape, kernel, inputs));
             }
@@ -98,7 +104,7 @@ impl Problem {
     }
 
     /// The stored sizes of the inputs.
-    pub fn input_sizes(&self) -> [(usize, usize); 2] {
+    fn input_sizes(&self) -> [(usize, usize); 2] {
         let [m, n, k] = self.shape;
         match self.kernel {
             Kernel::Gemm { a, b, .. } => [a.order(m, k), b.order(k, n)],
@@ -108,7 +114,12 @@ impl Problem {
         }
     }
 
-    pub fn solve<T: Scalar>(&self, ctx: Ctx, runs: usize) -> Result<Outcome> {
+    pub fn solve(&self, ctx: Ctx, runs: usize) -> Result<Outcome> {
+        let solve = [Self::solve_in::<f32>, Self::solve_in::<f64>, Self::solve_in::<C32>, Self::solve_in::<C64>];
+        solve[self.name.0 as usize](self, ctx, runs)
+    }
+
+    fn solve_in<T: Scalar>(&self, ctx: Ctx, runs: usize) -> Result<Outcome> {
         let ([m, n, _], [a_size, b_size]) = (self.shape, self.input_sizes());
         let a = random::<T>(ctx, a_size, 1, self.name.1 == Routine::Trsm);
         let (b, (original, scale)) = (random::<T>(ctx, b_size, 2, false), self.original::<T>(ctx));
@@ -118,14 +129,15 @@ impl Problem {
             fill(ctx, result.as_mut(), |_| |row, col| original.as_ref().get(row, col));
             let start = Instant::now();
             let outcome = self.call(ctx, inputs, result.as_mut(), &mut pivots, &mut tau);
-            report = outcome.with_context(|| format!("{} of this size is not sent to a GPU", self.name))?;
+            let (outcome, latest) =
+                outcome.with_context(|| format!("{} of this size is not sent to a GPU", self.name))?;
+            ensure!(outcome.is_ok(), "{} has refused a positive definite matrix", self.name);
+            report = latest;
             times.push(start.elapsed().as_secs_f64());
         }
-        let timed = &mut times[usize::from(runs > 1)..];
-        timed.sort_by(f64::total_cmp);
 
         let are_rows = pivots.iter().enumerate().all(|(row, &pivot)| (row..m).contains(&(pivot as usize)));
-        let residual = if self.name.1 == Routine::Getrf && !are_rows || report.breakdown.is_some() {
+        let residual = if self.name.1 == Routine::Getrf && !are_rows {
             f64::INFINITY
         } else if self.inputs == Inputs::WithNan {
             0.0
@@ -140,7 +152,7 @@ impl Problem {
             let share = error / (BOUND * T::Real::EPSILON.to_f64() * m.max(n) as f64);
             if share.is_nan() { f64::INFINITY } else { share }
         };
-        Ok(Outcome { seconds: timed[timed.len() / 2], report, residual })
+        Ok(Outcome { seconds: warm_median(times), report, residual })
     }
 
     /// The result's array before the call, and the size of its entries.
@@ -172,21 +184,22 @@ impl Problem {
         c: MatMut<T>,
         pivots: &mut [u32],
         tau: &mut [T],
-    ) -> Option<Report> {
-        match self.kernel {
-            Kernel::Gemm { a, b, alpha, beta } => {
-                tasks::gemm(ctx, c, narrowed(alpha), a.apply(x), b.apply(y), narrowed(beta))
+    ) -> Option<(Result<(), NotPositive>, Report)> {
+        let report = match self.kernel {
+            Kernel::Gemm { a, b, alpha, beta, triangle } => {
+                tasks::gemm(ctx, c, triangle, narrowed(alpha), [a.apply(x), b.apply(y)], narrowed(beta))
             }
             Kernel::RankK { symmetry, uplo, a, alpha, beta } => {
-                tasks::rank_k(ctx, c, uplo, symmetry, narrowed(alpha), a.apply(x), narrowed(beta))
+                tasks::rank_k(ctx, c, (symmetry, uplo), narrowed(alpha), a.apply(x), narrowed(beta))
             }
-            Kernel::Trsm { side, uplo, diag, a, alpha } => {
+            Kernel::Trsm { factor: Factor { side, uplo, form: a, diag }, alpha } => {
                 tasks::trsm(ctx, side, narrowed(alpha), a.apply(x).triangle(a.triangle(uplo), diag), c)
             }
-            Kernel::Potrf { uplo, .. } => tasks::cholesky(ctx, c, uplo),
-            Kernel::LuPanel { .. } => tasks::lu(ctx, c, pivots),
+            Kernel::Potrf { uplo } => return tasks::cholesky(ctx, c, uplo),
+            Kernel::LuPanel => tasks::lu(ctx, c, pivots),
             _ => tasks::qr(ctx, c, tau),
-        }
+        };
+        report.map(|report| (Ok(()), report))
     }
 
     /// The two sides of the defining equation, times a vector.
@@ -219,7 +232,7 @@ impl Problem {
             })
         };
         match self.kernel {
-            Kernel::Gemm { a, b, alpha, beta } => {
+            Kernel::Gemm { a, b, alpha, beta, .. } => {
                 (dense(after, &v), sum(alpha, dense(a.apply(x), &dense(b.apply(y), &v)), beta, dense(before, &v)))
             }
             Kernel::RankK { symmetry, uplo, a, alpha, beta } => {
@@ -227,12 +240,12 @@ impl Problem {
                     (dense(a.apply(x), &dense(symmetry.mirror(a.apply(x)), &v)), symmetry == Symmetry::Hermitian);
                 (mirrored(after, uplo, is_hermitian), sum(alpha, product, beta, mirrored(before, uplo, is_hermitian)))
             }
-            Kernel::Trsm { side, uplo, diag, a, alpha } => {
+            Kernel::Trsm { factor: Factor { side, uplo, form: a, diag }, alpha } => {
                 let triangle = |v: &[C64]| part(a.apply(x), k, a.triangle(uplo), diag, v);
                 let got = if side == Side::Left { triangle(&dense(after, &v)) } else { dense(after, &triangle(&v)) };
                 (got, dense(before, &v).iter().map(|value| alpha * value).collect())
             }
-            Kernel::Potrf { uplo, .. } => {
+            Kernel::Potrf { uplo } => {
                 let l = if uplo == Uplo::Lower { after } else { after.adjoint() };
                 let product =
                     part(l, m, Uplo::Lower, Diag::NonUnit, &part(l.adjoint(), m, Uplo::Upper, Diag::NonUnit, &v));
@@ -245,7 +258,7 @@ impl Problem {
                     );
                 (sum(C64::ONE, product, C64::ONE, change), mirrored(before, uplo, true))
             }
-            Kernel::LuPanel { .. } => {
+            Kernel::LuPanel => {
                 let mut wanted = dense(before, &v);
                 pivots.iter().enumerate().for_each(|(row, &pivot)| wanted.swap(row, pivot as usize));
                 (part(after, m, Uplo::Lower, Diag::Unit, &part(after, k, Uplo::Upper, Diag::NonUnit, &v)), wanted)

@@ -45,7 +45,8 @@ impl Tuner {
         let last = self.notes.starts.get(&family).copied().filter(|_| case.is_square());
         let points = self.strategy.typical_points(&space(&self.lab.host, case, all_gpus));
         let rounds = self.lab.rounds(&[*case], &untuned, 2 * points * (2 + all_gpus) + 30)?;
-        let mut finalists = self.add_resources(case, last, &untuned, rounds)?;
+        let ranked = self.add_resources(case, last, &untuned, rounds)?;
+        let mut finalists: Vec<_> = ranked.iter().copied().take(FINALISTS).collect();
         let machines: Vec<_> = finalists.iter().map(|&start| at(case, &self.machine, start)).collect();
         let best = finalists.swap_remove(self.lab.fastest(&[*case], &machines, rounds)?);
         if case.is_square() {
@@ -53,7 +54,11 @@ impl Tuner {
         }
 
         let mut tuned = at(case, &self.machine, best);
-        let mut policies = Vec::from(Policy::ALL.map(|policy| with_policy(case, &tuned, policy)));
+        // A GPU that does not pay under one policy may do so under another.
+        let with_more_gpus = ranked.iter().filter(|start| start.gpus == best.gpus + 1).take(FINALISTS);
+        let starts = [&best].into_iter().chain(with_more_gpus).map(|&start| at(case, &self.machine, start));
+        let mut policies: Vec<_> =
+            starts.flat_map(|start| Policy::ALL.map(|policy| with_policy(case, &start, policy))).collect();
         let other = policies.swap_remove(self.lab.fastest(&[*case], &policies, rounds)?);
         if self.lab.gain(&[*case], &other, &tuned)?.is_some() {
             tuned = other;
@@ -64,7 +69,7 @@ impl Tuner {
         self.keep_for_other_routes(case, &tuned, &untuned)
     }
 
-    /// Adds cores and then GPUs while that does no harm, with a search for the tiles at each step.
+    /// Adds cores and then GPUs while that does no harm, with a search for the tiles at each step. The best come first.
     fn add_resources(
         &mut self,
         case: &Case,
@@ -95,7 +100,7 @@ impl Tuner {
                 break;
             }
         }
-        Ok(best.into_iter().take(FINALISTS).map(|found| found.0).collect())
+        Ok(best.into_iter().map(|found| found.0).collect())
     }
 
     /// What a lost race on the cores still shows: better tiles for when `TENON_ROUTE` asks for tasks.
