@@ -46,6 +46,14 @@ impl Shares {
         Self { devices: (0..gpus.len()).map(|index| edge(index + 1) - edge(index)).collect(), cores, for_each_core }
     }
 
+    /// The same columns, with the cores' given to the devices in proportion.
+    fn without_cores(&self) -> Self {
+        let (given, freed) = (self.devices.iter().sum::<usize>().max(1), self.cores * self.for_each_core);
+        let mut devices: Vec<_> = self.devices.iter().map(|width| width + width * freed / given).collect();
+        devices[0] += self.devices.iter().sum::<usize>() + freed - devices.iter().sum::<usize>();
+        Self { devices, cores: 0, for_each_core: 0 }
+    }
+
     /// The strips, none wider than `tile`, and the device of each.
     fn strips(&self, tile: usize) -> Vec<(Range<usize>, Option<usize>)> {
         let owners = self.devices.iter().zip(0..).map(|(&width, device)| (width, Some(device)));
@@ -66,7 +74,11 @@ impl Shares {
 /// The first array is an identity of one tile. After the powers come the partial sums, the innermost first.
 pub fn evaluate(p: &mut Builder, order: usize, weights: &[Vec<C64>], shares: &Shares) {
     let tile = p.tiling.tile.min(order);
-    let (strips, identity) = (shares.strips(tile), p.squares(Form::Plain, tile, tile, None));
+    let (mut strips, identity) = (shares.strips(tile), p.squares(Form::Plain, tile, tile, None));
+    // A device that cannot hold X, Xˢ and its own powers keeps all the cores busy with copies.
+    if p.tiling.resident < strips.len() * (1 + shares.devices.len() + weights[0].len()) / shares.devices.len() {
+        strips = shares.without_cores().strips(tile);
+    }
     let col_cuts = strips.iter().map(|(cols, _)| cols.start).chain([order]).collect();
     let grid = Grid { col_cuts, ..p.strip_grid((order, order), false, None) };
     let powers: Vec<_> = (1..weights[0].len()).map(|power| p.declare(grid.clone(), power > 1)).collect();

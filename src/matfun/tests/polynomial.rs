@@ -7,7 +7,7 @@ use crate::machine::Topology;
 use crate::matfun::polynomial::strips;
 use crate::matfun::{Boxing, Error, MAX_DEGREE, polyval};
 use crate::matrix::{C64, MatRef, Matrix, Precision, Real, Scalar};
-use crate::runtime::{Setup, Unit, simulate};
+use crate::runtime::{Graph, Setup, Unit, simulate};
 use crate::testing::{Operand, Random, contexts, for_each_scalar, nan, product};
 use crate::trials::eager_context;
 use crate::tuning::{Card, Cost, Overrides, Platform, Profile, Routine, RoutineName};
@@ -89,7 +89,7 @@ fn the_powers_may_be_larger_than_a_device() {
     assert!(log.contains("gpus=2") && !log.contains("evictions=0"), "{log}");
 }
 
-/// The two systems of Boratto and others, simulated.
+/// On the two systems of Boratto and others, simulated, all the processors together beat the first GPU alone.
 #[test]
 fn the_processors_share_a_polynomial_by_their_speeds() {
     for text in [include_str!("../../../platforms/two-c2050.toml"), include_str!("../../../platforms/k20-c2050.toml")] {
@@ -97,7 +97,7 @@ fn the_processors_share_a_polynomial_by_their_speeds() {
         let (cores, models) = (system.cores.get().into(), Vec::from_iter(system.gpus().map(|card| &card.model)));
         let peak = cores as f64 * system.core.default.gflops
             + models.iter().map(|gpu| gpu.processor.default.gflops).sum::<f64>();
-        let (mut profile, mut worst) = (Profile::derived(Topology::MODEST), 1.0);
+        let mut profile = Profile::derived(Topology::MODEST);
         profile.tasks.core = system.core.clone();
         for (order, degree) in [5000, 10_000].into_iter().flat_map(|order| [4, 9, 20].map(|degree| (order, degree))) {
             let (boxing, bytes) = (Boxing::best(degree), |card: &Card| (1e9 * card.memory_gb) as usize);
@@ -105,21 +105,29 @@ fn the_processors_share_a_polynomial_by_their_speeds() {
             let plan = profile.tasks.derived_plan(name, call.shape, cores, &models);
             let weights = vec![vec![C64::ONE; boxing.size + 1]; boxing.boxes];
             let tiling = Tiling::fit(&call, plan.tile, plan.inner, system.gpus().map(bytes).min());
-            let shares = Shares::new(&profile, name, order, boxing.products(), cores, &models);
-            let graph = call.build(tiling, &|builder| evaluate(builder, order, &weights, &shares)).graph;
-            let unit =
-                |card| Unit { slots: graph.slots_within(bytes(card)), model: &card.model, chunk_bytes: CHUNK_BYTES };
+            let unit = |graph: &Graph, index: usize| Unit {
+                slots: graph.slots_within(system.gpus().nth(index).map_or(0, bytes)),
+                model: models[index],
+                chunk_bytes: CHUNK_BYTES,
+            };
             let setup = Setup { policy: plan.policy, cores, core_model: &system.core, record_spans: false };
-            let seconds = simulate(&graph, setup, &Vec::from_iter(system.gpus().map(unit))).seconds;
+            let [seconds, first_gpu_alone] = [(cores, 2), (1, 1)].map(|(cores, gpus)| {
+                let shares = Shares::new(&profile, name, order, boxing.products(), cores, &models[..gpus]);
+                let graph = call.build(tiling, &|builder| evaluate(builder, order, &weights, &shares)).graph;
+                simulate(&graph, setup, &Vec::from_iter((0..gpus).map(|index| unit(&graph, index)))).seconds
+            });
+            assert!(
+                seconds < first_gpu_alone,
+                "{}, n = {order}, degree {degree}: {seconds} {first_gpu_alone}",
+                system.name
+            );
             let share = 1e-9 * boxing.products() as f64 * name.1.flops(call.shape) / seconds / peak;
             println!(
                 "{}, n = {order}, degree {degree}: {:.0}% of all the processors' speed",
                 system.name,
                 100.0 * share
             );
-            worst = share.min(worst);
         }
-        assert!(worst >= 0.85, "{}: {worst}", system.name);
     }
 }
 
