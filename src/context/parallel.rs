@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Ctx, journal};
 use crate::machine::team::{self, Work};
+use crate::machine::{Scratch, scratch};
+use crate::matrix::Scalar;
 
 impl Ctx<'_> {
     /// Runs `work(0)` here and `work(i)` on whichever workers come. `work(0)` must be able to finish alone.
@@ -87,6 +89,20 @@ impl Ctx<'_> {
                 parts.take(index, &work);
             }
         });
+    }
+
+    /// Scratch memory that all the threads will work in.
+    pub fn shared_scratch<T: Scalar>(self, len: usize) -> Option<Scratch<T>> {
+        let mut buffer = scratch(len)?;
+        self.touch_pages(std::slice::from_mut(&mut buffer));
+        Some(buffer)
+    }
+
+    /// Has the system clear new pages side by side. Later it would clear them one by one, while all threads wait.
+    pub fn touch_pages<T: Scalar>(self, buffers: &mut [Scratch<T>]) {
+        if self.threads() > 2 {
+            self.for_each(buffers.iter_mut().flat_map(Scratch::untouched_pages), |page| page[0] = T::ZERO);
+        }
     }
 
     /// The threads beyond `most_members`, up to `most_threads` in all, are the members' sub-teams.

@@ -52,7 +52,9 @@ pub struct Buffers<T>(Vec<Scratch<T>>);
 impl<T: Scalar> Buffers<T> {
     pub fn new(ctx: Ctx, len: usize) -> Option<Self> {
         let count = if ctx.threads() > 1 { PANELS_IN_FLIGHT } else { 1 };
-        (0..count).map(|_| scratch(len)).collect::<Option<_>>().map(Self)
+        let mut buffers: Vec<_> = (0..count).map(|_| scratch(len)).collect::<Option<_>>()?;
+        ctx.touch_pages(&mut buffers);
+        Some(Self(buffers))
     }
 }
 

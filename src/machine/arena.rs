@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 use once_cell::race::OnceBox;
 
-use super::mapping::{HUGE_PAGE, Mapping, SMALL_MAPPING};
+use super::mapping::{HUGE_PAGE, Mapping};
 use crate::matrix::Plain;
 
 /// What a thread keeps for reuse while it has other scratch memory in use.
@@ -104,7 +104,7 @@ impl Idle {
     /// The latest mapping that holds `bytes`, unless a larger request is likely to want it.
     #[inline]
     fn take(&mut self, bytes: usize) -> Option<Mapping> {
-        let useful = bytes..=bytes.saturating_mul(4).max(HUGE_PAGE);
+        let useful = bytes..=if bytes > HUGE_PAGE { bytes.saturating_mul(4) } else { HUGE_PAGE + bytes };
         let is_useful = |slot: &Option<Mapping>| slot.as_ref().is_some_and(|mapping| useful.contains(&mapping.bytes));
         self.remove(self.slots[..self.len].iter().rposition(is_useful)?)
     }
@@ -144,24 +144,45 @@ impl Idle {
 pub struct Scratch<T> {
     mapping: ManuallyDrop<Mapping>,
     len: usize,
+    is_new: bool,
     element: PhantomData<T>,
 }
 
+impl<T: Plain> Scratch<T> {
+    /// Its huge pages, unless it is recycled. The system has yet to clear each of them.
+    pub fn untouched_pages(&mut self) -> impl Iterator<Item = &mut [T]> {
+        let len = if self.is_new && self.mapping.bytes >= HUGE_PAGE { self.len } else { 0 };
+        self[..len].chunks_mut(HUGE_PAGE / size_of::<T>())
+    }
+}
+
 /// Borrows `len` elements, or gives `None` if the system has no room: every caller needs a way without.
+#[inline]
 pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
+    borrow(len, true)
+}
+
+/// The same for a short task that others wait for. Clearing a new huge page could take longer than the task.
+#[inline]
+pub fn task_scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
+    borrow(len, false)
+}
+
+fn borrow<T: Plain>(len: usize, wants_huge_pages: bool) -> Option<Scratch<T>> {
     #[cfg(test)]
     if IS_REFUSED.get() {
         return None;
     }
-    let bytes = len.checked_mul(size_of::<T>())?;
-    let recycled = OWN.with(|own| own.arena().idle.try_lock().ok()?.take(bytes));
-    let mapping = recycled.or_else(|| take_spare(bytes)).or_else(|| Mapping::new(bytes)).or_else(|| {
+    let bytes = Mapping::size_for(len.checked_mul(size_of::<T>())?, wants_huge_pages)?;
+    let recycled = OWN.with(|own| own.arena().idle.try_lock().ok()?.take(bytes)).or_else(|| take_spare(bytes));
+    let is_new = recycled.is_none();
+    let mapping = recycled.or_else(|| Mapping::new(bytes)).or_else(|| {
         release_scratch();
         release_spare_scratch();
         Mapping::new(bytes)
     })?;
     OWN.with(|own| own.lent.update(|lent| lent + 1));
-    Some(Scratch { mapping: ManuallyDrop::new(mapping), len, element: PhantomData })
+    Some(Scratch { mapping: ManuallyDrop::new(mapping), len, is_new, element: PhantomData })
 }
 
 #[cfg(test)]
@@ -196,7 +217,7 @@ pub fn release_spare_scratch() {
 
 #[cold]
 fn take_spare(bytes: usize) -> Option<Mapping> {
-    if bytes <= SMALL_MAPPING {
+    if bytes < HUGE_PAGE {
         return None;
     }
     let _ = DEMAND.compare_exchange(RETURNED, REPEATED, Relaxed, Relaxed);
@@ -205,7 +226,7 @@ fn take_spare(bytes: usize) -> Option<Mapping> {
 
 #[cold]
 fn give_up(mapping: Mapping) {
-    if DEMAND.fetch_max(RETURNED, Relaxed) == REPEATED && mapping.bytes > SMALL_MAPPING {
+    if DEMAND.fetch_max(RETURNED, Relaxed) == REPEATED && mapping.bytes >= HUGE_PAGE {
         let _ = SPARE.idle.try_lock().map(|mut spare| spare.keep(mapping, KEPT_BYTES, drop));
     }
 }
@@ -263,6 +284,18 @@ mod tests {
         assert!(kept() > KEPT_BETWEEN_CALLS);
         drop(outer);
         assert!(kept() <= KEPT_BETWEEN_CALLS);
+    }
+
+    #[test]
+    fn a_task_takes_no_new_huge_page_and_only_new_ones_are_untouched() {
+        release_scratch();
+        assert_eq!(task_scratch::<u8>(300_000).unwrap().untouched_pages().count(), 0);
+        let mut huge = scratch::<u8>(300_000).unwrap();
+        assert_eq!(huge.mapping.bytes, HUGE_PAGE);
+        assert_eq!(scratch::<u8>(33 << 20).unwrap().untouched_pages().count(), 17);
+        huge.fill(1);
+        drop(huge);
+        assert_eq!(scratch::<u8>(300_000).unwrap().untouched_pages().count(), 0);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use super::mapping::HUGE_PAGE;
 use crate::matrix::Plain;
 
 const CACHE_LINE: usize = 64;
+const LARGEST_BASE_PAGE: usize = if cfg!(target_arch = "x86_64") { 4 << 10 } else { 64 << 10 };
 
 /// The system refused an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,17 @@ pub fn zeroed<T: Plain>(len: usize) -> Result<Vec<T>, OutOfMemory> {
             libc::madvise(start.add(head).cast(), whole_pages * HUGE_PAGE, libc::MADV_HUGEPAGE);
         }
         Ok(Vec::from_raw_parts(start.cast(), len, len))
+    }
+}
+
+/// Frees an array, and returns its pages to the system. The allocator would keep most of them.
+pub fn discard<T: Plain>(mut array: Vec<T>) {
+    let start = array.as_mut_ptr().cast::<u8>();
+    let head = start.align_offset(LARGEST_BASE_PAGE);
+    let whole_pages = (array.capacity() * size_of::<T>()).saturating_sub(head) / LARGEST_BASE_PAGE;
+    if whole_pages > 0 {
+        // SAFETY: the range lies in the allocation, whose contents are never read again.
+        unsafe { libc::madvise(start.add(head).cast(), whole_pages * LARGEST_BASE_PAGE, libc::MADV_DONTNEED) };
     }
 }
 
@@ -70,6 +82,13 @@ impl<T> DerefMut for Buffer<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn discarding_an_array_leaves_its_neighbours_alone() {
+        let mut arrays = [0, 100, 70_000, 100_001, 70_000].map(|len| vec![1u8; len]);
+        [0, 1, 3].into_iter().for_each(|index| discard(std::mem::take(&mut arrays[index])));
+        assert_eq!(arrays.iter().flatten().filter(|&&byte| byte == 1).count(), 140_000);
+    }
 
     #[test]
     fn buffers_are_aligned_and_zero_or_refused() {

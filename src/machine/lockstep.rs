@@ -21,23 +21,33 @@ const PATIENCE: Duration = Duration::from_micros(100);
 const STEP: u64 = 2 * MAX_THREADS as u64;
 const CLOSED: u64 = u64::MAX;
 
-/// How often a waiting thread looks before it begins to give way, in a pair and in a larger team.
-const SPINS: [u32; 2] = [300, 20];
+/// How often one of a pair looks before it begins to give way.
+const PAIR_SPINS: u32 = 300;
+/// A larger team is likely to share cores, and then the thread that is awaited may need this very one. So its threads
+/// give way this long after the start of a step, which is about when the shortest steps end.
+const SHORT_STEP: Duration = Duration::from_micros(6);
 
-/// A large team is likely to share cores, and then the thread that is awaited may need this very one.
-struct Wait(u32);
+/// The wait for the end of a step that starts now.
+enum Wait {
+    Spins(u32),
+    Since(Instant),
+}
 
 impl Wait {
     fn new(threads: usize) -> Self {
-        Self(SPINS[usize::from(threads > 2)])
+        if threads > 2 { Self::Since(Instant::now()) } else { Self::Spins(PAIR_SPINS) }
     }
 
     fn pause(&mut self) {
-        if self.0 == 0 {
-            return thread::yield_now();
+        match self {
+            Self::Since(start) if start.elapsed() > SHORT_STEP => *self = Self::Spins(0),
+            Self::Since(_) => hint::spin_loop(),
+            Self::Spins(0) => thread::yield_now(),
+            Self::Spins(left) => {
+                *left -= 1;
+                hint::spin_loop();
+            }
         }
-        self.0 -= 1;
-        hint::spin_loop();
     }
 }
 
@@ -102,13 +112,13 @@ impl Board {
             }
             seen = step;
             seat.is_present.store(true, Relaxed);
+            wait = Wait::new(self.seats.len());
             if (1..step % STEP).contains(&(member as u64))
                 && let Some(_claim) = seat.claim(step)
             {
                 // SAFETY: the leader stays in a step until all its parts are claimed, so this claim is for the current
                 // one. It keeps the work alive until the claim is dropped.
                 unsafe { (*self.work.load(Relaxed))(member) };
-                wait = Wait::new(self.seats.len());
             }
         }
     }
@@ -161,12 +171,12 @@ fn run(board: &Board, count: usize, work: Work) {
     board.work.store((&raw const work).cast_mut().cast(), Relaxed);
     board.step.store(step, Release);
     let _ending = Ending { seats, step };
+    let (mut wait, mut since) = (Wait::new(board.seats.len()), None);
     work(0);
     let take_over = |seat: &Seat, part: usize| seat.claim(step).map(|_claim| work(part)).is_some();
     for (seat, part) in seats.iter().zip(1..).filter(|(seat, _)| !seat.is_present.load(Relaxed)) {
         take_over(seat, part);
     }
-    let (mut wait, mut since) = (Wait::new(board.seats.len()), None);
     for (seat, part) in seats.iter().zip(1..) {
         while seat.done.load(Acquire) != step {
             let is_late =
@@ -188,7 +198,7 @@ struct Ending<'a> {
 
 impl Drop for Ending<'_> {
     fn drop(&mut self) {
-        let mut wait = Wait::new(self.seats.len());
+        let mut wait = Wait::Spins(0);
         for seat in self.seats {
             while seat.done.load(Acquire) != self.step && seat.claim(self.step).is_none() {
                 wait.pause();

@@ -6,6 +6,8 @@ use std::ptr::{NonNull, null_mut};
 pub const HUGE_PAGE: usize = 2 << 20;
 /// Smaller requests share one size of mapping, on ordinary pages.
 pub const SMALL_MAPPING: usize = 128 << 10;
+/// So do requests up to this size that can do without huge pages.
+pub const MEDIUM_MAPPING: usize = 1 << 20;
 
 pub struct Mapping {
     pub start: NonNull<u8>,
@@ -18,13 +20,22 @@ unsafe impl Send for Mapping {}
 unsafe impl Sync for Mapping {}
 
 impl Mapping {
-    /// Large mappings ask for huge pages: those spare the TLB, and fill a cache's sets evenly.
+    /// The size of the mapping that a request gets. Huge pages spare the TLB, and fill a cache's sets evenly.
+    #[inline]
+    pub fn size_for(bytes: usize, wants_huge_pages: bool) -> Option<usize> {
+        match bytes {
+            ..=SMALL_MAPPING => Some(SMALL_MAPPING),
+            ..=MEDIUM_MAPPING if !wants_huge_pages => Some(MEDIUM_MAPPING),
+            _ => bytes.checked_next_multiple_of(HUGE_PAGE),
+        }
+    }
+
+    /// `bytes` comes from [`size_for`](Self::size_for).
     #[cold]
     pub fn new(bytes: usize) -> Option<Self> {
-        if bytes <= SMALL_MAPPING {
-            return Self::map(SMALL_MAPPING);
+        if bytes < HUGE_PAGE {
+            return Self::map(bytes);
         }
-        let bytes = bytes.checked_next_multiple_of(HUGE_PAGE)?;
         let padded = ManuallyDrop::new(Self::map(bytes.checked_add(HUGE_PAGE)?)?);
         let head = padded.start.align_offset(HUGE_PAGE);
         // SAFETY: the head and tail that are unmapped, and the middle that stays, lie in `padded`.

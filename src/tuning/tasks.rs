@@ -34,8 +34,8 @@ pub struct TaskPlan {
 
 impl TaskSettings {
     pub(super) fn new(machine: &Machine, tiny_flops: usize) -> Self {
-        let is_listed = machine.entry.iter().any(|entry| entry.route == Some(Route::Tasks));
-        let listed_volume = if is_listed { tiny_flops / 2 } else { usize::MAX };
+        let listed = machine.entry.iter().filter(|entry| entry.route == Some(Route::Tasks));
+        let listed_volume = listed.map(Entry::volume_out_of_reach).min().unwrap_or(usize::MAX).max(tiny_flops / 2);
         let core = machine.core.clone().unwrap_or_else(Processor::typical_core);
         let gpu_entry_count = machine.entry.iter().filter(|entry| entry.asks_for_gpus()).count();
         let (gpus, overrides) = (machine.gpu.clone(), Overrides::default());
@@ -101,6 +101,12 @@ impl TaskSettings {
 }
 
 impl Entry {
+    /// An m·n·k that is safely below that of every call in reach. On GPUs, related routines of other shapes follow too.
+    fn volume_out_of_reach(&self) -> usize {
+        let volume: f64 = self.shape.iter().map(|size| f64::from(size.get())).product();
+        self.reach.filter(|_| !self.asks_for_gpus()).map_or(0, |reach| (volume / reach.powi(3) / 2.0) as usize)
+    }
+
     pub fn asks_for_gpus(&self) -> bool {
         self.route == Some(Route::Tasks) && self.gpus.is_some_and(|gpus| gpus > 0)
     }
@@ -215,6 +221,14 @@ mod tests {
         assert_eq!(profile.task_plan(DGEMM, shape, 8, &[&gpu]), Some(TaskPlan { policy: Policy::Dm, ..plan }));
         profile.tasks.set_overrides(Overrides { route: Some(Route::Sequential), ..Overrides::default() });
         assert!(!profile.tasks.may_take([9000; 3]) && profile.plan(DGEMM, shape, 8).threads == 1);
+    }
+
+    #[test]
+    fn calls_far_below_the_reach_of_every_entry_skip_this_route() {
+        let text = "format = 2\n[[machine]]\ncpu = 'any'
+            entry = [{ routine = 'dtrsm', shape = [900, 900, 900], reach = 1.5, route = 'tasks' }]";
+        let profile = Profile::new(Topology::MODEST, &Database::parse(text).unwrap().machine[0]);
+        assert_eq!([400, 600].map(|order| profile.tasks.may_take([order; 3])), [false, true]);
     }
 
     #[test]

@@ -62,7 +62,8 @@ fn multiply_on_stack<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a
         false => (c, update, a, b),
     };
     let is_seldom_used = c.cols() <= ctx.parameters().gemm.unpacked_tiles * ctx.isa().tile::<T>().cols;
-    if a.row_stride() == 1 && (stays_in_l1(ctx, a) || (is_seldom_used && a.cols() <= LONG_SUM)) {
+    let is_used_once = c.cols() <= ctx.isa().tile::<T>().cols;
+    if a.row_stride() == 1 && (is_used_once || stays_in_l1(ctx, a) || (is_seldom_used && a.cols() <= LONG_SUM)) {
         return multiply_unpacked(ctx, c, update, a, b);
     }
     let mut stack = StackRoom::uninit();

@@ -4,7 +4,7 @@ use super::blocked::{MAX_PACKED_BYTES, RowSweep, chunks, even_size, right_operan
 use super::trsm;
 use crate::context::Ctx;
 use crate::kernel::{Panels, Product, Update};
-use crate::machine::scratch;
+use crate::machine::{scratch, task_scratch};
 use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Triangular};
 use crate::tuning::{Bisection, Block, Divisible, Plan};
 
@@ -65,7 +65,7 @@ pub fn multiply<T: Scalar>(
     }
     let rounds @ Rounds { width, depth, slice, height } = Rounds::new::<T>(ctx, plan, [m, n, k]);
     let slice_len = Some(room_for_right(ctx, m, b.block(0..slice, 0..width.min(n)))).filter(|&len| len > 0)?;
-    let mut room = scratch::<T>(depth / slice * slice_len)?;
+    let mut room = ctx.shared_scratch::<T>(depth / slice * slice_len)?;
     for (cols, slab) in chunks(0..n, width).flat_map(|cols| chunks(0..k, depth).map(move |slab| (cols.clone(), slab))) {
         let slices = || chunks(slab.clone(), slice);
         let strip = cols.len().div_ceil(threads).next_multiple_of(tile.cols);
@@ -127,7 +127,7 @@ pub fn multiply_packed<T: Scalar>(
 ) {
     let (isa, tile_rows) = (ctx.isa(), ctx.isa().tile::<T>().rows);
     let len = room_for_right(ctx, c.rows(), b);
-    let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { scratch::<T>(len) } else { None };
+    let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { task_scratch::<T>(len) } else { None };
     let right = right_operand(isa, b, buffer.as_deref_mut().unwrap_or_default());
     let wanted = update.part.rows_in_any(0..c.cols(), c.rows());
     let wanted = wanted.start - wanted.start % tile_rows..wanted.end;

@@ -26,7 +26,7 @@ pub struct Solver<R> {
 impl<R: Real> Solver<R> {
     /// Gives `None` if memory is short.
     pub fn new(ctx: Ctx, order: usize, has_vectors: bool) -> Option<Self> {
-        let numbers = scratch(order * (merge::numbers_per_column(ctx, order, has_vectors) + 2))?;
+        let numbers = ctx.shared_scratch(order * (merge::numbers_per_column(ctx, order, has_vectors) + 2))?;
         Some(Self { indices: scratch(order * (1 + merge::INDICES_PER_COLUMN))?, numbers })
     }
 

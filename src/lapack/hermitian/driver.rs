@@ -14,7 +14,6 @@ use crate::lapack::copies::{copy_triangle_shared, for_each_block};
 use crate::lapack::devices;
 use crate::lapack::scaling::{scale_all, unit_of};
 use crate::lapack::two_stage::{is_repaid, tridiagonal_form};
-use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Real, Scalar, Side, Uplo};
 
 /// Where the eigenvectors go.
@@ -81,7 +80,7 @@ pub fn eigen<T: Scalar>(
     match vectors {
         Vectors::None => problem.solve(ctx, a, None),
         Vectors::Into(z) => problem.solve(ctx, a, Some(z)),
-        Vectors::InPlace => match scratch::<T>(order * compact_stride::<T>(order)) {
+        Vectors::InPlace => match ctx.shared_scratch::<T>(order * compact_stride::<T>(order)) {
             None => problem.solve_in_place(ctx, a),
             Some(mut room) => {
                 let mut copy = MatMut::from_columns(&mut room, order, order, compact_stride::<T>(order));

@@ -83,7 +83,7 @@ impl<T: Scalar> Rest<'_, T> {
     fn reduce_fused(&mut self, ctx: Ctx) -> Option<()> {
         let (isa, order) = (ctx.isa(), self.a.rows());
         let parts_for = |order: usize| 1 << team_for::<T>(ctx, order).threads().ilog2();
-        let mut room = scratch::<T>(FusedReduction::<T>::room(isa, order, parts_for(order)))?;
+        let mut room = ctx.shared_scratch::<T>(FusedReduction::<T>::room(isa, order, parts_for(order)))?;
         let (mut reduction, mut col) = (FusedReduction::new(isa, order, parts_for(order), &mut room), 0);
         // Whenever the team halves, the others are let go.
         while col < order {

@@ -3,7 +3,6 @@
 use crate::context::Ctx;
 use crate::kernel::{GROUP, Isa, groups_len};
 use crate::lapack::devices;
-use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// C := Q·C or Qᴴ·C, for the Q of [`Reflectors`](super::Reflectors), in any layout.
@@ -21,7 +20,7 @@ pub fn apply_in_strips<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: VecRef<T>, adjoin
     let ctx = ctx.for_flops::<T>(rows as f64 * tau.len() as f64 * c.cols() as f64);
     let width = c.cols().div_ceil(ctx.threads()).next_multiple_of(tile.lanes);
     let strips_len = c.cols().div_ceil(width) * rows * tile.rows;
-    let mut room = scratch::<T>(strips_len + groups_len(rows, groups))?;
+    let mut room = ctx.shared_scratch::<T>(strips_len + groups_len(rows, groups))?;
     let (strips, packed) = room.split_at_mut(strips_len);
 
     let mut rest = &mut *packed;

@@ -22,7 +22,7 @@ pub fn factor<T: Scalar>(
 ) -> Result<(), Singular> {
     let n = a.rows();
     let width = (n > in_place_order::<T>(ctx)).then(|| ctx.panel_width::<T>(Panelled::Sytrf, [n; 3]).clamp(2, n));
-    let mut buffer = width.and_then(|width| scratch::<T>(Oriented::room_for::<T>(n, 2 * width)));
+    let mut buffer = width.and_then(|width| ctx.shared_scratch::<T>(Oriented::room_for::<T>(n, 2 * width)));
     factor_in(ctx, a, symmetry, pivots, buffer.as_deref_mut().unwrap_or_default())
 }
 
@@ -49,9 +49,8 @@ pub fn factor_in<T: Scalar>(
         }
         let (l, w) = blas.matrix(room, n, 2 * width).split_at_col(width);
         let mut panel = Panel::new(ctx, col, l, w);
-        while panel.reaches(col) {
-            col = record(pivots, &mut outcome, col, panel.eliminate(&mut lower, col, pivots.pivoting));
-        }
+        let (pivots, outcome) = (&pivots, &mut outcome);
+        col = panel.factor(&mut lower, pivots.pivoting, |col, pivot| record(*pivots, outcome, col, pivot));
         panel.update_trailing(&mut lower, col);
     }
     outcome

@@ -7,6 +7,7 @@ use super::oriented::Oriented;
 use super::pivot::{Exchange, Found, PairSolver, Pivot, Pivoting};
 use crate::context::Ctx;
 use crate::lapack::exchange::exchange_columns;
+use crate::machine::lockstep::Lockstep;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
 /// A column's meetings take as long as this many threads' least shares of its rows.
@@ -39,8 +40,24 @@ impl<'a, T: Scalar> Panel<'a, T> {
         Self { first, l, w, ctx, height, ahead: None }
     }
 
+    /// Eliminates as many columns as it has room for. `record` takes each one's pivot, and gives the next column.
+    pub fn factor(
+        &mut self,
+        lower: &mut FullLower<T>,
+        pivoting: Pivoting,
+        mut record: impl FnMut(usize, Option<Pivot>) -> usize + Send,
+    ) -> usize {
+        let (ctx, mut col) = (self.ctx, self.first);
+        ctx.in_lockstep(|steps| {
+            while self.reaches(col) {
+                col = record(col, self.eliminate(steps, lower, col, pivoting));
+            }
+        });
+        col
+    }
+
     /// Whether it has room for a pivot that starts at `col`.
-    pub fn reaches(&self, col: usize) -> bool {
+    fn reaches(&self, col: usize) -> bool {
         col < self.l.rows().min(self.first + self.l.cols() - 1)
     }
 
@@ -53,7 +70,14 @@ impl<'a, T: Scalar> Panel<'a, T> {
     }
 
     /// Brings column `col` up to date, from row `from` on, in column `slot` of W. Finds its largest entry off the diagonal.
-    fn fetch(&mut self, lower: &FullLower<T>, from: usize, col: usize, slot: usize) -> Found<T::Real> {
+    fn fetch(
+        &mut self,
+        steps: &mut Lockstep,
+        lower: &FullLower<T>,
+        from: usize,
+        col: usize,
+        slot: usize,
+    ) -> Found<T::Real> {
         let (ctx, n, done, blas) = (self.ctx, self.l.rows(), from - self.first, lower.blas.sequential());
         let lengths = self.rows_from(from).1;
         let (earlier, rest) = self.w.reborrow().split_at_col(done);
@@ -68,17 +92,23 @@ impl<'a, T: Scalar> Panel<'a, T> {
         if ctx.threads() == 1 {
             return fetch((from, column));
         }
-        search(ctx, blas, lengths.map(|len| (n - column.rows(), column.take_rows(len))), fetch)
+        search(steps, blas, lengths.map(|len| (n - column.rows(), column.take_rows(len))), fetch)
     }
 
-    pub fn eliminate(&mut self, lower: &mut FullLower<T>, col: usize, pivoting: Pivoting) -> Option<Pivot> {
+    fn eliminate(
+        &mut self,
+        steps: &mut Lockstep,
+        lower: &mut FullLower<T>,
+        col: usize,
+        pivoting: Pivoting,
+    ) -> Option<Pivot> {
         let (n, slot, mut has_rival) = (self.w.rows(), col - self.first, false);
-        let below = self.ahead.take().unwrap_or_else(|| self.fetch(lower, col, col, slot));
+        let below = self.ahead.take().unwrap_or_else(|| self.fetch(steps, lower, col, col, slot));
         let choice = Pivot::choose(pivoting, col, (self.w[(col, slot)].abs1(), below), |rival| {
             if std::mem::replace(&mut has_rival, true) {
-                self.promote_rival(lower.blas.sequential(), col);
+                self.promote_rival(steps, lower.blas.sequential(), col);
             }
-            let largest = self.fetch(lower, col, rival, slot + 1);
+            let largest = self.fetch(steps, lower, col, rival, slot + 1);
             (self.w[(rival, slot + 1)].abs1(), largest)
         });
         let Some(pivot) = choice else {
@@ -101,22 +131,22 @@ impl<'a, T: Scalar> Panel<'a, T> {
         for (row, offset) in [(0, 0), (1, 0), (1, 1)].into_iter().filter(|&(row, _)| row < pivot.order) {
             lower.a[(col + row, col + offset)] = self.w[(col + row, slot + offset)];
         }
-        self.ahead = self.divide(lower, pivot);
+        self.ahead = self.divide(steps, lower, pivot);
         Some(pivot)
     }
 
     /// The rook moves on, and the last rival's column becomes the first of the pair.
-    fn promote_rival(&mut self, blas: Oriented, col: usize) {
-        let (ctx, slot) = (self.ctx, col - self.first);
+    fn promote_rival(&mut self, steps: &mut Lockstep, blas: Oriented, col: usize) {
+        let slot = col - self.first;
         let (mut rows, lengths) = self.rows_from(col);
-        ctx.for_each(lengths.map(|len| rows.take(len)), |mut piece| {
+        steps.step(lengths.map(|len| rows.take(len)), |mut piece| {
             let (to, from) = piece.w.col_range(slot..slot + 2).split_at_col(1);
             blas.copy(to.into_col(0), from.as_ref().col(0));
         });
     }
 
     /// Makes the pivot's columns of L. To spare a meeting, threads then go straight on to fetch the next column.
-    fn divide(&mut self, lower: &mut FullLower<T>, pivot: Pivot) -> Option<Found<T::Real>> {
+    fn divide(&mut self, steps: &mut Lockstep, lower: &mut FullLower<T>, pivot: Pivot) -> Option<Found<T::Real>> {
         let (ctx, n, Pivot { first, order, partner, .. }, end) = (self.ctx, self.l.rows(), pivot, pivot.end());
         let pair = (order == 2).then(|| lower.pair_solver(first));
         let (blas, is_hermitian, slot) = (lower.blas.sequential(), lower.is_hermitian, first - self.first);
@@ -128,7 +158,7 @@ impl<'a, T: Scalar> Panel<'a, T> {
             let (mut rows, lengths) = self.rows_from(end);
             let parts =
                 lengths.map(|len| (rows.take(len), stored.take_rows(len), mirror.as_mut().map(|m| m.take(len))));
-            ctx.for_each(parts, |(mut piece, stored, mirror)| division.apply(&mut piece, stored, mirror));
+            steps.step(parts, |(mut piece, stored, mirror)| division.apply(&mut piece, stored, mirror));
             return None;
         }
         // The next pivot's row goes first, since all the others need it.
@@ -145,7 +175,7 @@ impl<'a, T: Scalar> Panel<'a, T> {
         let real = |entry: T| if is_hermitian { T::from_real(entry.re()) } else { entry };
         diagonal[(0, 0)] = real(real(next.get(0)) - blas.dot(head.l.as_ref().row(0).range(0..done), weights));
         let parts = lengths.map(|len| (rows.take(len), stored.take_rows(len), mirror.as_mut().map(|m| m.take(len))));
-        Some(search(ctx, blas, parts, |(mut piece, stored, mirror)| {
+        Some(search(steps, blas, parts, |(mut piece, stored, mirror)| {
             division.apply(&mut piece, stored, mirror);
             piece.fetch(blas, next.range(piece.start - end..piece.start - end + piece.l.rows()), weights)
         }))
@@ -177,13 +207,13 @@ fn largest_off_diagonal<T: Scalar>(
 
 /// The largest of what `find` gives for the parts. Of equals, the first in memory wins, as within a part.
 fn search<Size: Copy + Send + PartialOrd, Part: Send>(
-    ctx: Ctx,
+    steps: &mut Lockstep,
     blas: Oriented,
     parts: impl Iterator<Item = Part>,
     find: impl Fn(Part) -> (usize, Size) + Sync,
 ) -> (usize, Size) {
-    let mut found = vec![None; ctx.threads()];
-    ctx.for_each(parts.zip(&mut found), |(part, found)| *found = Some(find(part)));
+    let mut found = vec![None; steps.threads()];
+    steps.step(parts.zip(&mut found), |(part, found)| *found = Some(find(part)));
     if blas.is_reversed {
         found.reverse();
     }

@@ -35,7 +35,7 @@ pub struct Unsorted<'a, R> {
 impl<R: Real> Divider<R> {
     pub fn new(ctx: Ctx, order: usize) -> Option<Self> {
         let len = order.checked_mul(2 * compact_stride::<R>(order) + merge::room_per_column::<R>(ctx, order) + 2)?;
-        Some(Self { room: scratch(len)?, indices: scratch(merge::INDICES_PER_COLUMN * order)?, order })
+        Some(Self { room: ctx.shared_scratch(len)?, indices: scratch(merge::INDICES_PER_COLUMN * order)?, order })
     }
 
     /// Overwrites `d` with the singular values in descending order, and gives U and V. `e` is destroyed.

@@ -14,8 +14,8 @@ use crate::kernel::vector::{COLUMN_GROUP, TwoSided};
 use crate::lapack::copies::copy_shared;
 use crate::lapack::devices::{self, Reduced};
 use crate::lapack::steps::{add_columns, for_pass, rows_per_thread, transposed_product};
+use crate::machine::Scratch;
 use crate::machine::lockstep::Lockstep;
-use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Real, Scalar, VecMut, VecRef};
 use crate::tuning::Panelled;
 
@@ -41,7 +41,7 @@ impl<T: Scalar> Padded<T> {
         let (wide, sums) = (cols + COLUMN_GROUP - 1, team_for::<T>(ctx, rows, cols).threads());
         let len =
             compact_stride::<T>(rows) * (wide + 2 * steps + sums) + (compact_stride::<T>(wide) + sums) * 2 * steps;
-        Some(Self { room: scratch(len)?, rows, cols, steps, sums })
+        Some(Self { room: ctx.shared_scratch(len)?, rows, cols, steps, sums })
     }
 
     pub fn matrix(&mut self) -> MatMut<'_, T> {

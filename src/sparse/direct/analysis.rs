@@ -307,6 +307,11 @@ impl Analysis {
         self.fronts.last().map_or(0, |front| front.values.end)
     }
 
+    /// Whether the factors that follow `front` take less memory than the waiting updates may.
+    pub fn is_near_root(&self, front: &Front) -> bool {
+        self.stored_entries() - front.values.end < 2 * self.peak_updates
+    }
+
     pub fn factor_entries(&self) -> usize {
         let beside = |front: &Front| front.width() * (front.order() + front.targets.len() - 1) / 2;
         self.cols.len() + self.sides() * self.fronts.iter().map(beside).sum::<usize>()

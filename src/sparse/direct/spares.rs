@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::machine::{OutOfMemory, zeroed};
+use crate::machine::{OutOfMemory, discard, zeroed};
 use crate::matrix::Scalar;
 
 /// The allocator keeps smaller ones by itself.
@@ -34,6 +34,17 @@ impl<T: Scalar> Spares<T> {
             }
         }
         zeroed(len)
+    }
+
+    /// Returns about `len` idle elements to the system, which is about to give as many for something else.
+    pub fn make_room(&self, len: usize) {
+        let mut freed = 0;
+        while freed < len
+            && let Some(spare) = { self.0.lock().unwrap().pop() }
+        {
+            freed += spare.capacity();
+            discard(spare);
+        }
     }
 
     pub fn give(&self, spare: Vec<T>) {
