@@ -13,6 +13,7 @@ JOBS ?= 2
 RELEASE := target/release
 LIBRARY := $(RELEASE)/libtenon.so
 MKL_LIBRARY := $(RELEASE)/libtenon_mkl.so
+HOOKS := $(RELEASE)/libtenon_hooks.so
 TENON := $(RELEASE)/tenon
 NEED := scripts/need-packages
 DEBIAN_PYTHON := /usr/bin/python3
@@ -20,6 +21,8 @@ VENV := target/venv
 VENV_READY := $(VENV)/requirements.txt
 
 FC := gfortran
+# It compiles and links what is installed. The tests use CC.
+SHIPPED_CC = $(CC)
 CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Werror
 CXXFLAGS := -std=c++17 -O1 -Wall -Wextra -Werror
 FFLAGS := -O1 -Wall -Wextra -Werror
@@ -36,10 +39,10 @@ include $(sort $(wildcard make/*.mk))
 .PHONY: all test test-packages test-rust lint lint-packages clean help
 
 all: ## build libtenon.so, libtenon_mkl.so and tenon in target/release
-	@$(NEED) $(BUILD_PACKAGES)
+	@for tool in $(CC) nm $(FC); do command -v $$tool >/dev/null || exec $(NEED) $(BUILD_PACKAGES); done
 	$(CARGO) build --release --locked --workspace --features tenon/full-lapack
 	@ln -sf libtenon.so $(LIBRARY).0
-	@$(MAKE) --silent $(COMPAT)
+	@$(MAKE) --silent $(COMPAT) $(HOOKS)
 
 test: all test-packages ## run every test, JOBS at a time
 	@$(MAKE) --jobs=$(JOBS) --keep-going --output-sync=target --assume-old=all \

@@ -68,7 +68,9 @@ def show(name: str, before: float, after: float) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     built = Path(__file__).resolve().parents[1] / "target/release/tenon"
-    parser.add_argument("--tenon", type=Path, default=built, help="the tenon command")
+    installed = Path(sys.executable).with_name("tenon")
+    command = installed if installed.is_file() else built
+    parser.add_argument("--tenon", type=Path, default=command, help="the tenon command")
     parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N")
     parser.add_argument("--measure", action="store_true", help="time this process only, as JSON")
     arguments = parser.parse_args()

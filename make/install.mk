@@ -10,13 +10,16 @@ WITH_TREE = tree=$$(mktemp --directory) && trap 'rm -rf "$$tree"' EXIT &&
 .PHONY: install uninstall dist
 
 $(COMPAT): $(LIBRARY) $(MKL_LIBRARY) packaging/compatibility pkgconfig/MKLConfig.cmake
-	CC="$(CC)" packaging/compatibility $(RELEASE) $(VERSION) $@
+	CC="$(SHIPPED_CC)" packaging/compatibility $(RELEASE) $(VERSION) $@
+
+$(HOOKS): loader/hooks.c $(LIBRARY)
+	$(SHIPPED_CC) $(CFLAGS) -shared -fPIC -s $< -o $@ -ldl
 
 $(LIBRARY) $(TENON) $(RELEASE)/libtenon_mkl.a $(RELEASE)/mkl-interface:
 	@echo "There is no $@ yet: run make first." >&2; exit 1
 
 # It does not run cargo, because root seldom has the user's.
-install: $(TENON) $(COMPAT) ## after make: install the library, command, headers and manual under PREFIX
+install: $(TENON) $(COMPAT) $(HOOKS) ## after make: install the library, command, headers and manual under PREFIX
 	@$(WITH_TREE) packaging/stage $(RELEASE) $(VERSION) "$$tree" && packaging/place "$$INSTALL_ROOT" tenon "$$tree"
 
 uninstall: ## remove what was installed under PREFIX

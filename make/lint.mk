@@ -6,8 +6,8 @@ LINT_PACKAGES += git shellcheck clang-format libhwloc-dev pkg-config
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1)))
 SHELL_SOURCES = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.rs' ':!*.md' ':!*.py')
 PYTHON_SOURCES = $(call sources,'*.py')
-PYTHON_TYPED = $(call sources,'*.py' ':!*/test_*.py')
-C_SOURCES = $(call sources,'capi-tests/*.[ch]' 'capi-tests/*.cpp' 'examples/*.[ch]' 'cluster/*.[ch]' 'mkl/*.[ch]' 'scripts/*.c')
+PYTHON_TYPED = $(call sources,'*.py' ':!*/test_*.py' ':!python/tests/*')
+C_SOURCES = $(call sources,'capi-tests/*.[ch]' 'capi-tests/*.cpp' 'examples/*.[ch]' 'cluster/*.[ch]' 'mkl/*.[ch]' 'scripts/*.c' 'loader/*.c')
 
 .PHONY: lint-rust lint-shell lint-python lint-c format
 

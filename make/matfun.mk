@@ -1,6 +1,6 @@
 # The matrix functions, from Python, beside SciPy's.
 
-MATFUN_PYTHON = PYTHONPATH=examples $(VENV)/bin/python -B
+MATFUN_PYTHON = PYTHONPATH=python $(VENV)/bin/python -B
 
 TEST_TARGETS += test-matfun
 

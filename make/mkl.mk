@@ -10,8 +10,8 @@ TEST_TARGETS += test-families
 
 $(MKL_LIBRARY): $(RELEASE)/libtenon_mkl.a $(MKL_INTERFACE) mkl/shared_names.c
 	$(MKL_INTERFACE) link $(MKL_LINKING)
-	$(CC) -shared -fPIC mkl/shared_names.c -Wl,-soname,libtenon.so.0 -o $(MKL_LINKING)/host.so
-	$(CC) -shared $(MKL_LINKING)/stubs.s $(MKL_LINKING)/aliases.ld $< $(MKL_LINKING)/host.so -o $@ -lm -ldl -lpthread \
+	$(SHIPPED_CC) -shared -fPIC mkl/shared_names.c -Wl,-soname,libtenon.so.0 -o $(MKL_LINKING)/host.so
+	$(SHIPPED_CC) -shared $(MKL_LINKING)/stubs.s $(MKL_LINKING)/aliases.ld $< $(MKL_LINKING)/host.so -o $@ -lm -ldl -lpthread \
 		-Wl,--version-script=$(MKL_LINKING)/exports.map,--gc-sections,--strip-debug,-Bsymbolic \
 		-Wl,-z,defs,-z,nodelete,-soname,libtenon_mkl.so.0,-rpath,'$$ORIGIN'
 	@ln -sf libtenon_mkl.so $@.0

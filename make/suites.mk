@@ -11,8 +11,12 @@ TEST_PACKAGES += libblas-test libblas64-test liblapack-test liblapack64-test hpc
 	r-base-core python3-numpy python3-scipy python3-sklearn python3-threadpoolctl python3-pytest \
 	python3-hypothesis python3-venv
 
-.PHONY: $(SUITE_TARGETS)
+.PHONY: $(SUITE_TARGETS) test-julia
 $(SUITE_TARGETS): all test-packages
+
+test-julia: all ## run Julia's LinearAlgebra tests under tenon run; it takes an hour, and is not in CI
+	@command -v julia >/dev/null || { echo "There is no julia on the PATH." >&2; exit 1; }
+	$(TENON) run --summary -- julia -e 'Base.runtests(["LinearAlgebra"]; ncores = $(JOBS))'
 
 test-netlib: ## run netlib's BLAS, CBLAS and LAPACK testers
 	$(NETLIB)

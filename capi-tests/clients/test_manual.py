@@ -35,7 +35,7 @@ def run(shop):
         "PATH": f"{shop.prefix}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "PKG_CONFIG_PATH": f"{shop.prefix}/lib/pkgconfig",
         "LD_LIBRARY_PATH": f"{shop.prefix}/lib",
-        "PYTHONPATH": f"{CHECKOUT}/examples",
+        "PYTHONPATH": f"{CHECKOUT}/python",
         "PYTHONDONTWRITEBYTECODE": "1",
         "XDG_DATA_HOME": str(shop.folder),
         "TENON_NUM_THREADS": "2",

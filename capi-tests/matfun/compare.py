@@ -1,6 +1,6 @@
 """Prints the errors and the times of Tenon's matrix functions beside SciPy's.
 
-usage: PYTHONPATH=examples compare.py errors | times [ORDER]
+usage: PYTHONPATH=python compare.py errors | times [ORDER]
 """
 
 import math
@@ -9,9 +9,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-import matrix_functions
 import numpy as np
 import scipy.linalg
+import tenon
 from scipy.linalg import block_diag
 
 from reference import Array, exact, hard_matrices
@@ -47,7 +47,7 @@ def errors(function: str, is_single: bool) -> Iterator[tuple[str, float, float]]
                     1.0,
                     np.linalg.norm(getattr(module, function)(a) - wanted, 1) / size / limits.eps,
                 )
-                for module in (matrix_functions, scipy.linalg)
+                for module in (tenon, scipy.linalg)
             )
             yield name, float(ours), float(theirs)
 
@@ -84,9 +84,7 @@ def print_times(n: int) -> None:
     print("function entries           Tenon ms  SciPy ms  ratio")
     for function in FUNCTIONS:
         for name, a in matrices.items():
-            ours, theirs = (
-                seconds(getattr(m, function), a) for m in (matrix_functions, scipy.linalg)
-            )
+            ours, theirs = (seconds(getattr(m, function), a) for m in (tenon, scipy.linalg))
             print(
                 f"{function:8} {name:17} {1e3 * ours:8.0f} {1e3 * theirs:9.0f} {theirs / ours:6.2f}"
             )

@@ -1,12 +1,9 @@
-"""The matrix functions through the Python example, against SciPy and references of 100 digits."""
-
-import subprocess
-import sys
+"""The matrix functions through the Python package, against SciPy and references of 100 digits."""
 
 import compare
-import matrix_functions
 import numpy as np
 import pytest
+import tenon
 
 
 @pytest.mark.parametrize("is_single", [False, True], ids=["double", "single"])
@@ -21,7 +18,7 @@ def test_errors_on_hard_matrices_are_within_ten_times_scipys(function, is_single
 def test_any_layout_gives_a_result_of_the_same_type(dtype):
     x = np.arange(18).reshape(3, 6).astype(dtype)[:, ::2]
     for layout in x, np.asfortranarray(x):
-        p = matrix_functions.polyval(np.array([1, 2, 3], dtype), layout)
+        p = tenon.polyval(np.array([1, 2, 3], dtype), layout)
         assert p.dtype == dtype
         np.testing.assert_array_equal(p, np.eye(3) + 2 * x + 3 * x @ x)
 
@@ -37,12 +34,4 @@ def test_any_layout_gives_a_result_of_the_same_type(dtype):
 )
 def test_bad_input_raises_an_error_that_names_the_cause(a, kind, cause):
     with pytest.raises(kind, match=cause):
-        matrix_functions.expm(a)
-
-
-def test_the_example_runs():
-    command = [sys.executable, "-B", matrix_functions.__file__]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert lines[1].startswith("[[ 0.866025 -0.5")
-    assert lines[4:6] == ["[[0. 0.]", " [0. 0.]]"]
-    assert float(lines[6].split()[-1]) < 1e-13
+        tenon.expm(a)

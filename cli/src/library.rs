@@ -11,10 +11,10 @@ pub fn locate() -> Result<PathBuf> {
     let folder = command.parent().unwrap_or(Path::new("/"));
     [folder.to_owned(), folder.join("../lib")]
         .iter()
-        .flat_map(|place| ["libtenon.so", "libtenon.so.0"].map(|name| place.join(name)))
+        .flat_map(|place| ["libtenon.so.0", "libtenon.so"].map(|name| place.join(name)))
         .find_map(|file| file.canonicalize().ok())
         .with_context(|| {
             let folder = folder.display();
-            format!("there is no libtenon.so in {folder} or {folder}/../lib; `make` builds it")
+            format!("there is no libtenon.so in {folder} or {folder}/../lib. Install Tenon with pip or `make install`, which bring it")
         })
 }

@@ -3,16 +3,15 @@
 #![cfg_attr(test, allow(clippy::disallowed_methods, reason = "tests write their own inputs"))]
 
 mod bench;
+mod binary;
 mod explain;
 mod info;
 mod inspect;
 mod leave;
 mod manual;
-mod record;
 mod report;
 mod run;
 mod simulate;
-mod takeover;
 mod tune;
 mod validate;
 mod workload;

@@ -1,17 +1,16 @@
 //! The calls that one program made: written by `tenon run --record`, read by `tenon tune --workload`.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::num::NonZeroU32;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use tenon::context::tally::{Site, Tally};
+use tenon::context::tally::{Site, Total};
 use tenon::machine::warn;
 use tenon::tuning::{RoutineName, list_in_toml, read_toml};
 
-use crate::info::counted;
 use crate::tune::Case;
 use crate::tune::case::{key, keys, rounded};
 use crate::tune::host::sizes;
@@ -19,7 +18,6 @@ use crate::tune::host::sizes;
 const FORMAT: i64 = 1;
 /// Lighter calls are added up by name, which keeps the file within the size that is read.
 const MOST_ROWS: usize = 2000;
-const SUMMARY_ROWS: usize = 12;
 const MOST_TUNED: usize = 24;
 /// An entry for one call also decides those within this factor of it.
 const REACH: f64 = 1.25;
@@ -55,11 +53,10 @@ impl Call {
 }
 
 impl Workload {
-    pub fn of(tally: Tally) -> Self {
-        let mut totals: Vec<_> = tally.totals().collect();
-        totals.sort_by(|a, b| b.2.cmp(&a.2).then_with(|| (&a.0.name, &a.0.sizes).cmp(&(&b.0.name, &b.0.sizes))));
+    pub fn of(mut totals: Vec<Total>) -> Self {
+        totals.sort_by_cached_key(|total| (Reverse(total.time), total.site.name.clone(), total.site.sizes.clone()));
         let (mut call, mut rest) = (Vec::new(), BTreeMap::<String, (u64, f64)>::new());
-        for (Site { name, sizes, question }, calls, time) in totals {
+        for Total { site: Site { name, sizes, question }, calls, time, .. } in totals {
             if sizes.is_none() || call.len() >= MOST_ROWS {
                 let sums = rest.entry(name).or_default();
                 *sums = (sums.0 + calls, sums.1 + time.as_secs_f64());
@@ -148,35 +145,6 @@ impl Workload {
             warn(format_args!("tuning only the heaviest {MOST_TUNED} of {} shapes", groups.len()));
         }
         Ok(groups.into_iter().take(MOST_TUNED).map(|(case, _)| case).collect())
-    }
-
-    /// Where the time went, in a program that ran for `elapsed` seconds.
-    pub fn summary(&self, elapsed: f64) -> Result<String> {
-        let sums = |calls: &[Call]| {
-            calls.iter().fold((0, 0.0), |sums, call| (sums.0 + call.calls.unwrap_or(0), sums.1 + call.seconds()))
-        };
-        let (calls, total) = sums(&self.call);
-        if calls == 0 {
-            return Ok("tenon: the program made no call to Tenon\n".into());
-        }
-        let calls = counted(calls as usize, "call", "calls");
-        let mut text = format!(
-            "tenon: {calls} took {total:.3} s, in a run of {elapsed:.3} s\n share    seconds      calls  routine\n"
-        );
-        let (heavy, light) = self.call.split_at(self.call.len().min(SUMMARY_ROWS));
-        let title = |call: &Call| {
-            format!("{} {}", call.name.as_deref().unwrap_or(""), call.sizes.as_deref().unwrap_or("(other sizes)"))
-        };
-        let others = (!light.is_empty()).then(|| (format!("{} more", light.len()), sums(light)));
-        for (title, (calls, seconds)) in heavy.chunks(1).map(|call| (title(&call[0]), sums(call))).chain(others) {
-            writeln!(
-                text,
-                "{:>5.1}% {seconds:>10.4} {calls:>10}  {}",
-                100.0 * seconds / total.max(1e-12),
-                title.trim_end()
-            )?;
-        }
-        Ok(text)
     }
 }
 

@@ -1,4 +1,4 @@
-//! `tenon run --record`.
+//! `tenon run --summary` and `--record`.
 
 #![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
 
@@ -33,15 +33,41 @@ fn recording(installation: &Installation) -> Command {
     command
 }
 
+fn assert_all_calls_are_in(summary: &str) {
+    let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
+    for fact in ["tenon: 14 calls took", " 12 dgemm multicore 2 m=300 n=200 k=100", " 2 ddot sequential 1 n=200"] {
+        assert!(words.contains(fact), "{summary}");
+    }
+    assert!(!summary.contains("its own BLAS"), "{summary}");
+}
+
+#[test]
+fn a_summary_shows_each_routine_and_names_the_libraries_that_kept_their_own_blas() {
+    let installation = Installation::standard();
+    let summary_with = |name: &str, source| {
+        installation.compile(name, source);
+        let script = format!("LD_PRELOAD=$LD_PRELOAD:./{name} exec env true");
+        finish(installation.tenon(["run", "--summary", "sh", "-c", &script]).env("TENON_NUM_THREADS", "2")).2
+    };
+    assert_all_calls_are_in(&summary_with("caller.so", CALLER));
+    for (name, source, is_kept) in [
+        ("hidden.so", "static void dgemm_(void) {} void work(void) { dgemm_(); }", true),
+        ("prefixed.so", "void own_cblas_sgemm64_(void) {}", true),
+        ("replaced.so", "void dgemm_(void) {} void work(void) { dgemm_(); }", false),
+        ("wrapper.so", "void dgemm_(void); void wrap_dgemm(void) { dgemm_(); }", false),
+    ] {
+        let summary = summary_with(name, source);
+        assert_eq!(summary.contains(&format!("{name}\" kept its own BLAS")), is_kept, "{summary}");
+    }
+}
+
 #[test]
 fn the_calls_of_all_processes_are_summed_up_and_can_be_tuned() {
     let installation = Installation::standard();
     let (status, output, summary) = finish(&mut recording(&installation));
     assert_eq!((status, output.as_str()), (Some(0), ""), "{summary}");
     // Both `env` and `true` load the caller.
-    for fact in ["tenon: 14 calls took", " 12  dgemm m=300 n=200 k=100\n", " 2  ddot n=200\n"] {
-        assert!(summary.contains(fact), "{summary}");
-    }
+    assert_all_calls_are_in(&summary);
     let tune = ["tune", "--workload", "calls.toml", "--db", "db.toml", "--seconds", "1"];
     let (status, _, errors) = finish(installation.tenon(tune).env("TENON_NUM_THREADS", "2"));
     assert_eq!(status, Some(0), "{errors}");

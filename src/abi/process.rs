@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::declare::{BadArgument, Routine};
-use crate::context::tally::Site;
+use crate::context::tally::{Detail, Site};
 use crate::context::threads::{Count, Domain};
 use crate::context::{Context, Ctx, journal};
 use crate::machine::{log, warn, without_traps};
@@ -44,6 +44,7 @@ extern "C" fn first_context() -> &'static Context {
     let context = &*Box::leak(Box::new(context));
     if CONTEXT.compare_exchange(null_mut(), std::ptr::from_ref(context).cast_mut(), Release, Acquire).is_ok() {
         warnings.iter().for_each(warn);
+        super::host::census::report_binaries();
         if let (true, Source::File(path)) = (context.is_verbose(), &context.profile().source) {
             log(format_args!("using the tuning database {path:?}"));
         }
@@ -96,22 +97,36 @@ fn enter_with_care<Output>(
     domain: Domain,
     routine: &dyn Routine<Output = Output>,
 ) -> Result<Output, BadArgument> {
-    let count = Count::of(domain);
-    let ctx = context().lazy_ctx(&count);
-    if !context().is_watched() {
-        return run(ctx, domain, routine);
+    let (context, count) = (context(), Count::of(domain));
+    let call = || run(context.lazy_ctx(&count), domain, routine);
+    if !context.is_watched() {
+        return call();
     }
-    let (outcome, record) = journal::record(|| run(ctx, domain, routine));
-    if outcome.is_ok() {
-        let mut sizes = String::new();
-        routine.sizes(&mut |size, value| _ = write!(sizes, " {size}={value}"));
-        if context().is_verbose() {
-            log(format_args!("{name}{sizes} {record}"));
+    let sizes = || {
+        let mut text = String::new();
+        routine.sizes(&mut |size, value| _ = write!(text, " {size}={value}"));
+        text
+    };
+    journal::nest(|is_outermost| {
+        let tally = context.tally().filter(|_| is_outermost);
+        let sample = tally.filter(|tally| tally.detail == Detail::Sampled).and_then(|tally| {
+            let mut class = 0;
+            routine.sizes(&mut |_, size| class = class << 6 ^ u64::from(size.leading_zeros()));
+            tally.count(name, class, &|| sizes().trim_start().into())
+        });
+        let exact = tally.filter(|tally| tally.detail == Detail::Exact);
+        if sample.is_none() && exact.is_none() && !context.is_verbose() {
+            return call();
         }
-        if let Some(tally) = context().tally().filter(|_| !record.is_nested) {
-            let site = Site { name: name.into(), sizes: Some(sizes.trim_start().into()), question: record.question };
-            tally.add(site, record.time);
+        let (outcome, record) = journal::record(call);
+        sample.into_iter().for_each(|sample| sample.add(&record));
+        if outcome.is_ok() && context.is_verbose() {
+            log(format_args!("{name}{} {record}", sizes()));
         }
-    }
-    outcome
+        if let Some(tally) = exact.filter(|_| outcome.is_ok()) {
+            let sizes = Some(sizes().trim_start().into());
+            tally.add(&Site { name: name.into(), sizes, question: record.question }, &record);
+        }
+        outcome
+    })
 }

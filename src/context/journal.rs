@@ -1,6 +1,6 @@
 //! What the calling thread's current call really did, for the verbose log and the tally.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -8,6 +8,7 @@ use crate::tuning::{Plan, Route, Routine, RoutineName, Shape};
 
 thread_local! {
     static CURRENT: RefCell<Option<Record>> = const { RefCell::new(None) };
+    static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
 /// What the database is asked: a routine, its shape, and the threads that it may use.
@@ -24,26 +25,33 @@ pub struct Record {
     pub time: Duration,
     /// The one with the most flops; `None` for a tiny call, or a routine that has no entries.
     pub question: Option<Question>,
-    /// Whether this call's time is part of another's.
-    pub is_nested: bool,
+}
+
+impl Record {
+    pub(super) fn blank() -> Self {
+        Self { route: Route::Sequential, threads: 1, parameters: String::new(), time: Duration::ZERO, question: None }
+    }
+}
+
+/// Runs `call`, and tells it whether it is the outermost on this thread. Otherwise its time is part of another's.
+#[inline]
+pub fn nest<R>(call: impl FnOnce(bool) -> R) -> R {
+    IS_IN_CALL.with(|is_in_call| {
+        let is_nested = is_in_call.replace(true);
+        let result = call(!is_nested);
+        is_in_call.set(is_nested);
+        result
+    })
 }
 
 /// Runs `call` and reports on it. Only a watched context keeps notes.
 pub fn record<R>(call: impl FnOnce() -> R) -> (R, Record) {
-    let blank = || Record {
-        route: Route::Sequential,
-        threads: 1,
-        parameters: String::new(),
-        time: Duration::ZERO,
-        question: None,
-        is_nested: false,
-    };
     let swap = |record| CURRENT.try_with(|current| current.replace(record)).ok().flatten();
-    let outer = swap(Some(blank()));
+    let outer = swap(Some(Record::blank()));
     let start = Instant::now();
     let result = call();
     let time = start.elapsed();
-    (result, Record { time, is_nested: outer.is_some(), ..swap(outer).unwrap_or_else(blank) })
+    (result, Record { time, ..swap(outer).unwrap_or_else(Record::blank) })
 }
 
 /// Notes that the call went to the task runtime, with `parameters` as `key=value` words.

@@ -93,3 +93,10 @@ impl BitAnd for Cpus {
         Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
     }
 }
+
+/// The CPU that this thread is running on, or 0 if the system does not say.
+#[inline]
+pub fn current_cpu() -> usize {
+    // SAFETY: it takes no arguments, and changes nothing.
+    usize::try_from(unsafe { libc::sched_getcpu() }).unwrap_or(0)
+}

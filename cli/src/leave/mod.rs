@@ -1,6 +1,5 @@
 //! `tenon check` and `tenon replace-mkl`: whether a program can do without MKL, and taking MKL out of an environment.
 
-mod binary;
 mod packages;
 mod survey;
 mod swap;
@@ -13,11 +12,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use tenon_cli::library;
 
-use self::binary::Binary;
 use self::survey::{Survey, User};
 use self::swap::Swap;
+use crate::binary::Binary;
 use crate::info::counted;
-use crate::takeover;
+use crate::run::takeover;
 
 /// This many names are shown of each binary, unless all are asked for.
 const SHOWN_NAMES: usize = 6;

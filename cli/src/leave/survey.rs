@@ -10,10 +10,10 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::binary::Binary;
 use super::packages::Packages;
 use super::swap::KEPT_FOLDER;
 use super::{StandIns, is_mkl_library};
+use crate::binary::Binary;
 
 /// In conda's base environment, these hold the package cache and the other environments.
 const NOT_ITS_OWN: [&str; 2] = ["pkgs", "envs"];

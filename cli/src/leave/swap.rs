@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tenon_cli::files::{cannot_write, replace};
 
-use super::binary::Binary;
 use super::{StandIns, is_mkl_library, names_in};
+use crate::binary::Binary;
 
 pub const KEPT_FOLDER: &str = "tenon-kept-mkl";
 const LIST: &str = "names-taken.txt";

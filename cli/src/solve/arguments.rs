@@ -1,7 +1,6 @@
 //! The flags, and the system that they describe.
 
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -90,9 +89,7 @@ pub struct Problem<T = f64> {
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {
-    let identity =
-        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
-    one == other || identity(one).is_some_and(|file| Some(file) == identity(other))
+    one == other || (one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false))
 }
 
 impl Arguments {

@@ -2,10 +2,12 @@
 
 mod call_sites;
 pub mod callers;
+pub mod census;
 mod conventions;
 mod layers;
 mod libraries;
 mod linkage;
+mod lookups;
 pub mod objects;
 pub mod overrides;
 mod verdicts;

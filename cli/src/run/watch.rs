@@ -1,4 +1,4 @@
-//! `tenon run --record`: stays beside the program, to write down its calls however it ends.
+//! `tenon run --summary` and `--record`: stays beside the program, to write down its calls however it ends.
 
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -11,27 +11,39 @@ use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
-use tenon::context::tally::{self, Tally};
+use tenon::context::tally::{self, Detail, Tally};
+use tenon::machine::Topology;
 use tenon_cli::files::{check_replaceable, replace};
 
+use super::own_blas::with_own_blas;
+use super::summary::Summary;
 use crate::workload::Workload;
 
 /// The inner error says that the program could not be started.
-pub fn run(mut command: Command, path: &Path) -> Result<io::Result<ExitCode>> {
-    check_replaceable(path)?;
+pub fn run(mut command: Command, library: &Path, record: Option<&Path>) -> Result<io::Result<ExitCode>> {
+    record.map(check_replaceable).transpose()?;
     let table = tempfile::Builder::new().prefix("tenon-tally-").tempfile().context("cannot make a temporary file")?;
-    let tally = Tally::create(table.as_file()).with_context(|| format!("cannot write {:?}", table.path()))?;
+    let detail = if record.is_some() { Detail::Exact } else { Detail::Sampled };
+    let tally = Tally::create(table.as_file(), detail, Topology::detect().cpus);
+    let tally = tally.with_context(|| format!("cannot write {:?}", table.path()))?;
     let start = Instant::now();
     let status = match command.env(tally::VARIABLE, table.path()).spawn() {
         Ok(child) => wait(child)?,
         Err(cause) => return Ok(Err(cause)),
     };
-    let (elapsed, workload) = (start.elapsed().as_secs_f64(), Workload::of(tally));
+    let (elapsed, totals) = (start.elapsed(), Vec::from_iter(tally.totals()));
+    // A program that empties the temporary folder takes the list of binaries with it.
+    let binaries = tally.binaries(table.path()).unwrap_or_default();
     drop(table);
-    let (saved, mut summary) = (replace(path, &workload.to_toml()), workload.summary(elapsed)?);
-    if saved.is_ok() && workload.is_tunable() {
-        summary += &format!("tenon: `tenon tune --workload FILE` tunes these calls, which are in {path:?}\n");
-    }
+    let mut summary = Summary::new(&totals, elapsed, with_own_blas(binaries, library)).to_string();
+    let saved = record.map_or(Ok(()), |path| {
+        let workload = Workload::of(totals);
+        replace(path, &workload.to_toml()).inspect(|()| {
+            if workload.is_tunable() {
+                summary += &format!("tenon: `tenon tune --workload FILE` tunes these calls, which are in {path:?}\n");
+            }
+        })
+    });
     // The program's status matters more than a closed standard error.
     io::stderr().write_all(summary.as_bytes()).ok();
     saved?;

@@ -1,0 +1,18 @@
+//! Tells `tenon run --summary` which binaries a process has loaded, so that it can look for other BLAS in them.
+
+use super::objects::with_objects;
+use crate::context::tally::{self, Tally};
+
+/// A program that keeps its own BLAS never calls us, so this runs at exit too.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = report_binaries;
+
+pub extern "C" fn report_binaries() {
+    if let Some(table) = std::env::var_os(tally::VARIABLE) {
+        let titles = with_objects(|objects| objects.iter().map(|object| object.title()).collect::<Vec<_>>());
+        let paths: Vec<_> = titles.into_iter().filter_map(|title| std::path::absolute(title).ok()).collect();
+        // The summary does without, and the program should not suffer for it.
+        _ = Tally::note_binaries(table.as_ref(), &paths);
+    }
+}
