@@ -112,16 +112,17 @@ static bool is_on_search_path(const char *name, void *caller) {
     return is_there;
 }
 
-static void *open_stand_in(const char *stand_in, int mode) {
-    static const char *const folders[] = {"compat/lib", "tenon/compat/lib"};
-    const char *own = file_of(open_stand_in);
-    for (size_t index = 0; index < COUNT(folders); index++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s/%s", (int)(basename(own) - own), own, folders[index],
-                 stand_in);
-        if (!access(path, F_OK)) return next_dlopen(path, mode);
-    }
-    return NULL;
+/* Opens a file whose path starts at this library's folder, if it is there. */
+static void *open_beside(const char *folder, const char *file, int mode) {
+  const char *own = file_of(open_beside);
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*s%s%s", (int)(basename(own) - own), own, folder, file);
+  return access(path, F_OK) ? NULL : next_dlopen(path, mode);
+}
+
+static void *open_stand_in(const char *file, int mode) {
+  void *installed = open_beside("tenon/compat/lib/", file, mode);
+  return installed ? installed : open_beside("compat/lib/", file, mode);
 }
 
 /* Null for a request that should go to the loader as it came. */
@@ -133,7 +134,7 @@ NOT_INLINED static void *opened_by_us(const char *name, int mode, void *caller) 
     };
     /* Julia starts by forwarding to this library, which undoes LBT_DEFAULT_LIBS. */
     if (matches("libopenblas64_.so*", name) && matches("libjulia*", file_of(caller)))
-        return next_dlopen(file_of(tenon_shared_replacement), RTLD_LAZY | RTLD_NOLOAD);
+        return open_beside("", "libtenon_ilp64.so", mode);
     for (size_t index = 0; index < COUNT(stand_ins); index++) {
         if (fnmatch(stand_ins[index][0], name, FNM_PATHNAME) || is_on_search_path(name, caller))
             continue;

@@ -12,7 +12,10 @@ WITH_TREE = tree=$$(mktemp --directory) && trap 'rm -rf "$$tree"' EXIT &&
 $(COMPAT): $(LIBRARY) $(MKL_LIBRARY) packaging/compatibility pkgconfig/MKLConfig.cmake
 	CC="$(SHIPPED_CC)" packaging/compatibility $(RELEASE) $(VERSION) $@
 
-$(HOOKS): loader/hooks.c $(LIBRARY)
+$(RELEASE)/libtenon_ilp64.so: loader/ilp64-names $(LIBRARY)
+	$< $(LIBRARY) | $(SHIPPED_CC) -shared -s -nostdlib -x assembler - -o $@
+
+$(RELEASE)/libtenon_hooks.so: loader/hooks.c $(LIBRARY)
 	$(SHIPPED_CC) $(CFLAGS) -shared -fPIC -s $< -o $@ -ldl
 
 $(LIBRARY) $(TENON) $(RELEASE)/libtenon_mkl.a $(RELEASE)/mkl-interface:

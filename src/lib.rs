@@ -2,6 +2,8 @@
 //!
 //! The modules are listed from the lowest floor up, and imports go down only.
 //! `docs/architecture.md` explains the floors.
+//!
+//! Users call the C interface. What is public in Rust is for this project's own crates, and may change at any time.
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, reason = "tests write their own inputs"))]
 
@@ -14,7 +16,7 @@ pub mod tuning;
 
 pub mod context;
 
-pub mod blas;
+mod blas;
 pub mod runtime;
 
 pub mod factor;

@@ -9,8 +9,8 @@ use loom::{hint, thread};
 
 #[path = "../src/runtime/countdown.rs"]
 mod countdown;
-#[path = "../src/machine/team/gate.rs"]
-mod gate;
+#[path = "../src/machine/team/latch.rs"]
+mod latch;
 #[path = "../src/machine/lockstep.rs"]
 mod lockstep;
 #[path = "../src/machine/team/mailbox.rs"]
@@ -19,8 +19,8 @@ mod mailbox;
 mod shares;
 
 use countdown::Countdown;
-use gate::Gate;
-use lockstep::{Board, Lockstep};
+use latch::Latch;
+use lockstep::{Barrier, Lockstep};
 use mailbox::{MESSAGE, Mailbox, Recipient};
 use shares::Shares;
 
@@ -76,22 +76,22 @@ fn with_few_preemptions(test: fn()) {
 #[test]
 fn a_worker_is_inside_its_own_region_or_none() {
     loom::model(|| {
-        let shared = Arc::new((Gate::default(), Plain::default(), Plain::default()));
+        let shared = Arc::new((Latch::default(), Plain::default(), Plain::default()));
         let theirs = shared.clone();
         let worker = thread::spawn(move || {
-            let (gate, region, result) = &*theirs;
-            if let Some(address) = gate.enter(1) {
+            let (latch, region, result) = &*theirs;
+            if let Some(address) = latch.enter(1) {
                 assert_eq!((address, region.get()), (10, 1));
                 result.set(7);
-                gate.leave();
+                latch.leave();
             }
         });
-        let (gate, region, result) = &*shared;
+        let (latch, region, result) = &*shared;
         for epoch in [1, 2] {
             region.set(epoch);
-            gate.open(epoch, 10 * epoch as usize);
-            gate.close();
-            while !gate.is_empty() {
+            latch.open(epoch, 10 * epoch as usize);
+            latch.close();
+            while !latch.is_empty() {
                 thread::yield_now();
             }
             result.set(0);
@@ -104,11 +104,11 @@ fn a_worker_is_inside_its_own_region_or_none() {
 #[test]
 fn exactly_one_of_owner_and_leader_relays() {
     loom::model(|| {
-        let gate = Arc::new(Gate::default());
-        gate.open(1, 0);
-        let theirs = gate.clone();
+        let latch = Arc::new(Latch::default());
+        latch.open(1, 0);
+        let theirs = latch.clone();
         let leader = thread::spawn(move || theirs.enter(1).is_some() && theirs.claim_relay());
-        assert_ne!(gate.claim_relay(), leader.join().unwrap());
+        assert_ne!(latch.claim_relay(), leader.join().unwrap());
     });
 }
 
@@ -176,10 +176,10 @@ fn the_last_predecessor_alone_releases_a_task_and_sees_what_all_wrote() {
 #[test]
 fn each_part_of_a_step_is_done_once_and_before_the_next_step() {
     with_few_preemptions(|| {
-        let (board, parts) = (Arc::new(Board::new(2)), [(); 2].map(|()| Plain::default()));
-        let theirs = board.clone();
+        let (barrier, parts) = (Arc::new(Barrier::new(2)), [(); 2].map(|()| Plain::default()));
+        let theirs = barrier.clone();
         let member = thread::spawn(move || theirs.follow(1));
-        for (mut steps, rounds) in [(board.lead(), 1..3), (Lockstep::alone(), 3..4)] {
+        for (mut steps, rounds) in [(barrier.lead(), 1..3), (Lockstep::alone(), 3..4)] {
             for round in rounds {
                 steps.step(&parts, |part| part.set(part.get() + 1));
                 assert_eq!(parts.each_ref().map(Plain::get), [round; 2], "{} threads", steps.threads());

@@ -1,5 +1,6 @@
 //! Keeps the architecture true: imports go down only, and `unsafe` stays on its floors.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// From the lowest floor up. Modules on one floor do not import each other, except as `SIDEWAYS` says.
@@ -71,4 +72,46 @@ fn algorithms_are_safe_code() {
     for (module, place, code) in code_lines() {
         assert!(MAY_BE_UNSAFE.contains(&module.as_str()) || words(&code).all(|word| word != "unsafe"), "{place}");
     }
+}
+
+/// A worker attends regions, and passes their invitations on, which may start more workers.
+const MUTUAL: (&str, &str) = ("src/machine/team/region", "src/machine/team/worker");
+
+/// The neighbouring files and folders that each one names in a `super::` or `crate::` path.
+fn imports_among_siblings() -> BTreeMap<PathBuf, BTreeSet<PathBuf>> {
+    let (checkout, mut imports) = (Path::new(env!("CARGO_MANIFEST_DIR")), BTreeMap::<_, BTreeSet<_>>::new());
+    for root in ["src", "cli/src", "command/src", "cluster/src", "mkl/src", "mkl/fft/src", "mkl/vml/src"] {
+        for file in rust_files(&checkout.join(root)) {
+            let (text, own) = (std::fs::read_to_string(&file).unwrap(), file.strip_prefix(checkout).unwrap());
+            let own = if own.ends_with("mod.rs") { own.parent().unwrap().into() } else { own.with_extension("") };
+            let code = text.lines().take_while(|line| *line != "mod tests {").flat_map(|line| line.split("//").next());
+            for path in
+                code.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter)))
+            {
+                let target = match path.split_once("::") {
+                    Some(("crate", rest)) => Path::new(root).join(rest.replace("::", "/")),
+                    Some(("super", rest)) => own.with_file_name(rest.replace("::", "/")),
+                    _ => continue,
+                };
+                let shared = own.iter().zip(&target).take_while(|(one, other)| one == other).count();
+                let [from, to] = [&own, &target].map(|path| PathBuf::from_iter(path.iter().take(shared + 1)));
+                if from.parent() == to.parent() && from != to && !own.to_str().unwrap().contains("tests") {
+                    imports.entry(from).or_default().insert(to);
+                }
+            }
+        }
+    }
+    imports
+}
+
+#[test]
+fn no_imports_go_round_in_a_circle() {
+    let mut imports = imports_among_siblings();
+    assert!(imports.len() > 200, "only {} files import a neighbour", imports.len());
+    imports.get_mut(Path::new(MUTUAL.1)).unwrap().remove(Path::new(MUTUAL.0));
+    // What imports nothing that is left cannot be on a circle.
+    while let Some(leaf) = imports.iter().find(|(_, used)| !used.iter().any(|other| imports.contains_key(other))) {
+        imports.remove(&leaf.0.clone());
+    }
+    assert!(imports.is_empty(), "these are on a circle, or import one: {:?}", imports.keys());
 }

@@ -8,7 +8,7 @@ use crate::tools::Result;
 
 /// The call is a query if one of these is -1, as it is for the length of a workspace.
 const OTHER_LENGTHS: [&str; 4] = ["tsize", "ltb", "nzc", "ldswork"];
-/// The room in a `call`.
+/// The workspace in a `call`.
 const MOST_MATRICES: usize = 8;
 const MOST_WORKSPACES: usize = 4;
 

@@ -8,6 +8,7 @@ use tenon::flow::{Call, Tiling};
 use tenon::matrix::{Matrix, Precision};
 use tenon::runtime::{Devices, Setup, execute};
 use tenon::tuning::{Policy, Routine, RoutineName};
+use tenon_command::median;
 
 /// Cholesky on this many tiles across has 45,760 tasks.
 const TILES: usize = 64;
@@ -29,10 +30,8 @@ fn main() {
     };
     println!("Nanoseconds per empty task, median of {RUNS} graphs\npolicy   1 core  {} cores", ctx.threads());
     for policy in Policy::ALL {
-        let [alone, together] = [1, ctx.threads()].map(|cores| {
-            let mut times = [(); RUNS].map(|()| nanoseconds(policy, cores));
-            *times.select_nth_unstable(RUNS / 2).1
-        });
+        let [alone, together] =
+            [1, ctx.threads()].map(|cores| median([(); RUNS].map(|()| nanoseconds(policy, cores) as f64)));
         println!("{policy:<6} {alone:>8} {together:>8}");
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use tenon::context::{Context, journal};
 use tenon::device::Selection;
 use tenon::flow::Call;
-use tenon::lapack::specimen::specimen;
+use tenon::lapack::test_problem::test_problem;
 use tenon::tuning::{Entry, Profile, Route, RoutineName};
 
 use crate::info::counted;
@@ -90,7 +90,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 /// Each routine has its own idea of a call that is too small for a plan, so the library itself is asked.
 fn is_tiny(host: &Host, profile: &Profile, case: &Case) -> bool {
-    let cheap = (case.work().flops <= CHEAP_FLOPS).then(|| specimen(case.routine, case.variant, case.shape));
+    let cheap = (case.work().flops <= CHEAP_FLOPS).then(|| test_problem(case.routine, case.variant, case.shape));
     let Some(mut call) = cheap.flatten() else { return case.work().flops <= profile.limits.tiny_flops as f64 };
     let context = Context::new(host.isa, profile.clone(), case.threads);
     context.set_verbose(true);

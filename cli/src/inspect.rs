@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 use tenon::sparse::market::{Reader, summarise};
-use tenon_cli::solve::context;
+use tenon_command::solve::context;
 
 #[derive(clap::Args)]
 pub struct Arguments {

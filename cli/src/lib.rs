@@ -1,7 +1,5 @@
-//! The parts of the `tenon` command that other programs share.
+//! The parts of the `tenon` command that `gpu-check` shares.
 
-pub mod files;
 pub mod library;
 pub mod random;
 pub mod resident;
-pub mod solve;

@@ -14,14 +14,13 @@ mod run;
 mod simulate;
 mod tune;
 mod validate;
-mod workload;
 
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use tenon_cli::solve;
+use tenon_command::solve;
 
 /// Tenon: a BLAS and LAPACK that drops into unmodified programs
 #[derive(Parser)]

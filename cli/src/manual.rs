@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap_complete::Shell;
 use tenon::machine::replace_file;
-use tenon_cli::files::cannot_write;
+use tenon_command::files::cannot_write;
 
 pub fn completions(mut command: clap::Command, shell: Shell) -> Result<ExitCode> {
     // The generator panics if it cannot write.

@@ -86,10 +86,8 @@ pub fn plain_call(
 }
 
 /// The first of several times is left out, as a warm-up.
-pub fn warm_median(mut times: Vec<f64>) -> f64 {
-    let first = usize::from(times.len() > 1);
-    let middle = (times.len() - first) / 2;
-    *times[first..].select_nth_unstable_by(middle, f64::total_cmp).1
+pub fn warm_median(times: Vec<f64>) -> f64 {
+    tenon_command::median(times[usize::from(times.len() > 1)..].iter().copied())
 }
 
 fn layout(element: Element, (rows, cols): (usize, usize)) -> Layout {

@@ -13,7 +13,7 @@ pub fn try_zeros<T: Plain>(len: usize) -> Result<Vec<T>> {
     zeroed(len).map_err(|_| Error::new(SYSTEM, format_args!("no memory for {bytes} bytes")))
 }
 
-/// Room for a message that is on its way already. Without it no rank could go on, so a refusal ends the job.
+/// Space for a message that is on its way already. Without it no rank could go on, so a refusal ends the job.
 pub fn zeros<T: Plain>(len: usize) -> Vec<T> {
     zeroed(len).expect("memory for a message")
 }

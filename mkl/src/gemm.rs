@@ -82,17 +82,20 @@ impl<T> Operand<T> {
         Self { start: self.start.wrapping_add(row * down + col * across), shape, ..*self }
     }
 
-    /// Fills `room` with a dense copy, which `convert` makes line by line.
+    /// Fills `workspace` with a dense copy, which `convert` makes line by line.
     ///
     /// # Safety
     /// The elements must exist.
-    unsafe fn copy<U>(&self, room: &mut [U], convert: impl Fn(&[T], &mut [U])) -> Operand<U> {
+    unsafe fn copy<U>(&self, workspace: &mut [U], convert: impl Fn(&[T], &mut [U])) -> Operand<U> {
         let [count, len] = self.lines();
         for line in 0..count {
             // SAFETY: the caller's promise.
-            convert(unsafe { slice(self.start.wrapping_add(line * self.stride), len) }, &mut room[line * len..][..len]);
+            convert(
+                unsafe { slice(self.start.wrapping_add(line * self.stride), len) },
+                &mut workspace[line * len..][..len],
+            );
         }
-        Operand { start: room.as_ptr(), shape: self.shape, is_by_rows: self.is_by_rows, stride: len }
+        Operand { start: workspace.as_ptr(), shape: self.shape, is_by_rows: self.is_by_rows, stride: len }
     }
 }
 
@@ -186,8 +189,9 @@ impl Call {
                         is_by_rows: source.is_by_rows.into(),
                         padding: [0; 4],
                     });
-                    let room = slice_mut(packed.byte_add(size_of::<Header>()), shape[0] * shape[1]);
-                    source.copy(room, |from, to| to.iter_mut().zip(from).for_each(|(to, &from)| *to = scale(from)));
+                    let workspace = slice_mut(packed.byte_add(size_of::<Header>()), shape[0] * shape[1]);
+                    source
+                        .copy(workspace, |from, to| to.iter_mut().zip(from).for_each(|(to, &from)| *to = scale(from)));
                 }
                 Ok(())
             },
@@ -261,9 +265,9 @@ where
     });
     ctx.for_each(tiles, |(mut c, row, col)| {
         let ([rows, cols], depth) = ([c.rows(), c.cols()], k.clamp(1, TILE / 2));
-        let has_room = (services.with_scratch)((rows + cols) * depth * size_of::<f32>(), &mut |room| {
+        let has_space = (services.with_scratch)((rows + cols) * depth * size_of::<f32>(), &mut |workspace| {
             // SAFETY: any bits are a float.
-            let (left, right) = unsafe { room.align_to_mut::<f32>() }.1.split_at_mut(rows * depth);
+            let (left, right) = unsafe { workspace.align_to_mut::<f32>() }.1.split_at_mut(rows * depth);
             for first in (0..k.max(1)).step_by(depth) {
                 let (terms, widen) = (depth.min(k - first), <[H]>::convert_to_f32_slice);
                 // SAFETY: the caller's promise, and the copies outlive the product.
@@ -283,7 +287,7 @@ where
                 );
             }
         });
-        if !has_room {
+        if !has_space {
             host::stop("there is not enough memory for a product of 16-bit operands");
         }
     });

@@ -59,6 +59,7 @@ macro_rules! auxiliaries {
 
             /// Whether two letters are the same, whatever their case.
             #[unsafe(export_name = concat!("lsame_", $bits, "_"))]
+            #[allow(clippy::missing_safety_doc, reason = "the contract is that of LAPACK")]
             pub unsafe extern "C" fn lsame(a: *const c_char, b: *const c_char) -> $int {
                 // SAFETY: the caller passes two characters.
                 unsafe { (*a.cast::<u8>()).eq_ignore_ascii_case(&*b.cast()).into() }
@@ -66,6 +67,7 @@ macro_rules! auxiliaries {
 
             /// Whether two strings start with the same `n` letters, whatever their case.
             #[unsafe(export_name = concat!("lsamen_", $bits, "_"))]
+            #[allow(clippy::missing_safety_doc, reason = "the contract is that of LAPACK")]
             pub unsafe extern "C" fn lsamen(
                 n: *const $int,
                 a: *const c_char,

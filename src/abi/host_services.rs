@@ -69,7 +69,7 @@ static SERVICES: Services = Services {
     context,
     threads: |domain| context().threads_for(domain),
     run: team::run,
-    with_scratch: |bytes, work| scratch::<u8>(bytes).map(|mut room| work(&mut room)).is_some(),
+    with_scratch: |bytes, work| scratch::<u8>(bytes).map(|mut workspace| work(&mut workspace)).is_some(),
     report: |name, position| match name.strip_prefix("cblas_") {
         Some(name) => xerbla::report_cblas(name, position, 1, Width::Narrow),
         None => xerbla::report(name, position, Width::Narrow),

@@ -2,8 +2,8 @@
 
 use std::ffi::c_int;
 
+use super::declare::call::enter;
 use super::declare::{BadArgument, Routine, require};
-use super::process::enter;
 use crate::context::Ctx;
 use crate::context::threads::Domain;
 use crate::machine::scratch;
@@ -77,10 +77,10 @@ impl<T: Scalar> Routine for Arguments<T> {
         let mut a = unsafe { MatRef::from_raw_parts(a, n, n, 1, lda as isize) };
         let mut copy = None;
         if read.start < written.end && written.start < read.end {
-            let Some(room) = scratch::<T>(n * n) else { return Ok(Err(Error::OutOfMemory)) };
-            let mut room = MatMut::from_columns(copy.insert(room), n, n, n);
-            ctx.isa().copy(room.reborrow(), a);
-            a = room.into_ref();
+            let Some(workspace) = scratch::<T>(n * n) else { return Ok(Err(Error::OutOfMemory)) };
+            let mut workspace = MatMut::from_columns(copy.insert(workspace), n, n, n);
+            ctx.isa().copy(workspace.reborrow(), a);
+            a = workspace.into_ref();
         }
         // SAFETY: the caller passes an n × n matrix, the checked stride keeps its elements distinct, and `a` is elsewhere.
         let f = unsafe { MatMut::from_raw_parts(f, n, n, 1, ldf as isize) };
@@ -104,6 +104,7 @@ macro_rules! polynomials {
     ($($name:ident: $scalar:ty),+) => {$(
         /// P = the sum of coefficients[k] X^k, for k from 0 to degree.
         #[unsafe(no_mangle)]
+        #[allow(clippy::missing_safety_doc, reason = "the contract is that of tenon.h")]
         pub unsafe extern "C" fn $name(
             n: i64, degree: i64, coefficients: *const $scalar, x: *const $scalar, ldx: i64, p: *mut $scalar, ldp: i64,
         ) -> c_int {
@@ -117,6 +118,7 @@ macro_rules! functions {
     ($function:ident $doc:literal $($name:ident: $scalar:ty),+) => {$(
         #[doc = $doc]
         #[unsafe(no_mangle)]
+        #[allow(clippy::missing_safety_doc, reason = "the contract is that of tenon.h")]
         pub unsafe extern "C" fn $name(n: i64, a: *const $scalar, lda: i64, f: *mut $scalar, ldf: i64) -> c_int {
             Arguments { function: Function::$function, n, input: (a, lda), output: (f, ldf) }.status(stringify!($name))
         }

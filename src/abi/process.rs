@@ -1,23 +1,18 @@
-//! The process's one context, and the way into a call.
+//! The process's one context.
 
-use std::fmt::Write;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::declare::{BadArgument, Routine};
-use crate::context::tally::{Detail, Site};
-use crate::context::threads::{Count, Domain};
-use crate::context::{Context, Ctx, journal};
-use crate::machine::{log, warn, without_traps};
-use crate::matrix::C64;
+use crate::context::{Context, Ctx};
+use crate::machine::{log, warn};
 use crate::tuning::Source;
 
 /// Racing first calls each make a context and one wins, so there is no lock for a fork to inherit.
 static CONTEXT: AtomicPtr<Context> = AtomicPtr::new(null_mut());
 
 #[inline(always)]
-fn current() -> Option<&'static Context> {
+pub fn current() -> Option<&'static Context> {
     // SAFETY: the pointer is null or comes from a box that is never freed.
     unsafe { CONTEXT.load(Acquire).as_ref() }
 }
@@ -56,77 +51,4 @@ extern "C" fn first_context() -> &'static Context {
 #[inline(always)]
 pub fn ctx() -> Ctx<'static> {
     context().ctx()
-}
-
-/// The domain of the routines that the module at `path` declares.
-pub const fn domain_of(path: &str) -> Domain {
-    let after_abi = path.as_bytes().split_at("tenon::abi::".len()).1;
-    if matches!(after_abi, [b'l', b'a', b'p', b'a', b'c', b'k', ..]) { Domain::Lapack } else { Domain::Blas }
-}
-
-/// Runs one call of the routine `name`.
-#[inline(always)]
-pub fn enter<R: Routine + Copy>(name: &str, domain: Domain, routine: &R) -> Result<R::Output, BadArgument> {
-    match current() {
-        Some(context) if !context.is_watched() => {
-            let count = Count::of(domain);
-            run(context.lazy_ctx(&count), domain, routine)
-        }
-        // A copy, so that the other arm can keep the arguments in registers.
-        _ => enter_with_care(name, domain, &{ *routine }),
-    }
-}
-
-/// The flags of a BLAS call tell NumPy of an overflow in its data. Those of a LAPACK call tell nothing.
-#[inline(always)]
-fn run<R: Routine + ?Sized>(ctx: Ctx, domain: Domain, routine: &R) -> Result<R::Output, BadArgument> {
-    if domain != Domain::Lapack {
-        return routine.run(ctx);
-    }
-    let mut largest = 0;
-    routine.sizes(&mut |_, size| largest = largest.max(size as usize));
-    // The drivers ask for the number of threads early, which a tiny one has no time for.
-    let ctx = if ctx.is_tiny::<C64>([largest; 3]) { ctx.sequential() } else { ctx };
-    without_traps(|| routine.run(ctx))
-}
-
-#[cold]
-#[inline(never)]
-fn enter_with_care<Output>(
-    name: &str,
-    domain: Domain,
-    routine: &dyn Routine<Output = Output>,
-) -> Result<Output, BadArgument> {
-    let (context, count) = (context(), Count::of(domain));
-    let call = || run(context.lazy_ctx(&count), domain, routine);
-    if !context.is_watched() {
-        return call();
-    }
-    let sizes = || {
-        let mut text = String::new();
-        routine.sizes(&mut |size, value| _ = write!(text, " {size}={value}"));
-        text
-    };
-    journal::nest(|is_outermost| {
-        let tally = context.tally().filter(|_| is_outermost);
-        let sample = tally.filter(|tally| tally.detail == Detail::Sampled).and_then(|tally| {
-            let mut class = 0;
-            routine.sizes(&mut |_, size| class = class << 6 ^ u64::from(size.leading_zeros()));
-            tally.count(name, class, &|| sizes().trim_start().into())
-        });
-        let exact = tally.filter(|tally| tally.detail == Detail::Exact);
-        if sample.is_none() && exact.is_none() && !context.is_verbose() {
-            return call();
-        }
-        let (outcome, record) = journal::record(call);
-        sample.into_iter().for_each(|sample| sample.add(&record));
-        if outcome.is_ok() && context.is_verbose() {
-            log(format_args!("{name}{} {record}", sizes()));
-        }
-        if let Some(tally) = exact.filter(|_| outcome.is_ok()) {
-            let sizes = Some(sizes().trim_start().into());
-            tally.add(&Site { name: name.into(), sizes, question: record.question }, &record);
-        }
-        outcome
-    })
 }

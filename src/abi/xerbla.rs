@@ -20,6 +20,8 @@ static INSTALLED: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
 /// Puts `handler` before any that the host defines, and returns one that does what was done before.
 pub fn install(handler: *mut c_void) -> *mut c_void {
+    /// # Safety
+    /// `name` has `len` bytes, and `position` points to an integer.
     unsafe extern "C" fn print(name: *const c_char, position: *const c_int, len: c_int) {
         // SAFETY: the caller passes a string and an integer.
         unsafe { Name::from_c(name, len.max(0) as usize).complain((*position).into()) }
@@ -157,6 +159,7 @@ macro_rules! handlers {
 
             /// Reports that argument `*position` of the routine `name` is bad. A program may define its own.
             #[unsafe(export_name = concat!("xerbla_", $bits, "_"))]
+            #[allow(clippy::missing_safety_doc, reason = "the contract is that of LAPACK")]
             pub unsafe extern "C-unwind" fn xerbla(name: *const c_char, position: *const $int, len: usize) {
                 let installed = NonNull::new(INSTALLED.load(Relaxed));
                 let hidden = installed.or_else(|| overrides::find_hidden(handler_names(Width::$width)));
@@ -166,6 +169,7 @@ macro_rules! handlers {
 
             /// As xerbla, with the name's length as an ordinary argument.
             #[unsafe(export_name = concat!("xerbla_array_", $bits, "_"))]
+            #[allow(clippy::missing_safety_doc, reason = "the contract is that of LAPACK")]
             pub unsafe extern "C-unwind" fn xerbla_array(name: *const c_char, len: *const $int, position: *const $int) {
                 // SAFETY: the caller passes a string and two integers.
                 unsafe { from_lapack(name, position, (*len).max(0) as usize) }
@@ -173,12 +177,16 @@ macro_rules! handlers {
 
             /// Reports a bad argument, by its position and its routine's name in either order. A program may define its own.
             #[unsafe(export_name = concat!("cblas_xerbla_", $bits))]
+            #[allow(clippy::missing_safety_doc, reason = "the contract is that of LAPACK")]
             pub unsafe extern "C-unwind" fn cblas_xerbla(first: usize, second: usize) {
                 // SAFETY: the caller passes a position and a C string.
                 unsafe { hear_cblas([first, second]) }
             }
 
             /// What the reference archives call.
+            ///
+            /// # Safety
+            /// `name` has `len` bytes, and `position` points to an integer.
             #[unsafe(export_name = concat!("tenon_xerbla_", $bits))]
             unsafe extern "C-unwind" fn from_lapack(name: *const c_char, position: *const $int, len: usize) {
                 // SAFETY: the caller passes a string and an integer.

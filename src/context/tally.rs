@@ -185,7 +185,7 @@ impl Tally {
     #[inline]
     fn slot(self, key: u64, range: Range<usize>, probes: usize, site: &dyn Fn() -> Site) -> Option<Slot> {
         let (key, slots) = (key.max(1), &self.slots[range]);
-        let first = ((key >> 32) * (slots.len() - probes) as u64 >> 32) as usize;
+        let first = (((key >> 32) * (slots.len() - probes) as u64) >> 32) as usize;
         slots[first..first + probes].iter().map(Slot).find(|slot| match slot.0[Slot::KEY].load(Relaxed) {
             0 => match slot.0[Slot::KEY].compare_exchange(0, key, Relaxed, Relaxed) {
                 Ok(_) => {

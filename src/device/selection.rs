@@ -99,9 +99,7 @@ fn parse_count(text: &str) -> Result<usize, String> {
 }
 
 fn parse_size(text: &str) -> Result<usize, String> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let power = ["", "k", "m", "g"].iter().position(|&known| known == unit.trim().trim_end_matches(['i', 'b']));
-    let size = digits.parse::<usize>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    let size = parse_size::Config::new().with_binary().parse_size(text).map(|bytes| bytes as usize).ok();
     size.ok_or_else(|| format!("{text:?} is not a size such as 512K, 64M or 2G"))
 }
 
@@ -132,7 +130,7 @@ mod tests {
         for (text, cause) in [
             ("opencl", "expected auto"),
             ("emulated:17", "up to 16"),
-            ("emulated:2,memory=1.5G", "not a size"),
+            ("emulated:2,memory=1.5Q", "not a size"),
             ("emulated:2,memory=99999999999999G", "not a size"),
             ("emulated:2,fault=kernel@0", "not a fault"),
             ("cuda:0,1", "unknown option \"1\""),

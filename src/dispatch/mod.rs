@@ -10,7 +10,7 @@ pub mod tasks;
 mod tests;
 mod tracing;
 
-pub use job::{Job, Request};
+pub(crate) use job::{Job, Request};
 
 use crate::blas::level3;
 use crate::context::Ctx;
@@ -25,13 +25,13 @@ fn may_be_tasks(ctx: Ctx, shape: Shape) -> bool {
 
 /// The one test that a routine with a program only for devices pays for.
 #[inline(always)]
-pub fn may_use_devices(ctx: Ctx, shape: Shape) -> bool {
+pub(crate) fn may_use_devices(ctx: Ctx, shape: Shape) -> bool {
     ctx.profile().tasks.may_take_to_devices(shape)
 }
 
 /// C := alpha·A·B + beta·C
 #[inline(always)]
-pub fn gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+pub(crate) fn gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
     if !level3::gemm_at_once(ctx, c.reborrow(), alpha, a, b, beta) {
         // Fresh views, so that the first way need not keep its own in memory.
         routed_gemm(ctx, c.reborrow(), alpha, a.conj_if(false), b.conj_if(false), beta);
@@ -51,7 +51,7 @@ fn routed_gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b:
 }
 
 /// As [`gemm`], for complex matrices. On the cores, a large product takes three real ones instead of four.
-pub fn gemm_in_three<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+pub(crate) fn gemm_in_three<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
     let shape = [c.rows(), c.cols(), a.cols()];
     if ctx.is_tiny::<T>(shape) || ctx.is_strict() {
         return gemm(ctx, c, alpha, a, b, beta);
@@ -68,7 +68,7 @@ pub fn gemm_in_three<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<
 /// C := alpha·A·B + beta·C, or with B·A, where one triangle of `a` stands for a symmetric or Hermitian A.
 #[inline]
 #[allow(clippy::too_many_arguments, reason = "they are those of BLAS")]
-pub fn symm<T: Scalar>(
+pub(crate) fn symm<T: Scalar>(
     ctx: Ctx,
     mut c: MatMut<T>,
     side: Side,
@@ -91,7 +91,15 @@ pub fn symm<T: Scalar>(
 
 /// As [`gemm`], in one triangle of C.
 #[inline]
-pub fn gemm_triangle<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, uplo: Uplo, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+pub(crate) fn gemm_triangle<T: Scalar>(
+    ctx: Ctx,
+    mut c: MatMut<T>,
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+) {
     if !may_use_devices(ctx, [c.rows(), c.cols(), a.cols()])
         || tasks::gemm(ctx, c.reborrow(), Some(uplo), alpha, [a, b], beta).is_none()
     {
@@ -102,7 +110,7 @@ pub fn gemm_triangle<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, uplo: Uplo, alpha: T
 /// C := alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C, or its Hermitian form, in one triangle.
 #[inline]
 #[allow(clippy::too_many_arguments, reason = "they are those of BLAS")]
-pub fn rank_2k<T: Scalar>(
+pub(crate) fn rank_2k<T: Scalar>(
     ctx: Ctx,
     mut c: MatMut<T>,
     uplo: Uplo,
@@ -121,7 +129,7 @@ pub fn rank_2k<T: Scalar>(
 
 /// B := alpha·A·B, or B := alpha·B·A.
 #[inline]
-pub fn trmm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: MatMut<T>) {
+pub(crate) fn trmm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: MatMut<T>) {
     if !may_use_devices(ctx, [b.rows(), b.cols(), a.order()])
         || tasks::trmm(ctx, side, alpha, a, b.reborrow()).is_none()
     {
@@ -131,7 +139,15 @@ pub fn trmm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: 
 
 /// C := alpha·A·Aᵀ + beta·C, or with Aᴴ, in one triangle.
 #[inline]
-pub fn rank_k<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, uplo: Uplo, symmetry: Symmetry, alpha: T, a: MatRef<T>, beta: T) {
+pub(crate) fn rank_k<T: Scalar>(
+    ctx: Ctx,
+    mut c: MatMut<T>,
+    uplo: Uplo,
+    symmetry: Symmetry,
+    alpha: T,
+    a: MatRef<T>,
+    beta: T,
+) {
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()])
         || tasks::rank_k(ctx, c.reborrow(), (symmetry, uplo), alpha, a, beta).is_none()
     {
@@ -141,7 +157,7 @@ pub fn rank_k<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, uplo: Uplo, symmetry: Symme
 
 /// B := alpha·A⁻¹·B, or B := alpha·B·A⁻¹.
 #[inline]
-pub fn trsm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: MatMut<T>) {
+pub(crate) fn trsm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: MatMut<T>) {
     if ctx.is_strict() {
         return strict::trsm(ctx, side, alpha, a, b);
     }
@@ -152,7 +168,7 @@ pub fn trsm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, mut b: 
 
 /// Overwrites one triangle of `a` with L or U, where A = L·Lᴴ = Uᴴ·U.
 #[inline]
-pub fn cholesky<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo) -> Result<(), NotPositive> {
+pub(crate) fn cholesky<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo) -> Result<(), NotPositive> {
     if may_be_tasks(ctx, [a.rows(); 3])
         && let Some((outcome, _)) = tasks::cholesky(ctx, a.reborrow(), uplo)
     {
@@ -163,7 +179,7 @@ pub fn cholesky<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo) -> Result<(),
 
 /// P·A = L·U, as [`factor::lu`] gives it.
 #[inline]
-pub fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
+pub(crate) fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
     if may_be_tasks(ctx, [a.rows(), a.cols(), pivots.len()]) && tasks::lu(ctx, a.reborrow(), pivots).is_some() {
         return (0..pivots.len()).find(|&index| a[(index, index)] == T::ZERO);
     }
@@ -172,7 +188,7 @@ pub fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<u
 
 /// A = Q·R, as [`factor::qr`] gives it.
 #[inline]
-pub fn qr<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) {
+pub(crate) fn qr<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) {
     if !may_be_tasks(ctx, [a.rows(), a.cols(), tau.len()]) || tasks::qr(ctx, a.reborrow(), tau).is_none() {
         factor::qr(ctx, a, tau);
     }

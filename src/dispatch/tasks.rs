@@ -160,8 +160,8 @@ pub fn run_lu<T: Scalar>(job: Job, a: MatMut<T>, pivots: &mut [u32], b: Option<A
 /// Runs [`factorizations::qr`].
 pub fn run_qr<T: Scalar>(job: Job, a: MatMut<T>, tau: &mut [T], b: Option<Array>) -> Option<Report> {
     let (width, inner) = (job.tiling.tile, job.tiling.inner);
-    let mut room = scratch::<T>(inner * tau.len())?;
-    let mut factors = MatMut::from_columns(&mut room, inner, tau.len(), inner);
+    let mut workspace = scratch::<T>(inner * tau.len())?;
+    let mut factors = MatMut::from_columns(&mut workspace, inner, tau.len(), inner);
     let report = job.run([Array::exclusive(factors.reborrow())?, Array::exclusive(a)?].into_iter().chain(b).collect());
     tau.iter_mut().enumerate().for_each(|(col, tau)| *tau = factors[(col % width % inner, col)]);
     Some(report)

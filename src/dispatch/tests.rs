@@ -99,7 +99,7 @@ fn check<T: Scalar>(context: &Context, routine: usize, random: &mut Random) -> (
 fn on_cores_alone_the_bits_do_not_depend_on_the_schedule() {
     fn run<T: Scalar>(contexts: &[Context]) {
         for seed in 0..4 * ROUTINES {
-            let bits = |context| format!("{:?}", check::<T>(context, seed % ROUTINES, &mut Random(seed as u64)).0);
+            let bits = |context| format!("{:?}", check::<T>(context, seed % ROUTINES, &mut Random::new(seed as u64)).0);
             let first = bits(&contexts[0]);
             assert!(contexts[1..].iter().all(|context| bits(context) == first), "seed {seed}");
         }
@@ -116,7 +116,7 @@ fn devices_smaller_than_the_matrix_give_right_answers() {
         let counts = report.device_tasks.iter().copied().chain([0; 2]).take(2).chain([report.evictions]);
         totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
     }
-    let mut random = Random(2);
+    let mut random = Random::new(2);
     for routine in 0..ROUTINES {
         let mut totals = [0; 3];
         for (policy, threads) in Policy::ALL.into_iter().flat_map(|policy| [(policy, 1), (policy, 2)]) {
@@ -130,7 +130,7 @@ fn devices_smaller_than_the_matrix_give_right_answers() {
 fn with_devices_the_bits_repeat_under_every_policy() {
     for (routine, policy) in (0..ROUTINES).flat_map(|routine| Policy::ALL.map(|policy| (routine, policy))) {
         let context = context(policy, 3, small_devices(routine));
-        let run = || check::<f64>(&context, routine, &mut Random(routine as u64));
+        let run = || check::<f64>(&context, routine, &mut Random::new(routine as u64));
         let (first, report) = run();
         for (again, other) in [(); 4].map(|()| run()) {
             assert_eq!((format!("{first:?}"), &report.device_tasks), (format!("{again:?}"), &other.device_tasks));
@@ -140,14 +140,14 @@ fn with_devices_the_bits_repeat_under_every_policy() {
 
 #[test]
 fn every_routine_recovers_from_a_fault_of_any_kind_at_any_point() {
-    let (mut random, stages) = (Random(3), ["launch", "kernel", "upload", "download"]);
+    let (mut random, stages) = (Random::new(3), ["launch", "kernel", "upload", "download"]);
     for (routine, stage) in (0..ROUTINES).flat_map(|routine| stages.map(|stage| (routine, stage))) {
         let mut faults = 0;
         for policy in [Policy::Dmdas, Policy::Dm, random.pick(&Policy::ALL)] {
             let (seed, threads) = (random.below(1000) as u64, 1 + random.below(3));
             let strikes = |nth: &usize| {
                 let devices = format!("{},fault={stage}@{nth}", small_devices(routine));
-                check::<f64>(&context(policy, threads, &devices), routine, &mut Random(seed)).1.fault.is_some()
+                check::<f64>(&context(policy, threads, &devices), routine, &mut Random::new(seed)).1.fault.is_some()
             };
             faults += (1..).take_while(strikes).count();
         }
@@ -189,8 +189,8 @@ fn strict_blocks_add_up_to_the_whole_result() {
             );
         }
     }
-    run::<f64>(&mut Random(5));
-    run::<crate::matrix::C32>(&mut Random(6));
+    run::<f64>(&mut Random::new(5));
+    run::<crate::matrix::C32>(&mut Random::new(6));
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn breakdowns_are_reported_as_lapack_does() {
     for (devices, bad) in
         ["none", small_devices(4)].into_iter().flat_map(|devices| [0, 6, 7, 29].map(|bad| (devices, bad)))
     {
-        let (context, mut random) = (context(Policy::Ws, 2, devices), Random(4));
+        let (context, mut random) = (context(Policy::Ws, 2, devices), Random::new(4));
         let mut a = random.dominant::<f64>(30);
         a.as_mut()[(bad, bad)] = if bad % 2 == 0 { -1.0 } else { f64::NAN };
         assert_eq!(super::cholesky(context.ctx(), a.as_mut(), Uplo::Upper).unwrap_err().order, bad + 1);

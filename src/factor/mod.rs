@@ -15,8 +15,8 @@ mod tests;
 #[cfg(test)]
 mod traffic_tests;
 
-pub use cholesky::{NotPositive, cholesky};
-pub use inverse::invert_by_panels;
-pub use lu::{lu, swap_rows};
-pub use qr::{SHORT_REFLECTOR, apply_reflectors, qr, qr_with_factor, reflect_short};
-pub use steps::Step;
+pub use cholesky::NotPositive;
+pub(crate) use cholesky::cholesky;
+pub(crate) use inverse::invert_by_panels;
+pub(crate) use lu::{lu, swap_rows};
+pub(crate) use qr::{SHORT_REFLECTOR, qr, qr_with_factor, reflect_short};

@@ -46,7 +46,7 @@ pub struct Panel<'a, T, Extra> {
     pub packed: &'a [T],
 }
 
-/// The room for packed panels, taken before anything is changed so that a caller can do without.
+/// The workspace for packed panels, taken before anything is changed so that a caller can do without.
 pub struct Buffers<T>(Vec<Scratch<T>>);
 
 impl<T: Scalar> Buffers<T> {
@@ -74,7 +74,7 @@ struct Block<'a, T, Extra> {
 }
 
 /// A buffer, and the factored block that it belongs to now.
-struct Flight<'a, T, Extra> {
+struct PackedPanel<'a, T, Extra> {
     packed: &'a mut [T],
     block: Option<Block<'a, T, Extra>>,
 }
@@ -100,17 +100,17 @@ pub fn run<T: Scalar, S: Steps<T>>(
     });
     let blocks: Vec<_> = blocks.collect();
     let buffers: Vec<_> =
-        buffers.0.iter_mut().map(|buffer| Datum(RwLock::new(Flight { packed: buffer, block: None }))).collect();
+        buffers.0.iter_mut().map(|buffer| Datum(RwLock::new(PackedPanel { packed: buffer, block: None }))).collect();
     let repaid = ctx.for_flops::<T>(rows as f64 * (width * width) as f64 / 2.0).threads();
     schedule(ctx, [panels, blocks.len(), buffers.len()], repaid, &|ctx, step, pieces| {
         let ((panel, block), in_order) = (step.operands(), "the steps run in order");
         let (buffer, mut target) = (&buffers[panel % buffers.len()].0, blocks[block].0.try_write().expect(in_order));
         if panel == block {
-            let Flight { packed, block } = &mut *buffer.try_write().expect(in_order);
+            let PackedPanel { packed, block } = &mut *buffer.try_write().expect(in_order);
             let Block { first, columns, extra } = block.insert(target.take().expect(in_order));
             return bodies.panel(ctx, *first, columns.reborrow(), extra, packed);
         }
-        let Flight { packed, block: source } = &*buffer.try_read().expect(in_order);
+        let PackedPanel { packed, block: source } = &*buffer.try_read().expect(in_order);
         let (source, target) = source.as_ref().zip(target.as_mut()).expect(in_order);
         let panel = Panel { first: source.first, columns: source.columns.as_ref(), extra: source.extra, packed };
         bodies.update(ctx, pieces, &panel, target.first, target.columns.reborrow());

@@ -50,8 +50,8 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
         && let Some(buffers) = Buffers::new(ctx, layout.len())
     {
         program::run(ctx, &layout, a, tau, width, buffers);
-    } else if let Some(mut room) = scratch::<T>(width * (2 * width + n.min(MAX_UPDATED_COLS))) {
-        by_panels(ctx, a, tau, width, &mut room);
+    } else if let Some(mut workspace) = scratch::<T>(width * (2 * width + n.min(MAX_UPDATED_COLS))) {
+        by_panels(ctx, a, tau, width, &mut workspace);
     } else {
         by_narrow_panels(ctx, a, tau);
     }
@@ -68,17 +68,18 @@ fn reflect_short_columns<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: &[T], mut c: Ma
     };
     let has_work = tau.iter().any(|&tau| tau != T::ZERO);
     let ctx = ctx.for_flops::<T>(2.0 * ((m + 4) * (m + 4)) as f64 * c.cols() as f64);
-    let room = (has_work && c.cols() > 3 * m + 8).then(|| scratch::<T>(m * (m + ctx.threads() * COPIED))).flatten();
-    let Some(mut room) = room else { return reflect(c.reborrow()) };
+    let workspace =
+        (has_work && c.cols() > 3 * m + 8).then(|| scratch::<T>(m * (m + ctx.threads() * COPIED))).flatten();
+    let Some(mut workspace) = workspace else { return reflect(c.reborrow()) };
     // Many columns repay writing Qᴴ out, and then one product does all.
-    let (square, copies) = room.split_at_mut(m * m);
+    let (square, copies) = workspace.split_at_mut(m * m);
     let mut adjoint = MatMut::from_columns(square, m, m, m);
     adjoint.update(|row, col, _| if row == col { T::ONE } else { T::ZERO });
     reflect(adjoint.reborrow());
     let (adjoint, width) = (adjoint.as_ref(), c.cols().div_ceil(ctx.threads()));
-    ctx.for_each(c.col_chunks(width).zip(copies.chunks_mut(m * COPIED)), |(c, room)| {
+    ctx.for_each(c.col_chunks(width).zip(copies.chunks_mut(m * COPIED)), |(c, workspace)| {
         for c in c.col_chunks(COPIED) {
-            let mut copy = MatMut::from_columns(room, m, c.cols(), m);
+            let mut copy = MatMut::from_columns(workspace, m, c.cols(), m);
             ctx.isa().copy(copy.reborrow(), c.as_ref());
             gemm(ctx.sequential(), c, T::ONE, adjoint, copy.as_ref(), T::ZERO);
         }
@@ -117,15 +118,15 @@ fn by_narrow_panels<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     by_panels(ctx, a, tau, leaf_width(ctx).min(8), &mut [T::ZERO; 8 * (2 * 8 + 24)]);
 }
 
-/// `room` holds T and R for one panel, and at least one more column of workspace.
-fn by_panels<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, mut tau: &mut [T], width: usize, room: &mut [T]) {
+/// `workspace` holds T and R for one panel, and at least one more column of workspace.
+fn by_panels<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, mut tau: &mut [T], width: usize, workspace: &mut [T]) {
     while !tau.is_empty() {
         if a.cols() == tau.len() && tau.len() <= leaf_width(ctx) {
             return leaf(ctx, a, tau, None);
         }
         let tau = tau.split_off_mut(..width.min(tau.len())).unwrap_or_default();
         let mut panel = a.take_cols(tau.len());
-        let ((mut t, mut r), work) = squares(room, tau.len());
+        let ((mut t, mut r), work) = squares(workspace, tau.len());
         explicit_panel(ctx, panel.reborrow(), tau, t.reborrow(), r.reborrow(), a.cols() > 0);
         for columns in a.reborrow().col_chunks(work.len() / tau.len()) {
             let work = MatMut::from_columns(work, tau.len(), columns.cols(), tau.len());
@@ -136,9 +137,9 @@ fn by_panels<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, mut tau: &mut [T], width: us
     }
 }
 
-/// Two square matrices from the start of `room`, and the rest of it.
-fn squares<T: Scalar>(room: &mut [T], order: usize) -> ((MatMut<'_, T>, MatMut<'_, T>), &mut [T]) {
-    let (both, rest) = room.split_at_mut(2 * order * order);
+/// Two square matrices from the start of `workspace`, and the rest of it.
+fn squares<T: Scalar>(workspace: &mut [T], order: usize) -> ((MatMut<'_, T>, MatMut<'_, T>), &mut [T]) {
+    let (both, rest) = workspace.split_at_mut(2 * order * order);
     (MatMut::from_columns(both, order, 2 * order, order).split_at_col(order), rest)
 }
 
@@ -231,8 +232,8 @@ impl<T: Scalar> Steps<T> for Layout {
         qr_with_factor(ctx, v.reborrow(), tau, t, r.reborrow());
         let (whole, slices) = packed.split_at_mut(self.v_len);
         pack_shared(ctx, v.as_ref(), whole);
-        ctx.for_each(self.slices(v.rows()).zip(slices.chunks_mut(self.slice_len)), |(rows, room)| {
-            ctx.isa().pack_left(v.as_ref().row_range(rows).adjoint(), room.into());
+        ctx.for_each(self.slices(v.rows()).zip(slices.chunks_mut(self.slice_len)), |(rows, workspace)| {
+            ctx.isa().pack_left(v.as_ref().row_range(rows).adjoint(), workspace.into());
         });
         restore_r(v, r.as_ref());
         ControlFlow::Continue(())
@@ -246,20 +247,21 @@ impl<T: Scalar> Steps<T> for Layout {
         // Each piece adds up some slices of Vᴴ·C. Without scratch memory, the block is updated one column at a time.
         let sums = pieces.min(slices.len());
         let (mut buffer, mut fallback) = (task_scratch::<T>(sums * order * block.cols()), Vec::new());
-        let room = buffer.as_deref_mut().unwrap_or_else(|| {
+        let workspace = buffer.as_deref_mut().unwrap_or_else(|| {
             fallback.resize(sums * order, T::ZERO);
             &mut fallback
         });
-        for c in block.split_at_row(panel.first).1.col_chunks(room.len() / (sums * order)) {
+        for c in block.split_at_row(panel.first).1.col_chunks(workspace.len() / (sums * order)) {
             let (cols, edge) = (c.cols(), |sum: usize| slices.len() * sum / sums);
-            ctx.share(room.chunks_mut(order * cols).take(sums).enumerate(), |(sum, room)| {
+            ctx.share(workspace.chunks_mut(order * cols).take(sums).enumerate(), |(sum, workspace)| {
                 for (index, (rows, packed)) in slices.clone().take(edge(sum + 1)).skip(edge(sum)).enumerate() {
                     let left = isa.packed_left(v.row_range(rows.clone()).adjoint(), packed);
-                    let (work, update) = (MatMut::from_columns(room, order, cols, order), Update::new(T::ONE, T::ZERO));
+                    let (work, update) =
+                        (MatMut::from_columns(workspace, order, cols, order), Update::new(T::ONE, T::ZERO));
                     multiply_packed(alone, 1, work, update.at_depth(index), left, c.as_ref().row_range(rows));
                 }
             });
-            let (work, others) = room[..sums * order * cols].split_at_mut(order * cols);
+            let (work, others) = workspace[..sums * order * cols].split_at_mut(order * cols);
             let strip = order * cols.div_ceil(pieces).next_multiple_of(isa.tile::<T>().rows);
             ctx.share(work.chunks_mut(strip).enumerate(), |(index, work)| {
                 for other in others.chunks(order * cols) {

@@ -2,7 +2,7 @@
 
 use crate::blas::level2::{gemv, ger};
 use crate::context::Ctx;
-use crate::kernel::{Crew, MAX_REFLECTORS, Reflector, make_reflector};
+use crate::kernel::{MAX_REFLECTORS, PanelTeam, Reflector, make_reflector};
 use crate::machine::lockstep::Lockstep;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
@@ -23,7 +23,7 @@ pub fn leaf_threads<'a, T: Scalar>(ctx: Ctx<'a>, panel: MatRef<T>) -> Ctx<'a> {
 pub fn lu_leaf<T: Scalar>(ctx: Ctx, panel: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
     let ctx = leaf_threads(ctx, panel.as_ref());
     let deal = |pieces, work: &(dyn Fn(usize) + Sync)| ctx.for_each_index(pieces, work);
-    ctx.isa().lu_panel(panel, pivots, (ctx.threads() > 1).then_some(Crew { pieces: ctx.threads(), deal: &deal }))
+    ctx.isa().lu_panel(panel, pivots, (ctx.threads() > 1).then_some(PanelTeam { pieces: ctx.threads(), deal: &deal }))
 }
 
 /// As `Isa::qr_panel`. The threads keep their rows, and meet twice for each column.

@@ -27,10 +27,10 @@ const SHAPES: [(usize, usize); 13] = [
 macro_rules! for_all {
     ($check:ident) => {
         for (context, (m, n)) in contexts().iter().flat_map(|context| SHAPES.map(|shape| (context, shape))) {
-            for_each_scalar!($check(context.ctx(), &mut Random((m * n) as u64), m, n));
+            for_each_scalar!($check(context.ctx(), &mut Random::new((m * n) as u64), m, n));
         }
         for (ctx, (m, n)) in many_threads().flat_map(|ctx| [(ctx, (260, 25)), (ctx, (101, 140))]) {
-            for_each_scalar!($check(ctx, &mut Random(1), m, n));
+            for_each_scalar!($check(ctx, &mut Random::new(1), m, n));
         }
     };
 }
@@ -147,7 +147,7 @@ fn qr_is_right_at_any_scale() {
 #[test]
 fn a_small_square_has_the_same_factors_with_more_columns_beside_it() {
     for (context, m) in contexts().iter().flat_map(|context| (1..=SHORT_REFLECTOR).map(move |m| (context, m))) {
-        let mut wide = Random(2).matrix::<f32>(m, 20);
+        let mut wide = Random::new(2).matrix::<f32>(m, 20);
         let (mut square, mut tau) = (Matrix::copy_of(wide.as_ref().col_range(0..m)), vec![0.0; m]);
         qr(context.ctx(), wide.as_mut(), &mut tau);
         qr(context.ctx(), square.as_mut(), &mut tau);
@@ -158,7 +158,7 @@ fn a_small_square_has_the_same_factors_with_more_columns_beside_it() {
 #[test]
 fn qr_leaves_a_triangle_as_it_is() {
     for context in contexts() {
-        let r = upper_trapezoid(Random(1).matrix::<f64>(40, 40).as_ref(), 40);
+        let r = upper_trapezoid(Random::new(1).matrix::<f64>(40, 40).as_ref(), 40);
         let (mut factors, mut tau) = (r.clone(), [1.0; 40]);
         qr(context.ctx(), factors.as_mut(), &mut tau);
         assert_eq!((factors, tau), (r, [0.0; 40]));
@@ -167,7 +167,7 @@ fn qr_leaves_a_triangle_as_it_is() {
 
 #[test]
 fn the_bits_do_not_depend_on_which_workers_come() {
-    let (mut random, n) = (Random(7), 130);
+    let (mut random, n) = (Random::new(7), 130);
     let (general, definite) = (random.matrix::<f64>(n, n), random.dominant::<f64>(n));
     for ctx in many_threads() {
         let results = || {

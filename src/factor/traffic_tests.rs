@@ -3,7 +3,7 @@
 //! No cache is credited with keeping anything from one round or task to the next, so the bytes are upper bounds.
 //! `cargo test --lib traffic -- --nocapture` prints the table of `docs/performance.md`.
 
-use super::Step;
+use super::steps::Step;
 use crate::blas::level3::Rounds;
 use crate::context::{Context, Ctx};
 use crate::kernel::Isa;

@@ -112,12 +112,13 @@ fn qr_factors<T: Scalar>(ctx: Ctx, tau: MatRef<T>, panel: MatRef<T>, factors: Ma
 
 /// C -= V T Vᴴ C, or the same with Tᴴ, for each slice in turn. R still lies above the top triangle of V.
 fn qr_update<T: Scalar>(ctx: Ctx, factors: MatRef<T>, panel: MatRef<T>, adjoint: bool, mut c: MatMut<T>) {
-    let (mut room, slices) = (Matrix::zeros(factors.rows(), c.cols()), panel.cols().div_ceil(factors.rows()));
+    let (mut workspace, slices) = (Matrix::zeros(factors.rows(), c.cols()), panel.cols().div_ceil(factors.rows()));
     for start in (0..slices).map(|step| factors.rows() * if adjoint { step } else { slices - 1 - step }) {
         let end = panel.cols().min(start + factors.rows());
         let (v1, v2) = panel.block(start..panel.rows(), start..end).split_at_row(end - start);
         let (mut c1, mut c2) = c.row_range(start..panel.rows()).split_at_row(end - start);
-        let (t, mut work) = (factors.block(0..end - start, start..end).upper(), room.as_mut().take_rows(end - start));
+        let (t, mut work) =
+            (factors.block(0..end - start, start..end).upper(), workspace.as_mut().take_rows(end - start));
         ctx.isa().copy(work.reborrow(), c1.as_ref());
         trmm(ctx, Side::Left, T::ONE, v1.unit_lower().adjoint(), work.reborrow());
         gemm(ctx, work.reborrow(), T::ONE, v2.adjoint(), c2.as_ref(), T::ONE);

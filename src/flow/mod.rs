@@ -5,18 +5,19 @@
 
 mod body;
 mod builder;
-pub mod factorizations;
-pub mod polynomial;
-pub mod products;
+pub(crate) mod factorizations;
+pub(crate) mod polynomial;
+pub(crate) mod products;
 mod tiling;
-pub mod triangles;
+pub(crate) mod triangles;
 mod view;
 
 use std::ops::Range;
 
 pub use body::run_kernel;
-pub use builder::Builder;
-pub use tiling::{Cut, Tiling};
+pub(crate) use builder::Builder;
+pub(crate) use tiling::Cut;
+pub use tiling::Tiling;
 
 use crate::device::{Array, Factor, Form, Grid, Tile};
 use crate::matrix::{C64, Diag, Side, Symmetry, Uplo};

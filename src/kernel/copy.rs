@@ -1,37 +1,41 @@
 //! Copies between layouts.
 
 use super::simd::{Leaf, MAX_LANES, Simd, chunk_len, opaque, opaque_ptr, transpose_square};
-use super::{Isa, Room};
+use super::{Isa, UninitBuffer};
 use crate::matrix::{MatMut, MatRef, Scalar, unrolled};
 
 /// Rows and columns of the blocks in which a large matrix is transposed, so that both sides stay in cache.
 const BLOCK: usize = 32;
 
 impl Isa {
-    /// `from`, copied into `room` with each column on a cache line's start, if it fits.
+    /// `from`, copied into `workspace` with each column on a cache line's start, if it fits.
     #[inline(always)]
-    pub fn with_contiguous_cols<'a, T: Scalar>(self, from: MatRef<T>, room: Room<'a, T>) -> Option<MatRef<'a, T>> {
+    pub fn with_contiguous_cols<'a, T: Scalar>(
+        self,
+        from: MatRef<T>,
+        workspace: UninitBuffer<'a, T>,
+    ) -> Option<MatRef<'a, T>> {
         let stride = from.rows().next_multiple_of(64 / size_of::<T>());
         // SAFETY: there is room for the padded columns, and the view is of what was just written.
-        (stride.checked_mul(from.cols())? <= room.len).then(|| unsafe {
-            self.run(CopyColumns::<T, true> { to: room.start, stride: stride as isize, from });
-            MatRef::from_raw_parts(room.start, from.rows(), from.cols(), 1, stride as isize)
+        (stride.checked_mul(from.cols())? <= workspace.len).then(|| unsafe {
+            self.run(CopyColumns::<T, true> { to: workspace.start, stride: stride as isize, from });
+            MatRef::from_raw_parts(workspace.start, from.rows(), from.cols(), 1, stride as isize)
                 .conj_if(from.is_conjugated())
         })
     }
 
-    /// The symmetric or Hermitian matrix of which `lower` has one triangle, written out in `room`, if it fits.
+    /// The symmetric or Hermitian matrix of which `lower` has one triangle, written out in `workspace`, if it fits.
     #[inline(always)]
     pub fn written_out<'a, T: Scalar>(
         self,
         lower: MatRef<T>,
         is_hermitian: bool,
-        room: Room<'a, T>,
+        workspace: UninitBuffer<'a, T>,
     ) -> Option<MatRef<'a, T>> {
-        let (order, to) = (lower.rows(), room.start);
+        let (order, to) = (lower.rows(), workspace.start);
         let stride = order.next_multiple_of(32 / size_of::<T>());
-        // SAFETY: the square fits the room, all of it is written, and only the triangle is read.
-        (lower.cols() == order && stride.checked_mul(order)? <= room.len).then(|| unsafe {
+        // SAFETY: the square fits the workspace, all of it is written, and only the triangle is read.
+        (lower.cols() == order && stride.checked_mul(order)? <= workspace.len).then(|| unsafe {
             for col in (0..order).map(opaque) {
                 let (mut from, diagonal) = (lower.ptr_at(col, col), to.add(col * stride + col));
                 *diagonal = if is_hermitian { T::from_real((*from).re()) } else { *from };
@@ -156,6 +160,10 @@ impl<T: Scalar, const PAD: bool> Leaf<T> for CopyColumns<'_, T, PAD> {
 
 impl<T: Scalar, const PAD: bool> CopyColumns<'_, T, PAD> {
     /// For contiguous rows, where vectors are so long that gathering their chunks would take longer than shuffling.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The source must have contiguous rows, and the destination a place
+    /// for each of its elements.
     #[inline(always)]
     unsafe fn by_squares<V: Simd<T>>(self) {
         let Self { to, stride, from } = self;
@@ -190,6 +198,10 @@ struct Square<T> {
 
 impl<T: Scalar> Square<T> {
     /// Turns rows into columns, and moves on to the next square on the right. Only one at an `EDGE` may be smaller.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the square must lie in the source and have its place in the
+    /// destination.
     #[inline(always)]
     unsafe fn turn<V: Simd<T>, const PAD: bool, const EDGE: bool>(&mut self, height: usize, width: usize) {
         // SAFETY: the caller vouches for these rows and columns.
@@ -218,6 +230,8 @@ struct Transposition {
 }
 
 impl Transposition {
+    /// # Safety
+    /// The processor must have `V`'s instructions, and both pointers must have all the rows and columns of this block.
     #[inline(always)]
     unsafe fn run<T: Scalar, V: Simd<T>>(&self, to: *mut T, from: *const T) {
         for row in [0, self.second] {
@@ -251,6 +265,6 @@ mod tests {
                 assert_eq!(Matrix::copy_of(to.as_ref()), Matrix::copy_of(from));
             }
         }
-        (0..60).for_each(|seed| for_each_scalar!(check(&mut Random(seed))));
+        (0..60).for_each(|seed| for_each_scalar!(check(&mut Random::new(seed))));
     }
 }

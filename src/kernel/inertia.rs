@@ -54,6 +54,9 @@ impl Leaf<f64> for Count<'_> {
 
 impl Count<'_> {
     /// Handles up to `N` vectors of points from `first` on, and gives how many points they hold.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and `first` must be below the number of points.
     #[inline(always)]
     unsafe fn side_by_side<V: Simd<f64>, const N: usize>(&mut self, first: usize) -> usize {
         let len = self.points.len();

@@ -14,25 +14,25 @@ mod largest;
 mod panel;
 pub(crate) mod pencil;
 mod product;
-mod room;
 mod rotations;
-pub mod secular;
-pub mod simd;
+pub(crate) mod secular;
+pub(crate) mod simd;
 mod sliced;
 mod strip;
 pub(crate) mod sturm;
 mod sums;
 mod triangle;
-pub mod vector;
+pub(crate) mod vector;
+mod workspace;
 
-pub use inertia::SquaredBidiagonal;
+pub(crate) use inertia::SquaredBidiagonal;
 pub use isa::Isa;
-pub use panel::{
-    Crew, FusedReduction, GROUP, MAX_REFLECTORS, Reflector, Triple, groups_len, make_reflector, make_triple,
+pub(crate) use panel::{
+    FusedReduction, GROUP, MAX_REFLECTORS, PanelTeam, Reflector, Triple, groups_len, make_reflector, make_triple,
 };
-pub use product::{Panels, Product, Tile, Update};
-pub use room::{Room, StackRoom};
-pub use rotations::{PlaneRotation, RotationQueue};
+pub(crate) use product::{Panels, Product, Update};
+pub(crate) use rotations::RotationQueue;
 pub use simd::prefetch;
-pub use sliced::{SLICE, Slices, SparseRows};
-pub use triangle::Action;
+pub(crate) use sliced::{SLICE, Slices, SparseRows};
+pub(crate) use triangle::Action;
+pub(crate) use workspace::{StackBuffer, UninitBuffer};

@@ -107,6 +107,10 @@ impl<T: Scalar> Leaf<T> for Rotate<'_, T> {
 
 impl<T: Scalar> Rotate<'_, T> {
     /// Takes `VECTORS` vectors' worth of rows through the sequence, and gives their number.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The matrix must have those rows, or the lanes of `mask` if it is
+    /// `MASKED`, and each rotation's columns.
     #[inline(always)]
     unsafe fn strip<V: Simd<T>, const VECTORS: usize, const MASKED: bool>(
         &mut self,

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::kernel::Room;
+use crate::kernel::UninitBuffer;
 use crate::kernel::copy::CopyColumns;
 use crate::kernel::simd::{Leaf, Simd, chunk_len, opaque, opaque_ptr};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, twist};
@@ -11,7 +11,7 @@ use crate::matrix::{MatMut, MatRef, Scalar, unrolled};
 
 /// `cols` columns of two vectors. It stands for `count` such strips, `step` apart, in the methods that say so.
 ///
-/// Every `unsafe` method needs the strip's room to be alive, the columns that it names to be in the
+/// Every `unsafe` method needs the strip's workspace to be alive, the columns that it names to be in the
 /// strip and loaded, and any triangle or list of factors to have the strip's order.
 #[derive(Clone, Copy)]
 pub struct Strip<T, V> {
@@ -45,9 +45,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     pub const ROWS: usize = 2 * V::LANES;
 
     #[inline(always)]
-    pub fn new(room: Room<T>, cols: usize) -> Self {
-        assert!(cols * Self::ROWS <= room.len);
-        Self::several(room.start, cols, 1)
+    pub fn new(workspace: UninitBuffer<T>, cols: usize) -> Self {
+        assert!(cols * Self::ROWS <= workspace.len);
+        Self::several(workspace.start, cols, 1)
     }
 
     /// `count` strips, one after the other from `start` on.
@@ -83,12 +83,16 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
         self.start.wrapping_offset(col as isize * self.stride)
     }
 
+    /// # Safety
+    /// The conditions of [`Strip`] must hold for `col`.
     #[inline(always)]
     pub unsafe fn get(self, col: usize) -> [V; 2] {
         // SAFETY: the strip's conditions.
         unsafe { [V::load(self.at(col)), V::load(self.at(col).add(V::LANES))] }
     }
 
+    /// # Safety
+    /// The conditions of [`Strip`] must hold, but `col` need not be loaded.
     #[inline(always)]
     pub unsafe fn set(self, col: usize, [top, bottom]: [V; 2]) {
         // SAFETY: the strip's conditions.
@@ -99,6 +103,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// Fills the strip from at most `ROWS` rows, with zeros below them.
+    ///
+    /// # Safety
+    /// The strip's memory must be alive, and `rows` must have as many columns.
     #[inline(always)]
     pub unsafe fn load(self, rows: MatRef<T>) {
         // SAFETY: the strip's conditions; a whole strip with contiguous columns is two vectors a column.
@@ -117,6 +124,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// The inverse of `load`.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold, and `rows` must have as many columns and at most `ROWS` rows.
     #[inline(always)]
     pub unsafe fn store(self, mut rows: MatMut<T>) {
         let (to, view) = (rows.as_mut_ptr(), rows.as_ref());
@@ -140,6 +150,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// As `load`, for all strips. If they are several, all are full.
+    ///
+    /// # Safety
+    /// The strips' memory must be alive, and `rows` must have as many columns and fit them.
     #[inline(always)]
     pub unsafe fn load_all(self, rows: MatRef<T>) {
         // SAFETY: the strips' conditions.
@@ -147,6 +160,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// The inverse of `load_all`.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold, and the caller must have the sole right to write `rows`.
     #[inline(always)]
     pub unsafe fn store_all(self, rows: MatMut<T>) {
         // SAFETY: the strips' conditions, and the rows are ours to write.
@@ -160,6 +176,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// In all strips.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold for all columns.
     #[inline(always)]
     pub unsafe fn scale(self, alpha: T) {
         for (index, col) in (0..self.count).flat_map(|index| (0..self.cols).map(move |col| (index, col))) {
@@ -169,6 +188,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// Exchanges two columns in all strips.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold for both columns.
     #[inline(always)]
     pub unsafe fn exchange(self, first: usize, second: usize) {
         for index in (0..self.count * usize::from(first != second)).map(opaque) {
@@ -182,6 +204,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// The first `depth` columns times the `depth` × `N` matrix whose corner is at `b`.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold for those columns, and `b` must have that matrix at these strides.
     #[inline(always)]
     pub unsafe fn product<const N: usize>(
         self,
@@ -201,6 +226,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// X := X·U⁻¹ in all strips, given the reciprocals of U's diagonal.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold for all columns, the triangle and the reciprocals.
     #[inline(always)]
     pub unsafe fn solve(self, upper: MatRef<T>, reciprocals: Factors<T>) {
         // SAFETY: the strip's conditions.
@@ -208,6 +236,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// The tile that is not full comes first, where it has nothing to subtract.
+    ///
+    /// # Safety
+    /// As `solve`.
     #[inline(always)]
     unsafe fn solve_in_tiles<const N: usize>(self, upper: MatRef<T>, reciprocals: Factors<T>) {
         let (mut first, mut end) = (0, 1 + (self.cols - 1) % N);
@@ -219,6 +250,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// Solves for `cols` given the columns before them, or multiplies them. Only the first tile may be narrower than `N`.
+    ///
+    /// # Safety
+    /// As `solve`, and `cols` must be at most `N` of the strip's.
     #[inline(always)]
     unsafe fn act_on_tile<const N: usize, const SOLVE: bool>(
         self,
@@ -258,6 +292,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// X := X·U⁻¹ on the first `rows` rows of all strips, for a diagonal whose reciprocals would overflow or lose digits.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold for all columns and the triangle, and a strip must have `rows` rows.
     #[cold]
     pub unsafe fn solve_by_division(self, upper: MatRef<T>, rows: usize) {
         for index in 0..self.count {
@@ -272,6 +309,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// X := X·U in all strips, given U's diagonal.
+    ///
+    /// # Safety
+    /// The conditions of [`Strip`] must hold for all columns, the triangle and the diagonal.
     #[inline(always)]
     pub unsafe fn multiply(self, upper: MatRef<T>, diagonal: Factors<T>) {
         // SAFETY: the strip's conditions.
@@ -279,6 +319,9 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     }
 
     /// From the last column to the first, so that each reads only columns that are still unchanged.
+    ///
+    /// # Safety
+    /// As `multiply`.
     #[inline(always)]
     unsafe fn multiply_in_tiles<const N: usize>(self, upper: MatRef<T>, diagonal: Factors<T>) {
         let mut end = self.cols;
@@ -413,6 +456,8 @@ impl<T: Scalar, const LOAD: bool> Leaf<T> for Transfer<'_, T, LOAD> {
     }
 }
 
+/// # Safety
+/// The processor must have `V`'s instructions, and `factors` must have an entry for `col`.
 #[inline(always)]
 unsafe fn finished<T: Scalar, V: Simd<T>>(x: [V; 2], factors: Factors<T>, col: usize) -> [V; 2] {
     match factors {

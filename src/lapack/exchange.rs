@@ -72,11 +72,11 @@ pub fn exchange_rows<T: Scalar>(
     let rows = if backwards { height - rows.end..height - rows.start } else { rows };
     let mut spare = [0; 64];
     let mut buffer = (rows.len() > spare.len()).then(|| scratch::<u32>(rows.len())).flatten();
-    let room = buffer.as_deref_mut().unwrap_or(&mut spare);
-    for first in rows.clone().step_by(room.len()) {
-        let count = room.len().min(rows.end - first);
-        (first..).zip(&mut room[..count]).for_each(|(row, pivot)| *pivot = seen(partner(seen(row))) as u32);
-        swap_rows(ctx, a.reborrow(), first, &room[..count]);
+    let workspace = buffer.as_deref_mut().unwrap_or(&mut spare);
+    for first in rows.clone().step_by(workspace.len()) {
+        let count = workspace.len().min(rows.end - first);
+        (first..).zip(&mut workspace[..count]).for_each(|(row, pivot)| *pivot = seen(partner(seen(row))) as u32);
+        swap_rows(ctx, a.reborrow(), first, &workspace[..count]);
     }
 }
 

@@ -176,14 +176,14 @@ fn divide_small_factors<T: Scalar>(mut a: MatMut<T>) {
     });
 }
 
-/// Overwrites `a`, which holds an upper U and a unit lower L, with U·L⁻¹. Each panel of L in turn makes way into `room`.
-pub(super) fn divide_upper_by_lower<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, room: &mut [T]) {
+/// Overwrites `a`, which holds an upper U and a unit lower L, with U·L⁻¹. Each panel of L in turn makes way into `workspace`.
+pub(super) fn divide_upper_by_lower<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, workspace: &mut [T]) {
     let n = a.rows();
-    let width = room.len() / n;
+    let width = workspace.len() / n;
     for first in (0..n).step_by(width).rev() {
         let cols = width.min(n - first);
         let (mut panel, solved) = a.col_range(first..n).split_at_col(cols);
-        let mut l = MatMut::from_columns(room, n - first, cols, n - first);
+        let mut l = MatMut::from_columns(workspace, n - first, cols, n - first);
         move_strictly_lower(ctx, l.reborrow(), panel.row_range(first..n));
         let (l11, l21) = l.as_ref().split_at_row(cols);
         gemm(ctx, panel.reborrow(), -T::ONE, solved.as_ref(), l21, T::ONE);

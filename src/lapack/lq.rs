@@ -2,7 +2,7 @@
 
 use super::copies::copy_shared;
 use super::householder::Reflectors;
-use super::orthogonal::in_safe_range;
+use super::safe_range::in_safe_range;
 use crate::context::Ctx;
 use crate::dispatch::qr;
 use crate::kernel::make_reflector;
@@ -25,16 +25,16 @@ pub(super) fn lq_unscaled<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     }
 }
 
-/// Without `room`, the rows are factored one by one where they are.
-pub(super) fn lq_in_slabs<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T], room: &mut [T]) {
-    let height = (room.len() / a.cols()).max(1);
+/// Without `workspace`, the rows are factored one by one where they are.
+pub(super) fn lq_in_slabs<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T], workspace: &mut [T]) {
+    let height = (workspace.len() / a.cols()).max(1);
     for tau in tau.chunks_mut(height) {
         let mut slab = a.take_rows(height.min(a.rows())).transpose();
         // Factoring Aᵀ in place of Aᴴ yields the conjugated vectors that LAPACK stores, and conjugated taus.
-        if room.is_empty() {
+        if workspace.is_empty() {
             tau[0] = make_reflector(slab.col(0));
         } else {
-            let mut copy = MatMut::from_columns(room, slab.rows(), slab.cols(), slab.rows());
+            let mut copy = MatMut::from_columns(workspace, slab.rows(), slab.cols(), slab.rows());
             copy_shared(ctx, copy.reborrow(), slab.as_ref());
             qr(ctx, copy.reborrow(), tau);
             copy_shared(ctx, slab.reborrow(), copy.as_ref());

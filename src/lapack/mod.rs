@@ -6,9 +6,9 @@ pub(crate) mod condition;
 pub(crate) mod copies;
 mod devices;
 mod exchange;
-pub mod hermitian;
-pub mod householder;
-pub mod ldl;
+pub(crate) mod hermitian;
+pub(crate) mod householder;
+pub(crate) mod ldl;
 mod least_squares;
 mod linear;
 mod lq;
@@ -19,26 +19,28 @@ pub(crate) mod pencil;
 pub(crate) mod pivoted_cholesky;
 mod pivoted_qr;
 mod rfp;
+mod safe_range;
 mod scaling;
-pub mod schur;
-pub mod secular;
-pub mod specimen;
+pub(crate) mod schur;
+pub(crate) mod secular;
 mod steps;
-pub mod svd;
+pub(crate) mod svd;
+pub mod test_problem;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod triangular;
+mod tridiagonal_norm;
 mod two_stage;
 pub(crate) mod vectors;
 
-pub use exchange::{Indices, exchange_rows};
-pub use least_squares::least_squares;
-pub use linear::{
+pub(crate) use exchange::{Indices, exchange_rows};
+pub(crate) use least_squares::least_squares;
+pub(crate) use linear::{
     cholesky_inverse, cholesky_solve, lu_inverse, lu_solve, lu_solve_transposed, solve_general, solve_positive,
 };
-pub use lq::lq;
-pub use norms::{frobenius_norm, infinity_norm, max_norm, one_norm};
-pub use pivoted_qr::pivoted_qr;
-pub use rfp::Folded;
-pub use triangular::{Singular, check_diagonal, invert_triangle, solve_triangle, triangle_times_adjoint};
+pub(crate) use lq::lq;
+pub(crate) use pivoted_qr::pivoted_qr;
+pub(crate) use rfp::Folded;
+pub(crate) use triangular::{Singular, check_diagonal, invert_triangle, solve_triangle, triangle_times_adjoint};
+pub(crate) use tridiagonal_norm::tridiagonal_norm;

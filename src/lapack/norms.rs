@@ -32,21 +32,6 @@ pub fn largest_part<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
     Structured::general(a).largest_part(ctx)
 }
 
-/// The largest sum of moduli in a column.
-pub fn one_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
-    Structured::general(a).largest_column_sum(ctx)
-}
-
-/// The largest sum of moduli in a row. `sums` gets the sum of each.
-pub fn infinity_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>, sums: &mut [T::Real]) -> T::Real {
-    Structured::general(a).largest_row_sum(ctx, sums)
-}
-
-/// The root of the sum of squared moduli.
-pub fn frobenius_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
-    Structured::general(a).frobenius_norm(ctx)
-}
-
 impl<T: Scalar> Structured<'_, T> {
     /// `sums` is asked for a number for each row, if the norm is one of rows or of a mirrored matrix's columns.
     #[inline]
@@ -78,11 +63,11 @@ impl<T: Scalar> Structured<'_, T> {
         })
     }
 
-    fn largest_column_sum(&self, ctx: Ctx) -> T::Real {
+    pub(super) fn largest_column_sum(&self, ctx: Ctx) -> T::Real {
         self.over_columns(ctx, larger, |(x, diagonal)| sum_of_moduli(ctx, x) + modulus_or_zero(diagonal))
     }
 
-    fn frobenius_norm(&self, ctx: Ctx) -> T::Real {
+    pub(super) fn frobenius_norm(&self, ctx: Ctx) -> T::Real {
         let copies = if self.is_mirrored() { 2.0 } else { 1.0 };
         let pass = |factor: T::Real| {
             let squares = |x: VecRef<T>| ctx.isa().sum_scaled_squares(x, factor).to_f64();
@@ -93,7 +78,7 @@ impl<T: Scalar> Structured<'_, T> {
         SumOfSquares::measure(pass, || self.largest_part(ctx)).root()
     }
 
-    fn largest_row_sum(&self, ctx: Ctx, sums: &mut [T::Real]) -> T::Real {
+    pub(super) fn largest_row_sum(&self, ctx: Ctx, sums: &mut [T::Real]) -> T::Real {
         assert!(sums.len() == self.structure.rows);
         let ctx = ctx.for_bytes(self.structure.entry_bound() * size_of::<T>());
         let height = sums.len().div_ceil(ctx.threads()).next_multiple_of(16).max(1);

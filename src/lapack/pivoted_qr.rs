@@ -5,7 +5,7 @@
 
 use super::exchange::{Indices, exchange_columns};
 use super::householder::{Reflectors, reflect};
-use super::orthogonal::in_safe_range;
+use super::safe_range::in_safe_range;
 use super::steps::{add_product, for_pass, transposed_product};
 use crate::blas::level1::{iamax, nrm2};
 use crate::blas::level2::gemv;
@@ -120,14 +120,14 @@ fn by_single_reflectors<T: Scalar>(
     }
 }
 
-/// Factors the columns from `start` on, in panels as wide as `room` allows. `record` hears of each exchange.
+/// Factors the columns from `start` on, in panels as wide as `workspace` allows. `record` hears of each exchange.
 pub(super) fn factor_from<T: Scalar>(
     ctx: Ctx,
     mut a: MatMut<T>,
     start: usize,
     tau: &mut [T],
     norms: &mut [T::Real],
-    room: &mut [T],
+    workspace: &mut [T],
     record: &dyn Fn(usize, usize),
 ) {
     let (m, n) = (a.rows(), a.cols());
@@ -144,8 +144,8 @@ pub(super) fn factor_from<T: Scalar>(
     });
     measured[start..].copy_from_slice(&norms[start..]);
     let mut sums = (most_threads > 1).then(|| scratch::<T>(most_threads * MAX_WIDTH)).flatten();
-    let (width, alone) = ((room.len() / n).min(MAX_WIDTH), ctx.sequential());
-    let mut f = MatMut::from_columns(room, n, width, n);
+    let (width, alone) = ((workspace.len() / n).min(MAX_WIDTH), ctx.sequential());
+    let mut f = MatMut::from_columns(workspace, n, width, n);
     for first in (start..tau.len()).step_by(width) {
         let (end, mut pivots) = (tau.len().min(first + width), [0; MAX_WIDTH]);
         let team = if sums.is_some() { team_at(first) } else { alone };

@@ -55,13 +55,13 @@ impl<'a, T: Scalar> Folded<'a, T> {
         Self { first: self.first.adjoint(), coupling: self.coupling.adjoint(), second: self.second.adjoint() }
     }
 
-    fn unfold(self, room: &mut [T]) -> Triangular<'_, T> {
+    fn unfold(self, workspace: &mut [T]) -> Triangular<'_, T> {
         let (order, split, Triangular { uplo, diag, .. }) = (self.order(), self.first.order(), self.first);
-        let (mut a11, a12, a21, mut a22) = MatMut::from_columns(room, order, order, order).split_at(split, split);
+        let (mut a11, a12, a21, mut a22) = MatMut::from_columns(workspace, order, order, order).split_at(split, split);
         a11.copy_from(self.first.matrix);
         a22.copy_from(self.second.matrix);
         if uplo == Uplo::Lower { a21 } else { a12 }.copy_from(self.coupling);
-        MatRef::from_columns(room, order, order, order).triangle(uplo, diag)
+        MatRef::from_columns(workspace, order, order, order).triangle(uplo, diag)
     }
 
     /// B := alpha·op(A)⁻¹·B or B := alpha·B·op(A)⁻¹, where op is nothing or the adjoint.
@@ -71,9 +71,9 @@ impl<'a, T: Scalar> Folded<'a, T> {
             return;
         }
         if order <= LARGEST_UNFOLDED
-            && let Some(mut room) = scratch(order * order)
+            && let Some(mut workspace) = scratch(order * order)
         {
-            let a = self.unfold(&mut room);
+            let a = self.unfold(&mut workspace);
             return trsm(ctx, side, alpha, if adjoint { a.adjoint() } else { a }, b);
         }
         if adjoint { self.adjoint() } else { self }.solve_by_blocks(ctx, side, alpha, b);
@@ -108,8 +108,8 @@ mod tests {
             (4, Uplo::Lower, vec![22, 0, 10, 20, 30, 32, 33, 11, 21, 31]),
             (4, Uplo::Upper, vec![2, 12, 22, 0, 1, 3, 13, 23, 33, 11]),
         ] {
-            let (data, mut room) = (Vec::from_iter(stored.into_iter().map(f64::from)), [0.0; 16]);
-            let got = dense(Folded::new(&data, false, order, uplo, Diag::NonUnit).unfold(&mut room));
+            let (data, mut workspace) = (Vec::from_iter(stored.into_iter().map(f64::from)), [0.0; 16]);
+            let got = dense(Folded::new(&data, false, order, uplo, Diag::NonUnit).unfold(&mut workspace));
             let entry = |i, j| if uplo.contains(i, j) { (10 * i + j) as f64 } else { 0.0 };
             assert_close(got.as_ref(), Matrix::from_fn(order, order, entry).as_ref(), 0, (order, uplo));
         }
@@ -121,16 +121,16 @@ mod tests {
     }
 
     fn check_solves<T: Scalar>() {
-        let (ctx, mut random) = (contexts()[0].ctx(), Random(7));
+        let (ctx, mut random) = (contexts()[0].ctx(), Random::new(7));
         for order in [1, 2, 9, LARGEST_UNFOLDED + 1, LARGEST_UNFOLDED + 2].repeat(12) {
             // A triangle of nearly equal entries is well conditioned.
             let noise = T::Real::from_f64(0.2 / order as f64);
             let data = Vec::from_iter((0..order * (order + 1) / 2).map(|_| T::ONE + random.scalar::<T>().scale(noise)));
             let (uplo, diag) = (random.pick(&[Uplo::Lower, Uplo::Upper]), random.pick(&[Diag::Unit, Diag::NonUnit]));
             let (side, adjoint) = (random.pick(&[Side::Left, Side::Right]), random.flip());
-            let (folded, mut room) =
+            let (folded, mut workspace) =
                 (Folded::new(&data, random.flip(), order, uplo, diag), vec![T::ZERO; order * order]);
-            let a = dense(if adjoint { folded.adjoint() } else { folded }.unfold(&mut room));
+            let a = dense(if adjoint { folded.adjoint() } else { folded }.unfold(&mut workspace));
             let b = if side == Side::Left { random.matrix::<T>(order, 3) } else { random.matrix(3, order) };
             let (mut x, alpha) = (Matrix::copy_of(b.as_ref()), random.scalar());
             folded.solve(ctx, side, adjoint, alpha, x.as_mut());

@@ -76,34 +76,37 @@ pub struct Factors<'a, R> {
 
 impl<R: Real> Factors<'_, R> {
     /// Each thread makes a batch of the secular equation's vectors, and multiplies by it while it is in cache.
-    pub fn multiply(&self, ctx: Ctx, roots: Roots<R>, out: MatMut<R>, room: &mut [R]) {
+    pub fn multiply(&self, ctx: Ctx, roots: Roots<R>, out: MatMut<R>, workspace: &mut [R]) {
         let (count, rows) = (self.d.len(), out.rows());
         if out.cols() == 0 {
             return;
         }
         let ctx = ctx.for_flops::<R>((rows + 40) as f64 * count as f64 * out.cols() as f64);
         let is_narrow = out.cols() < ctx.threads() * ctx.parameters().merge.thread_cols;
-        if ctx.threads() > 2 && rows > 2 && is_narrow && room.len() >= count * out.cols() {
-            let vectors = MatMut::from_columns(room, count, out.cols(), count);
+        if ctx.threads() > 2 && rows > 2 && is_narrow && workspace.len() >= count * out.cols() {
+            let vectors = MatMut::from_columns(workspace, count, out.cols(), count);
             return self.multiply_at_once(ctx, roots, out, vectors);
         }
-        let share = out.cols().div_ceil(ctx.threads().min(room.len() / count));
-        let widest = batch_width(rows > 2).min(room.len() / count / out.cols().div_ceil(share));
+        let share = out.cols().div_ceil(ctx.threads().min(workspace.len() / count));
+        let widest = batch_width(rows > 2).min(workspace.len() / count / out.cols().div_ceil(share));
         let width = share.div_ceil(share.div_ceil(widest));
-        ctx.for_each(out.col_chunks(share).zip(room.chunks_mut(count * width)).enumerate(), |(piece, (out, room))| {
-            for (batch, out) in out.col_chunks(width).enumerate() {
-                let (first, cols) = (piece * share + batch * width, out.cols());
-                let mut vectors = MatMut::from_columns(room, count, cols, count);
-                ctx.isa().secular_vectors(
-                    roots.range(first..first + cols),
-                    self.d,
-                    self.z,
-                    self.border,
-                    vectors.reborrow(),
-                );
-                self.products(out, vectors.as_ref()).into_iter().for_each(|product| product.run(ctx.sequential()));
-            }
-        });
+        ctx.for_each(
+            out.col_chunks(share).zip(workspace.chunks_mut(count * width)).enumerate(),
+            |(piece, (out, workspace))| {
+                for (batch, out) in out.col_chunks(width).enumerate() {
+                    let (first, cols) = (piece * share + batch * width, out.cols());
+                    let mut vectors = MatMut::from_columns(workspace, count, cols, count);
+                    ctx.isa().secular_vectors(
+                        roots.range(first..first + cols),
+                        self.d,
+                        self.z,
+                        self.border,
+                        vectors.reborrow(),
+                    );
+                    self.products(out, vectors.as_ref()).into_iter().for_each(|product| product.run(ctx.sequential()));
+                }
+            },
+        );
     }
 
     /// With few columns each, threads would all pack both halves for little work.
@@ -187,7 +190,7 @@ mod tests {
 
     #[test]
     fn roots_and_vectors_decompose_the_matrix() {
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for context in contexts() {
             for poles in [Poles::Plain, Poles::Squared].repeat(150) {
                 check::<f32>(context.ctx(), &mut random, poles);

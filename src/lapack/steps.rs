@@ -61,7 +61,7 @@ pub fn add_product<T: Scalar>(ctx: Ctx, team: &mut Lockstep, y: VecMut<T>, alpha
     });
 }
 
-/// y := alpha·A·x for a large A. Each thread takes whole columns, and then adds up its rows of the sums in `room`.
+/// y := alpha·A·x for a large A. Each thread takes whole columns, and then adds up its rows of the sums in `workspace`.
 pub fn wide_product<T: Scalar>(
     ctx: Ctx,
     team: &mut Lockstep,
@@ -69,13 +69,14 @@ pub fn wide_product<T: Scalar>(
     alpha: T,
     a: MatRef<T>,
     x: VecRef<T>,
-    room: &mut [T],
+    workspace: &mut [T],
 ) {
     if team.threads() == 1 {
         return gemv(ctx.sequential(), y, alpha, a, x, T::ZERO);
     }
     let width = a.cols().div_ceil(team.threads()).next_multiple_of(8);
-    let mut sums = MatMut::from_columns(room, a.rows(), a.cols().div_ceil(width), a.rows().next_multiple_of(GRANULE));
+    let mut sums =
+        MatMut::from_columns(workspace, a.rows(), a.cols().div_ceil(width), a.rows().next_multiple_of(GRANULE));
     team.step(sums.reborrow().col_chunks(1).enumerate(), |(index, sum)| {
         let cols = index * width..a.cols().min((index + 1) * width);
         gemv(ctx.sequential(), sum.into_col(0), alpha, a.col_range(cols.clone()), x.range(cols), T::ZERO);
@@ -87,20 +88,20 @@ pub fn wide_product<T: Scalar>(
     });
 }
 
-/// y := Aᵀ·x for a tall A with contiguous columns. `room` is as long as y for each thread.
+/// y := Aᵀ·x for a tall A with contiguous columns. `workspace` is as long as y for each thread.
 pub fn transposed_product<T: Scalar>(
     ctx: Ctx,
     team: &mut Lockstep,
     y: VecMut<T>,
     a: MatRef<T>,
     x: VecRef<T>,
-    room: &mut [T],
+    workspace: &mut [T],
 ) {
     let (isa, height) = (ctx.isa(), rows_per_thread::<T>(ctx, team, a.rows(), a.cols()));
     if height >= a.rows() || a.is_empty() {
         return gemv(ctx.sequential(), y, T::ONE, a.transpose(), x, T::ZERO);
     }
-    let mut parts = MatMut::from_columns(room, a.cols(), a.rows().div_ceil(height), a.cols());
+    let mut parts = MatMut::from_columns(workspace, a.cols(), a.rows().div_ceil(height), a.cols());
     team.step(parts.reborrow().col_chunks(1).enumerate(), |(index, part)| {
         let rows = index * height..a.rows().min((index + 1) * height);
         isa.gemv(part.into_col(0), T::ONE, a.row_range(rows.clone()).transpose(), x.range(rows), T::ZERO);

@@ -17,29 +17,36 @@ pub trait Node<R: Real>: Send {
     fn halves(&mut self, at: usize) -> [impl Node<R, Failure = Self::Failure>; 2];
     fn solve_leaf(self, ctx: Ctx) -> Result<(), Self::Failure>;
     /// Solves the block, given its halves.
-    fn merge(self, ctx: Ctx, at: usize, room: Room<R>);
+    fn merge(self, ctx: Ctx, at: usize, workspace: MergeWorkspace<R>);
 }
 
 /// The memory of the merges: an equal share for each column of a node.
-pub struct Room<'a, R> {
+pub struct MergeWorkspace<'a, R> {
     pub numbers: &'a mut [R],
     pub indices: &'a mut [u32],
     /// The numbers and the indices of one column.
     pub share: [usize; 2],
 }
 
-impl<R> Room<'_, R> {
-    /// The room of the first `cols` columns, and the rest.
-    fn split_at(&mut self, cols: usize) -> (Room<'_, R>, Room<'_, R>) {
+impl<R> MergeWorkspace<'_, R> {
+    /// The workspace of the first `cols` columns, and the rest.
+    fn split_at(&mut self, cols: usize) -> (MergeWorkspace<'_, R>, MergeWorkspace<'_, R>) {
         let (numbers, indices) =
             (self.numbers.split_at_mut(cols * self.share[0]), self.indices.split_at_mut(cols * self.share[1]));
         let share = self.share;
-        (Room { numbers: numbers.0, indices: indices.0, share }, Room { numbers: numbers.1, indices: indices.1, share })
+        (
+            MergeWorkspace { numbers: numbers.0, indices: indices.0, share },
+            MergeWorkspace { numbers: numbers.1, indices: indices.1, share },
+        )
     }
 }
 
 /// Solves the halves, side by side if they are alike in size, and merges them with all the threads.
-pub fn conquer<R: Real, N: Node<R>>(ctx: Ctx, mut node: N, room: &mut Room<R>) -> Result<(), N::Failure> {
+pub fn conquer<R: Real, N: Node<R>>(
+    ctx: Ctx,
+    mut node: N,
+    workspace: &mut MergeWorkspace<R>,
+) -> Result<(), N::Failure> {
     let Some(at) = node.tear(ctx) else { return node.solve_leaf(ctx) };
     let [cols, rows] = node.size();
     let ctx = match ctx.threads() {
@@ -49,19 +56,19 @@ pub fn conquer<R: Real, N: Node<R>>(ctx: Ctx, mut node: N, room: &mut Room<R>) -
     {
         let [first, second] = node.halves(at);
         if ctx.threads() > 1 && 3 * at.min(cols - at) >= cols {
-            let (mut own, mut other) = room.split_at(at);
+            let (mut own, mut other) = workspace.split_at(at);
             let outcomes = ctx.join(|ctx| conquer(ctx, first, &mut own), |ctx| conquer(ctx, second, &mut other));
             outcomes.0.and(outcomes.1)?;
         } else {
-            conquer(ctx, first, room)?;
-            conquer(ctx, second, room)?;
+            conquer(ctx, first, workspace)?;
+            conquer(ctx, second, workspace)?;
         }
     }
-    node.merge(ctx, at, room.split_at(cols).0);
+    node.merge(ctx, at, workspace.split_at(cols).0);
     Ok(())
 }
 
-/// Cuts `len` items off the front of `room`.
-pub fn take<'a, Item>(room: &mut &'a mut [Item], len: usize) -> &'a mut [Item] {
-    room.split_off_mut(..len).expect("room for the merge")
+/// Cuts `len` items off the front of `workspace`.
+pub fn take<'a, Item>(workspace: &mut &'a mut [Item], len: usize) -> &'a mut [Item] {
+    workspace.split_off_mut(..len).expect("room for the merge")
 }

@@ -120,9 +120,9 @@ fn upper_times_adjoint<T: Scalar>(ctx: Ctx, a: MatMut<T>) {
     // With a copy of the block between them, the halves need not wait for each other.
     if ctx.threads() > 2
         && order <= ctx.parameters().triangle.joined_order
-        && let Some(mut room) = scratch::<T>(half * (order - half))
+        && let Some(mut workspace) = scratch::<T>(half * (order - half))
     {
-        let mut copy = MatMut::from_columns(&mut room, half, order - half, half);
+        let mut copy = MatMut::from_columns(&mut workspace, half, order - half, half);
         ctx.for_each(copy.reborrow().col_chunks(COPIED_COLS).enumerate(), |(index, to)| {
             let from = a12.as_ref().col_range(index * COPIED_COLS..index * COPIED_COLS + to.cols());
             ctx.isa().copy(to, from);

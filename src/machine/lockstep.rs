@@ -53,68 +53,68 @@ impl Wait {
 
 /// What the leader and the members share.
 #[repr(align(128))]
-pub struct Board {
+pub struct Barrier {
     step: AtomicU64,
     work: AtomicPtr<Work<'static>>,
-    seats: Vec<Seat>,
+    members: Vec<Member>,
 }
 
 #[derive(Default)]
 #[repr(align(128))]
-struct Seat {
+struct Member {
     is_present: AtomicBool,
-    /// The last steps in which this seat's part was begun, and finished.
+    /// The last steps in which this state's part was begun, and finished.
     claimed: AtomicU64,
     done: AtomicU64,
 }
 
-impl Seat {
+impl Member {
     fn claim(&self, step: u64) -> Option<Claim<'_>> {
-        (self.claimed.fetch_max(step, AcqRel) < step).then(|| Claim { seat: self, step })
+        (self.claimed.fetch_max(step, AcqRel) < step).then(|| Claim { state: self, step })
     }
 }
 
 /// Dropping it reports the part as done, even after a panic.
 struct Claim<'a> {
-    seat: &'a Seat,
+    state: &'a Member,
     step: u64,
 }
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.seat.done.store(self.step, Release);
+        self.state.done.store(self.step, Release);
     }
 }
 
-impl Board {
+impl Barrier {
     pub fn new(threads: usize) -> Self {
-        let seats = (0..threads.min(MAX_THREADS)).map(|_| Seat::default()).collect();
-        Self { step: 0.into(), work: null_mut::<Work>().into(), seats }
+        let members = (0..threads.min(MAX_THREADS)).map(|_| Member::default()).collect();
+        Self { step: 0.into(), work: null_mut::<Work>().into(), members }
     }
 
     /// The right to announce steps, which is given once. Dropping it dismisses the members.
     pub fn lead(&self) -> Lockstep<'_> {
-        assert!(!self.seats[0].is_present.swap(true, Relaxed), "a board has one leader");
-        Lockstep { board: Some(self) }
+        assert!(!self.members[0].is_present.swap(true, Relaxed), "a barrier has one leader");
+        Lockstep { barrier: Some(self) }
     }
 
     /// Does part `member` of each step, until the leader has finished or another caller needs this worker.
     pub fn follow(&self, member: usize) {
-        let (seat, mut seen, mut wait) = (&self.seats[member], 0, Wait::new(self.seats.len()));
+        let (state, mut seen, mut wait) = (&self.members[member], 0, Wait::new(self.members.len()));
         loop {
             let step = self.step.load(Acquire);
             if step == CLOSED || is_recalled(member) {
-                return seat.is_present.store(false, Relaxed);
+                return state.is_present.store(false, Relaxed);
             }
             if step == seen {
                 wait.pause();
                 continue;
             }
             seen = step;
-            seat.is_present.store(true, Relaxed);
-            wait = Wait::new(self.seats.len());
+            state.is_present.store(true, Relaxed);
+            wait = Wait::new(self.members.len());
             if (1..step % STEP).contains(&(member as u64))
-                && let Some(_claim) = seat.claim(step)
+                && let Some(_claim) = state.claim(step)
             {
                 // SAFETY: the leader stays in a step until all its parts are claimed, so this claim is for the current
                 // one. It keeps the work alive until the claim is dropped.
@@ -126,18 +126,18 @@ impl Board {
 
 /// The leader's hold on its members.
 pub struct Lockstep<'a> {
-    board: Option<&'a Board>,
+    barrier: Option<&'a Barrier>,
 }
 
 impl Lockstep<'_> {
     pub const fn alone() -> Self {
-        Self { board: None }
+        Self { barrier: None }
     }
 
     /// The most parts in a step.
     #[inline]
     pub fn threads(&self) -> usize {
-        self.board.map_or(1, |board| board.seats.len())
+        self.barrier.map_or(1, |barrier| barrier.members.len())
     }
 
     /// One step: runs `work` on each part, and returns when all are done.
@@ -147,9 +147,11 @@ impl Lockstep<'_> {
         struct Slot<Part>(Mutex<Option<Part>>);
 
         let parts = parts.into_iter();
-        let Some(board) = self.board.filter(|_| parts.size_hint().1 != Some(1)) else { return parts.for_each(work) };
+        let Some(barrier) = self.barrier.filter(|_| parts.size_hint().1 != Some(1)) else {
+            return parts.for_each(work);
+        };
         let slots: Vec<_> = parts.map(|part| Slot(Mutex::new(Some(part)))).collect();
-        run(board, slots.len(), &|index| {
+        run(barrier, slots.len(), &|index| {
             if let Some(part) = slots[index].0.lock().ok().and_then(|mut slot| slot.take()) {
                 work(part);
             }
@@ -159,30 +161,30 @@ impl Lockstep<'_> {
 
 impl Drop for Lockstep<'_> {
     fn drop(&mut self) {
-        self.board.iter().for_each(|board| board.step.store(CLOSED, Release));
+        self.barrier.iter().for_each(|barrier| barrier.step.store(CLOSED, Release));
     }
 }
 
-fn run(board: &Board, count: usize, work: Work) {
+fn run(barrier: &Barrier, count: usize, work: Work) {
     if count == 0 {
         return;
     }
-    let (seats, step) = (&board.seats[1..count], (board.step.load(Relaxed) / STEP + 1) * STEP + count as u64);
-    board.work.store((&raw const work).cast_mut().cast(), Relaxed);
-    board.step.store(step, Release);
-    let _ending = Ending { seats, step };
-    let (mut wait, mut since) = (Wait::new(board.seats.len()), None);
+    let (members, step) = (&barrier.members[1..count], (barrier.step.load(Relaxed) / STEP + 1) * STEP + count as u64);
+    barrier.work.store((&raw const work).cast_mut().cast(), Relaxed);
+    barrier.step.store(step, Release);
+    let _ending = Ending { members, step };
+    let (mut wait, mut since) = (Wait::new(barrier.members.len()), None);
     work(0);
-    let take_over = |seat: &Seat, part: usize| seat.claim(step).map(|_claim| work(part)).is_some();
-    for (seat, part) in seats.iter().zip(1..).filter(|(seat, _)| !seat.is_present.load(Relaxed)) {
-        take_over(seat, part);
+    let take_over = |state: &Member, part: usize| state.claim(step).map(|_claim| work(part)).is_some();
+    for (state, part) in members.iter().zip(1..).filter(|(state, _)| !state.is_present.load(Relaxed)) {
+        take_over(state, part);
     }
-    for (seat, part) in seats.iter().zip(1..) {
-        while seat.done.load(Acquire) != step {
+    for (state, part) in members.iter().zip(1..) {
+        while state.done.load(Acquire) != step {
             let is_late =
-                seat.claimed.load(Relaxed) != step && since.get_or_insert_with(Instant::now).elapsed() > PATIENCE;
-            if is_late && take_over(seat, part) {
-                seat.is_present.store(false, Relaxed);
+                state.claimed.load(Relaxed) != step && since.get_or_insert_with(Instant::now).elapsed() > PATIENCE;
+            if is_late && take_over(state, part) {
+                state.is_present.store(false, Relaxed);
             } else {
                 wait.pause();
             }
@@ -192,15 +194,15 @@ fn run(board: &Board, count: usize, work: Work) {
 
 /// Keeps a step's work alive while a member may use it, even if the leader's own part panics.
 struct Ending<'a> {
-    seats: &'a [Seat],
+    members: &'a [Member],
     step: u64,
 }
 
 impl Drop for Ending<'_> {
     fn drop(&mut self) {
         let mut wait = Wait::Spins(0);
-        for seat in self.seats {
-            while seat.done.load(Acquire) != self.step && seat.claim(self.step).is_none() {
+        for state in self.members {
+            while state.done.load(Acquire) != self.step && state.claim(self.step).is_none() {
                 wait.pause();
             }
         }

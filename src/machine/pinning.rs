@@ -20,8 +20,8 @@ impl Pinning {
         let pinned = Mutex::new(Vec::new());
         let pin = |worker: usize| {
             if let (Some(&cpu), Ok(mut pinned)) = (cpus.get(worker), pinned.lock()) {
-                // SAFETY: `gettid` has no conditions.
-                pinned.push((unsafe { libc::gettid() }, Cpus::of_this_thread()));
+                // SAFETY: the call has no conditions. glibc has a function for it only from 2.30 on.
+                pinned.push((unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t, Cpus::of_this_thread()));
                 Cpus::from_iter([cpu]).confine_this_thread();
             }
         };

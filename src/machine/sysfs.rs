@@ -68,13 +68,12 @@ pub fn cores(devices: &Path, allowed: Cpus) -> Vec<Core> {
 
 /// Reads `64`, `32K` or `8M`.
 fn parse_size(text: &str) -> Option<usize> {
-    let text = text.trim();
-    let unit = match text.chars().last()? {
-        'K' => 1 << 10,
-        'M' => 1 << 20,
-        _ => 1,
-    };
-    text.trim_end_matches(['K', 'M']).parse::<usize>().ok()?.checked_mul(unit).filter(|&size| size > 0)
+    parse_size::Config::new()
+        .with_binary()
+        .parse_size(text.trim())
+        .ok()
+        .map(|bytes| bytes as usize)
+        .filter(|&size| size > 0)
 }
 
 #[cfg(test)]

@@ -13,9 +13,10 @@ mod tests;
 mod triangular;
 mod trigonometric;
 
-pub use boxing::{Boxing, MAX_DEGREE};
-pub use functions::{cosm, expm, sinm};
-pub use polynomial::polyval;
+pub use boxing::Boxing;
+pub(crate) use boxing::MAX_DEGREE;
+pub(crate) use functions::{cosm, expm, sinm};
+pub(crate) use polynomial::polyval;
 
 use crate::matrix::{Real, Scalar};
 

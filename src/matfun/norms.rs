@@ -3,7 +3,7 @@
 use super::Error;
 use crate::blas::level3::gemm;
 use crate::context::Ctx;
-use crate::matrix::{MatMut, MatRef, Matrix, Real, Scalar};
+use crate::matrix::{MatMut, MatRef, Matrix, Real, Scalar, noise};
 
 /// How many vectors an estimate follows at once.
 const VECTORS: usize = 4;
@@ -78,9 +78,7 @@ fn one_if<T: Scalar>(condition: bool) -> T {
 
 /// A column of ones, and then columns without a pattern that a matrix could cancel.
 fn start<T: Scalar>(row: usize, col: usize) -> T {
-    let key = ((row * VECTORS + col) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let noise = (key ^ key >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) as i64;
-    if col == 0 { T::ONE } else { super::real(noise as f64 / i64::MAX as f64) }
+    if col == 0 { T::ONE } else { super::real(noise((row * VECTORS + col) as u64)) }
 }
 
 /// A few vectors, kept at a norm of 1.

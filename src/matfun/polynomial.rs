@@ -67,10 +67,11 @@ fn on_devices<T: Scalar>(ctx: Ctx, p: MatMut<T>, boxing: Boxing, weights: MatRef
     };
     request.with_shared_job(&program, |job| {
         // Its pages stay untouched unless a strip comes home.
-        let (mut room, tile) =
+        let (mut workspace, tile) =
             (scratch::<T>((order * order).checked_mul(boxing.products())?)?, job.tiling.tile.min(order));
         let identity = Matrix::from_fn(tile, tile, |row, col| if row == col { T::ONE } else { T::ZERO });
-        let between = room.chunks_mut(order * order).map(|room| MatMut::from_columns(room, order, order, order));
+        let between =
+            workspace.chunks_mut(order * order).map(|workspace| MatMut::from_columns(workspace, order, order, order));
         let inputs = [identity.as_ref(), x].map(Array::shared).into_iter();
         Some(job.run(inputs.chain(between.map(Array::exclusive)).chain([Array::exclusive(p)]).collect::<Option<_>>()?))
     })

@@ -18,7 +18,7 @@ const PIECE_BYTES: usize = 4 << 10;
 
 /// Memory for some matrices. Pages that stay untouched cost nothing.
 pub struct Workspace<T> {
-    room: Scratch<T>,
+    buffer: Scratch<T>,
     stride: usize,
     matrix_len: usize,
 }
@@ -29,8 +29,8 @@ impl<T: Scalar> Workspace<T> {
         let line = 64 / size_of::<T>();
         let stride = if order < 8 * line { order } else { (order.div_ceil(line) | 1) * line };
         let matrix_len = stride.checked_mul(order).ok_or(Error::OutOfMemory)?;
-        let room = matrix_len.checked_mul(matrices).and_then(scratch).ok_or(Error::OutOfMemory)?;
-        Ok(Self { room, stride, matrix_len })
+        let buffer = matrix_len.checked_mul(matrices).and_then(scratch).ok_or(Error::OutOfMemory)?;
+        Ok(Self { buffer, stride, matrix_len })
     }
 }
 
@@ -46,7 +46,7 @@ impl<'a, T: Scalar> Slots<'a, T> {
         let (n, stride) = (input.rows(), workspace.stride);
         assert!(input.cols() == n && output.rows() == n && output.cols() == n);
         let others =
-            workspace.room.chunks_mut(workspace.matrix_len).map(|room| MatMut::from_columns(room, n, n, stride));
+            workspace.buffer.chunks_mut(workspace.matrix_len).map(|buffer| MatMut::from_columns(buffer, n, n, stride));
         Self { ctx, input, matrices: [output].into_iter().chain(others).collect() }
     }
 
@@ -96,10 +96,10 @@ impl<'a, T: Scalar> Slots<'a, T> {
         });
         let height = n.min(PIECE_BYTES / size_of::<T>());
         ctx.for_each(blocks, |(first, mut blocks)| {
-            let mut room = vec![T::ZERO; height * terms.len()];
+            let mut buffer = vec![T::ZERO; height * terms.len()];
             for col in 0..blocks[OUTPUT].cols() {
                 for rows in (0..n).step_by(height).map(|top| top..n.min(top + height)) {
-                    let mut pieces = MatMut::from_columns(&mut room, rows.len(), terms.len(), height);
+                    let mut pieces = MatMut::from_columns(&mut buffer, rows.len(), terms.len(), height);
                     for (index, &(slot, factor)) in terms.iter().enumerate() {
                         let column = blocks.get(slot).map_or(input.col(first + col), |block| block.as_ref().col(col));
                         isa.scale_into(pieces.col(index), T::from_real(factor), Some(column.range(rows.clone())));

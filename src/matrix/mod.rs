@@ -1,5 +1,6 @@
 //! Scalars, and strided views of other people's arrays.
 
+mod noise;
 mod owned;
 mod part;
 mod scalar;
@@ -9,6 +10,7 @@ mod tiny;
 mod vector;
 mod view;
 
+pub(crate) use noise::noise;
 pub use owned::Matrix;
 pub use part::Part;
 pub use scalar::{C32, C64, Plain, Precision, Real, Scalar};

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::homecoming::{Homecoming, Landing, Step};
+use super::write_back::{Step, WriteBack, WriteBackBuffer};
 use super::{DatumId, Graph, TaskId, Unit};
 use crate::device::{Fence, Rect};
 
@@ -79,7 +79,7 @@ pub struct Coherence<'a> {
     memories: Vec<Memory>,
     /// The device, slot and next chunk of each upload that has chunks to start.
     uploads: VecDeque<(usize, usize, usize)>,
-    homecoming: Homecoming,
+    write_back: WriteBack,
     clock: usize,
     pub evictions: usize,
 }
@@ -92,19 +92,19 @@ impl<'a> Coherence<'a> {
         };
         let memory = |_| Memory { slot_of: vec![None; graph.data().len()], slots: Vec::new(), vacant: Vec::new() };
         let (data, memories) = (graph.data().map(datum).collect(), units.iter().map(memory).collect());
-        let homecoming = Homecoming::new(Landing::for_graph(graph, units, cores));
-        Self { graph, units, data, memories, uploads: VecDeque::new(), homecoming, clock: 0, evictions: 0 }
+        let write_back = WriteBack::new(WriteBackBuffer::for_graph(graph, units, cores));
+        Self { graph, units, data, memories, uploads: VecDeque::new(), write_back, clock: 0, evictions: 0 }
     }
 
     /// Whether all has come home that still can.
     pub fn is_settled(&self) -> bool {
-        self.homecoming.is_settled()
+        self.write_back.is_settled()
     }
 
     /// For each task, whether the host holds its results, so that it need not run again after a fault.
     pub fn tasks_at_home(&self) -> Vec<bool> {
         let mut at_home: Vec<_> = self.data.iter().map(|datum| datum.at_home).collect();
-        self.homecoming.spoilt().for_each(|id| at_home[id] = None);
+        self.write_back.spoilt().for_each(|id| at_home[id] = None);
         let result = |task| self.graph.accesses(task).iter().filter(|access| access.writes());
         self.graph.tasks().map(|task| result(task).all(|access| at_home[access.datum] >= Some(task))).collect()
     }
@@ -212,7 +212,7 @@ impl<'a> Coherence<'a> {
     }
 
     pub fn has_urgent_download(&self) -> bool {
-        self.homecoming.is_urgent()
+        self.write_back.is_urgent()
     }
 
     pub fn has_uploads(&self) -> bool {
@@ -223,8 +223,8 @@ impl<'a> Coherence<'a> {
         let unpack = |Step(download, index, piece): Step| (download.device, download.slot, index, piece);
         let (device, slot, index, piece) = match direction {
             Direction::Upload => self.uploads.pop_front().map(|(device, slot, index)| (device, slot, index, None))?,
-            Direction::Download => self.homecoming.next_download().map(unpack)?,
-            Direction::Commit => self.homecoming.next_commit().map(unpack)?,
+            Direction::Download => self.write_back.next_download().map(unpack)?,
+            Direction::Commit => self.write_back.next_commit().map(unpack)?,
         };
         let datum = self.memories[device].slots[slot].datum;
         if direction == Direction::Upload && index + 1 < self.chunk_count(device, datum) {
@@ -237,8 +237,8 @@ impl<'a> Coherence<'a> {
     /// A chunk was copied, or failed if there is no `fence`. True if that ends any transfer.
     pub fn end_chunk(&mut self, chunk: &Chunk, fence: Option<Fence>) -> bool {
         match chunk.direction {
-            Direction::Download => self.homecoming.downloaded(chunk.datum, fence.is_none()),
-            Direction::Commit => self.homecoming.committed(chunk.datum, chunk.piece),
+            Direction::Download => self.write_back.downloaded(chunk.datum, fence.is_none()),
+            Direction::Commit => self.write_back.committed(chunk.datum, chunk.piece),
             Direction::Upload => {
                 let slot = &mut self.memories[chunk.device].slots[chunk.slot];
                 slot.fence = slot.fence.max(fence.unwrap_or(0));
@@ -248,7 +248,7 @@ impl<'a> Coherence<'a> {
             }
         }
         let mut has_ended = false;
-        while let Some(download) = self.homecoming.pop_finished() {
+        while let Some(download) = self.write_back.pop_finished() {
             let datum = &mut self.data[download.datum];
             (datum.owner, datum.at_home, has_ended) = (None, datum.newest, true);
             self.end_transfer(download.device, download.slot);
@@ -326,10 +326,10 @@ impl<'a> Coherence<'a> {
 
     fn write_back(&mut self, owner: usize, datum: DatumId, is_urgent: bool) {
         if let Some(slot) = self.begin_transfer(owner, datum) {
-            self.homecoming.push(owner, slot, datum, self.chunk_count(owner, datum), self.graph.is_input(datum));
+            self.write_back.push(owner, slot, datum, self.chunk_count(owner, datum), self.graph.is_input(datum));
         }
         if is_urgent {
-            self.homecoming.hurry(datum);
+            self.write_back.hurry(datum);
         }
     }
 

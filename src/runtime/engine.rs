@@ -43,7 +43,7 @@ struct Lane {
 /// A task passes through these fields in order.
 #[derive(Default)]
 struct Pipeline {
-    awaiting_room: Option<TaskId>,
+    awaiting_memory: Option<TaskId>,
     staged: Vec<TaskId>,
     lanes: [Lane; LANES],
     /// Prefetching has looked at the tasks before this one.
@@ -191,7 +191,7 @@ impl<'a> Engine<'a> {
         let is_last = self.present > 1 && self.computing + 1 == self.present;
         let is_busy = |pipeline: &Pipeline| {
             let is_running = pipeline.lanes.iter().any(|lane| !lane.running.is_empty());
-            is_running || pipeline.awaiting_room.is_some() || !pipeline.staged.is_empty()
+            is_running || pipeline.awaiting_memory.is_some() || !pipeline.staged.is_empty()
         };
         if is_last && self.pipelines.iter().any(is_busy) { None } else { self.compute(core) }
     }
@@ -261,12 +261,12 @@ impl<'a> Engine<'a> {
         let window = if policy.uses_time_models() { CHOSEN_WINDOW } else { SHARED_WINDOW };
         for (device, pipeline) in self.pipelines.iter_mut().enumerate() {
             while pipeline.staged.len() < window {
-                let waiting = pipeline.awaiting_room.take();
+                let waiting = pipeline.awaiting_memory.take();
                 let Some(task) = waiting.or_else(|| self.scheduler.pop(self.setup.cores + device)) else {
                     break;
                 };
                 if !coherence.pin(device, task) {
-                    pipeline.awaiting_room = Some(task);
+                    pipeline.awaiting_memory = Some(task);
                     break;
                 }
                 let is_ahead =

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use super::coherence::{Chunk, Direction};
 use super::engine::{Engine, Launch, Work};
-use super::homecoming::Landing;
 use super::simulate::assign;
+use super::write_back::WriteBackBuffer;
 use super::{Access, Activity, Assignment, Graph, Report, Scheduler, Setup, Span, TaskId, Track, Unit};
 use crate::context::Ctx;
 use crate::device::{Body, Breakdown, Buffer, Device, Fault, Fence, LANES, Loan, Rect, Tile, Window, lock, spin_lock};
@@ -104,7 +104,7 @@ fn with_devices(
     body: TaskBody,
 ) -> Option<(Report, Vec<bool>, Vec<TaskId>)> {
     let units: Vec<_> = Some(accelerators).filter(|all| !all.is_empty())?.iter().map(Accelerator::unit).collect();
-    let Landing { pieces, piece_bytes } = Landing::for_graph(graph, &units, setup.cores);
+    let WriteBackBuffer { pieces, piece_bytes } = WriteBackBuffer::for_graph(graph, &units, setup.cores);
     let mut landing = scratch::<u8>(pieces * piece_bytes)?;
     let run = Run {
         graph,

@@ -11,7 +11,6 @@ mod dependencies;
 mod engine;
 mod execute;
 mod graph;
-mod homecoming;
 mod placement;
 mod queue;
 mod report;
@@ -20,14 +19,16 @@ mod simulate;
 #[cfg(test)]
 mod tests;
 pub mod trace;
+mod write_back;
 
 use std::sync::atomic as sync;
 
-pub use dependencies::{Access, DatumId, Dependencies, Mode, TaskGraph, TaskId};
+pub(crate) use dependencies::{Access, DatumId, Dependencies, Mode, TaskGraph, TaskId};
 pub use execute::{Accelerator, Devices, execute};
-pub use graph::{Graph, Operand};
+pub use graph::Graph;
+pub(crate) use graph::Operand;
 pub use report::{Activity, Report, Span, Track};
-pub use scheduler::{Scheduler, Worker};
+pub(crate) use scheduler::Scheduler;
 pub use simulate::simulate;
 
 use crate::tuning::{GpuModel, Policy, Processor};

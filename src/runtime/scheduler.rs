@@ -176,8 +176,7 @@ impl<'a, Graph: TaskGraph> Scheduler<'a, Graph> {
 
 /// A number in [0, 1) that looks random, and is the same on every run.
 pub fn roll(task: TaskId) -> f64 {
-    let mixed = (task as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 11) as f64 / (1u64 << 53) as f64
+    fastrand::Rng::with_seed(task as u64).f64()
 }
 
 /// A core's stay. If it ends in a panic, the others must not wait for ever for its task.

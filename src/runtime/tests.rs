@@ -138,7 +138,7 @@ proptest! {
         slots in prop::collection::vec(3..14usize, 0..4),
     ) {
         let grid = grid(rows, data);
-        let graph = random_graph(&mut Random(seed), &grid, tasks);
+        let graph = random_graph(&mut Random::new(seed), &grid, tasks);
         let (expected, breakdown) = with_tiles(&grid, |tiles| run_in_order(&graph, tiles));
         let devices = accelerators(&graph, &slots, None);
         let (values, report) = with_tiles(&grid, |tiles| run(&graph, tiles, policy, cores, devices));
@@ -157,7 +157,7 @@ proptest! {
 
 #[test]
 fn a_fault_never_changes_the_result() {
-    let (mut random, mut recovered) = (Random(1), 0);
+    let (mut random, mut recovered) = (Random::new(1), 0);
     for _ in 0..1000 {
         let grid = grid(random.pick(&[2, 2, 2, 2, TALL]), 2 + random.below(8));
         let graph = random_graph(&mut random, &grid, 30);
@@ -174,21 +174,21 @@ fn a_fault_never_changes_the_result() {
 
 #[test]
 fn a_result_that_follows_a_lost_download_is_not_committed() {
-    let mut homecoming = homecoming::Homecoming::new(homecoming::Landing { pieces: 4, piece_bytes: 1 });
-    (0..3).for_each(|datum| homecoming.push(0, datum, datum, 1 + datum % 2, true));
+    let mut write_back = write_back::WriteBack::new(write_back::WriteBackBuffer { pieces: 4, piece_bytes: 1 });
+    (0..3).for_each(|datum| write_back.push(0, datum, datum, 1 + datum % 2, true));
     assert_eq!(
-        std::iter::from_fn(|| homecoming.next_download().map(|step| step.0.datum)).collect::<Vec<_>>(),
+        std::iter::from_fn(|| write_back.next_download().map(|step| step.0.datum)).collect::<Vec<_>>(),
         [0, 1, 1, 2]
     );
     [(2, false), (1, false), (1, true)]
         .into_iter()
-        .for_each(|(datum, has_failed)| homecoming.downloaded(datum, has_failed));
-    assert!(homecoming.next_commit().is_none() && !homecoming.is_settled());
-    homecoming.downloaded(0, false);
-    let piece = homecoming.next_commit().filter(|step| step.0.datum == 0).unwrap().2;
-    homecoming.committed(0, piece);
-    assert_eq!(homecoming.pop_finished().map(|download| download.datum), Some(0));
-    assert!(homecoming.next_commit().is_none() && homecoming.pop_finished().is_none() && homecoming.is_settled());
+        .for_each(|(datum, has_failed)| write_back.downloaded(datum, has_failed));
+    assert!(write_back.next_commit().is_none() && !write_back.is_settled());
+    write_back.downloaded(0, false);
+    let piece = write_back.next_commit().filter(|step| step.0.datum == 0).unwrap().2;
+    write_back.committed(0, piece);
+    assert_eq!(write_back.pop_finished().map(|download| download.datum), Some(0));
+    assert!(write_back.next_commit().is_none() && write_back.pop_finished().is_none() && write_back.is_settled());
 }
 
 #[test]
@@ -245,7 +245,7 @@ fn time_models_share_work_by_speed_and_the_data_aware_ones_avoid_a_slow_link() {
 #[should_panic(expected = "panicked")]
 fn a_panic_in_a_task_reaches_the_caller() {
     let grid = grid(1, 4);
-    let graph = random_graph(&mut Random(0), &grid, 20);
+    let graph = random_graph(&mut Random::new(0), &grid, 20);
     let setup = Setup { policy: Policy::Eager, cores: 3, core_model: &Processor::typical_core(), record_spans: false };
     let _ = with_tiles(&grid, |tiles| {
         execute(contexts()[0].ctx(), &graph, tiles, setup, Devices::default(), &|_, _| panic!("panicked"))
@@ -255,7 +255,7 @@ fn a_panic_in_a_task_reaches_the_caller() {
 #[test]
 fn a_trace_is_complete_json_after_each_call() {
     let (grid, file) = (grid(2, 5), tempfile::NamedTempFile::new().unwrap());
-    let graph = random_graph(&mut Random(3), &grid, 20);
+    let graph = random_graph(&mut Random::new(3), &grid, 20);
     let (_, report) = with_tiles(&grid, |tiles| run(&graph, tiles, Policy::Ws, 2, accelerators(&graph, &[4], None)));
     let mut trace = trace::Trace::create(file.path()).unwrap();
     for calls in 1..=2 {

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use crate::context::Ctx;
 use crate::kernel::Isa;
+use crate::matrix::noise;
 use crate::matrix::{Precision, Real, VecRef};
 
 /// The rows in a piece.
@@ -94,12 +95,4 @@ pub fn fill_with_noise<T: Real>(ctx: Ctx, x: &mut [T], seed: u64) {
     sweep(ctx.for_bytes(4 * size_of_val(x)), x.len(), [x], &mut [], &|rows, [x], _| {
         x.iter_mut().zip(rows).for_each(|(x, row)| *x = T::from_f64(noise(seed << 32 ^ row as u64)));
     });
-}
-
-/// A number in [-1, 1) from SplitMix64's mixing function.
-pub(super) fn noise(key: u64) -> f64 {
-    let mixed = key.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mixed = (mixed ^ (mixed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    (mixed as i64 >> 11) as f64 / (1u64 << 52) as f64
 }

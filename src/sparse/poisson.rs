@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::pass::noise;
 use super::{Csr, Error};
 use crate::context::Ctx;
+use crate::matrix::noise;
 use crate::matrix::{Real, Scalar};
 
 /// The longest side whose cube has no more rows than a matrix may.

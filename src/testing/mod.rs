@@ -4,6 +4,9 @@ mod wild_databases;
 
 use std::sync::LazyLock;
 
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+
 use crate::context::Context;
 use crate::kernel::Isa;
 use crate::machine::Topology;
@@ -53,15 +56,16 @@ pub fn as_if_no_worker_came<R: Send + Sync>(ctx: crate::context::Ctx, work: impl
     result.into_inner().expect("the caller is a member")
 }
 
-/// A seeded stream of numbers (SplitMix64).
-pub struct Random(pub u64);
+/// A seeded stream of numbers.
+pub struct Random(SplitMix64);
 
 impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(SplitMix64::seed_from_u64(seed))
+    }
+
     fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ (mixed >> 31)
+        self.0.next_u64()
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
@@ -158,14 +162,30 @@ pub fn product<T: Scalar>(a: MatRef<T>, b: MatRef<T>) -> Matrix<T> {
     Matrix::from_fn(a.rows(), b.cols(), |i, j| (0..a.cols()).fold(T::ZERO, |sum, l| sum + a.get(i, l) * b.get(l, j)))
 }
 
+/// How much smaller than its terms a whole result may be, by chance.
+const CANCELLATION: f64 = 256.0;
+
 /// Asserts that each entry is within `terms` rounding errors of the expected one, or that both are NaN.
+///
+/// Sums cancel, so an entry below 1 may have the errors of larger terms. How large follows from the largest entry, so
+/// that a result of tiny values is held to a tiny bound.
 #[track_caller]
 pub fn assert_close<T: Scalar>(got: MatRef<T>, expected: MatRef<T>, terms: usize, what: impl std::fmt::Debug) {
     assert_eq!((got.rows(), got.cols()), (expected.rows(), expected.cols()), "{what:?}");
+    let sizes = (0..got.cols()).flat_map(|j| (0..got.rows()).map(move |i| expected.get(i, j).abs1()));
+    let largest = sizes.filter(|size| *size <= T::Real::MAX).fold(T::Real::ZERO, Real::max);
+    let least_scale = (largest * T::Real::from_f64(CANCELLATION)).min(T::Real::ONE);
     for (i, j) in (0..got.cols()).flat_map(|j| (0..got.rows()).map(move |i| (i, j))) {
         let (got, expected) = (got.get(i, j), expected.get(i, j));
-        let bound = T::Real::from_f64(2.0 * (terms + 4) as f64) * T::Real::EPSILON * expected.abs1().max(T::Real::ONE);
+        let bound = T::Real::from_f64(2.0 * (terms + 4) as f64) * T::Real::EPSILON * expected.abs1().max(least_scale);
         let agree = (got - expected).abs1() <= bound || (got.is_nan() && expected.is_nan());
         assert!(agree, "{:?} {what:?}: ({i}, {j}) is {got:?}, not {expected:?}", T::PRECISION);
     }
+}
+
+#[test]
+#[should_panic(expected = "is 2e-30, not 1e-30")]
+fn tiny_values_that_differ_are_not_close() {
+    let [got, expected] = [2e-30, 1e-30].map(|value| Matrix::from_fn(1, 1, |_, _| value));
+    assert_close::<f64>(got.as_ref(), expected.as_ref(), 1000, "tiny");
 }

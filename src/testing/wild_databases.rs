@@ -10,7 +10,7 @@ use crate::matrix::{C32, Matrix, Real, Scalar, Side, Symmetry, Uplo};
 use crate::tuning::{Database, Panelled, PanelledName, Parameters, Policy, Profile, Routine, RoutineName, Thresholds};
 
 fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
-    let mut choices = Random(random.below(1 << 30) as u64);
+    let mut choices = Random::new(random.below(1 << 30) as u64);
     let mut number = || random.pick(&[1, 2, 3, 7, 30, 1000, 1 << 20, u32::MAX]);
     let mut text = String::from("format = 2\n[[machine]]\ncpu = 'any'\n");
     for key in serde_json::to_value(Thresholds::default()).unwrap().as_object().unwrap().keys() {
@@ -51,7 +51,7 @@ fn wild_database<T: Scalar>(random: &mut Random, route: &str) -> Database {
 
 /// The results of each routine on the same seeded input.
 fn results<T: Scalar>(context: &Context, seed: u64, largest: usize) -> [Matrix<T>; 7] {
-    let (ctx, mut random) = (context.ctx(), Random(seed));
+    let (ctx, mut random) = (context.ctx(), Random::new(seed));
     let (m, n) = (1 + random.below(largest), 1 + random.below(largest));
     let (a, square) = (random.matrix::<T>(m, n), random.dominant::<T>(m));
     let [mut c, mut x, mut reflectors] = [(); 3].map(|()| a.clone());
@@ -94,7 +94,7 @@ fn has_raised_a_flag() -> bool {
 fn check<T: Scalar>(seeds: std::ops::Range<u64>) {
     let plain = Context::new(Isa::best(), Profile::derived(Topology::MODEST), 1);
     for seed in seeds {
-        let mut random = Random(seed);
+        let mut random = Random::new(seed);
         // With tiles of 1, a small matrix is already a large graph.
         let (route, largest) = random.pick(&[("", 110), ("route = 'multicore'", 110), ("route = 'tasks'", 20)]);
         let profile = Profile::new(Topology::MODEST, &wild_database::<T>(&mut random, route).machine[0]);

@@ -19,7 +19,7 @@ fn run(trial: Trial, context: &Context, precision: Precision, variant: usize) ->
 
 #[test]
 fn every_variant_agrees_with_the_cores_and_repeats_its_bits() {
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     for (trial, precision) in
         Trial::ALL.into_iter().flat_map(|trial| Precision::ALL.map(|precision| (trial, precision)))
     {
@@ -41,7 +41,7 @@ fn every_variant_agrees_with_the_cores_and_repeats_its_bits() {
 
 #[test]
 fn a_fault_of_any_kind_at_any_point_changes_no_answer() {
-    let mut random = Random(2);
+    let mut random = Random::new(2);
     for (trial, stage) in
         Trial::ALL.into_iter().flat_map(|trial| ["launch", "kernel", "upload", "download"].map(|stage| (trial, stage)))
     {

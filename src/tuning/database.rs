@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -184,29 +185,23 @@ pub(super) fn read_text(path: &Path) -> Result<String, DatabaseError> {
     // Without `O_NONBLOCK`, opening a named pipe would hang the host program.
     let file = std::fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
     let mut bytes = Vec::new();
-    file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .utf8_passthru(true)
+        .build(file)
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(DatabaseError::Oversized);
     }
-    Ok(decode(&bytes))
+    // Keys and values are ASCII, so a legacy encoding can only affect comments.
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 pub(super) fn damaged(text: &str, error: &toml::de::Error) -> DatabaseError {
     let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
     let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
     DatabaseError::Damaged(format!("line {line}: {}", error.message().replace(char::is_control, " ")))
-}
-
-/// Text as editors save it. Keys and values are ASCII, so a legacy encoding can only affect comments.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
 }
 
 #[cfg(test)]

@@ -196,7 +196,7 @@ mod tests {
 
     #[test]
     fn pieces_hold_each_wanted_element_once_and_start_on_granules() {
-        let mut random = Random(5);
+        let mut random = Random::new(5);
         for _ in 0..300 {
             let (part, size) = (random.pick(&PARTS)(), [(); 2].map(|()| 1 + random.below(150)));
             let count = 1 + random.below(130);

@@ -48,11 +48,12 @@ pub fn partition(problem: Problem, plan: &Plan, profile: &Profile) -> Partition 
     let (Problem { shape, scalar_bytes, .. }, granules) = (problem, granules(problem, profile));
     let accumulators = MAX_ACCUMULATOR_BYTES / scalar_bytes / shape[0].saturating_mul(shape[1]).max(1);
     if let Some(wanted) = plan.blocks {
-        let (mut counts, mut room) = ([1; 3], MAX_BLOCKS);
+        let (mut counts, mut workspace) = ([1; 3], MAX_BLOCKS);
         for axis in [1, 0, 2] {
-            let most = (shape[axis] / granules[axis]).min(if axis == 2 { accumulators.min(room) } else { room });
+            let most =
+                (shape[axis] / granules[axis]).min(if axis == 2 { accumulators.min(workspace) } else { workspace });
             counts[axis] = wanted[axis].min(most).max(1);
-            room /= counts[axis];
+            workspace /= counts[axis];
         }
         return Partition { counts, threads: plan.threads.min(counts.iter().product()), shape, granules };
     }
@@ -222,7 +223,7 @@ mod tests {
 
     #[test]
     fn blocks_tile_the_product_without_splitting_a_cache_line() {
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for _ in 0..500 {
             let shape = [(); 3].map(|()| {
                 let bound = random.pick(&[10, 300, 30_000, 1 << 31]);

@@ -234,7 +234,7 @@ mod tests {
 
     #[test]
     fn no_number_of_cores_beats_the_chosen_one() {
-        let (mut random, profile) = (Random(3), profile(""));
+        let (mut random, profile) = (Random::new(3), profile(""));
         for _ in 0..300 {
             let core_us = random.pick(&[0.0, 0.3, 10.0, 1e4]);
             let scaling =

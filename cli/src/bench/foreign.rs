@@ -50,7 +50,7 @@ pub struct Call {
     pristine: Vec<Buffer>,
     live: Vec<Buffer>,
     live_addresses: Vec<*mut u8>,
-    /// Scalars and spare room.
+    /// Scalars and spare space.
     extras: Vec<Buffer>,
     integers: Vec<i32>,
     pivots: Vec<i32>,
@@ -101,9 +101,9 @@ impl Call {
                 Argument::Int(value) => pieces.push(Integer(value as i32)),
                 Argument::Value(value) => pieces.push(Address(ptr::without_provenance_mut(value))),
                 Argument::Spare(count) => {
-                    let mut room = Buffer::zeroed(Precision::Double, count);
-                    pieces.push(Address(room.address()));
-                    self.extras.push(room);
+                    let mut arrays = Buffer::zeroed(Precision::Double, count);
+                    pieces.push(Address(arrays.address()));
+                    self.extras.push(arrays);
                 }
                 Argument::Scalar(value) => {
                     let mut scalar = Buffer::zeroed(self.problem.precision, 1);

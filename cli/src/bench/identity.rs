@@ -6,7 +6,7 @@ use std::ops::{Add, Mul};
 use num_complex::Complex64;
 
 use super::buffer::Buffer;
-use super::problem::Operand;
+use super::operand::Operand;
 
 /// A computed number, with the sum of the squares of the terms that went into it. Cancellation
 /// shrinks the first but not the second, which therefore tells how much rounding to expect.

@@ -5,8 +5,10 @@
 //! library runs it through `foreign`; `race` gives the workers turns; `report`, `scaling` and `plot` show it.
 
 mod buffer;
+mod case;
 mod foreign;
 mod identity;
+mod operand;
 mod plan;
 pub mod plot;
 mod problem;
@@ -22,10 +24,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use tenon_cli::files::{check_replaceable, replace};
+use tenon_command::files::{check_replaceable, replace};
 
 use plan::Selection;
-use race::{Contestant, Race};
+use race::{Competitor, Race};
 use report::{Report, Table};
 use tenon_cli::library;
 
@@ -37,7 +39,7 @@ pub struct Arguments {
 
     /// Another BLAS library, as a path or a name that the loader finds; may be repeated
     #[arg(short, long, value_name = "[LABEL=]LIBRARY")]
-    against: Vec<Contestant>,
+    against: Vec<Competitor>,
 
     /// Turns that each library gets in each case; the median is reported
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
@@ -59,15 +61,15 @@ pub struct Arguments {
 /// Fails if any library gave a wrong answer or crashed.
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let cases = arguments.selection.cases()?;
-    let mut contestants = vec![Contestant { label: "Tenon".into(), library: library::locate()? }];
-    contestants.extend_from_slice(&arguments.against);
-    let labels: Vec<String> = contestants.iter().map(|each| each.label.clone()).collect();
+    let mut competitors = vec![Competitor { label: "Tenon".into(), library: library::locate()? }];
+    competitors.extend_from_slice(&arguments.against);
+    let labels: Vec<String> = competitors.iter().map(|each| each.label.clone()).collect();
     for (index, label) in labels.iter().enumerate() {
         let is_new = !labels[..index].contains(label);
         ensure!(is_new, "two libraries are called {label}; tell them apart with LABEL=LIBRARY");
     }
     let turn = Duration::from_millis(arguments.turn.into());
-    let mut race = Race::start(contestants, cases[0].threads, arguments.rounds.into(), turn)?;
+    let mut race = Race::start(competitors, cases[0].threads, arguments.rounds.into(), turn)?;
     // Better to learn of a bad path now than after the measurements.
     for file in [&arguments.json, &arguments.svg].into_iter().flatten() {
         check_replaceable(file)?;

@@ -1,13 +1,13 @@
 //! Turns the user's choice of routines, sizes and settings into a list of cases.
 
-use std::fmt;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 use std::thread;
 
-use anyhow::{Context, Error, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Error, Result, bail, ensure};
 
+use super::case::Case;
+use super::case::{LeadingDimension, dimension};
 use super::routines::Routine;
 
 const MOST_CASES: usize = 100_000;
@@ -47,19 +47,6 @@ pub struct Selection {
     /// Show speed against thread count; the defaults become size 4000, and 1, 2, 4, ... threads up to all CPUs
     #[arg(long)]
     pub scaling: bool,
-}
-
-/// One measurement to make. A dimension that the routine lacks is 0.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Case {
-    pub routine: String,
-    pub variant: String,
-    pub size: usize,
-    pub m: usize,
-    pub n: usize,
-    pub k: usize,
-    pub ld: LeadingDimension,
-    pub threads: usize,
 }
 
 impl Selection {
@@ -113,33 +100,9 @@ impl Selection {
     }
 }
 
-impl Case {
-    /// The routine and its variant, such as `dgemm NT`.
-    pub fn title(&self) -> String {
-        format!("{} {}", self.routine, self.variant).trim_end().to_owned()
-    }
-
-    /// Such as `, ld +2`, or nothing if the leading dimension is the row count.
-    pub fn ld_remark(&self) -> String {
-        if self.ld == LeadingDimension::TIGHT { String::new() } else { format!(", ld {}", self.ld) }
-    }
-
-    /// The dimensions that the routine has, such as `100x20x30`.
-    pub fn shape(&self) -> String {
-        let used = [self.m, self.n, self.k].into_iter().filter(|&extent| extent > 0);
-        used.map(|extent| extent.to_string()).collect::<Vec<_>>().join("x")
-    }
-}
-
 fn doublings_up_to(most: NonZeroUsize) -> Vec<NonZeroUsize> {
     let powers = (0..usize::BITS).filter_map(|power| NonZeroUsize::new(1 << power));
     powers.take_while(|&count| count < most).chain([most]).collect()
-}
-
-fn dimension(text: &str) -> Result<usize> {
-    let value = text.trim().parse::<i32>().ok().filter(|&value| value > 0);
-    let value = value.with_context(|| format!("`{text}` is not a whole number from 1 to {}", i32::MAX))?;
-    Ok(value as usize)
 }
 
 #[derive(Clone, Debug)]
@@ -165,45 +128,6 @@ impl FromStr for Sizes {
         let sizes: Vec<usize> = sizes.take(MOST_CASES + 1).collect();
         ensure!(sizes.len() <= MOST_CASES, "the range holds more than {MOST_CASES} sizes");
         Ok(Self(sizes))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LeadingDimension {
-    Padding(usize),
-    AtLeast(usize),
-}
-
-impl LeadingDimension {
-    pub const TIGHT: Self = Self::Padding(0);
-
-    pub fn for_rows(self, rows: usize) -> usize {
-        match self {
-            Self::Padding(padding) => rows + padding,
-            Self::AtLeast(least) => rows.max(least),
-        }
-    }
-}
-
-impl FromStr for LeadingDimension {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.strip_prefix('+') {
-            Some("0") => Ok(Self::TIGHT),
-            Some(padding) => dimension(padding).map(Self::Padding),
-            None => dimension(text).map(Self::AtLeast),
-        }
-    }
-}
-
-impl fmt::Display for LeadingDimension {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Padding(padding) => formatter.pad(&format!("+{padding}")),
-            Self::AtLeast(least) => least.fmt(formatter),
-        }
     }
 }
 

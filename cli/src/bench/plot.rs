@@ -4,7 +4,7 @@ use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::plan::Case;
+use super::case::Case;
 use super::report::{Entry, Row};
 use super::scaling::Series;
 

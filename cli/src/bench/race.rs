@@ -11,22 +11,23 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::plan::Case;
-use super::report::{Entry, Outcome, Row, median};
+use super::case::Case;
+use super::report::{Entry, Outcome, Row};
 use super::routines::Routine;
 use super::worker::{Reply, Request};
+use tenon_command::median;
 
 /// The threshold of LAPACK's own tests.
 const LARGEST_RIGHT_RESIDUAL: f64 = 30.0;
 const THREAD_VARIABLE_PREFIXES: [&str; 5] = ["TENON", "MKL", "OPENBLAS", "BLIS", "OMP"];
 
 #[derive(Clone)]
-pub struct Contestant {
+pub struct Competitor {
     pub label: String,
     pub library: PathBuf,
 }
 
-impl FromStr for Contestant {
+impl FromStr for Competitor {
     type Err = Infallible;
 
     fn from_str(text: &str) -> Result<Self, Infallible> {
@@ -98,7 +99,7 @@ impl Drop for Worker {
 }
 
 pub struct Race {
-    contestants: Vec<Contestant>,
+    competitors: Vec<Competitor>,
     /// `None` after a crash; the next case starts a new process.
     workers: Vec<Option<Worker>>,
     rounds: usize,
@@ -107,13 +108,13 @@ pub struct Race {
 
 impl Race {
     /// Fails at once if a library cannot be loaded.
-    pub fn start(contestants: Vec<Contestant>, threads: usize, rounds: usize, turn: Duration) -> Result<Self> {
-        let workers = contestants.iter().map(|each| Worker::start(&each.library, threads).map(Some));
-        Ok(Self { workers: workers.collect::<Result<_>>()?, contestants, rounds, turn })
+    pub fn start(competitors: Vec<Competitor>, threads: usize, rounds: usize, turn: Duration) -> Result<Self> {
+        let workers = competitors.iter().map(|each| Worker::start(&each.library, threads).map(Some));
+        Ok(Self { workers: workers.collect::<Result<_>>()?, competitors, rounds, turn })
     }
 
     pub fn run(&mut self, case: Case) -> Result<Row> {
-        let count = self.contestants.len();
+        let count = self.competitors.len();
         let checks: Vec<_> = (0..count).map(|index| self.check(index, &case)).collect::<Result<_>>()?;
         let mut times = vec![Vec::new(); count];
         for round in 0..self.rounds {
@@ -127,16 +128,16 @@ impl Race {
             }
         }
         let flops = Routine::named(&case.routine)?.problem(&case).flops;
-        let entries = self.contestants.iter().zip(checks).zip(times).map(|((contestant, check), mut times)| {
+        let entries = self.competitors.iter().zip(checks).zip(times).map(|((competitor, check), times)| {
             let outcome = match check {
                 Err(outcome) => outcome,
                 Ok(_) if times.len() < self.rounds => Outcome::Crashed,
                 Ok(residual) => {
-                    let seconds = median(&mut times);
+                    let seconds = median(times);
                     Outcome::Right { seconds, gflops: flops / seconds / 1e9, residual }
                 }
             };
-            Entry { library: contestant.label.clone(), outcome }
+            Entry { library: competitor.label.clone(), outcome }
         });
         Ok(Row { libraries: entries.collect(), case })
     }
@@ -144,7 +145,7 @@ impl Race {
     /// The residual of a right answer, or the reason not to time this library.
     fn check(&mut self, index: usize, case: &Case) -> Result<Result<f64, Outcome>> {
         if self.workers[index].as_ref().is_none_or(|worker| worker.threads != case.threads) {
-            self.workers[index] = Some(Worker::start(&self.contestants[index].library, case.threads)?);
+            self.workers[index] = Some(Worker::start(&self.competitors[index].library, case.threads)?);
         }
         Ok(match self.ask(index, &Request::Check(case.clone())) {
             Some(Reply::Residual(residual)) if residual <= LARGEST_RIGHT_RESIDUAL => Ok(residual),

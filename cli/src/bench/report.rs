@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::plan::Case;
+use super::case::Case;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -127,16 +127,10 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Of at least one value.
-pub fn median(values: &mut [f64]) -> f64 {
-    values.sort_by(f64::total_cmp);
-    f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bench::plan::LeadingDimension;
+    use crate::bench::case::LeadingDimension;
 
     fn row(size: usize, speeds: &[Option<f64>]) -> Row {
         let (routine, variant, ld) = ("dpotrf".into(), "L".into(), LeadingDimension::TIGHT);
@@ -156,11 +150,5 @@ mod tests {
         let summary = report.summary();
         assert!(summary.contains("geometric mean 2.00, lowest 0.50 (dpotrf L at 20)"), "{summary}");
         assert!(summary.contains("Wrong answers or crashes: 1."), "{summary}");
-    }
-
-    #[test]
-    fn medians_of_odd_and_even_counts() {
-        assert_eq!(median(&mut [9.0, 1.0, 2.0]), 2.0);
-        assert_eq!(median(&mut [9.0, 1.0, 2.0, 4.0]), 3.0);
     }
 }

@@ -1,6 +1,6 @@
 //! The results by thread count: one series for each routine, shape and leading dimension.
 
-use super::plan::Case;
+use super::case::Case;
 use super::report::Row;
 
 /// One call on each number of threads, the fewest first.
@@ -49,7 +49,7 @@ pub fn summary(rows: &[Row]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bench::plan::LeadingDimension;
+    use crate::bench::case::LeadingDimension;
     use crate::bench::report::{Entry, Outcome};
 
     fn row((size, threads, gflops): (usize, usize, f64)) -> Row {

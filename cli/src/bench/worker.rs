@@ -11,10 +11,10 @@ use anyhow::{Context, Result};
 use rustix::process::{Signal, set_parent_process_death_signal};
 use serde::{Deserialize, Serialize};
 
+use super::case::Case;
 use super::foreign::{Call, Library};
-use super::plan::Case;
-use super::report::median;
 use super::routines::Routine;
+use tenon_command::median;
 
 /// Long enough to make the clock's own cost vanish, short enough to fit between interruptions.
 const BATCH: Duration = Duration::from_micros(500);
@@ -77,9 +77,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 /// Seconds per call, not counting the copies that put destroyed inputs back.
 fn time(call: &mut Call, turn: Duration) -> f64 {
     if !call.destroys_input() {
-        return median(&mut batch_times(turn, || call.repeat()));
+        return median(batch_times(turn, || call.repeat()));
     }
-    let gross = median(&mut batch_times(turn, || {
+    let gross = median(batch_times(turn, || {
         call.restore();
         call.repeat();
     }));

@@ -13,7 +13,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tenon_cli::files::{cannot_write, replace};
+use tenon_command::files::{cannot_write, replace};
 
 use super::{StandIns, is_mkl_library, names_in};
 use crate::binary::Binary;

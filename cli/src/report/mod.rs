@@ -11,9 +11,9 @@ use anyhow::Result;
 use tenon::tuning::{Database, FORMAT, Machine, Scaling, Source};
 
 use self::figures::{escape, figure, heat_map, largest, model_chart};
-use crate::tune::lab::median;
 use crate::tune::notes::{BlockSpeeds, Comparison, Notes, PartitionMap, Timing};
-use crate::tune::{Host, open_lab, store};
+use crate::tune::{Host, new_benchmarker, store};
+use tenon_command::median;
 
 const AXES: [&str; 3] = ["m", "n", "k"];
 const BAR_PIXELS: f64 = 130.0;
@@ -32,11 +32,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let host = open_lab(arguments.platform.as_deref())?.host;
+    let host = new_benchmarker(arguments.platform.as_deref())?.host;
     let (machine, source) = store::profile_of(&host, arguments.db.as_deref())?;
     let notes = if let Source::File(path) = &source { store::read_notes(path, &host) } else { Notes::default() };
     let path = &arguments.output;
-    tenon_cli::files::replace(path, &page(&host, &machine, &source, &notes)?)?;
+    tenon_command::files::replace(path, &page(&host, &machine, &source, &notes)?)?;
     let hint = if notes.comparisons.is_empty() {
         ", but `tenon tune --quick` must run to its end for all the pictures"
     } else {

@@ -45,9 +45,9 @@ pub fn preloadable(original: &Path) -> Result<PathBuf> {
         })
 }
 
-/// The loader splits its list at spaces and colons, and expands `$LIB` and the like.
+/// The loader splits its list at spaces and colons, libblastrampoline at semicolons, and the loader expands `$LIB` and the like.
 fn is_plain(path: &Path) -> bool {
-    !path.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte))
+    !path.as_os_str().as_bytes().iter().any(|byte| b" :;$".contains(byte))
 }
 
 fn link_folders() -> impl Iterator<Item = PathBuf> {

@@ -1,5 +1,6 @@
 //! The table of what ran.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
@@ -55,7 +56,7 @@ impl Summary {
         let mut rows = BTreeMap::<String, Row>::new();
         totals.iter().for_each(|total| rows.entry(total.site.name.clone()).or_default().add(total));
         let mut rows = Vec::from_iter(rows);
-        rows.sort_by(|a, b| b.1.time.cmp(&a.1.time));
+        rows.sort_by_key(|(_, row)| Reverse(row.time));
         Self { rows, elapsed, with_own_blas }
     }
 

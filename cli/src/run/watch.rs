@@ -13,11 +13,11 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use tenon::context::tally::{self, Detail, Tally};
 use tenon::machine::Topology;
-use tenon_cli::files::{check_replaceable, replace};
+use tenon_command::files::{check_replaceable, replace};
 
 use super::own_blas::with_own_blas;
 use super::summary::Summary;
-use crate::workload::Workload;
+use crate::tune::workload::Workload;
 
 /// The inner error says that the program could not be started.
 pub fn run(mut command: Command, library: &Path, record: Option<&Path>) -> Result<io::Result<ExitCode>> {

@@ -15,7 +15,7 @@ use tenon::machine::Topology;
 use tenon::runtime::trace::Trace;
 use tenon::runtime::{Report, Setup, Unit, simulate};
 use tenon::tuning::{Card, Load, Platform, Policy, Profile, Routine, RoutineName, Shape};
-use tenon_cli::files::cannot_write;
+use tenon_command::files::cannot_write;
 
 pub use self::local::Local;
 

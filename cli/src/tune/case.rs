@@ -4,7 +4,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
-use tenon::lapack::specimen::Variant;
+use tenon::lapack::test_problem::Variant;
 use tenon::machine::Topology;
 use tenon::matrix::Precision;
 use tenon::tuning::{Entry, Machine, Profile, Route, Routine, RoutineName, Shape, Work};

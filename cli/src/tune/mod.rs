@@ -1,19 +1,20 @@
 //! `tenon tune`: measures this machine, and writes the database that the library looks up.
 
+pub mod benchmarker;
 pub mod case;
 pub mod host;
-pub mod lab;
 pub mod notes;
 pub mod schedule;
 pub mod search;
 mod simulator;
-mod sparse_specimen;
+mod sparse_test_problem;
 pub mod steps;
 pub mod stopwatch;
 pub mod store;
 #[cfg(test)]
 mod tests;
 mod tuner;
+pub mod workload;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
@@ -24,18 +25,18 @@ use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use tenon::tuning::{self, Machine, Routine};
 
+pub use self::benchmarker::Benchmarker;
 pub use self::case::Case;
 pub use self::host::Host;
-pub use self::lab::Lab;
 use self::notes::Progress;
 use self::schedule::Schedule;
 use self::search::Strategy;
 use self::stopwatch::Stopwatch;
 use self::store::Store;
 use self::tuner::Tuner;
+use self::workload::Workload;
 use crate::info::counted;
 use crate::simulate;
-use crate::workload::Workload;
 
 const QUICK_SECONDS: u32 = 60;
 const FULL_SECONDS: u32 = 600;
@@ -66,13 +67,13 @@ pub struct Arguments {
 }
 
 /// This machine, or a simulated platform.
-pub fn open_lab(platform: Option<&str>) -> Result<Lab> {
+pub fn new_benchmarker(platform: Option<&str>) -> Result<Benchmarker> {
     if let Some(name) = platform {
-        return Ok(Lab::simulated(simulate::load(name)?));
+        return Ok(Benchmarker::simulated(simulate::load(name)?));
     }
     let (mut host, overrides) = Host::local();
     host.find_gpus(&overrides.devices);
-    Ok(Lab::new(host, Stopwatch::new()))
+    Ok(Benchmarker::new(host, Stopwatch::new()))
 }
 
 pub fn progress_bar(length: u64) -> Result<ProgressBar> {
@@ -84,8 +85,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let workload = arguments.workload.as_deref().map(Workload::read).transpose()?;
     let path =
         arguments.db.clone().or_else(tuning::own_file).context("HOME is not set, so name a database with --db")?;
-    let lab = open_lab(arguments.platform.as_deref())?;
-    let host = lab.host.clone();
+    let benchmarker = new_benchmarker(arguments.platform.as_deref())?;
+    let host = benchmarker.host.clone();
     let calls = workload.map(|workload| workload.cases(host.threads)).transpose()?;
     let store = Store::lock(&path)?;
     let own = store.read()?.machine(&host.cpu, host.isa.name()).ok().cloned();
@@ -97,7 +98,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let start = own.or_else(|| tuning::built_in(&host.cpu, host.isa.name())).unwrap_or_default();
     let isa = (!host.is_simulated).then(|| host.isa.name().to_owned());
     let machine = Machine { cpu: host.cpu.clone(), isa, note: Some(format!("unfinished: {request}")), ..start };
-    let mut tuner = Tuner { lab, machine, notes, strategy: arguments.search, log: Vec::new() };
+    let mut tuner = Tuner { benchmarker, machine, notes, strategy: arguments.search, log: Vec::new() };
     let mut progress = interrupted.map_or_else(|| tuner.begin(request.clone()), Ok)?;
     let schedule = match &calls {
         Some(cases) => Schedule::for_calls(&host, seconds.into(), progress.core_gflops, cases),
@@ -173,7 +174,7 @@ impl Tuner {
     /// Starts a run with a look at one core's speed, which tells what sizes it can afford.
     fn begin(&mut self, request: String) -> Result<Progress> {
         let case = Case::new(case::double(Routine::Gemm), [240; 3], 1);
-        let core_gflops = case.gflops(self.lab.times(&[case], &[&Machine::default()], 15)?[0]);
+        let core_gflops = case.gflops(self.benchmarker.times(&[case], &[&Machine::default()], 15)?[0]);
         self.notes.starts.clear();
         self.set_baseline();
         Ok(Progress { request, core_gflops, steps_done: 0, steps_skipped: 0, seconds_spent: 0.0 })

@@ -10,7 +10,7 @@ use super::case::double;
 use super::notes::Progress;
 use super::steps::panels::{self, PANEL_ORDERS};
 use super::steps::resources::ladder;
-use super::steps::thresholds::{KNOBS, Knob};
+use super::steps::thresholds::{TUNABLES, Tunable};
 use super::stopwatch::SAMPLE_SECONDS;
 use super::{Case, Host, Tuner};
 
@@ -125,17 +125,18 @@ impl Schedule {
             tuner.notes.timings.clear();
             Ok(())
         });
-        let felt = KNOBS.iter().filter(|knob| threads >= knob.least_threads);
-        let is_searched = |knob: &&Knob| (knob.is_main || !self.is_brief()) && self.affords_all(&knob.basket(threads));
-        let (knobs, others): (Vec<_>, Vec<_>) = felt.partition(is_searched);
-        let others: Vec<_> = others.into_iter().filter(|knob| self.affords_all(&knob.basket(threads))).collect();
+        let felt = TUNABLES.iter().filter(|tunable| threads >= tunable.least_threads);
+        let is_searched =
+            |tunable: &&Tunable| (tunable.is_main || !self.is_brief()) && self.affords_all(&tunable.basket(threads));
+        let (tunables, others): (Vec<_>, Vec<_>) = felt.partition(is_searched);
+        let others: Vec<_> = others.into_iter().filter(|tunable| self.affords_all(&tunable.basket(threads))).collect();
         self.add_vital("the other parameters", &[], 1, move |tuner| {
-            others.iter().try_for_each(|knob| tuner.try_default(knob))
+            others.iter().try_for_each(|tunable| tuner.try_default(tunable))
         });
-        for &knob in &knobs {
+        for &tunable in &tunables {
             // A rarer algorithm gets less time for each of its parameters.
-            self.add(knob.key, &knob.basket(threads), if knob.is_main { 15 } else { 8 }, |tuner| {
-                tuner.tune_threshold(knob)
+            self.add(tunable.key, &tunable.basket(threads), if tunable.is_main { 15 } else { 8 }, |tuner| {
+                tuner.tune_threshold(tunable)
             });
         }
         for (routine, order) in Panelled::ALL.into_iter().flat_map(|routine| PANEL_ORDERS.map(|order| (routine, order)))
@@ -147,9 +148,9 @@ impl Schedule {
             }
         }
         self.add("single-core blocks", &middling(300), 300, Tuner::measure_blocks);
-        for knob in knobs {
-            self.add_vital(knob.key, &knob.basket(threads), if knob.is_main { 4 } else { 1 }, |tuner| {
-                tuner.confirm_threshold(knob)
+        for tunable in tunables {
+            self.add_vital(tunable.key, &tunable.basket(threads), if tunable.is_main { 4 } else { 1 }, |tuner| {
+                tuner.confirm_threshold(tunable)
             });
         }
         self.add_vital("the task kernels", &middling(1500), 10, Tuner::model_kernels);
@@ -367,15 +368,16 @@ impl Schedule {
     pub fn advance(&self, tuner: &mut Tuner, progress: &mut Progress) -> Result<()> {
         let rest = &self.steps[progress.steps_done..];
         let share = rest[0].weight() / rest.iter().map(Step::weight).sum::<f64>();
-        let (allowance, start) = (share * (self.seconds - progress.seconds_spent).max(0.0), tuner.lab.clock.now());
+        let (allowance, start) =
+            (share * (self.seconds - progress.seconds_spent).max(0.0), tuner.benchmarker.clock.now());
         if rest[0].is_vital || rest[0].timings * rest[0].timing_seconds <= 3.0 * allowance {
-            tuner.lab.allow(allowance);
+            tuner.benchmarker.allow(allowance);
             (rest[0].action)(tuner)?;
         } else {
             progress.steps_skipped += 1;
         }
         // An exhaustive search or a pause must not starve the later steps.
-        progress.seconds_spent += (tuner.lab.clock.now() - start).min(3.0 * allowance);
+        progress.seconds_spent += (tuner.benchmarker.clock.now() - start).min(3.0 * allowance);
         progress.steps_done += 1;
         Ok(())
     }

@@ -7,13 +7,13 @@ use tenon::machine::Topology;
 use tenon::runtime::Setup;
 use tenon::tuning::{Card, GpuModel, Machine, Platform, Processor, Route};
 
-use super::lab::{Clock, Lab};
+use super::benchmarker::{Benchmarker, Clock};
 use super::{Case, Host};
 use crate::simulate::{bytes_of, predict};
 
 struct Simulator(Platform);
 
-impl Lab {
+impl Benchmarker {
     pub fn simulated(platform: Platform) -> Self {
         let host = Host {
             cpu: platform.name.clone(),

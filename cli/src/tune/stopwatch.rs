@@ -8,17 +8,18 @@ use perf_event::events::Hardware;
 use tenon::context::Context;
 use tenon::device::{Device, KernelKind, MAX_DEVICES, Selection, cuda};
 use tenon::flow::{Call, Tiling};
-use tenon::lapack::specimen::{Specimen, Variant, specimen};
+use tenon::lapack::test_problem::{TestProblem, Variant, test_problem};
 use tenon::machine::{cpu_name, warn};
 use tenon::matrix::Precision;
 use tenon::tuning::{self, Cost, GpuModel, Machine, Overrides, Processor, Routine, RoutineName, Work};
 use tenon_cli::resident;
 
+use super::benchmarker::Clock;
 use super::case::{double, rounded};
-use super::lab::{Clock, median};
-use super::sparse_specimen::{SparseFactors, SparseProduct};
+use super::sparse_test_problem::{SparseFactors, SparseProduct};
 use super::{Case, Host};
 use crate::simulate::Local;
+use tenon_command::median;
 
 /// Short calls are repeated for this long, and the median is one timing.
 pub const SAMPLE_SECONDS: f64 = 0.002;
@@ -66,43 +67,43 @@ impl Host {
 pub struct Stopwatch {
     start: Instant,
     /// The most recently used last.
-    specimens: Vec<(Case, Box<dyn Specimen>)>,
+    test_problems: Vec<(Case, Box<dyn TestProblem>)>,
 }
 
 impl Stopwatch {
     pub fn new() -> Self {
-        Self { start: Instant::now(), specimens: Vec::new() }
+        Self { start: Instant::now(), test_problems: Vec::new() }
     }
 
-    fn specimen(&mut self, case: &Case) -> Result<&mut dyn Specimen> {
+    fn test_problem(&mut self, case: &Case) -> Result<&mut dyn TestProblem> {
         let is_same = |old: &Case| (old.routine, old.variant, old.shape) == (case.routine, case.variant, case.shape);
-        let found = match self.specimens.iter().position(|(old, _)| is_same(old)) {
-            Some(index) => self.specimens.remove(index).1,
+        let found = match self.test_problems.iter().position(|(old, _)| is_same(old)) {
+            Some(index) => self.test_problems.remove(index).1,
             None => {
-                while self.specimens.iter().map(|(old, _)| old.work().bytes).sum::<f64>() > KEPT_BYTES {
-                    self.specimens.remove(0);
+                while self.test_problems.iter().map(|(old, _)| old.work().bytes).sum::<f64>() > KEPT_BYTES {
+                    self.test_problems.remove(0);
                 }
                 match case.variant {
                     Variant::SparseFactors => SparseFactors::new(case.shape).map(|factors| Box::new(factors) as _),
                     Variant::Sparse => SparseProduct::new(case.shape).map(|product| Box::new(product) as _),
-                    variant => specimen(case.routine, variant, case.shape),
+                    variant => test_problem(case.routine, variant, case.shape),
                 }
                 .with_context(|| format!("there is not enough memory to time {case}"))?
             }
         };
-        self.specimens.push((*case, found));
-        Ok(self.specimens.last_mut().context("it was just added")?.1.as_mut())
+        self.test_problems.push((*case, found));
+        Ok(self.test_problems.last_mut().context("it was just added")?.1.as_mut())
     }
 }
 
 impl Clock for Stopwatch {
     fn time(&mut self, host: &Host, case: &Case, machine: &Machine) -> Result<f64> {
-        let (context, specimen) = (host.context(machine, case), self.specimen(case)?);
+        let (context, test_problem) = (host.context(machine, case), self.test_problem(case)?);
         let (begun, mut times) = (Instant::now(), Vec::new());
         while times.is_empty() || begun.elapsed().as_secs_f64() < SAMPLE_SECONDS {
-            specimen.restore();
+            test_problem.restore();
             let start = Instant::now();
-            specimen.run(context.ctx());
+            test_problem.run(context.ctx());
             times.push(start.elapsed().as_secs_f64().max(1e-9));
         }
         // The first run may have had to wake the workers.
@@ -146,7 +147,7 @@ impl Clock for Stopwatch {
         let speedups = (0..7).map(|_| {
             Ok(self.time(host, &product(Precision::D), machine)? / self.time(host, &product(Precision::S), machine)?)
         });
-        let single_speedup = rounded(median(speedups.collect::<Result<_>>()?));
+        let single_speedup = rounded(median(speedups.collect::<Result<Vec<_>>>()?));
 
         let (context, mut gpus) = (host.context(machine, &product(Precision::D)), Vec::<GpuModel>::new());
         for (index, known) in host.gpus.iter().enumerate() {
@@ -159,10 +160,10 @@ impl Clock for Stopwatch {
 
     fn cache_misses(&mut self, host: &Host, case: &Case, machine: &Machine) -> Option<u64> {
         let mut counter = perf_event::Builder::new().kind(Hardware::CACHE_MISSES).build().ok()?;
-        let (context, specimen) = (host.context(machine, case), self.specimen(case).ok()?);
-        specimen.run(context.ctx());
+        let (context, test_problem) = (host.context(machine, case), self.test_problem(case).ok()?);
+        test_problem.run(context.ctx());
         counter.enable().ok()?;
-        specimen.run(context.ctx());
+        test_problem.run(context.ctx());
         counter.read().ok()
     }
 }

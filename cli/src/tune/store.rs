@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use tenon::machine::{Draft, link_target, warn};
 use tenon::tuning::{self, Database, DatabaseError, FORMAT, MAX_BYTES, Machine, Source};
-use tenon_cli::files::{cannot_write, check_replaceable, replace};
+use tenon_command::files::{cannot_write, check_replaceable, replace};
 
 use super::Host;
 use super::notes::Notes;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use tenon::device::Description;
 use tenon::kernel::Isa;
-use tenon::lapack::specimen::Variant;
+use tenon::lapack::test_problem::Variant;
 use tenon::machine::Topology;
 use tenon::matrix::Precision;
 use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf};
@@ -12,14 +12,14 @@ use tenon::tuning::{
     Routine, RoutineName,
 };
 
+use super::benchmarker::Clock;
 use super::case::{double, key};
-use super::lab::Clock;
 use super::notes::Notes;
 use super::schedule::{MAIN_ROUTINES, Schedule};
 use super::search::Strategy;
-use super::steps::thresholds::KNOBS;
+use super::steps::thresholds::TUNABLES;
 use super::stopwatch::Stopwatch;
-use super::{Case, Host, Lab, Tuner};
+use super::{Benchmarker, Case, Host, Tuner};
 
 const THREADS: usize = 4;
 const BEST_DEPTH: f64 = 512.0;
@@ -75,22 +75,22 @@ impl Clock for MadeUp {
     }
 }
 
-fn lab(truth: Truth, seed: u64) -> Lab {
+fn benchmarker(truth: Truth, seed: u64) -> Benchmarker {
     // The default blocks follow the instruction set, and the made-up machine must be the same everywhere.
     let (cpu, isa, topology) = ("any".into(), Isa::available().last().unwrap(), Topology::MODEST);
     let host = Host { cpu, isa, topology, threads: THREADS, gpus: Vec::new(), is_simulated: false };
-    Lab::new(host, MadeUp { truth, random: fastrand::Rng::with_seed(seed), now: 0.0 })
+    Benchmarker::new(host, MadeUp { truth, random: fastrand::Rng::with_seed(seed), now: 0.0 })
 }
 
 fn tuned(machine: Machine, seed: u64) -> Tuner {
-    tuned_in(lab(true_seconds, seed), machine, 60.0)
+    tuned_in(benchmarker(true_seconds, seed), machine, 60.0)
 }
 
-fn tuned_in(lab: Lab, machine: Machine, seconds: f64) -> Tuner {
+fn tuned_in(benchmarker: Benchmarker, machine: Machine, seconds: f64) -> Tuner {
     let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
-    let mut tuner = Tuner { lab, machine, notes, strategy, log: Vec::new() };
+    let mut tuner = Tuner { benchmarker, machine, notes, strategy, log: Vec::new() };
     let mut progress = tuner.begin(String::new()).unwrap();
-    let schedule = Schedule::general(&tuner.lab.host, seconds, 50.0);
+    let schedule = Schedule::general(&tuner.benchmarker.host, seconds, 50.0);
     while progress.steps_done < schedule.steps.len() {
         schedule.advance(&mut tuner, &mut progress).unwrap();
     }
@@ -104,7 +104,7 @@ fn square(routine: Routine, order: usize) -> Case {
 /// The time with the tuner's choices, over the least that the made-up machine allows.
 fn slowdown(tuner: &Tuner, case: &Case) -> f64 {
     let ideal = |cores: usize| sequential_seconds(case) / cores as f64 + CORE_SECONDS * cores as f64;
-    true_seconds(&tuner.lab.host, case, &tuner.machine) / (1..=THREADS).map(ideal).fold(f64::MAX, f64::min)
+    true_seconds(&tuner.benchmarker.host, case, &tuner.machine) / (1..=THREADS).map(ideal).fold(f64::MAX, f64::min)
 }
 
 /// On sizes that no run trains.
@@ -117,7 +117,7 @@ fn mean_slowdown(tuner: &Tuner) -> f64 {
 fn a_quick_run_finds_the_best_parameters_through_the_noise_in_about_its_time() {
     for seed in 0..10 {
         let mut tuner = tuned(Machine::default(), seed);
-        assert!((40.0..70.0).contains(&tuner.lab.clock.now()), "{}", tuner.lab.clock.now());
+        assert!((40.0..70.0).contains(&tuner.benchmarker.clock.now()), "{}", tuner.benchmarker.clock.now());
         assert!(mean_slowdown(&tuner) < 1.04, "{}\n{}", mean_slowdown(&tuner), tuner.log.join("\n"));
         tuner.machine = Machine::default();
         assert!(mean_slowdown(&tuner) > 1.1, "there must be something to find");
@@ -127,7 +127,7 @@ fn a_quick_run_finds_the_best_parameters_through_the_noise_in_about_its_time() {
 #[test]
 fn a_run_models_the_time_and_the_crossovers() {
     let tuner = tuned(Machine::default(), 1);
-    let cores = |order| tuner.lab.host.plan(&tuner.machine, &square(Potrf, order)).threads;
+    let cores = |order| tuner.benchmarker.host.plan(&tuner.machine, &square(Potrf, order)).threads;
     assert_eq!([cores(140), cores(215), cores(9000)], [1, 2, THREADS]);
     assert!(
         tuner.machine.entry.iter().all(|entry| entry.route != Some(Route::Sequential)),
@@ -165,7 +165,7 @@ fn seconds_with_a_gpu(host: &Host, case: &Case, machine: &Machine) -> f64 {
 
 #[test]
 fn a_run_sends_a_gpu_the_calls_that_it_wins_and_all_larger_ones() {
-    let mut lab = lab(seconds_with_a_gpu, 1);
+    let mut benchmarker = benchmarker(seconds_with_a_gpu, 1);
     let card = Description {
         name: "card".into(),
         capacity_bytes: 0,
@@ -174,10 +174,14 @@ fn a_run_sends_a_gpu_the_calls_that_it_wins_and_all_larger_ones() {
         gflops: 2e3,
         single_speedup: 2.0,
     };
-    lab.host.gpus.push(GpuModel::nominal(&card));
-    let tuner = tuned_in(lab, Machine::default(), 120.0);
+    benchmarker.host.gpus.push(GpuModel::nominal(&card));
+    let tuner = tuned_in(benchmarker, Machine::default(), 120.0);
     let gpus = |precision, routine, shape| {
-        tuner.lab.host.setting_of(&tuner.machine, &Case::new(RoutineName(precision, routine), shape, THREADS)).gpus
+        tuner
+            .benchmarker
+            .host
+            .setting_of(&tuner.machine, &Case::new(RoutineName(precision, routine), shape, THREADS))
+            .gpus
     };
     for routine in MAIN_ROUTINES {
         let by_size = |precision| [200, 2000, 50_000].map(|order| gpus(precision, routine, [order; 3]));
@@ -189,10 +193,13 @@ fn a_run_sends_a_gpu_the_calls_that_it_wins_and_all_larger_ones() {
 
 #[test]
 fn noise_alone_seldom_wins_and_a_real_gain_nearly_always_does() {
-    let mut lab = lab(|host, case, machine| if host.plan(machine, case).threads == 1 { 0.95e-3 } else { 1e-3 }, 1);
+    let mut benchmarker =
+        benchmarker(|host, case, machine| if host.plan(machine, case).threads == 1 { 0.95e-3 } else { 1e-3 }, 1);
     let (case, present) = (square(Gemm, 500), Machine::default());
     let mut wins = |cores| {
-        (0..200).filter(|_| lab.gain(&[case], &case.on_cores(&present, cores), &present).unwrap().is_some()).count()
+        (0..200)
+            .filter(|_| benchmarker.gain(&[case], &case.on_cores(&present, cores), &present).unwrap().is_some())
+            .count()
     };
     let (by_chance, deserved) = (wins(2), wins(1));
     assert!(by_chance <= 10 && deserved >= 180, "{by_chance} and {deserved} of 200");
@@ -201,7 +208,13 @@ fn noise_alone_seldom_wins_and_a_real_gain_nearly_always_does() {
 #[test]
 fn a_change_that_does_not_win_again_is_undone() {
     let (notes, strategy) = (Notes::default(), Strategy::GuidedBothWays);
-    let mut tuner = Tuner { lab: lab(true_seconds, 1), machine: Machine::default(), notes, strategy, log: Vec::new() };
+    let mut tuner = Tuner {
+        benchmarker: benchmarker(true_seconds, 1),
+        machine: Machine::default(),
+        notes,
+        strategy,
+        log: Vec::new(),
+    };
     tuner.machine.parameters.lu.leaf = Some(2);
     tuner.set_baseline();
     let (lucky, sound) = (square(Gemm, 500), square(Gemm, 2000));
@@ -209,7 +222,7 @@ fn a_change_that_does_not_win_again_is_undone() {
     tuner.machine = sound.edited(&tuner.machine, |entry| entry.kc = key(BEST_DEPTH as usize));
     (tuner.machine.parameters.cholesky.leaf, tuner.machine.parameters.lu.leaf) = (Some(64), Some(8));
     [lucky, sound].iter().for_each(|case| tuner.confirm_entry(case).unwrap());
-    KNOBS.iter().for_each(|knob| tuner.confirm_threshold(knob).unwrap());
+    TUNABLES.iter().for_each(|tunable| tuner.confirm_threshold(tunable).unwrap());
     assert_eq!(tuner.machine.entry.iter().map(|entry| entry.kc).collect::<Vec<_>>(), [key(512)]);
     let mut kept = GivenParameters::default();
     kept.lu.leaf = Some(8);
@@ -217,23 +230,28 @@ fn a_change_that_does_not_win_again_is_undone() {
 }
 
 #[test]
-fn every_threshold_and_parameter_has_one_basket_and_other_values_to_try() {
+fn every_threshold_and_parameter_that_affects_only_speed_has_one_basket_and_other_values_to_try() {
     let limits = serde_json::to_value(Profile::derived(Topology::MODEST).limits).unwrap();
     let mut keys: Vec<String> = limits.as_object().unwrap().keys().cloned().chain(Parameters::keys()).collect();
-    let mut searched: Vec<_> = KNOBS.iter().map(|knob| knob.key).collect();
+    let mut searched: Vec<_> = TUNABLES.iter().map(|tunable| tunable.key).collect();
+    searched.extend(["eigen.leaf", "svd.leaf", "direct.free_zeros"]);
     keys.sort();
     searched.sort();
     assert_eq!(searched, keys);
-    for knob in KNOBS.iter() {
-        assert!(!knob.candidates(Topology::MODEST).unwrap().is_empty() && !knob.basket(2).is_empty(), "{}", knob.key);
+    for tunable in TUNABLES.iter() {
+        assert!(
+            !tunable.candidates(Topology::MODEST).unwrap().is_empty() && !tunable.basket(2).is_empty(),
+            "{}",
+            tunable.key
+        );
     }
 }
 
 #[test]
 fn the_smallest_call_of_every_kind_can_be_timed() {
-    let mut cases: Vec<_> = KNOBS.iter().flat_map(|knob| knob.basket(2)).collect();
+    let mut cases: Vec<_> = TUNABLES.iter().flat_map(|tunable| tunable.basket(2)).collect();
     cases.sort_by(|a, b| a.work().flops.total_cmp(&b.work().flops));
-    let (host, mut stopwatch, mut timed) = (lab(true_seconds, 0).host, Stopwatch::new(), Vec::new());
+    let (host, mut stopwatch, mut timed) = (benchmarker(true_seconds, 0).host, Stopwatch::new(), Vec::new());
     for case in cases {
         if !timed.contains(&case.variant) {
             timed.push(case.variant);
@@ -262,7 +280,7 @@ fn a_full_run_finds_a_parameter_of_a_rare_algorithm_and_a_panel() {
                 _ => 1.0,
             }
     };
-    let machine = tuned_in(lab(truth, 1), Machine::default(), 600.0).machine;
+    let machine = tuned_in(benchmarker(truth, 1), Machine::default(), 600.0).machine;
     assert_eq!(machine.parameters.sylvester.leaf, Some(8));
     assert!(machine.panel.iter().any(|panel| panel.routine.1 == Panelled::Sytrf && panel.width == key(72)));
 }

@@ -11,12 +11,13 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use tenon::tuning::{Machine, Platform, Policy, Profile, Routine, RoutineName, Shape};
 
+use crate::tune::benchmarker::ranking;
 use crate::tune::case::double;
-use crate::tune::lab::{median, ranking};
 use crate::tune::notes::Start;
 use crate::tune::schedule::MAIN_ROUTINES;
 use crate::tune::steps::{blocking, tasks};
-use crate::tune::{Case, Lab, open_lab, progress_bar, store};
+use crate::tune::{Benchmarker, Case, new_benchmarker, progress_bar, store};
+use tenon_command::median;
 
 /// Each lies about midway between two sizes that are trained.
 const MEASURED_ORDERS: [usize; 4] = [190, 385, 840, 1660];
@@ -84,25 +85,25 @@ impl Row {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let mut lab = open_lab(arguments.platform.as_deref())?;
-    let (machine, source) = store::profile_of(&lab.host, arguments.db.as_deref())?;
+    let mut benchmarker = new_benchmarker(arguments.platform.as_deref())?;
+    let (machine, source) = store::profile_of(&benchmarker.host, arguments.db.as_deref())?;
     if arguments.simulate {
-        let (name, core) = (lab.host.cpu.clone(), Profile::new(lab.host.topology, &machine).tasks.core);
-        lab = Lab::simulated(Platform {
+        let (name, core) = (benchmarker.host.cpu.clone(), Profile::new(benchmarker.host.topology, &machine).tasks.core);
+        benchmarker = Benchmarker::simulated(Platform {
             name,
-            cores: NonZeroU16::new(lab.host.threads.try_into()?).unwrap_or(NonZeroU16::MIN),
+            cores: NonZeroU16::new(benchmarker.host.threads.try_into()?).unwrap_or(NonZeroU16::MIN),
             core,
             gpu: Vec::new(),
         });
     }
     let mut orders: Vec<usize> = arguments.sizes.iter().map(|size| size.get().into()).collect();
-    let is_too_large = !lab.host.is_simulated && orders.iter().any(|&order| order > MAX_MEASURED_ORDER);
+    let is_too_large = !benchmarker.host.is_simulated && orders.iter().any(|&order| order > MAX_MEASURED_ORDER);
     ensure!(!is_too_large, "measured sizes are limited to {MAX_MEASURED_ORDER}; larger ones can be simulated");
     if arguments.searches {
-        return searches::run(&mut lab, &machine, orders, arguments.json);
+        return searches::run(&mut benchmarker, &machine, orders, arguments.json);
     }
     if orders.is_empty() {
-        orders.extend(if lab.host.is_simulated { &SIMULATED_ORDERS[..] } else { &MEASURED_ORDERS });
+        orders.extend(if benchmarker.host.is_simulated { &SIMULATED_ORDERS[..] } else { &MEASURED_ORDERS });
         // A workload may have had one of them trained.
         for order in &mut orders {
             while machine.entry.iter().any(|entry| entry.shape.iter().all(|size| size.get() as usize == *order)) {
@@ -113,18 +114,18 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
     let calls = MAIN_ROUTINES.map(|routine| orders.iter().map(move |&order| (double(routine), [order; 3])));
     let calls: Vec<_> =
-        calls.into_iter().flatten().map(|(name, shape)| Case::new(name, shape, lab.host.threads)).collect();
+        calls.into_iter().flatten().map(|(name, shape)| Case::new(name, shape, benchmarker.host.threads)).collect();
     let (bar, mut cases, mut least) = (progress_bar(calls.len() as u64)?, Vec::new(), vec![f64::INFINITY; calls.len()]);
     for of_one_routine in calls.chunks(orders.len()) {
         for case in of_one_routine {
             bar.set_message(case.to_string());
-            cases.push(judge(&mut lab, &machine, case)?);
+            cases.push(judge(&mut benchmarker, &machine, case)?);
             bar.inc(1);
         }
         // As in the tuner's surveys, the model is held against the least of timings that lie far apart.
         for (case, least) in calls.iter().zip(&mut least) {
-            lab.allow(SURVEY_SECONDS);
-            *least = least.min(lab.least_times(case, std::slice::from_ref(&machine))?[0]);
+            benchmarker.allow(SURVEY_SECONDS);
+            *least = least.min(benchmarker.least_times(case, std::slice::from_ref(&machine))?[0]);
         }
     }
     cases.iter_mut().zip(least).for_each(|(row, least)| row.seconds = row.seconds.min(least));
@@ -132,7 +133,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let errors: Vec<f64> = cases.iter().filter_map(Row::model_error).map(f64::abs).collect();
     let validation = Validation {
         database: source.to_string(),
-        simulated: lab.host.is_simulated,
+        simulated: benchmarker.host.is_simulated,
         mean_of_best: cases.iter().map(|row| row.of_best).sum::<f64>() / cases.len() as f64,
         worst_of_best: cases.iter().map(|row| row.of_best).fold(1.0, f64::min),
         median_model_error: (!errors.is_empty()).then(|| median(errors)),
@@ -147,8 +148,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 /// Every route and number of cores or GPUs, with every block size that the tuner knows.
-fn candidates(lab: &Lab, machine: &Machine, case: &Case) -> Vec<Machine> {
-    let (host, mut all) = (&lab.host, Vec::new());
+fn candidates(benchmarker: &Benchmarker, machine: &Machine, case: &Case) -> Vec<Machine> {
+    let (host, mut all) = (&benchmarker.host, Vec::new());
     let usual_mc = host.plan(machine, case).mc;
     for cores in case.core_counts().into_iter().filter(|_| !host.is_simulated) {
         let points = blocking::space(case, usual_mc).into_iter().flat_map(|space| space.points());
@@ -169,17 +170,17 @@ fn candidates(lab: &Lab, machine: &Machine, case: &Case) -> Vec<Machine> {
     all
 }
 
-fn judge(lab: &mut Lab, machine: &Machine, case: &Case) -> Result<Row> {
-    let all = candidates(lab, machine, case);
+fn judge(benchmarker: &mut Benchmarker, machine: &Machine, case: &Case) -> Result<Row> {
+    let all = candidates(benchmarker, machine, case);
     let mut left: Vec<&Machine> = all.iter().collect();
-    lab.times(&[*case], &[machine], 2)?;
+    benchmarker.times(&[*case], &[machine], 2)?;
     for (rounds, survivors) in HEATS {
-        let order = ranking(&lab.times(&[*case], &left, rounds)?);
+        let order = ranking(&benchmarker.times(&[*case], &left, rounds)?);
         left = order.into_iter().take(survivors).map(|index| left[index]).collect();
     }
-    let times = lab.times(&[*case], &[machine, left[0]], FINAL_ROUNDS)?;
+    let times = benchmarker.times(&[*case], &[machine, left[0]], FINAL_ROUNDS)?;
     let (best, best_seconds) = if times[1] < times[0] { (left[0], times[1]) } else { (machine, times[0]) };
-    let chosen = lab.host.setting_of(machine, case);
+    let chosen = benchmarker.host.setting_of(machine, case);
     Ok(Row {
         routine: case.routine,
         shape: case.shape,
@@ -187,11 +188,11 @@ fn judge(lab: &mut Lab, machine: &Machine, case: &Case) -> Result<Row> {
         candidates: all.len(),
         chosen: chosen.to_string(),
         chosen_gflops: case.gflops(times[0]),
-        best: lab.host.setting_of(best, case).to_string(),
+        best: benchmarker.host.setting_of(best, case).to_string(),
         best_gflops: case.gflops(best_seconds),
         of_best: best_seconds / times[0],
         seconds: times[0],
-        predicted_seconds: lab.host.predicted_seconds(&lab.host.profile(machine, case), case, &chosen),
+        predicted_seconds: benchmarker.host.predicted_seconds(&benchmarker.host.profile(machine, case), case, &chosen),
     })
 }
 

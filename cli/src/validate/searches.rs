@@ -15,7 +15,7 @@ use crate::tune::notes::Start;
 use crate::tune::search::Strategy;
 use crate::tune::steps::blocking::FINALISTS;
 use crate::tune::steps::tasks;
-use crate::tune::{Case, Lab, progress_bar};
+use crate::tune::{Benchmarker, Case, progress_bar};
 
 const MEASURED_ORDERS: [usize; 3] = [700, 900, 1150];
 const SIMULATED_ORDERS: [usize; 3] = [4000, 6000, 8000];
@@ -32,26 +32,32 @@ struct Row {
     worst_of_best: f64,
 }
 
-pub fn run(lab: &mut Lab, machine: &Machine, mut orders: Vec<usize>, is_json: bool) -> Result<ExitCode> {
+pub fn run(
+    benchmarker: &mut Benchmarker,
+    machine: &Machine,
+    mut orders: Vec<usize>,
+    is_json: bool,
+) -> Result<ExitCode> {
     if orders.is_empty() {
-        orders.extend(if lab.host.is_simulated { SIMULATED_ORDERS } else { MEASURED_ORDERS });
+        orders.extend(if benchmarker.host.is_simulated { SIMULATED_ORDERS } else { MEASURED_ORDERS });
     }
     orders.sort_unstable();
     let cases: Vec<_> =
-        orders.iter().map(|&order| Case::new(double(Routine::Geqrf), [order; 3], lab.host.threads)).collect();
+        orders.iter().map(|&order| Case::new(double(Routine::Geqrf), [order; 3], benchmarker.host.threads)).collect();
     let (strategies, mut rows) = (Strategy::value_variants(), Vec::new());
     let (bar, mut winners) = (progress_bar(strategies.len() as u64)?, vec![Vec::new(); cases.len()]);
     for &strategy in strategies {
         bar.set_message(strategy.name());
         let (start, mut last, mut points) = (Instant::now(), None, 0);
         for (case, winners) in cases.iter().zip(&mut winners) {
-            let (cores, gpus) = (case.threads, lab.host.gpus.len());
+            let (cores, gpus) = (case.threads, benchmarker.host.gpus.len());
             let (anchor, at) =
                 (case.as_tasks(machine, cores, gpus), |point| tasks::at(case, machine, Start { point, cores, gpus }));
-            let space = tasks::space(&lab.host, case, gpus);
-            let visited = strategy.search(&space, last, |point| lab.ratio(&[*case], &at(point), &anchor, ROUNDS))?;
+            let space = tasks::space(&benchmarker.host, case, gpus);
+            let visited =
+                strategy.search(&space, last, |point| benchmarker.ratio(&[*case], &at(point), &anchor, ROUNDS))?;
             let finalists: Vec<_> = visited.iter().take(FINALISTS).map(|found| at(found.0)).collect();
-            let best = visited[lab.fastest(&[*case], &finalists, 2 * ROUNDS)?].0;
+            let best = visited[benchmarker.fastest(&[*case], &finalists, 2 * ROUNDS)?].0;
             winners.push(at(best));
             (last, points) = (Some(best), points + visited.len());
         }
@@ -69,7 +75,7 @@ pub fn run(lab: &mut Lab, machine: &Machine, mut orders: Vec<usize>, is_json: bo
     let exhaustive = Strategy::ExhaustiveNbIb as usize;
     let longest = rows[exhaustive].seconds;
     for (case, winners) in cases.iter().zip(&winners) {
-        let times = lab.times(&[*case], &winners.iter().collect::<Vec<_>>(), FINAL_ROUNDS)?;
+        let times = benchmarker.times(&[*case], &winners.iter().collect::<Vec<_>>(), FINAL_ROUNDS)?;
         for (row, time) in rows.iter_mut().zip(&times) {
             row.time_fraction = row.seconds / longest;
             row.mean_of_best += times[exhaustive] / time / cases.len() as f64;
@@ -80,14 +86,15 @@ pub fn run(lab: &mut Lab, machine: &Machine, mut orders: Vec<usize>, is_json: bo
 
     let mut out = io::stdout().lock();
     if is_json {
-        let report = serde_json::json!({ "simulated": lab.host.is_simulated, "sizes": orders, "searches": rows });
+        let report =
+            serde_json::json!({ "simulated": benchmarker.host.is_simulated, "sizes": orders, "searches": rows });
         writeln!(out, "{report:#}")?;
         return Ok(ExitCode::SUCCESS);
     }
     writeln!(
         out,
         "dgeqrf as tasks at n = {orders:?}, {}",
-        if lab.host.is_simulated { "simulated" } else { "measured" }
+        if benchmarker.host.is_simulated { "simulated" } else { "measured" }
     )?;
     writeln!(out, "search              points  seconds  of its time  of its speed: mean  worst")?;
     for Row { search, points, seconds, time_fraction, mean_of_best, worst_of_best } in rows {

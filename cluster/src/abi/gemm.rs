@@ -116,8 +116,8 @@ impl Call {
     /// As for [`Self::product`] and [`decode`].
     unsafe fn run(&self, group: Option<&Group>, options: Option<&COptions>, out: Option<&mut CReport>) -> Result<()> {
         // SAFETY: by the contract above.
-        let report = gemm::with_crew(given("group", group)?, |crew| unsafe {
-            gemm::lead(crew, self.product()?, &decode(options)?)
+        let report = gemm::with_workers(given("group", group)?, |pool| unsafe {
+            gemm::lead(pool, self.product()?, &decode(options)?)
         })?;
         if let (Some(gemm::Report { seconds, tiles, clusters, .. }), Some(out)) = (report, out) {
             *out = CReport {
@@ -160,5 +160,7 @@ gemm! {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tenon_mpi_gemm_join(group: Option<&Group>, options: Option<&COptions>) -> c_int {
     // SAFETY: by the header's contract.
-    status(|| gemm::with_crew(given("group", group)?, |crew| gemm::join(crew, &unsafe { decode(options) }?)).map(drop))
+    status(|| {
+        gemm::with_workers(given("group", group)?, |pool| gemm::join(pool, &unsafe { decode(options) }?)).map(drop)
+    })
 }

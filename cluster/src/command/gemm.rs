@@ -85,7 +85,7 @@ impl LinkArguments {
 }
 
 pub fn multiply(comm: &Comm, arguments: &Arguments) -> Result<String> {
-    let report = gemm::with_crew(comm, |crew| {
+    let report = gemm::with_workers(comm, |pool| {
         let (a, b) = (Array::read(&arguments.a)?, Array::read(&arguments.b)?);
         let ([m, k], [depth, n], precision) = (a.shape, b.shape, a.common_precision(&b));
         if k != depth {
@@ -110,7 +110,7 @@ pub fn multiply(comm: &Comm, arguments: &Arguments) -> Result<String> {
         };
         let options = arguments.link.options(arguments.listen.as_ref());
         let &Arguments { block, wait_for, standby, .. } = arguments;
-        let report = gemm::lead(crew, product, &Options { block, wait_for, standby, ..options })?;
+        let report = gemm::lead(pool, product, &Options { block, wait_for, standby, ..options })?;
         replace_file(&arguments.out, |file| npy::write(file, precision, [m, n], &c)).map_err(unwritable)?;
         Ok(report)
     })?;
@@ -128,6 +128,7 @@ fn describe(report: &Report) -> String {
 }
 
 pub fn join(comm: &Comm, arguments: &JoinArguments) -> Result<String> {
-    let computed = gemm::with_crew(comm, |crew| gemm::join(crew, &arguments.link.options(Some(&arguments.address))))?;
+    let computed =
+        gemm::with_workers(comm, |pool| gemm::join(pool, &arguments.link.options(Some(&arguments.address))))?;
     Ok(computed.map_or_else(String::new, |tiles| format!("computed {tiles} tiles\n")))
 }

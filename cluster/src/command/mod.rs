@@ -89,19 +89,7 @@ fn json(value: &impl serde::Serialize) -> String {
 
 /// A positive number, perhaps with a multiplier.
 fn quantity(text: &str) -> std::result::Result<f64, String> {
-    let digits = text.trim_end_matches(char::is_alphabetic);
-    let factor = match &text[digits.len()..] {
-        "" => 1.0,
-        "k" | "K" => 1e3,
-        "M" => 1e6,
-        "G" => 1e9,
-        "T" => 1e12,
-        "Ki" => f64::from(1 << 10),
-        "Mi" => f64::from(1 << 20),
-        "Gi" => f64::from(1 << 30),
-        _ => f64::NAN,
-    };
-    let value = digits.parse::<f64>().ok().map(|value| value * factor).filter(|value| (1e-9..=1e24).contains(value));
+    let value = parse_size::parse_size(text).ok().filter(|&value| value > 0).map(|value| value as f64);
     value.ok_or_else(|| "expected a positive number, which may end in k, M, G, T, Ki, Mi or Gi".into())
 }
 

@@ -31,7 +31,7 @@ pub struct Arguments {
     #[arg(long, value_name = "RATE", value_parser = quantity)]
     lan: f64,
     /// Blocks moved within a cluster for each product of two; 3 if each result went back at once
-    #[arg(long, value_name = "COUNT", default_value_t = 2.0, value_parser = quantity)]
+    #[arg(long, value_name = "COUNT", default_value_t = 2.0, value_parser = count)]
     blocks_moved: f64,
     /// Bytes a second to the remote cluster
     #[arg(long, value_name = "RATE", value_parser = quantity)]
@@ -75,4 +75,9 @@ pub fn run(arguments: &Arguments) -> String {
     // Four significant digits.
     let decimals = |value: f64| (3.0 - value.log10().floor()).clamp(0.0, 12.0) as usize;
     rows.map(|(key, value)| format!("{:27}{value:.*}\n", key.replace('_', " "), decimals(value))).concat()
+}
+
+/// An average, which need not be whole.
+fn count(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|count: &f64| count.is_normal() && *count > 0.0).ok_or("expected a positive number")
 }

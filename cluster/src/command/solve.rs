@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use clap::{Args, ValueEnum};
 use tenon::sparse::{Counter, Counters, Monitor, Outcome, Phase};
-use tenon_cli::solve::{Problem, Progress, Report};
+use tenon_command::solve::{Problem, Progress, Report};
 
 use crate::error::{Error, Result};
 use crate::host;
@@ -20,7 +20,7 @@ use crate::sparse::{Exchange, SpreadSolver, Spreading, Summing, Timing};
 #[group(id = "spreading")]
 pub struct Arguments {
     #[command(flatten)]
-    system: tenon_cli::solve::Arguments,
+    system: tenon_command::solve::Arguments,
     /// How ranks exchange their boundary values [default: the fastest at set-up]
     #[arg(long, ignore_case = true, help_heading = "Ranks")]
     halo: Option<Exchange>,

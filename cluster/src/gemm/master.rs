@@ -1,4 +1,4 @@
-//! The master: it deals tiles to its own crew, sends panels to the clusters that join, and fills in C.
+//! The master: it deals tiles to its own pool, sends panels to the clusters that join, and fills in C.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -8,9 +8,9 @@ use serde::Serialize;
 use tenon::machine::{log, warn};
 use tenon::matrix::C64;
 
-use super::crew::Crew;
 use super::job::Job;
 use super::message::Message;
+use super::pool::WorkerPool;
 use super::{Options, Product};
 use crate::error::{Error, Result};
 use crate::link::{Link, Listener};
@@ -56,7 +56,7 @@ struct Remote {
 struct Master<'a, 'b> {
     job: Job,
     product: Product<'a>,
-    crew: &'a mut Crew<'b>,
+    pool: &'a mut WorkerPool<'b>,
     schedule: Schedule,
     listener: Option<Listener>,
     /// Those that have not said yet how many workers they have.
@@ -64,7 +64,7 @@ struct Master<'a, 'b> {
     remotes: Vec<Remote>,
 }
 
-pub fn lead(crew: &mut Crew, mut product: Product, options: &Options) -> Result<Report> {
+pub fn lead(pool: &mut WorkerPool, mut product: Product, options: &Options) -> Result<Report> {
     let mut job = product.job(options.block).check()?;
     let everything = job.sides.map(|side| 0..side);
     let listener = if options.address.is_some() || options.wait_for > 0 {
@@ -81,16 +81,16 @@ pub fn lead(crew: &mut Crew, mut product: Product, options: &Options) -> Result<
         }
         (job.sides, job.depth) = ([0, 0], 0);
     }
-    crew.announce(job);
+    pool.announce(job);
     let schedule = Schedule::new(job.panels());
     let tiles = schedule.tiles_left();
-    let mut master = Master { job, product, crew, schedule, listener, newcomers: vec![], remotes: vec![] };
+    let mut master = Master { job, product, pool, schedule, listener, newcomers: vec![], remotes: vec![] };
     master.wait_for(options);
     let start = Instant::now();
     while master.schedule.tiles_left() > 0 {
         master.admit();
         master.serve_remotes();
-        master.serve_crew(options.standby)?;
+        master.serve_workers(options.standby)?;
     }
     let seconds = start.elapsed().as_secs_f64();
     let gflops = if tiles == 0 { 0.0 } else { job.flops(everything) / seconds / 1e9 };
@@ -105,7 +105,7 @@ impl Master<'_, '_> {
                 return warn(format_args!("starting with {} of {} clusters", self.remotes.len(), options.wait_for));
             }
             self.admit();
-            self.crew.collect();
+            self.pool.collect();
         }
     }
 
@@ -127,12 +127,12 @@ impl Master<'_, '_> {
         }
     }
 
-    fn serve_crew(&mut self, standby: bool) -> Result<()> {
+    fn serve_workers(&mut self, standby: bool) -> Result<()> {
         let is_resting = standby && self.remotes.iter().any(|remote| !remote.report.lost);
-        let Self { job, product, crew, schedule, .. } = self;
+        let Self { job, product, pool, schedule, .. } = self;
         let next_tile = || if is_resting { None } else { schedule.next_local() };
-        crew.deal(job, next_tile, |panel, step, order| product.append_block(job, panel, step, order));
-        if let Some(reply) = crew.collect()
+        pool.deal(job, next_tile, |panel, step, order| product.append_block(job, panel, step, order));
+        if let Some(reply) = pool.collect()
             && let (Message::Finished(tile), sums) = Message::decode(&reply, Some(job))?
             && schedule.finish(tile)
         {
@@ -170,7 +170,7 @@ impl Master<'_, '_> {
             let Message::Finished(tile) = message else { return Err(message.unexpected()) };
             if self.schedule.finish(tile) {
                 self.product.update(self.job.tile_ranges(tile), Some(sums));
-                self.crew.abandon(tile);
+                self.pool.abandon(tile);
                 remote.arrivals.push((Instant::now(), self.job.flops(self.job.tile_ranges(tile))));
             }
         }
@@ -209,7 +209,7 @@ impl Master<'_, '_> {
             if links.filter(|link| link.end().is_none()).map(Link::close).count() == 0 {
                 break;
             }
-            self.crew.collect();
+            self.pool.collect();
         }
         self.remotes.into_iter().map(Remote::into_report).collect()
     }

@@ -1,12 +1,12 @@
 //! A product shared by the ranks of one cluster, and by other clusters that join it.
 //!
 //! Rank 0 is the master and holds the matrices. Rank 0 of a cluster that joins is its sub-master. Both deal pairs
-//! of blocks to a crew, in which every rank computes on a thread of its own while its first thread communicates.
+//! of blocks to a pool, in which every rank computes on a thread of its own while its first thread communicates.
 
-mod crew;
 mod job;
 mod master;
 mod message;
+mod pool;
 mod product;
 mod sub_master;
 mod worker;
@@ -14,9 +14,9 @@ mod worker;
 use std::path::PathBuf;
 
 pub use master::{Report, lead};
+pub use pool::with_workers;
 pub use product::{Operand, Product};
 pub use sub_master::join;
-pub use worker::with_crew;
 
 use crate::error::{Error, Result};
 use crate::link::{Credentials, Settings};

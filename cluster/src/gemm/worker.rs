@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use tenon::matrix::{C32, C64};
 
-use super::crew::Crew;
 use super::job::{Job, panels_of};
 use super::message::{HEADER_BYTES, Message};
 use crate::error::Result;
@@ -14,23 +13,8 @@ use crate::memory::{Spares, bytes_of};
 use crate::mpi::{Comm, Naps, Posted, Tag};
 use crate::planning::schedule::Tile;
 
-/// Runs `lead` on rank 0, with all ranks as its crew. Every rank gets its error; only rank 0 gets its value.
-pub fn with_crew<R>(comm: &Comm, lead: impl FnOnce(&mut Crew) -> Result<R>) -> Result<Option<R>> {
-    let calculator = comm.agree(Calculator::start())?;
-    let outcome = if comm.rank() == 0 {
-        let mut crew = Crew::new(comm, calculator);
-        let outcome = lead(&mut crew).map(Some);
-        crew.dismiss();
-        outcome
-    } else {
-        serve(comm, &calculator);
-        Ok(None)
-    };
-    comm.agree(outcome)
-}
-
 /// Passes orders to the calculator and its replies back, so that blocks travel while it computes.
-fn serve(comm: &Comm, calculator: &Calculator) {
+pub(super) fn serve(comm: &Comm, calculator: &Calculator) {
     let (mut replies, mut naps) = (Vec::<Posted<u8>>::new(), Naps::default());
     loop {
         while let Some((_, order)) = comm.poll(Tag::Order, || calculator.spares.take()) {
@@ -56,7 +40,7 @@ pub struct Calculator {
 }
 
 impl Calculator {
-    fn start() -> Result<Self> {
+    pub(super) fn start() -> Result<Self> {
         let ((orders, inbox), (outbox, replies)) = (channel::<Vec<u8>>(), channel());
         let spares = Spares::default();
         let used = spares.clone();
@@ -71,7 +55,7 @@ impl Calculator {
                         let is_last = step + 1 == job.steps();
                         _ = outbox.send(if is_last { std::mem::take(&mut sums) } else { Message::StepDone.encode(0) });
                     }
-                    _ => unreachable!("a crew sends its job, and then steps of it"),
+                    _ => unreachable!("the pool sends its job, and then steps of it"),
                 }
             }
         })?;

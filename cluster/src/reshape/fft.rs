@@ -107,7 +107,7 @@ fn run_in_place<T: Float>(transform: &tenon_fft::Plan<T>, data: &mut [Complex<T>
     let team = Team {
         threads: ctx.threads(),
         for_each: &|count, work| ctx.for_each_index(count, work),
-        with_scratch: |bytes, work| scratch::<u8>(bytes).map(|mut room| work(&mut room)).is_some(),
+        with_scratch: |bytes, work| scratch::<u8>(bytes).map(|mut workspace| work(&mut workspace)).is_some(),
     };
     let parts = [start, start.wrapping_add(1)];
     // SAFETY: the plan was made for this stage's layout, which `data` has.

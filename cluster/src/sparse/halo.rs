@@ -114,13 +114,12 @@ impl<T: Real> Halo<T> {
 
     /// The ranks' total for their median exchange. It is the same on all.
     fn time(&mut self, x: &[T]) -> f64 {
-        let mut times = [(); TRIALS].map(|()| {
+        let times = [(); TRIALS].map(|()| {
             let start = Instant::now();
             self.exchange(x, &mut |_| {});
             start.elapsed().as_secs_f64()
         });
-        times.sort_by(f64::total_cmp);
-        let mut total = [times[TRIALS / 2]];
+        let mut total = [tenon_command::median(times)];
         self.comm.sum(&mut total);
         total[0]
     }

@@ -9,13 +9,11 @@ use std::sync::Arc;
 use tenon::context::Ctx;
 use tenon::matrix::Real;
 use tenon::sparse::pass::{PIECE, sweep};
-use tenon::sparse::{
-    Cost, Csr, Error, Finish, Format, Multigrid, Operator, Options, Reduction, Share, Stored, exact_difference,
-};
+use tenon::sparse::{Cost, Csr, Error, Finish, Format, Operator, Reduction, Share, Stored, exact_difference};
 
 use super::halo::{Exchange, Halo};
 use super::rows::{Partition, Pattern, Row, place_in, renumbered};
-use super::{Result, Summing, multigrid};
+use super::{Result, Summing};
 use crate::mpi::Comm;
 
 /// The communicating thread looks at its messages once in so many rows.
@@ -173,33 +171,5 @@ impl<T: Real> Operator<T> for Matrix<T> {
 
     fn cost(&self) -> Cost {
         self.own.cost() + self.others.cost()
-    }
-}
-
-impl<T: Real> Share<T> for Matrix<T> {
-    fn own_block(&self) -> Arc<Stored<T>> {
-        Arc::clone(&self.own)
-    }
-
-    fn order(&self) -> usize {
-        self.partition.order()
-    }
-
-    fn reduction(&self) -> &dyn Reduction {
-        &self.ranks
-    }
-
-    fn first_error(&self, own: Option<Error>) -> Option<Error> {
-        self.comm().agree(own.map_or(Ok(()), |error| Err(error.shifted(self.partition.own.start)))).err()
-    }
-
-    fn multigrid(
-        self: Arc<Self>,
-        ctx: Ctx,
-        near_null: &[T],
-        options: &Options,
-        is_symmetric: bool,
-    ) -> Result<Multigrid<T>> {
-        multigrid::build(ctx, self, near_null, options, is_symmetric)
     }
 }

@@ -11,7 +11,9 @@ use tenon::machine::{Buffer, zeroed};
 use tenon::matrix::Real;
 use tenon::sparse::amg::{Chebyshev, GaussSeidel, Iterates, Parameters, largest_row_sum, prolongator};
 use tenon::sparse::pass::update;
-use tenon::sparse::{Amg, Cost, Csr, Error, Multigrid, NearNull, Operator, Options, Preconditioner, Reduction, Stored};
+use tenon::sparse::{
+    Amg, Cost, Csr, Error, Multigrid, NearNull, Operator, Options, Preconditioner, Reduction, Share, Stored,
+};
 
 use super::Result;
 use super::halo::Exchange;
@@ -256,5 +258,33 @@ impl<T: Real> Preconditioner<T> for Hierarchy<T> {
             let smoothing = (matrix.cost() + Cost::of_pass::<T>(matrix.rows(), 3, 7)) * steps;
             transfers.iter().flatten().fold(cost + smoothing, |cost, transfer| cost + transfer.cost())
         })
+    }
+}
+
+impl<T: Real> Share<T> for Matrix<T> {
+    fn own_block(&self) -> Arc<Stored<T>> {
+        Arc::clone(&self.own)
+    }
+
+    fn order(&self) -> usize {
+        self.partition.order()
+    }
+
+    fn reduction(&self) -> &dyn Reduction {
+        &self.ranks
+    }
+
+    fn first_error(&self, own: Option<Error>) -> Option<Error> {
+        self.comm().agree(own.map_or(Ok(()), |error| Err(error.shifted(self.partition.own.start)))).err()
+    }
+
+    fn multigrid(
+        self: Arc<Self>,
+        ctx: Ctx,
+        near_null: &[T],
+        options: &Options,
+        is_symmetric: bool,
+    ) -> Result<Multigrid<T>> {
+        build(ctx, self, near_null, options, is_symmetric)
     }
 }

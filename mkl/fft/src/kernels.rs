@@ -9,7 +9,7 @@ use rustdct::{DctNum, DctPlanner};
 use rustfft::{FftDirection, FftPlanner};
 
 use crate::OutOfMemory;
-use crate::long::{Twiddles, root};
+use crate::twiddles::{Twiddles, root};
 
 const CACHED: usize = 32;
 

@@ -7,6 +7,7 @@ mod kernels;
 mod long;
 mod pass;
 mod plan;
+mod twiddles;
 
 pub use kernels::{Float, Packing, RealKind, forget_plans};
 pub use plan::Plan;

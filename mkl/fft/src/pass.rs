@@ -210,12 +210,12 @@ impl<T: Float> Pass<T> {
         let width = width.min((first.len * others).div_ceil(team.threads)).min(first.len).max(1);
         // An odd number of cache lines apart, the copies fall into different sets of the cache.
         let pitches = lens.map(|len| if bytes < 512 { len } else { (len.div_ceil(line_len) | 1) * line_len });
-        let (bundles, room) =
+        let (bundles, workspace) =
             (first.len.div_ceil(width), pitches.map(|pitch| (width * pitch).next_multiple_of(line_len)));
         share(team, bundles * others, &|indices| {
-            borrow(team, room[0] + room[1] + kernel.scratch_len.next_multiple_of(2), |scratch: &mut [T]| {
-                let (inputs, scratch) = scratch.split_at_mut(room[0]);
-                let (outputs, scratch) = scratch.split_at_mut(room[1]);
+            borrow(team, workspace[0] + workspace[1] + kernel.scratch_len.next_multiple_of(2), |scratch: &mut [T]| {
+                let (inputs, scratch) = scratch.split_at_mut(workspace[0]);
+                let (outputs, scratch) = scratch.split_at_mut(workspace[1]);
                 for index in indices.clone() {
                     let (start, arrays) = (index % bundles * width, arrays.at(&self.across[1..], index / bundles));
                     let (count, arrays) = (width.min(first.len - start), arrays.at(&[first], start));
@@ -235,7 +235,7 @@ impl<T: Float> Pass<T> {
                     };
                     let run =
                         if kernel.is_batched && pitches[0] == lens[0] && pitch == lens[1] as isize { count } else { 1 };
-                    // SAFETY: the caller's promise for the arrays, and the copies have their room.
+                    // SAFETY: the caller's promise for the arrays, and the copies have their workspace.
                     unsafe {
                         bundle(0, inputs).exchange::<true>();
                         for which in (0..count).step_by(run) {

@@ -259,8 +259,8 @@ unsafe fn run<T: Float>(steps: &[Step<T>], team: Team, arrays: Arrays<T>) -> Res
                 (whole..count).try_for_each(|index| run(steps, team, arrays.at(loops, index)))
             }
             Step::Borrowing(0, steps) => run(steps, team, arrays),
-            Step::Borrowing(len, steps) => borrow(team, *len, |room: &mut [T]| {
-                let start = room.as_mut_ptr();
+            Step::Borrowing(len, steps) => borrow(team, *len, |workspace: &mut [T]| {
+                let start = workspace.as_mut_ptr();
                 run(steps, team, with(TEMPORARY, [start, start.add(1)]))
             }),
             Step::Paired(array, stride, steps) => {

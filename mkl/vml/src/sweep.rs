@@ -111,8 +111,8 @@ impl Kernel {
         elements: Range<usize>,
         report: &mut dyn FnMut(&mut Fault),
     ) {
-        let mut room = MaybeUninit::<[[T; BLOCK]; MOST_ARGUMENTS + MOST_RESULTS]>::uninit();
-        let first = room.as_mut_ptr().cast::<T>();
+        let mut workspace = MaybeUninit::<[[T; BLOCK]; MOST_ARGUMENTS + MOST_RESULTS]>::uninit();
+        let first = workspace.as_mut_ptr().cast::<T>();
         let copies: [_; MOST_ARGUMENTS + MOST_RESULTS] =
             std::array::from_fn(|at| Strand { start: first.wrapping_add(at * BLOCK), stride: 1 });
         let (len, padded) = (elements.len(), elements.len().next_multiple_of(STEP));

@@ -35,6 +35,7 @@ macro_rules! entry_points {
 
             $(#[doc = $doc])*
             #[unsafe(export_name = concat!(stringify!($name), $suffix))]
+            #[allow(clippy::missing_safety_doc, reason = "the contract is that of cel.h")]
             pub unsafe extern "C" fn $name($($argument: $type),*) -> std::ffi::c_int {
                 // SAFETY: the bodies only decode pointers, for which the caller keeps the header's contract.
                 super::super::super::report::status(|| unsafe { $body })

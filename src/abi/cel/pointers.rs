@@ -21,17 +21,24 @@ fn start<X>(name: &str, data: *const X, len: usize) -> Result<*mut X, Error> {
     if len == 0 { Ok(std::ptr::dangling_mut()) } else { given(name, (!data.is_null()).then_some(data.cast_mut())) }
 }
 
+/// # Safety
+/// `data` is null, or has `len` elements that nobody writes during `'a`.
 pub unsafe fn array<'a, X>(name: &str, data: *const X, len: usize) -> Result<&'a [X], Error> {
     // SAFETY: the caller's promise.
     start(name, data, len).map(|start| unsafe { std::slice::from_raw_parts(start, len) })
 }
 
+/// # Safety
+/// `data` is null, or has `len` elements that nobody else uses during `'a`.
 pub unsafe fn array_mut<'a, X>(name: &str, data: *mut X, len: usize) -> Result<&'a mut [X], Error> {
     // SAFETY: the caller's promise.
     start(name, data, len).map(|start| unsafe { std::slice::from_raw_parts_mut(start, len) })
 }
 
 /// An input and an output. The input is copied if the two overlap.
+///
+/// # Safety
+/// Each pointer is null or has its length. Only the result uses the output during `'a`, and nobody writes the input.
 pub unsafe fn in_and_out<'a, T: Plain>(
     (input_name, input, input_len): (&str, *const T, usize),
     (output_name, output, output_len): (&str, *mut T, usize),
@@ -48,6 +55,9 @@ pub unsafe fn in_and_out<'a, T: Plain>(
 }
 
 /// Writes `value`, unless the caller wants none.
+///
+/// # Safety
+/// `place` is null or writable.
 pub unsafe fn store<X>(place: *mut X, value: X) {
     if !place.is_null() {
         // SAFETY: the caller's promise.
@@ -56,6 +66,9 @@ pub unsafe fn store<X>(place: *mut X, value: X) {
 }
 
 /// Leaves a new handle in `place`, or null after a failure.
+///
+/// # Safety
+/// `place` is null or writable.
 pub unsafe fn construct<X>(place: *mut *mut X, make: impl FnOnce() -> Result<X, Error>) -> Result<(), Error> {
     let place = start("the place for the handle", place, 1)?;
     // SAFETY: the caller's promise.
@@ -66,6 +79,9 @@ pub unsafe fn construct<X>(place: *mut *mut X, make: impl FnOnce() -> Result<X, 
 }
 
 /// Frees a handle from `construct`.
+///
+/// # Safety
+/// `handle` is null, or comes from `construct` and is never used again.
 pub unsafe fn destroy<X>(handle: *mut X) -> Result<(), Error> {
     // SAFETY: the caller's promise.
     drop((!handle.is_null()).then(|| unsafe { Box::from_raw(handle) }));
@@ -73,6 +89,9 @@ pub unsafe fn destroy<X>(handle: *mut X) -> Result<(), Error> {
 }
 
 /// Runs `work` on the file whose name is the C string `path`, and names the file in its errors.
+///
+/// # Safety
+/// `path` is null or a terminated string.
 pub unsafe fn with_file<R>(path: *const c_char, work: impl FnOnce(&Path) -> Result<R, Error>) -> Result<R, Error> {
     // SAFETY: the caller's promise.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(start("path", path, 1)?) }.to_bytes()));

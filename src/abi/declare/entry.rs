@@ -102,6 +102,7 @@ macro_rules! entry_point {
      [$($last:ident: $last_type:ty)?] [$($result:ty)?] |$outcome:ident| $finish:block) => {
         $(#[doc = $doc])*
         #[unsafe(export_name = $symbol)]
+        #[allow(clippy::missing_safety_doc, reason = "the contract is that of BLAS or LAPACK")]
         pub unsafe extern "C-unwind" fn $function(
             $($layout: abi::CBLAS_LAYOUT,)?
             $($argument: c_type!($convention $kind $scalar $int),)*
@@ -113,8 +114,8 @@ macro_rules! entry_point {
                 // SAFETY: the caller passes what the routine's documentation asks for.
                 $($argument: unsafe { abi::arguments::FromC::from_c($argument) },)*
             };
-            let domain = const { $crate::abi::process::domain_of(module_path!()) };
-            let $outcome = $crate::abi::process::enter(stringify!($name), domain, &arguments);
+            let domain = const { $crate::abi::declare::call::domain_of(module_path!()) };
+            let $outcome = $crate::abi::declare::call::enter(stringify!($name), domain, &arguments);
             $finish
         }
     };

@@ -51,6 +51,7 @@ mod entry;
 
 pub mod arguments;
 mod arrays;
+pub mod call;
 pub mod results;
 
 pub use arguments::{BadArgument, Int, Layout, Lead, Trans, require};

@@ -44,8 +44,8 @@ fn iterate<T: Scalar>(
         (false, false) => {
             // A copy of B draws the same rotations. A matrix of order one comes without workspace.
             let mut single = [T::Real::ZERO];
-            let room = if e.is_empty() { &mut single } else { work.slice(d.len() + e.len()) };
-            let (d_copy, e_copy) = room.split_at_mut(d.len());
+            let workspace = if e.is_empty() { &mut single } else { work.slice(d.len() + e.len()) };
+            let (d_copy, e_copy) = workspace.split_at_mut(d.len());
             d_copy.copy_from_slice(d);
             e_copy.copy_from_slice(e);
             let outcome = multiply(d_copy, e_copy, c, v.row_range(0..0));

@@ -65,8 +65,8 @@ routines! {
         if !is_query(lwork, least)? {
             rank.set(0, if is_empty { 0 } else {
                 let (tau, norms, spare) = (work.slice(short), work.skip(short).slice(2 * n), work.skip(short + 2 * n));
-                let room = Workspace { tau, norms, spare: spare.slice(n) };
-                minimum_norm_solution(call.ctx, a, b, jpvt, rcond, room) as isize
+                let workspace = Workspace { tau, norms, spare: spare.slice(n) };
+                minimum_norm_solution(call.ctx, a, b, jpvt, rcond, workspace) as isize
             });
         }
         recommend(work, short + (3 * n + 1).max(short + nrhs));
@@ -84,8 +84,8 @@ routines! {
         if !is_query(lwork, least)? {
             rank.set(0, if short == 0 || nrhs == 0 { 0 } else {
                 let (tau, spare) = work.slice(short + n).split_at_mut(short);
-                let room = Workspace { tau, norms: rwork.slice(2 * n), spare };
-                minimum_norm_solution(call.ctx, a, b, jpvt, rcond, room) as isize
+                let workspace = Workspace { tau, norms: rwork.slice(2 * n), spare };
+                minimum_norm_solution(call.ctx, a, b, jpvt, rcond, workspace) as isize
             });
         }
         recommend(work, least);

@@ -10,9 +10,11 @@ macro_rules! services {
     )+) => {$(
         $(#[doc = $doc])*
         #[unsafe(no_mangle)]
+        #[allow(clippy::missing_safety_doc, reason = "the contract is that of MKL")]
         pub unsafe extern "C" fn $name($($argument: services!(@c $type)),*) $(-> $result)? $body
 
         #[unsafe(export_name = concat!(stringify!($fortran), "_"))]
+        #[allow(clippy::missing_safety_doc, reason = "the contract is that of MKL")]
         unsafe extern "C" fn $fortran($($argument: services!(@fortran $type)),*) $(-> $result)? {
             // SAFETY: the caller passes the address of each argument.
             unsafe { $name($(services!(@read $argument $type)),*) }

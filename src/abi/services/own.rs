@@ -39,6 +39,7 @@ pub extern "C" fn tenon_set_verbose(verbose: c_int) -> c_int {
 /// library's threads that come before it returns. work(0, data) must be able to finish the job alone.
 /// Returns how many threads were invited.
 #[unsafe(no_mangle)]
+#[allow(clippy::missing_safety_doc, reason = "this text goes into tenon.h, and is the contract")]
 pub unsafe extern "C" fn tenon_run_parallel(
     threads: c_int,
     work: unsafe extern "C" fn(thread: c_int, data: *mut c_void),

@@ -93,6 +93,8 @@ macro_rules! openblas_controls {
                 REQUESTS.set(Domain::All, positive(threads).unwrap_or(0));
             }
 
+            /// # Safety
+            /// `threads` points to an integer.
             #[unsafe(export_name = concat!($prefix, "openblas_set_num_threads", $fortran_suffix))]
             unsafe extern "C" fn set_from_fortran(threads: *const c_int) {
                 // SAFETY: the caller passes an integer's address.

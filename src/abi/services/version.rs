@@ -25,6 +25,7 @@ fn describe(buffer: &mut [u8], padding: u8) {
 
 /// Writes a description of Tenon, cut to fit `len` bytes with its terminating zero.
 #[unsafe(no_mangle)]
+#[allow(clippy::missing_safety_doc, reason = "the contract is that of MKL")]
 pub unsafe extern "C" fn MKL_Get_Version_String(buffer: *mut c_char, len: c_int) {
     // SAFETY: the caller's buffer has `len` bytes.
     if let Some((last, text)) = unsafe { bytes(buffer, len) }.split_last_mut() {
@@ -33,6 +34,8 @@ pub unsafe extern "C" fn MKL_Get_Version_String(buffer: *mut c_char, len: c_int)
     }
 }
 
+/// # Safety
+/// `buffer` has `hidden_len` bytes.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn mkl_get_version_string_(buffer: *mut c_char, hidden_len: c_int) {
     // SAFETY: Fortran passes the string's length.

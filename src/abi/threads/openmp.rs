@@ -1,18 +1,12 @@
 //! The program's OpenMP runtime: its settings, its places, and its team of threads.
 
-use std::cell::Cell;
 use std::ffi::{c_int, c_uint, c_void};
-use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
-use super::survey::{Getter, Survey};
+use super::getter::Getter;
 use crate::abi::host::objects::Object;
 use crate::machine::Cpus;
-use crate::machine::team::{self, Work};
-
-/// How often the process's threads are counted, until OpenMP's are seen.
-const COUNTING_INTERVAL: Duration = Duration::from_millis(1);
+use crate::machine::team::Work;
 
 /// The process that loaded us. Any other is a forked child.
 static FIRST_PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -39,7 +33,7 @@ pub struct Runtime {
     place_cpus: Getter,
     parallel: Getter,
     /// LLVM's and Intel's tell how many threads they know, without starting up.
-    known_threads: Option<Getter>,
+    pub known_threads: Option<Getter>,
 }
 
 impl Runtime {
@@ -115,36 +109,7 @@ impl Runtime {
     }
 }
 
-/// The runtime whose threads the main thread has started, if this is the main thread, outside any region.
-///
-/// We never start them ourselves: GNU's hangs in a child that is forked afterwards.
-pub fn spinning_team(survey: &'static Survey) -> Option<&'static Runtime> {
-    if survey.runtimes.is_empty() || !is_first_main_thread() {
-        return None;
-    }
-    let has_threads = |runtime: &&Runtime| match runtime.known_threads {
-        Some(known) => known.get() > 1,
-        None => survey.is_on_libgomp && has_other_threads(runtime.max_threads() - 1),
-    };
-    survey.runtimes.iter().find(has_threads).filter(|runtime| runtime.may_nest().is_none())
-}
-
-fn is_first_main_thread() -> bool {
-    // SAFETY: `gettid` has no conditions.
-    FIRST_PROCESS.load(Relaxed) == unsafe { libc::gettid() } as u32
-}
-
-/// Whether the process has had this many threads besides the main one, ours and OpenBLAS's.
-fn has_other_threads(count: usize) -> bool {
-    thread_local! {
-        static SEEN: Cell<(usize, Option<Instant>)> = const { Cell::new((0, None)) };
-    }
-    let (seen, when) = SEEN.get();
-    if seen < count && when.is_none_or(|when| when.elapsed() > COUNTING_INTERVAL) {
-        // A folder has two links, and one more for each folder in it.
-        let all = std::fs::metadata("/proc/self/task").map_or(0, |folder| folder.nlink() as usize);
-        let others = all.saturating_sub(2 + 1 + team::started_workers() + Survey::current().openblas_workers());
-        SEEN.set((seen.max(others), Some(Instant::now())));
-    }
-    SEEN.get().0 >= count
+pub fn is_first_main_thread() -> bool {
+    // SAFETY: the call has no conditions. glibc has a function for it only from 2.30 on.
+    FIRST_PROCESS.load(Relaxed) == unsafe { libc::syscall(libc::SYS_gettid) } as u32
 }

@@ -42,8 +42,8 @@ pub fn imatcopy<T: Scalar>(ctx: Ctx, data: &mut [T], alpha: T, how: Reshaping) {
     }
     if how.transposed && rows != cols {
         let fits = rows * cols * size_of::<T>() <= (4 * ctx.limits().shared_cache_bytes).min(32 << 20);
-        if let Some(mut room) = fits.then(|| scratch(rows * cols)).flatten() {
-            let mut copy = MatMut::from_columns(&mut room, rows, cols, rows);
+        if let Some(mut workspace) = fits.then(|| scratch(rows * cols)).flatten() {
+            let mut copy = MatMut::from_columns(&mut workspace, rows, cols, rows);
             omatcopy(ctx, copy.reborrow(), T::ONE, MatRef::from_columns(data, rows, cols, old_stride));
             let result = MatMut::from_columns(data, cols, rows, new_stride);
             return omatcopy(ctx, result, alpha, copy.as_ref().transpose().conj_if(how.conjugated));
@@ -79,9 +79,9 @@ fn transpose_square<T: Scalar>(ctx: Ctx, mut a: MatMut<T>) {
     let (a11, a12, a21, a22) = a.split_at(half, half);
     let ctx = ctx.for_bytes(order * order / 2 * size_of::<T>());
     ctx.for_each(a21.col_chunks(TILE).zip(a12.row_chunks(TILE)), |(lower, upper)| {
-        let mut room = [T::ZERO; TILE * TILE];
+        let mut workspace = [T::ZERO; TILE * TILE];
         for (mut lower, mut upper) in lower.row_chunks(TILE).zip(upper.col_chunks(TILE)) {
-            let mut held = MatMut::from_columns(&mut room, upper.rows(), upper.cols(), TILE);
+            let mut held = MatMut::from_columns(&mut workspace, upper.rows(), upper.cols(), TILE);
             ctx.isa().copy(held.reborrow(), lower.as_ref().transpose());
             ctx.isa().copy(lower.reborrow(), upper.as_ref().transpose());
             ctx.isa().copy(upper.reborrow(), held.as_ref());

@@ -38,19 +38,19 @@ pub fn omatadd<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, beta: 
     };
     by_columns(ctx, c, [a, b], |c, operands| {
         let turns = operands.iter().any(|operand| !operand.has_contiguous_cols());
-        let Some(mut room) = turns.then(|| scratch(2 * TILE * TILE)).flatten() else { return add(c, operands) };
+        let Some(mut workspace) = turns.then(|| scratch(2 * TILE * TILE)).flatten() else { return add(c, operands) };
         by_tiles(c, operands, |c, [a, b]| {
-            let (for_a, for_b) = room.split_at_mut(TILE * TILE);
+            let (for_a, for_b) = workspace.split_at_mut(TILE * TILE);
             add(c, [with_adjacent_cols(ctx, a, for_a), with_adjacent_cols(ctx, b, for_b)]);
         });
     });
 }
 
-fn with_adjacent_cols<'a, T: Scalar>(ctx: Ctx, a: MatRef<'a, T>, room: &'a mut [T]) -> MatRef<'a, T> {
+fn with_adjacent_cols<'a, T: Scalar>(ctx: Ctx, a: MatRef<'a, T>, workspace: &'a mut [T]) -> MatRef<'a, T> {
     if a.has_contiguous_cols() {
         return a;
     }
-    let mut copy = MatMut::from_columns(room, a.rows(), a.cols(), a.rows());
+    let mut copy = MatMut::from_columns(workspace, a.rows(), a.cols(), a.rows());
     ctx.isa().copy(copy.reborrow(), a);
     copy.into_ref()
 }

@@ -12,7 +12,7 @@ fn factor<T: Scalar>(random: &mut Random) -> T {
 #[test]
 fn copies_and_sums_match_their_definitions() {
     fn check<T: Scalar>() {
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for ctx in contexts().iter().flat_map(|context| [context.ctx(); 40]) {
             let (rows, cols) = (random.pick(&SIZES), random.pick(&SIZES));
             let [alpha, beta] = [(); 2].map(|()| factor::<T>(&mut random));
@@ -34,7 +34,7 @@ fn copies_and_sums_match_their_definitions() {
 #[test]
 fn reshaping_in_place_spares_the_gaps() {
     fn check<T: Scalar>() {
-        let mut random = Random(2);
+        let mut random = Random::new(2);
         for ctx in contexts().iter().flat_map(|context| [context.ctx(); 80]) {
             let sizes = [random.pick(&SIZES), random.pick(&SIZES)];
             let (rows, cols, transposed, conjugated) = (sizes[0], random.pick(&sizes), random.flip(), random.flip());

@@ -7,7 +7,7 @@ mod reductions;
 mod tests;
 mod updates;
 
-pub use givens::{ModifiedRotation, Rotation, rotg, rotmg};
+pub use givens::{ModifiedRotation, rotg, rotmg};
 pub(super) use pieces::{out_of_line, piece_count};
 pub use reductions::{asum, dot, iamax, iamin, nrm2, wide_dot};
 pub use updates::{axpby, axpy, copy, rot, rotm, scal, scal_real, scale_or_clear, swap};

@@ -1,3 +1,4 @@
+use super::givens::Rotation;
 use super::*;
 use crate::matrix::{C64, Matrix, Real, Scalar, VecMut, VecRef};
 use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, nan};
@@ -22,7 +23,7 @@ fn writes<T: Scalar>(x: &mut Operand<T>) -> VecMut<'_, T> {
 #[test]
 fn updates_match_their_definitions() {
     fn check<T: Scalar>() {
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for (ctx, len) in contexts().iter().flat_map(|context| lengths().map(|len| (context.ctx(), len))) {
             let (x0, y0) = (random.matrix::<T>(len, 1), random.matrix::<T>(len, 1));
             let (alpha, beta, conj) = (random.scalar::<T>(), random.scalar::<T>(), random.flip());
@@ -55,7 +56,7 @@ fn updates_match_their_definitions() {
 #[test]
 fn scalings_and_rotations_round_as_scalar_code_does() {
     fn check<T: Scalar>() {
-        let mut random = Random(7);
+        let mut random = Random::new(7);
         for context in contexts() {
             let [x0, y0] = [(); 2].map(|()| (0..67).map(|_| random.scalar()).collect::<Vec<T>>());
             let (alpha, c, s) = (random.scalar::<T>(), random.scalar(), random.scalar());
@@ -73,7 +74,7 @@ fn scalings_and_rotations_round_as_scalar_code_does() {
 #[test]
 fn sums_match_their_definitions() {
     fn check<T: Scalar>() {
-        let mut random = Random(2);
+        let mut random = Random::new(2);
         for (ctx, len) in contexts().iter().flat_map(|context| lengths().map(|len| (context.ctx(), len))) {
             let (x, y) = (random.matrix::<T>(len, 1), random.matrix::<T>(len, 1));
             let (x, y) = (random.operand(x.as_ref()), random.operand(y.as_ref()));
@@ -94,7 +95,7 @@ fn sums_match_their_definitions() {
 #[test]
 fn sums_do_not_depend_on_alignment() {
     fn check<T: Scalar>() {
-        let mut random = Random(3);
+        let mut random = Random::new(3);
         for (ctx, len) in
             contexts().iter().flat_map(|context| [600, 1027, 2000, 66_000].map(|len| (context.ctx(), len)))
         {
@@ -146,7 +147,7 @@ fn nrm2_spans_the_whole_range() {
 #[test]
 fn searches_find_the_first_extreme_and_pass_over_nan() {
     fn check<T: Scalar>() {
-        let mut random = Random(4);
+        let mut random = Random::new(4);
         for (ctx, len) in contexts().iter().flat_map(|context| lengths().map(|len| (context.ctx(), len))) {
             for _ in 0..4 {
                 // Few distinct values, so that there are ties.
@@ -182,7 +183,7 @@ fn only_scal_multiplies_by_zero() {
 #[test]
 fn rotations_zero_the_second_element_at_any_scale() {
     fn check<T: Scalar>() {
-        let mut random = Random(5);
+        let mut random = Random::new(5);
         let scales = [T::Real::ZERO, T::Real::MIN_POSITIVE, T::Real::ONE, T::Real::MAX * T::Real::from_f64(0.25)];
         for _ in 0..200 {
             let [a, b] = [(); 2].map(|()| (random.scalar::<T>() + T::ONE + T::ONE).scale(T::Real::from_f64(0.5)));
@@ -201,7 +202,7 @@ fn rotations_zero_the_second_element_at_any_scale() {
 
 #[test]
 fn modified_rotations_zero_y_and_keep_the_weighted_norm() {
-    let mut random = Random(6);
+    let mut random = Random::new(6);
     for _ in 0..200 {
         let before = [(); 2].map(|()| random.pick(&[1e-30, 1e-8, 0.5, 3.0, 1e9, 1e30]));
         let (x, y) = (random.scalar::<f64>(), random.scalar::<f64>());

@@ -36,7 +36,7 @@ fn check_product<T: Scalar>(random: &mut Random, a: MatRef<T>, run: impl Fn(VecM
 #[test]
 fn general_products_match_the_definition() {
     fn check<T: Scalar>() {
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for (ctx, rows) in cases() {
             for cols in [random.below(4), random.below(20), random.below(130), rows] {
                 let values = random.matrix::<T>(rows, cols);
@@ -60,7 +60,7 @@ fn general_products_match_the_definition() {
 #[test]
 fn symmetric_products_read_one_triangle() {
     fn check<T: Scalar>() {
-        let mut random = Random(2);
+        let mut random = Random::new(2);
         for (ctx, order) in cases() {
             for (uplo, width) in UPLOS.into_iter().flat_map(|uplo| [(uplo, order), (uplo, order / 3)]) {
                 let (values, symmetry) = (random.matrix::<T>(order, order), random.pick(&SYMMETRIES));
@@ -84,7 +84,7 @@ fn symmetric_products_read_one_triangle() {
 #[test]
 fn triangular_products_and_solves_are_inverses() {
     fn check<T: Scalar>() {
-        let mut random = Random(3);
+        let mut random = Random::new(3);
         for (ctx, order) in cases() {
             for (uplo, width) in UPLOS.into_iter().flat_map(|uplo| [(uplo, order), (uplo, order / 3)]) {
                 let diag = random.pick(&[Diag::Unit, Diag::NonUnit]);
@@ -133,7 +133,7 @@ fn triangular_products_and_solves_are_inverses() {
 #[test]
 fn rank_updates_change_only_their_entries() {
     fn check<T: Scalar>() {
-        let mut random = Random(4);
+        let mut random = Random::new(4);
         for ((ctx, order), rank) in cases().flat_map(|case| [(case, 0), (case, 1), (case, 2)]) {
             let (uplo, symmetry) = (random.pick(&UPLOS), random.pick(&SYMMETRIES));
             let (hermitian, cols) =
@@ -168,7 +168,7 @@ fn rank_updates_change_only_their_entries() {
 #[test]
 fn gemv_does_not_depend_on_alignment() {
     fn check<T: Scalar>() {
-        let (mut random, order, stride) = (Random(5), 205, 208);
+        let (mut random, order, stride) = (Random::new(5), 205, 208);
         let values: Vec<T> = (0..order * stride).map(|_| random.scalar()).collect();
         let mut memory = vec![T::ZERO; values.len() + 8];
         for context in contexts() {

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::compact::column_alignment;
+use super::ranges::{chunks, even_size};
 use super::thin::{multiply_by_dots, suits_dots, suits_turning};
 use crate::context::Ctx;
-use crate::kernel::{Isa, Panels, Product, Room, StackRoom, Update};
+use crate::kernel::{Isa, Panels, Product, StackBuffer, UninitBuffer, Update};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Scalar};
 use crate::tuning::{LONG_SUM, Plan};
@@ -66,10 +67,10 @@ fn multiply_on_stack<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a
     if a.row_stride() == 1 && (is_used_once || stays_in_l1(ctx, a) || (is_seldom_used && a.cols() <= LONG_SUM)) {
         return multiply_unpacked(ctx, c, update, a, b);
     }
-    let mut stack = StackRoom::uninit();
-    match ctx.isa().with_contiguous_cols(a, stack.room()) {
+    let mut stack = StackBuffer::uninit();
+    match ctx.isa().with_contiguous_cols(a, stack.workspace()) {
         Some(copy) => multiply_unpacked(ctx, c, update, copy, b),
-        None => multiply_in_pieces(ctx, c, update, a, b, stack.room()),
+        None => multiply_in_pieces(ctx, c, update, a, b, stack.workspace()),
     }
 }
 
@@ -79,7 +80,7 @@ fn stays_in_l1<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
     (a.rows() * size_of::<T>()).max(column_alignment(a)) * a.cols() <= ctx.parameters().gemm.cached_bytes
 }
 
-/// Packs A into a small `room`, piece by piece.
+/// Packs A into a small `workspace`, piece by piece.
 #[inline(never)]
 fn multiply_in_pieces<T: Scalar>(
     ctx: Ctx,
@@ -87,17 +88,17 @@ fn multiply_in_pieces<T: Scalar>(
     update: Update<T>,
     a: MatRef<T>,
     b: MatRef<T>,
-    mut room: Room<T>,
+    mut workspace: UninitBuffer<T>,
 ) {
     let (isa, tile) = (ctx.isa(), ctx.isa().tile::<T>());
-    let depth = a.cols().min(room.capacity() / tile.rows);
-    let height = room.capacity() / (depth * tile.rows) * tile.rows;
+    let depth = a.cols().min(workspace.capacity() / tile.rows);
+    let height = workspace.capacity() / (depth * tile.rows) * tile.rows;
     for slice in chunks(0..a.cols(), depth) {
         let right = Panels::in_place(b.row_range(slice.clone()).transpose());
         for rows in chunks(0..c.rows(), height) {
             let (update, a) =
                 (update.at_depth(slice.start).seen_from(rows.start, 0), a.block(rows.clone(), slice.clone()));
-            isa.multiply(Product::packing(isa, c.row_range(rows), update, a, right, room.reborrow()));
+            isa.multiply(Product::packing(isa, c.row_range(rows), update, a, right, workspace.reborrow()));
         }
     }
 }
@@ -136,21 +137,6 @@ impl Blocking {
     }
 }
 
-/// The block size, a multiple of `granule`, that cuts `len` into equal blocks of about `most` or less.
-pub fn even_size(len: usize, most: usize, granule: usize) -> usize {
-    len.div_ceil(len.div_ceil(most.max(1)).max(1)).next_multiple_of(granule).max(granule)
-}
-
-#[inline(always)]
-pub fn chunks(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
-    let mut start = range.start;
-    std::iter::from_fn(move || {
-        let chunk = start..range.end.min(start + size);
-        start = chunk.end;
-        (chunk.start < chunk.end).then_some(chunk)
-    })
-}
-
 /// Updates C with the product A·B, where A has at least one column.
 pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
@@ -176,16 +162,16 @@ fn multiply_in_blocks<T: Scalar>(
     let isa = ctx.isa();
     let Blocking { height, width, depth, packs_a } = Blocking::new(ctx, plan, a, c.cols());
     let a_len = usize::from(packs_a) * height * depth;
-    let b_len = room_for_right(ctx, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
+    let b_len = packed_len_of_right(ctx, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
     let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_on_stack(ctx, c, update, a, b) };
-    let (room_a, room_b) = buffer.split_at_mut(a_len);
+    let (workspace_a, workspace_b) = buffer.split_at_mut(a_len);
     for cols in chunks(0..c.cols(), width) {
         let wanted = update.part.rows_in_any(cols.clone(), c.rows());
         for slice in chunks(0..a.cols(), depth) {
-            let right = right_operand(isa, b.block(slice.clone(), cols.clone()), room_b);
+            let right = right_operand(isa, b.block(slice.clone(), cols.clone()), workspace_b);
             let (c, update) = (c.block(wanted.clone(), cols.clone()), update.seen_from(wanted.start, cols.start));
             let sweep = RowSweep { isa, height, all_cols: b.cols(), slice };
-            sweep.multiply(c, update, a.row_range(wanted.clone()), right, room_a);
+            sweep.multiply(c, update, a.row_range(wanted.clone()), right, workspace_a);
         }
     }
 }
@@ -200,7 +186,7 @@ pub struct RowSweep {
 }
 
 impl RowSweep {
-    /// Updates C with the slice's columns of A, packed into `room` unless that is empty, times `right`.
+    /// Updates C with the slice's columns of A, packed into `workspace` unless that is empty, times `right`.
     #[inline]
     pub fn multiply<T: Scalar>(
         self,
@@ -208,7 +194,7 @@ impl RowSweep {
         update: Update<T>,
         a: MatRef<T>,
         right: Panels<T>,
-        room: &mut [T],
+        workspace: &mut [T],
     ) {
         let (Self { isa, height, all_cols, slice }, m) = (self, c.rows());
         for rows in chunks(0..m, height) {
@@ -216,18 +202,18 @@ impl RowSweep {
             let upcoming = a.block(next_row..m.min(next_row + height), next_col..a.cols().min(next_col + slice.len()));
             let (update, a) =
                 (update.at_depth(slice.start).seen_from(rows.start, 0), a.block(rows.clone(), slice.clone()));
-            let product = if room.is_empty() {
+            let product = if workspace.is_empty() {
                 Product::new(c.row_range(rows), update, Panels::in_place(a), right)
             } else {
-                Product::packing(isa, c.row_range(rows), update, a, right, room.into())
+                Product::packing(isa, c.row_range(rows), update, a, right, workspace.into())
             };
             isa.multiply(product.streamed(all_cols, Some(upcoming)));
         }
     }
 }
 
-/// The room that `right_operand` should get for a block of B that meets `rows` rows of A: 0 if B is better left in place.
-pub fn room_for_right<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> usize {
+/// The workspace that `right_operand` should get for a block of B that meets `rows` rows of A: 0 if B is better left in place.
+pub fn packed_len_of_right<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> usize {
     let (isa, limits) = (ctx.isa(), &ctx.parameters().gemm);
     let uses = rows / isa.tile::<T>().rows;
     let is_worth_packing = if b.row_stride() != 1 {
@@ -241,7 +227,7 @@ pub fn room_for_right<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> usize {
     if is_worth_packing { isa.packed_right_len::<T>(b.rows(), b.cols()) } else { 0 }
 }
 
-/// `b` as the kernel will read it: packed into `room`, unless that is empty.
-pub fn right_operand<'a, T: Scalar>(isa: Isa, b: MatRef<'a, T>, room: &'a mut [T]) -> Panels<'a, T> {
-    if room.is_empty() { Panels::in_place(b.transpose()) } else { isa.pack_right(b, room.into()) }
+/// `b` as the kernel will read it: packed into `workspace`, unless that is empty.
+pub fn right_operand<'a, T: Scalar>(isa: Isa, b: MatRef<'a, T>, workspace: &'a mut [T]) -> Panels<'a, T> {
+    if workspace.is_empty() { Panels::in_place(b.transpose()) } else { isa.pack_right(b, workspace.into()) }
 }

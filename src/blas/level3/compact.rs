@@ -23,7 +23,7 @@ pub fn compact_stride<T>(rows: usize) -> usize {
 
 /// One triangle of a square matrix, in the same layout but with a harmless stride.
 pub struct CompactTriangle<T> {
-    room: Scratch<T>,
+    workspace: Scratch<T>,
     order: usize,
     by_rows: bool,
 }
@@ -36,13 +36,13 @@ impl<T: Scalar> CompactTriangle<T> {
         if order < LEAST_COLLIDING || column_alignment(if by_rows { a.transpose() } else { a }) * order <= 128 << 10 {
             return None;
         }
-        let mut copy = Self { room: task_scratch(order * compact_stride::<T>(order))?, order, by_rows };
+        let mut copy = Self { workspace: task_scratch(order * compact_stride::<T>(order))?, order, by_rows };
         copy_triangle(copy.view(), a.conj_if(a.is_conjugated()), uplo);
         Some(copy)
     }
 
     pub fn view(&mut self) -> MatMut<'_, T> {
-        let view = MatMut::from_columns(&mut self.room, self.order, self.order, compact_stride::<T>(self.order));
+        let view = MatMut::from_columns(&mut self.workspace, self.order, self.order, compact_stride::<T>(self.order));
         if self.by_rows { view.transpose() } else { view }
     }
 }

@@ -5,6 +5,7 @@
 mod blocked;
 mod compact;
 mod multicore;
+mod ranges;
 mod shared;
 mod symmetric;
 #[cfg(test)]
@@ -14,7 +15,9 @@ mod three_products;
 mod triangular;
 
 pub use compact::{CompactTriangle, compact_stride, copy_triangle};
-pub use shared::{Rounds, multiply_packed, pack_shared, solve_and_pack};
+#[cfg(test)]
+pub use shared::Rounds;
+pub use shared::{multiply_packed, pack_shared, solve_and_pack};
 pub use symmetric::{rank_2k, rank_k, symm};
 pub use three_products::gemm_in_three;
 pub use triangular::{solve_in_turn, suits_one_pass, tile_aligned_half, trmm, trsm};
@@ -59,15 +62,10 @@ pub fn multiply<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<
         return scale(c, update.part, update.beta);
     }
     // The kernels want contiguous columns of C.
-    if c.as_ref().row_stride() == 1 {
-        multiply_oriented(ctx, c, update, a, b);
-    } else {
-        multiply_oriented(ctx, c.transpose(), update.transpose(), b.transpose(), a.transpose());
-    }
-}
-
-#[inline(always)]
-fn multiply_oriented<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    let (c, update, a, b) = match c.as_ref().row_stride() {
+        1 => (c, update, a, b),
+        _ => (c.transpose(), update.transpose(), b.transpose(), a.transpose()),
+    };
     if !ctx.is_tiny::<T>([c.rows(), c.cols(), a.cols()]) {
         multiply_planned(ctx, c, update, a, b);
     } else if thin::is_gemv(c.as_ref(), update, a.cols()) {

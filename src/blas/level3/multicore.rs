@@ -97,30 +97,30 @@ fn cut<'a, T: Scalar>(
 
 /// Every range of k after the first sums into a private C, on cache lines of its own.
 struct Layers<T> {
-    room: Option<Scratch<T>>,
+    workspace: Option<Scratch<T>>,
     len: usize,
 }
 
 impl<T: Scalar> Layers<T> {
     fn new(c: MatRef<T>, count: usize) -> Option<Self> {
         let len = (c.rows() * c.cols()).next_multiple_of(128 / size_of::<T>());
-        Some(Self { room: if count > 1 { Some(scratch((count - 1) * len)?) } else { None }, len })
+        Some(Self { workspace: if count > 1 { Some(scratch((count - 1) * len)?) } else { None }, len })
     }
 
     /// Where each layer's product goes, and its beta.
     fn targets<'a>(&'a mut self, c: MatMut<'a, T>, beta: T) -> impl Iterator<Item = (MatMut<'a, T>, T)> {
-        let (m, n, sums) = (c.rows(), c.cols(), self.room.as_deref_mut().unwrap_or_default().chunks_mut(self.len));
+        let (m, n, sums) = (c.rows(), c.cols(), self.workspace.as_deref_mut().unwrap_or_default().chunks_mut(self.len));
         [(c, beta)].into_iter().chain(sums.map(move |sum| (MatMut::from_columns(sum, m, n, m), T::ZERO)))
     }
 
     /// Each element takes the layers in order, so that it has the same bits on every run.
     fn add_to(&self, ctx: Ctx, c: MatMut<T>, part: Part) {
-        let Some(room) = self.room.as_deref() else { return };
-        let (ctx, m, mut blocks) = (ctx.for_bytes(size_of_val(room)), c.rows(), Vec::new());
+        let Some(workspace) = self.workspace.as_deref() else { return };
+        let (ctx, m, mut blocks) = (ctx.for_bytes(size_of_val(workspace)), c.rows(), Vec::new());
         let bisection = Bisection { part, granules: [64, 1], aspect: 0, weight_before: &|piece| piece };
         bisection.cut(c.into(), 0..ctx.threads(), &mut |block| blocks.push(block));
         ctx.for_each(blocks, |Block { mut c, rows, cols }| {
-            for (sum, col) in room.chunks(self.len).flat_map(|sum| cols.clone().map(move |col| (sum, col))) {
+            for (sum, col) in workspace.chunks(self.len).flat_map(|sum| cols.clone().map(move |col| (sum, col))) {
                 let wanted = part.seen_from(rows.start, col).rows_in_any(0..1, rows.len());
                 let addend = &sum[col * m + rows.start..][wanted.clone()];
                 c.col(col - cols.start).range(wanted).update(|row, value| value + addend[row]);

@@ -1,6 +1,7 @@
 //! Products in which threads share one packed operand.
 
-use super::blocked::{MAX_PACKED_BYTES, RowSweep, chunks, even_size, right_operand, room_for_right};
+use super::blocked::{MAX_PACKED_BYTES, RowSweep, packed_len_of_right, right_operand};
+use super::ranges::{chunks, even_size};
 use super::trsm;
 use crate::context::Ctx;
 use crate::kernel::{Panels, Product, Update};
@@ -64,16 +65,18 @@ pub fn multiply<T: Scalar>(
         return None;
     }
     let rounds @ Rounds { width, depth, slice, height } = Rounds::new::<T>(ctx, plan, [m, n, k]);
-    let slice_len = Some(room_for_right(ctx, m, b.block(0..slice, 0..width.min(n)))).filter(|&len| len > 0)?;
-    let mut room = ctx.shared_scratch::<T>(depth / slice * slice_len)?;
+    let slice_len = Some(packed_len_of_right(ctx, m, b.block(0..slice, 0..width.min(n)))).filter(|&len| len > 0)?;
+    let mut workspace = ctx.shared_scratch::<T>(depth / slice * slice_len)?;
     for (cols, slab) in chunks(0..n, width).flat_map(|cols| chunks(0..k, depth).map(move |slab| (cols.clone(), slab))) {
         let slices = || chunks(slab.clone(), slice);
         let strip = cols.len().div_ceil(threads).next_multiple_of(tile.cols);
-        let strips = slices().zip(room.chunks_mut(slice_len)).flat_map(|(slice, room)| {
-            let rooms = room.chunks_mut(strip * slice.len());
-            chunks(cols.clone(), strip).zip(rooms).map(move |(cols, room)| (b.block(slice.clone(), cols), room))
+        let strips = slices().zip(workspace.chunks_mut(slice_len)).flat_map(|(slice, workspace)| {
+            let workspaces = workspace.chunks_mut(strip * slice.len());
+            chunks(cols.clone(), strip)
+                .zip(workspaces)
+                .map(move |(cols, workspace)| (b.block(slice.clone(), cols), workspace))
         });
-        ctx.for_each(strips, |(b, room)| _ = isa.pack_right(b, room.into()));
+        ctx.for_each(strips, |(b, workspace)| _ = isa.pack_right(b, workspace.into()));
 
         let update = update.seen_from(0, cols.start);
         let blocks = rounds.blocks::<T, _>(ctx, c.col_range(cols.clone()).into(), update.part);
@@ -84,7 +87,7 @@ pub fn multiply<T: Scalar>(
                 let b = b.col_range(cols.clone()).block(slab.clone(), within);
                 return super::multiply(ctx.sequential(), c, update.at_depth(slab.start), a.col_range(slab.clone()), b);
             };
-            for (slice, packed) in slices().zip(room.chunks(slice_len)) {
+            for (slice, packed) in slices().zip(workspace.chunks(slice_len)) {
                 let right = isa.packed_right(b.block(slice.clone(), cols.clone()), packed).row_range(within.clone());
                 let sweep = RowSweep { isa, height, all_cols: n, slice };
                 sweep.multiply(c.reborrow(), update, a.col_range(0..slab.end), right, &mut own);
@@ -94,22 +97,22 @@ pub fn multiply<T: Scalar>(
     Some(())
 }
 
-/// Packs a tall operand for [`multiply_packed`]. `Isa::packed_left` finds it in `room` again.
-pub fn pack_shared<T: Scalar>(ctx: Ctx, a: MatRef<T>, room: &mut [T]) {
+/// Packs a tall operand for [`multiply_packed`]. `Isa::packed_left` finds it in `workspace` again.
+pub fn pack_shared<T: Scalar>(ctx: Ctx, a: MatRef<T>, workspace: &mut [T]) {
     let (isa, ctx) = (ctx.isa(), ctx.for_bytes(a.rows() * a.cols() * size_of::<T>()));
     let height = a.rows().div_ceil(ctx.threads()).max(1).next_multiple_of(isa.tile::<T>().rows);
-    let parts = chunks(0..a.rows(), height).zip(room.chunks_mut(height * a.cols()));
-    ctx.for_each(parts, |(rows, room)| _ = isa.pack_left(a.row_range(rows), room.into()));
+    let parts = chunks(0..a.rows(), height).zip(workspace.chunks_mut(height * a.cols()));
+    ctx.for_each(parts, |(rows, workspace)| _ = isa.pack_left(a.row_range(rows), workspace.into()));
 }
 
 /// For the body of a task. X := alpha·X·A⁻¹, packed as by [`pack_shared`] while in cache if its columns are contiguous.
-pub fn solve_and_pack<T: Scalar>(ctx: Ctx, alpha: T, a: Triangular<T>, x: MatMut<T>, room: &mut [T]) {
+pub fn solve_and_pack<T: Scalar>(ctx: Ctx, alpha: T, a: Triangular<T>, x: MatMut<T>, workspace: &mut [T]) {
     let fitting = ctx.limits().core_cache_bytes / size_of::<T>() / a.order();
     let height = fitting.min(x.rows().div_ceil(ctx.threads())).max(1).next_multiple_of(ctx.isa().tile::<T>().rows);
-    ctx.share(x.row_chunks(height).zip(room.chunks_mut(height * a.order())), |(mut rows, room)| {
+    ctx.share(x.row_chunks(height).zip(workspace.chunks_mut(height * a.order())), |(mut rows, workspace)| {
         trsm(ctx.sequential(), Side::Right, alpha, a, rows.reborrow());
         if rows.as_ref().row_stride() == 1 {
-            ctx.isa().pack_left(rows.as_ref(), room.into());
+            ctx.isa().pack_left(rows.as_ref(), workspace.into());
         }
     });
 }
@@ -126,7 +129,7 @@ pub fn multiply_packed<T: Scalar>(
     b: MatRef<T>,
 ) {
     let (isa, tile_rows) = (ctx.isa(), ctx.isa().tile::<T>().rows);
-    let len = room_for_right(ctx, c.rows(), b);
+    let len = packed_len_of_right(ctx, c.rows(), b);
     let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { task_scratch::<T>(len) } else { None };
     let right = right_operand(isa, b, buffer.as_deref_mut().unwrap_or_default());
     let wanted = update.part.rows_in_any(0..c.cols(), c.rows());

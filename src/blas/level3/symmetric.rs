@@ -4,7 +4,7 @@ use super::compact::compact_stride;
 use super::{gemm, gemm_triangle, scale, tile_aligned_half};
 use crate::blas::level2::symv;
 use crate::context::Ctx;
-use crate::kernel::{StackRoom, Update};
+use crate::kernel::{StackBuffer, Update};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Symmetry, Uplo};
 
@@ -35,11 +35,11 @@ pub fn rank_2k<T: Scalar>(
         if suits_square
             && order > 0
             && !is_zero
-            && let Some(mut room) = scratch::<T>(order * order)
+            && let Some(mut workspace) = scratch::<T>(order * order)
         {
-            let mut square = MatMut::from_columns(&mut room, order, order, order);
+            let mut square = MatMut::from_columns(&mut workspace, order, order, order);
             gemm(ctx, square.reborrow(), alpha, a, symmetry.mirror(b), T::ZERO);
-            return add_with_mirror(c, uplo, symmetry, &room, beta);
+            return add_with_mirror(c, uplo, symmetry, &workspace, beta);
         }
         gemm_triangle(ctx, c.reborrow(), uplo, alpha, a, symmetry.mirror(b), beta);
         gemm_triangle(ctx, c, uplo, alpha.conj_if(symmetry == Symmetry::Hermitian), b, symmetry.mirror(a), T::ONE);
@@ -138,8 +138,8 @@ impl<T: Scalar> SymmetricProduct<T> {
             if order <= FEW {
                 return self.apply_on_stack(ctx, c, lower, b, beta);
             }
-            if let Some(mut room) = scratch::<T>(order * compact_stride::<T>(order)) {
-                let whole = MatMut::from_columns(&mut room, order, order, compact_stride::<T>(order));
+            if let Some(mut workspace) = scratch::<T>(order * compact_stride::<T>(order)) {
+                let whole = MatMut::from_columns(&mut workspace, order, order, compact_stride::<T>(order));
                 // In C's layout, so that the product need not transpose it.
                 let mut whole = if c.as_ref().row_stride() == 1 { whole } else { whole.transpose() };
                 self.write_out(ctx, whole.reborrow(), lower);
@@ -170,8 +170,8 @@ impl<T: Scalar> SymmetricProduct<T> {
 
     #[inline(never)]
     fn apply_on_stack(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
-        let mut stack = StackRoom::uninit();
-        let whole = ctx.isa().written_out(lower, self.symmetry == Symmetry::Hermitian, stack.room());
+        let mut stack = StackBuffer::uninit();
+        let whole = ctx.isa().written_out(lower, self.symmetry == Symmetry::Hermitian, stack.workspace());
         let whole = whole.expect("a few columns fit the stack");
         gemm(ctx, c, self.alpha, whole, b, beta);
     }

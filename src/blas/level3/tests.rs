@@ -12,10 +12,10 @@ const SYMMETRIES: [Symmetry; 2] = [Symmetry::Symmetric, Symmetry::Hermitian];
 macro_rules! for_all {
     ($check:ident, $seeds:expr) => {
         for (context, seed) in contexts().iter().flat_map(|context| (0..$seeds).map(move |seed| (context, seed))) {
-            for_each_scalar!($check(context.ctx(), &mut Random(seed), seed));
+            for_each_scalar!($check(context.ctx(), &mut Random::new(seed), seed));
         }
         for (ctx, seed) in many_threads().cycle().zip(0..$seeds) {
-            for_each_scalar!($check(ctx, &mut Random(seed), seed));
+            for_each_scalar!($check(ctx, &mut Random::new(seed), seed));
         }
     };
 }

@@ -1,7 +1,7 @@
 //! Products with a short side. The large operand is read once, where it is, in the direction that it is stored.
 
-use super::blocked::chunks;
 use super::compact::compact_stride;
+use super::ranges::chunks;
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -63,9 +63,9 @@ pub fn multiply_by_dots<T: Scalar>(
         return Some(());
     }
     let depth = a.cols().min((ctx.limits().core_cache_bytes / 2 / size_of::<T>() / m).max(LONG_SUM));
-    let mut room = scratch::<T>(m * compact_stride::<T>(depth))?;
+    let mut workspace = scratch::<T>(m * compact_stride::<T>(depth))?;
     for slice in chunks(0..a.cols(), depth) {
-        let mut rows = MatMut::from_columns(&mut room, slice.len(), m, compact_stride::<T>(depth)).transpose();
+        let mut rows = MatMut::from_columns(&mut workspace, slice.len(), m, compact_stride::<T>(depth)).transpose();
         isa.copy(rows.reborrow(), a.col_range(slice.clone()));
         isa.multiply_by_dots(c.reborrow(), update.at_depth(slice.start), rows.as_ref(), b.row_range(slice));
     }

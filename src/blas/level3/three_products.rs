@@ -4,7 +4,7 @@
 //!
 //! The error of an imaginary part is then small beside |A|·|B|, but not beside that part itself.
 
-use super::blocked::{chunks, even_size};
+use super::ranges::{chunks, even_size};
 use super::{compact_stride, gemm};
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -38,8 +38,8 @@ pub fn gemm_in_three<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, 
 /// Gives `None`, with nothing changed, if memory is short.
 fn multiply_block<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) -> Option<()> {
     let (m, n, depth) = (c.rows(), c.cols(), even_size(a.cols(), ctx.parameters().gemm3m.depth, 1));
-    let room_for = |rows: usize, cols: usize| scratch::<T::Real>(3 * (rows * cols + 32 * (rows + cols)));
-    let (mut sums, mut left, mut right) = (room_for(m, n)?, room_for(m, depth)?, room_for(depth, n)?);
+    let workspace_len = |rows: usize, cols: usize| scratch::<T::Real>(3 * (rows * cols + 32 * (rows + cols)));
+    let (mut sums, mut left, mut right) = (workspace_len(m, n)?, workspace_len(m, depth)?, workspace_len(depth, n)?);
     let mut products = three(&mut sums, m, n);
     for slice in chunks(0..a.cols(), depth) {
         let beta = if slice.start == 0 { T::Real::ZERO } else { T::Real::ONE };
@@ -60,8 +60,8 @@ fn multiply_block<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: M
     Some(())
 }
 
-fn three<R: Scalar>(room: &mut [R], rows: usize, cols: usize) -> [MatMut<'_, R>; 3] {
-    let mut all = MatMut::from_columns(room, rows, 3 * cols, compact_stride::<R>(rows));
+fn three<R: Scalar>(workspace: &mut [R], rows: usize, cols: usize) -> [MatMut<'_, R>; 3] {
+    let mut all = MatMut::from_columns(workspace, rows, 3 * cols, compact_stride::<R>(rows));
     [(); 3].map(|()| all.take_cols(cols))
 }
 
@@ -70,12 +70,12 @@ fn contiguous<T: Scalar>(a: MatRef<'_, T>, col: usize) -> &[T] {
 }
 
 /// The real parts of `a`, its imaginary parts and their sums, each laid out as `a` is.
-fn split<'a, T: Scalar>(a: MatRef<T>, room: &'a mut [T::Real]) -> [MatRef<'a, T::Real>; 3] {
+fn split<'a, T: Scalar>(a: MatRef<T>, workspace: &'a mut [T::Real]) -> [MatRef<'a, T::Real>; 3] {
     if a.row_stride() != 1 {
-        return split(a.transpose(), room).map(MatRef::transpose);
+        return split(a.transpose(), workspace).map(MatRef::transpose);
     }
     let (mut parts, sign) =
-        (three(room, a.rows(), a.cols()), T::Real::from_f64(if a.is_conjugated() { -1.0 } else { 1.0 }));
+        (three(workspace, a.rows(), a.cols()), T::Real::from_f64(if a.is_conjugated() { -1.0 } else { 1.0 }));
     for col in 0..a.cols() {
         let [mut real, mut imaginary, mut sum] = parts.each_mut().map(|part| part.col(col));
         let [real, imaginary, sum] =

@@ -37,7 +37,7 @@ impl Domain {
 
 /// What the program's other libraries say, for the calling thread and at this moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Surroundings {
+pub struct HostThreading {
     /// Inside an OpenMP region, whether OpenMP would allow another in it.
     pub may_nest: Option<bool>,
     /// The size that OpenMP's next team would have.
@@ -50,12 +50,12 @@ pub struct Surroundings {
 }
 
 /// Looks at the surroundings.
-pub struct Lookout(pub fn() -> Surroundings);
+pub struct HostProbe(pub fn() -> HostThreading);
 
-static LOOKOUT: OnceRef<Lookout> = OnceRef::new();
+static HOST_PROBE: OnceRef<HostProbe> = OnceRef::new();
 
-pub fn introduce(lookout: &'static Lookout) {
-    let _ = LOOKOUT.set(lookout);
+pub fn introduce(probe: &'static HostProbe) {
+    let _ = HOST_PROBE.set(probe);
 }
 
 /// What the program has set by calls. Zero is "not set" everywhere.
@@ -129,7 +129,7 @@ impl Requests {
         variables: &Variables,
         domain: Domain,
         local: Option<usize>,
-        surroundings: impl FnOnce() -> Surroundings,
+        surroundings: impl FnOnce() -> HostThreading,
         cores: impl FnOnce() -> usize,
     ) -> usize {
         let set = |domain: Domain| given(self.domains[domain as usize].load(Relaxed));
@@ -205,7 +205,7 @@ impl Count {
 
     #[inline(never)]
     fn work_out(&self, variables: &Variables, domain: Domain) -> usize {
-        let surroundings = || LOOKOUT.get().map(|lookout| lookout.0()).unwrap_or_default();
+        let surroundings = || HOST_PROBE.get().map(|probe| probe.0()).unwrap_or_default();
         let threads = REQUESTS.decide(variables, domain, given(LOCAL.get()), surroundings, || team::layout().cores());
         self.0.store(threads as i16, Relaxed);
         threads

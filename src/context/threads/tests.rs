@@ -14,7 +14,7 @@ fn read(settings: &str) -> (Variables, Vec<String>) {
     (Variables::read(variable, &mut warnings), warnings)
 }
 
-fn blas(requests: &Requests, settings: &str, around: Surroundings) -> usize {
+fn blas(requests: &Requests, settings: &str, around: HostThreading) -> usize {
     requests.decide(&read(settings).0, Domain::Blas, None, || around, || CORES)
 }
 
@@ -39,7 +39,7 @@ fn the_first_variable_wins_and_only_tenons_may_exceed_the_cores() {
         ("MKL_THREADING_LAYER=sequential MKL_NUM_THREADS=4", 1),
         ("MKL_THREADING_LAYER=SEQUENTIAL TENON_NUM_THREADS=4", 4),
     ] {
-        assert_eq!(blas(&Requests::new(), settings, Surroundings::default()), threads, "{settings}");
+        assert_eq!(blas(&Requests::new(), settings, HostThreading::default()), threads, "{settings}");
         assert_eq!(read(settings).1, [""; 0]);
     }
 }
@@ -47,7 +47,7 @@ fn the_first_variable_wins_and_only_tenons_may_exceed_the_cores() {
 #[test]
 fn a_bad_value_is_named_and_the_next_variable_counts() {
     let settings = "TENON_NUM_THREADS=many MKL_DOMAIN_NUM_THREADS=BLAS MKL_NUM_THREADS=2";
-    assert_eq!(blas(&Requests::new(), settings, Surroundings::default()), 2);
+    assert_eq!(blas(&Requests::new(), settings, HostThreading::default()), 2);
     let warnings = read(settings).1;
     assert_eq!(warnings[0], "ignoring TENON_NUM_THREADS=\"many\": it is not a number of threads");
     assert!(warnings[1].starts_with("ignoring MKL_DOMAIN_NUM_THREADS=\"BLAS\": it is not a list"));
@@ -55,19 +55,19 @@ fn a_bad_value_is_named_and_the_next_variable_counts() {
 
 #[test]
 fn the_other_libraries_are_obeyed() {
-    let none = Surroundings::default();
+    let none = HostThreading::default();
     for (settings, around, threads) in [
-        ("OMP_NUM_THREADS=4", Surroundings { openmp: Some(1), ..none }, 1),
-        ("OMP_NUM_THREADS=1", Surroundings { openmp: Some(16), ..none }, CORES),
-        ("MKL_NUM_THREADS=4", Surroundings { openmp: Some(1), ..none }, 4),
-        ("OPENBLAS_NUM_THREADS=4", Surroundings { openblas: Some(2), openmp: Some(1), ..none }, 2),
-        ("", Surroundings { openblas: Some(6), openmp: Some(3), ..none }, 3),
-        ("MKL_NUM_THREADS=4", Surroundings { mkl: Some(2), ..none }, 2),
-        ("TENON_NUM_THREADS=4", Surroundings { mkl: Some(2), openblas: Some(1), is_sequential: true, ..none }, 4),
-        ("MKL_NUM_THREADS=4", Surroundings { is_sequential: true, ..none }, 1),
-        ("TENON_NUM_THREADS=4", Surroundings { may_nest: Some(true), ..none }, 1),
-        ("MKL_NUM_THREADS=4 MKL_DYNAMIC=FALSE", Surroundings { may_nest: Some(false), ..none }, 1),
-        ("MKL_NUM_THREADS=4 MKL_DYNAMIC=FALSE", Surroundings { may_nest: Some(true), ..none }, 4),
+        ("OMP_NUM_THREADS=4", HostThreading { openmp: Some(1), ..none }, 1),
+        ("OMP_NUM_THREADS=1", HostThreading { openmp: Some(16), ..none }, CORES),
+        ("MKL_NUM_THREADS=4", HostThreading { openmp: Some(1), ..none }, 4),
+        ("OPENBLAS_NUM_THREADS=4", HostThreading { openblas: Some(2), openmp: Some(1), ..none }, 2),
+        ("", HostThreading { openblas: Some(6), openmp: Some(3), ..none }, 3),
+        ("MKL_NUM_THREADS=4", HostThreading { mkl: Some(2), ..none }, 2),
+        ("TENON_NUM_THREADS=4", HostThreading { mkl: Some(2), openblas: Some(1), is_sequential: true, ..none }, 4),
+        ("MKL_NUM_THREADS=4", HostThreading { is_sequential: true, ..none }, 1),
+        ("TENON_NUM_THREADS=4", HostThreading { may_nest: Some(true), ..none }, 1),
+        ("MKL_NUM_THREADS=4 MKL_DYNAMIC=FALSE", HostThreading { may_nest: Some(false), ..none }, 1),
+        ("MKL_NUM_THREADS=4 MKL_DYNAMIC=FALSE", HostThreading { may_nest: Some(true), ..none }, 4),
     ] {
         assert_eq!(blas(&Requests::new(), settings, around), threads, "{settings} {around:?}");
     }
@@ -75,7 +75,7 @@ fn the_other_libraries_are_obeyed() {
 
 #[test]
 fn calls_outrank_variables_and_the_narrowest_call_wins() {
-    let (requests, none) = (Requests::new(), Surroundings::default());
+    let (requests, none) = (Requests::new(), HostThreading::default());
     let variables = read("TENON_NUM_THREADS=2 MKL_DOMAIN_NUM_THREADS=MKL_DOMAIN_BLAS=1").0;
     let counts = |local| {
         [Domain::Blas, Domain::Lapack].map(|domain| requests.decide(&variables, domain, local, || none, || CORES))

@@ -112,10 +112,10 @@ impl<T: Scalar> Leaf<T> for Fill<'_, T> {
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(mut self) -> Generator {
-        let (draws, mut room) = (self.distribution.draws::<T>(), [0.0; 2 * BATCH]);
+        let (draws, mut workspace) = (self.distribution.draws::<T>(), [0.0; 2 * BATCH]);
         let (narrow, parts) = (T::Real::from_f64, if T::IS_COMPLEX { 2 } else { 1 });
         for batch in self.x.chunks_mut(BATCH) {
-            let uniform = &mut room[..draws * batch.len()];
+            let uniform = &mut workspace[..draws * batch.len()];
             self.generator.draw::<T::Real>(uniform);
             if let Distribution::Positive | Distribution::Signed = self.distribution {
                 let (width, start) = if self.distribution == Distribution::Signed { (2.0, -1.0) } else { (1.0, 0.0) };

@@ -35,14 +35,14 @@ impl Isa {
         }
     }
 
-    /// The room that `left_looking_cholesky` needs for a band of this width.
+    /// The workspace that `left_looking_cholesky` needs for a band of this width.
     pub fn cholesky_ring_len<T: Scalar>(self, below: usize) -> usize {
         (below + 2) * slot_len(below, self.tile::<T>().lanes)
     }
 
     /// Overwrites `a` with L, up to the first pivot that is not positive. Gives that column.
-    pub fn left_looking_cholesky<T: Scalar>(self, a: BandedMut<T>, room: &mut [T]) -> Option<usize> {
-        let ring = &mut room[..self.cholesky_ring_len::<T>(a.below())];
+    pub fn left_looking_cholesky<T: Scalar>(self, a: BandedMut<T>, workspace: &mut [T]) -> Option<usize> {
+        let ring = &mut workspace[..self.cholesky_ring_len::<T>(a.below())];
         assert!(a.rows() == a.cols().end && a.rows() > 0);
         ring.fill(T::ZERO);
         // SAFETY: the band is square and not empty, and the ring is cleared and of the right length.

@@ -9,8 +9,14 @@ use crate::matrix::Scalar;
 
 /// Making one needs the processor's instructions, and pointers must be valid for the whole row.
 pub trait Sides<T: Scalar>: Copy {
+    /// # Safety
+    /// The processor must have the instructions of the type's vectors.
     unsafe fn zero() -> Self;
+    /// # Safety
+    /// As `zero`, and `from` must have an element for each lane.
     unsafe fn load(from: *const T) -> Self;
+    /// # Safety
+    /// `to` must have a writable element for each lane.
     unsafe fn store(self, to: *mut T);
     fn plus(self, other: Self) -> Self;
     /// `self - x * factor`, or with the factor's conjugate.

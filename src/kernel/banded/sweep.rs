@@ -75,6 +75,8 @@ impl<T: Scalar, R: Recurrence<T>> Sweep<'_, T, R> {
         if R::BACKWARD { order - 1 - step } else { step }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the sweep's arrays must have its order.
     #[inline(always)]
     unsafe fn alone<V: Simd<T>>(mut self) {
         let (order, x) = (self.b.rows(), self.b.as_mut_ptr());
@@ -97,6 +99,9 @@ impl<T: Scalar, R: Recurrence<T>> Sweep<'_, T, R> {
     }
 
     /// Spare lanes repeat the last column, so they raise no flag of their own and store what it stores.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the sweep's arrays must have its order.
     #[inline(always)]
     unsafe fn side_by_side<V: Simd<T>, const N: usize>(mut self) {
         let (order, last, stride) = (self.b.rows(), self.b.cols() - 1, self.b.as_ref().col_stride());
@@ -134,6 +139,10 @@ impl<T: Scalar, R: Recurrence<T>> Sweep<'_, T, R> {
     }
 
     /// The steps for `LANES` rows from `from` on, whose results go to the rows from `to` on.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and each of the `columns` must have both runs of rows, which lie
+    /// past the edge.
     #[inline(always)]
     unsafe fn tile<V: Simd<T>, const N: usize>(
         &self,

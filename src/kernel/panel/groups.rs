@@ -98,6 +98,9 @@ impl<T: Scalar> Strip<T> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions. The strip must be `M` vectors wide, and each batch must have `R`
+    /// reflectors within the strip's rows.
     #[inline(always)]
     unsafe fn reflect<V: Simd<T>, const M: usize, const R: usize>(self) {
         let steps = self.count * (GROUP / R);
@@ -140,6 +143,9 @@ impl<T: Scalar> Strip<T> {
     }
 
     /// In `rows`, subtracts the last V times `weights`, and then adds the next Vᴴ times the strip to `products`.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the strip and each batch that is used must have these `rows`.
     #[inline(always)]
     unsafe fn pass<V: Simd<T>, const M: usize, const R: usize, const SUBTRACTS: bool, const MULTIPLIES: bool>(
         self,

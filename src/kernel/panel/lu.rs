@@ -1,6 +1,6 @@
 //! LU of a narrow panel in Crout's order: each column is updated, scaled and searched in one pass.
 
-use super::pass::{Crew, Pass, Scale};
+use super::pass::{PanelTeam, Pass, Scale};
 use super::short::{self, ShortLu};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr};
@@ -9,14 +9,14 @@ use crate::matrix::{MatMut, Real, Scalar};
 impl Isa {
     /// Overwrites `a`, which is no wider than tall, with L and U. Gives the first column whose pivot is zero.
     #[inline]
-    pub fn lu_panel<T: Scalar>(self, mut a: MatMut<T>, pivots: &mut [u32], crew: Option<Crew>) -> Option<usize> {
+    pub fn lu_panel<T: Scalar>(self, mut a: MatMut<T>, pivots: &mut [u32], team: Option<PanelTeam>) -> Option<usize> {
         assert!(a.as_ref().has_contiguous_cols() && a.cols() <= a.rows() && pivots.len() == a.cols());
         // SAFETY: the layout and sizes were checked.
         unsafe {
             if short::suits::<T>(self, a.as_ref()) && self.run(ShortLu { a: a.reborrow(), pivots }) {
                 return None;
             }
-            self.run(Lu { a, pivots, crew })
+            self.run(Lu { a, pivots, team })
         }
     }
 }
@@ -26,7 +26,7 @@ const NOTED: usize = 8;
 struct Lu<'a, T> {
     a: MatMut<'a, T>,
     pivots: &'a mut [u32],
-    crew: Option<Crew<'a>>,
+    team: Option<PanelTeam<'a>>,
 }
 
 impl<T: Scalar> Leaf<T> for Lu<'_, T> {
@@ -39,12 +39,12 @@ impl<T: Scalar> Leaf<T> for Lu<'_, T> {
         let at = |row: usize, col: usize| start.wrapping_offset(col as isize * stride).wrapping_add(row);
         let (mut singular, mut reciprocal) = (None, T::ONE);
         let mut storage = std::mem::MaybeUninit::<[V; NOTED]>::uninit();
-        let (sizes, room) = (storage.as_mut_ptr().cast::<V>(), if self.crew.is_none() { NOTED } else { 0 });
+        let (sizes, workspace) = (storage.as_mut_ptr().cast::<V>(), if self.team.is_none() { NOTED } else { 0 });
         // SAFETY: every address is that of an element of the panel.
         unsafe {
             for col in (0..cols).map(opaque) {
-                let pass = Eliminate { start, stride, col, reciprocal, largest: V::zero(), sizes, room, noted: 0 }
-                    .run::<4>(self.crew, col, rows);
+                let pass = Eliminate { start, stride, col, reciprocal, largest: V::zero(), sizes, workspace, noted: 0 }
+                    .run::<4>(self.team, col, rows);
                 let largest = pass.largest.largest();
                 // A real pivot's size is known before its place, so the division need not wait for the search.
                 let real_reciprocal = largest.safe_reciprocal().filter(|_| !T::IS_COMPLEX);
@@ -82,7 +82,7 @@ impl<T: Scalar> Leaf<T> for Lu<'_, T> {
                 };
             }
             if cols > 0 {
-                Pass::<T, V>::run::<4>(Scale { column: at(0, cols - 1), factor: reciprocal }, self.crew, cols, rows);
+                Pass::<T, V>::run::<4>(Scale { column: at(0, cols - 1), factor: reciprocal }, self.team, cols, rows);
             }
         }
         singular
@@ -97,9 +97,9 @@ struct Eliminate<T, V> {
     col: usize,
     reciprocal: T,
     largest: V,
-    /// The sizes of the first `room` vectors: reading the column again would wait for its stores.
+    /// The sizes of the first `workspace` vectors: reading the column again would wait for its stores.
     sizes: *mut V,
-    room: usize,
+    workspace: usize,
     noted: usize,
 }
 
@@ -132,7 +132,7 @@ impl<T: Scalar, V: Simd<T>> Pass<T, V> for Eliminate<T, V> {
             }
             for vector in 0..VECTORS {
                 self.largest = self.largest.max(x[vector].abs1());
-                if self.noted < self.room {
+                if self.noted < self.workspace {
                     self.sizes.add(self.noted + vector).write(x[vector].abs1());
                 }
             }
@@ -148,6 +148,9 @@ impl<T: Scalar, V: Simd<T>> Pass<T, V> for Eliminate<T, V> {
 
 impl<T: Scalar, V: Simd<T>> Eliminate<T, V> {
     /// After the pass over `len` rows, the first of them whose size is `largest`.
+    ///
+    /// # Safety
+    /// The column must have `len` rows, and the pass must have covered them.
     #[inline(always)]
     unsafe fn position(&self, len: usize, largest: T::Real) -> usize {
         // SAFETY: only noted sizes and the `len` rows are read.
@@ -156,7 +159,7 @@ impl<T: Scalar, V: Simd<T>> Eliminate<T, V> {
             while index < len {
                 let rest = self.start.offset(self.col as isize * self.stride).add(self.col + index);
                 let sizes = match index / V::LANES {
-                    vector if vector < self.room => *self.sizes.add(vector),
+                    vector if vector < self.workspace => *self.sizes.add(vector),
                     _ if index + V::LANES <= len => V::load(rest).abs1(),
                     _ => V::load_masked(rest, V::mask(len - index)).abs1(),
                 };

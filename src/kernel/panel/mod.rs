@@ -12,7 +12,7 @@ mod tridiagonal;
 
 pub use bulge::{Triple, make_triple};
 pub use groups::{GROUP, groups_len};
-pub use pass::Crew;
+pub use pass::PanelTeam;
 pub use qr::MAX_REFLECTORS;
 pub use reflector::{Reflector, make_reflector};
 pub use tridiagonal::FusedReduction;

@@ -10,13 +10,16 @@ pub type Deal<'a> = &'a dyn Fn(usize, &(dyn Fn(usize) + Sync));
 
 /// The threads that share the rows of a tall panel.
 #[derive(Clone, Copy)]
-pub struct Crew<'a> {
+pub struct PanelTeam<'a> {
     pub pieces: usize,
     pub deal: Deal<'a>,
 }
 
 /// Work on some vectors' worth of rows, which touches no other rows. Only a single vector is ever `MASKED`.
 pub trait Pass<T: Scalar, V: Simd<T>>: Copy {
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the panel must have so many vectors of rows from `row` on, or
+    /// the lanes of `mask` if it is `MASKED`.
     unsafe fn rows<const VECTORS: usize, const MASKED: bool>(&mut self, row: usize, mask: V::Mask);
 
     /// Takes in what a copy found in later rows.
@@ -24,14 +27,17 @@ pub trait Pass<T: Scalar, V: Simd<T>>: Copy {
     fn merge(&mut self, _later: &Self) {}
 
     /// Covers the rows `row..end`, `UNROLL` vectors at a time while that many are left.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the panel must have these rows.
     #[inline(always)]
-    unsafe fn run<const UNROLL: usize>(mut self, crew: Option<Crew>, mut row: usize, end: usize) -> Self {
+    unsafe fn run<const UNROLL: usize>(mut self, team: Option<PanelTeam>, mut row: usize, end: usize) -> Self {
         // SAFETY: the caller vouches for the rows.
         unsafe {
-            if let Some(crew) = crew {
+            if let Some(team) = team {
                 return V::call(Shared::<T, V, Self, UNROLL> {
                     pass: self,
-                    crew: Some(crew),
+                    team: Some(team),
                     row,
                     end,
                     kinds: PhantomData,
@@ -54,10 +60,10 @@ pub trait Pass<T: Scalar, V: Simd<T>>: Copy {
     }
 }
 
-/// A pass that a crew shares or, without one, a piece of it.
+/// A pass that a team shares or, without one, a piece of it.
 struct Shared<'a, T, V, P, const UNROLL: usize> {
     pass: P,
-    crew: Option<Crew<'a>>,
+    team: Option<PanelTeam<'a>>,
     row: usize,
     end: usize,
     kinds: PhantomData<(T, V)>,
@@ -74,18 +80,18 @@ impl<T: Scalar, V: Simd<T>, P: Pass<T, V>, const UNROLL: usize> Leaf<T> for Shar
 
     #[inline(always)]
     unsafe fn run<Same: Simd<T>>(self) -> P {
-        let Self { pass, crew, row, end, .. } = self;
+        let Self { pass, team, row, end, .. } = self;
         // SAFETY: the pieces cover the rows once, and `deal` returns only when each has written its copy.
         unsafe {
-            let Some(crew) = crew else { return pass.run::<UNROLL>(None, row, end) };
-            let (pieces, mut storage) = (crew.pieces, vec![None; crew.pieces]);
+            let Some(team) = team else { return pass.run::<UNROLL>(None, row, end) };
+            let (pieces, mut storage) = (team.pieces, vec![None; team.pieces]);
             let copies = &Copies(pass, storage.as_mut_ptr());
             // Edges that stay put from pass to pass keep each piece in one core's cache.
             let edge = |piece: usize| (end * piece / pieces).next_multiple_of(4 * V::LANES).clamp(row, end);
-            (crew.deal)(pieces, &|piece| {
+            (team.deal)(pieces, &|piece| {
                 assert!(piece < pieces);
                 let part =
-                    Self { pass: copies.0, crew: None, row: edge(piece), end: edge(piece + 1), kinds: PhantomData };
+                    Self { pass: copies.0, team: None, row: edge(piece), end: edge(piece + 1), kinds: PhantomData };
                 copies.1.add(piece).write(Some(V::call(part)));
             });
             let mut merged = storage[0].expect("each piece is worked on");

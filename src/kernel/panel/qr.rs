@@ -95,6 +95,9 @@ impl<T: Scalar> Leaf<T> for Qr<'_, T> {
 }
 
 /// Adds column `col` to T, given that reflector's `products` with the earlier ones.
+///
+/// # Safety
+/// T must be square and have column `col`, and there must be `col` products.
 #[inline(always)]
 unsafe fn extend_factor<T: Scalar>(t: &mut MatMut<T>, col: usize, tau: T, products: &[T]) {
     let view = t.as_ref();

@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 use super::reflector::{Reflector, make_reflector};
 use crate::kernel::simd::{Leaf, Simd, opaque};
 use crate::kernel::strip::{Strip, first_lanes, minus_times, plus_times, times};
-use crate::kernel::{Isa, Room};
+use crate::kernel::{Isa, UninitBuffer};
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut};
 
 const MAX_ROWS: usize = 12;
@@ -32,7 +32,7 @@ impl<T: Scalar> Leaf<T> for ShortLu<'_, T> {
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) -> bool {
         let (m, mut storage) = (self.a.rows(), MaybeUninit::<[[V; 2]; MAX_ROWS]>::uninit());
-        let rows = Strip::<T, V>::new(Room::of(&mut storage), m);
+        let rows = Strip::<T, V>::new(UninitBuffer::of(&mut storage), m);
         // SAFETY: the matrix fits the strip.
         unsafe {
             rows.load(self.a.as_ref().transpose());
@@ -73,7 +73,7 @@ impl<T: Scalar> Leaf<T> for ShortQr<'_, T> {
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) -> bool {
         let (m, mut storage) = (self.a.rows(), MaybeUninit::<[[V; 2]; MAX_ROWS]>::uninit());
-        let rows = Strip::<T, V>::new(Room::of(&mut storage), m);
+        let rows = Strip::<T, V>::new(UninitBuffer::of(&mut storage), m);
         // SAFETY: the matrix fits the strip.
         unsafe {
             rows.load(self.a.as_ref().transpose());

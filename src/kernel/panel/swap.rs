@@ -38,6 +38,9 @@ impl Isa {
     }
 }
 
+/// # Safety
+/// Each of the `COLS` columns from `start` on must have the rows from `first` on that are swapped, and every pivot's
+/// row.
 #[inline(always)]
 unsafe fn swap_in_columns<T: Scalar, const COLS: usize, const PREFETCH: bool>(
     start: *mut T,

@@ -71,7 +71,7 @@ pub struct FusedReduction<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: it is an exclusive borrow of its room.
+// SAFETY: it is an exclusive borrow of its workspace.
 unsafe impl<T: Scalar> Send for FusedReduction<'_, T> {}
 
 /// What one column gives.
@@ -82,18 +82,18 @@ pub struct ReducedColumn<T: Scalar> {
 }
 
 impl<'a, T: Scalar> FusedReduction<'a, T> {
-    pub fn room(isa: Isa, order: usize, max_parts: usize) -> usize {
+    pub fn workspace(isa: Isa, order: usize, max_parts: usize) -> usize {
         let lanes = isa.tile::<T>().lanes;
         let count = order.div_ceil(lanes);
         max_parts * region_len(count, max_parts, lanes) + (3 + max_parts) * count * lanes
     }
 
-    pub fn new(isa: Isa, order: usize, max_parts: usize, room: &'a mut [T]) -> Self {
-        assert!(max_parts.is_power_of_two() && room.len() >= Self::room(isa, order, max_parts));
+    pub fn new(isa: Isa, order: usize, max_parts: usize, workspace: &'a mut [T]) -> Self {
+        assert!(max_parts.is_power_of_two() && workspace.len() >= Self::workspace(isa, order, max_parts));
         let lanes = isa.tile::<T>().lanes;
         let count = order.div_ceil(lanes);
         let region_len = region_len(count, max_parts, lanes);
-        let (strips, vectors) = room.split_at_mut(max_parts * region_len);
+        let (strips, vectors) = workspace.split_at_mut(max_parts * region_len);
         vectors[..4 * count * lanes].fill(T::ZERO);
         let start = vectors.as_mut_ptr();
         let [v, w, x, y] = [0, 1, 2, 3].map(|index| start.wrapping_add(index * count * lanes));
@@ -410,6 +410,10 @@ struct Strip<T> {
 }
 
 /// Updates `TILES` tiles, adds their product with x to y, and their adjoint's to `dots`.
+///
+/// # Safety
+/// The processor must have `V`'s instructions. The strip must have the tiles, and the layout's vectors their rows and
+/// columns.
 #[inline(always)]
 unsafe fn update_tiles<T: Scalar, V: Simd<T>, const TILES: usize, const ON_DIAGONAL: bool>(
     layout: Layout<T>,

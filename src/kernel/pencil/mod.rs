@@ -65,6 +65,7 @@ impl<V: Copy> Plane<V> {
     }
 }
 
+/// # Safety
 /// The processor must have `V`'s instructions.
 #[inline(always)]
 unsafe fn signs<T: Scalar, V: Simd<T>>(conjugate: bool) -> V {
@@ -103,6 +104,10 @@ impl<T: Scalar> Leaf<T> for TurnColumns<'_, T> {
 
 impl<T: Scalar> TurnColumns<'_, T> {
     /// Takes `VECTORS` vectors' worth of rows, which must be there, through the chain. Gives their number.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the matrix must have those rows, or the lanes of `mask` if it is
+    /// `MASKED`.
     #[inline(always)]
     unsafe fn strip<V: Simd<T>, const VECTORS: usize, const MASKED: bool>(
         &mut self,
@@ -166,6 +171,9 @@ impl<T: Scalar> Leaf<T> for TurnRows<'_, T> {
 /// Takes a row for each of the `turns` from `row` on, and gives as many from the next row on.
 ///
 /// They must be in `a`, and fill a vector unless it is `MASKED`. Square tiles are transposed in registers.
+///
+/// # Safety
+/// The processor must have `V`'s instructions, and the rows must be as the text above says.
 #[inline(always)]
 unsafe fn tiles<T: Scalar, V: Simd<T>, const MASKED: bool>(
     a: &mut MatMut<T>,

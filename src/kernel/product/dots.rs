@@ -1,7 +1,7 @@
 //! A small C from long rows of A and long columns of B: each element is a dot product, and nothing is packed.
 
 use super::Update;
-use super::sweep::next_slivers;
+use super::widths::next_slivers;
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, prefetch};
 use crate::matrix::{MatMut, MatRef, Scalar};
@@ -151,6 +151,8 @@ const HEAD: u8 = 0;
 const BODY: u8 = 1;
 const TAIL: u8 = 2;
 
+/// # Safety
+/// The processor must have `V`'s instructions, and the lanes that `LANES` and `mask` choose must be readable at `from`.
 #[inline(always)]
 unsafe fn load<T: Scalar, V: Simd<T>, const LANES: u8>(from: *const T, mask: V::Mask) -> V {
     // SAFETY: the caller vouches for these lanes.
@@ -163,6 +165,9 @@ unsafe fn load<T: Scalar, V: Simd<T>, const LANES: u8>(from: *const T, mask: V::
     }
 }
 
+/// # Safety
+/// The processor must have `V`'s instructions, and the lanes that `LANES` and `mask` choose must be readable at `at` in
+/// each row and column.
 #[inline(always)]
 unsafe fn add_products<T: Scalar, V: Simd<T>, const M: usize, const N: usize, const LANES: u8>(
     like: &mut [[V; 4]; M],

@@ -7,6 +7,7 @@ mod slivers;
 mod sweep;
 mod tile;
 mod upcoming;
+mod widths;
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -17,7 +18,7 @@ use upcoming::Upcoming;
 
 use super::simd::{Leaf, Simd};
 use super::sums::{tile_cols, tile_vectors};
-use super::{Isa, Room};
+use super::{Isa, UninitBuffer};
 use crate::matrix::{MatMut, MatRef, Part, Scalar};
 
 /// The size of the register tile, in scalars.
@@ -154,7 +155,7 @@ impl<'a, T: Scalar> Product<'a, T> {
         }
     }
 
-    /// A product whose `a`, in any layout, is packed into `room`: while it is first used, if its columns are contiguous.
+    /// A product whose `a`, in any layout, is packed into `workspace`: while it is first used, if its columns are contiguous.
     #[inline(always)]
     pub fn packing(
         isa: Isa,
@@ -162,13 +163,13 @@ impl<'a, T: Scalar> Product<'a, T> {
         update: Update<T>,
         a: MatRef<'a, T>,
         b: Panels<'a, T>,
-        room: Room<'a, T>,
+        workspace: UninitBuffer<'a, T>,
     ) -> Self {
         if a.row_stride() != 1 {
-            return Self::new(c, update, isa.pack_left(a, room), b);
+            return Self::new(c, update, isa.pack_left(a, workspace), b);
         }
-        assert!(room.len >= isa.packed_left_len::<T>(a.rows(), a.cols()));
-        Self { packed_a: room.start, ..Self::new(c, update, Panels::in_place(a), b) }
+        assert!(workspace.len >= isa.packed_left_len::<T>(a.rows(), a.cols()));
+        Self { packed_a: workspace.start, ..Self::new(c, update, Panels::in_place(a), b) }
     }
 
     /// The same product as a part of one with `cols` columns: it prefetches B and C, and the `upcoming` block of A.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Tile;
 use crate::kernel::copy::CopyColumns;
 use crate::kernel::simd::{Leaf, Simd};
-use crate::kernel::{Isa, Room};
+use crate::kernel::{Isa, UninitBuffer};
 use crate::matrix::{MatRef, Scalar};
 
 /// A `rows` × `depth` operand: A, or the transpose of B.
@@ -91,32 +91,32 @@ impl<'a, T: Scalar> Panels<'a, T> {
 }
 
 impl Isa {
-    /// The room that `pack_left` needs.
+    /// The workspace that `pack_left` needs.
     #[inline]
     pub fn packed_left_len<T: Scalar>(self, rows: usize, depth: usize) -> usize {
         rows.next_multiple_of(self.tile::<T>().rows) * depth
     }
 
-    /// The room that `pack_right` needs.
+    /// The workspace that `pack_right` needs.
     #[inline]
     pub fn packed_right_len<T: Scalar>(self, depth: usize, cols: usize) -> usize {
         cols.next_multiple_of(self.tile::<T>().cols) * depth
     }
 
     #[inline]
-    pub fn pack_left<'a, T: Scalar>(self, a: MatRef<T>, room: Room<'a, T>) -> Panels<'a, T> {
-        assert!(room.len >= self.packed_left_len::<T>(a.rows(), a.cols()));
+    pub fn pack_left<'a, T: Scalar>(self, a: MatRef<T>, workspace: UninitBuffer<'a, T>) -> Panels<'a, T> {
+        assert!(workspace.len >= self.packed_left_len::<T>(a.rows(), a.cols()));
         // SAFETY: there is room.
-        let height = unsafe { self.run(Pack::<T, true> { to: room.start, from: a }) };
-        Panels::in_place(a).packed_at(room.start, height)
+        let height = unsafe { self.run(Pack::<T, true> { to: workspace.start, from: a }) };
+        Panels::in_place(a).packed_at(workspace.start, height)
     }
 
     #[inline]
-    pub fn pack_right<'a, T: Scalar>(self, b: MatRef<T>, room: Room<'a, T>) -> Panels<'a, T> {
-        assert!(room.len >= self.packed_right_len::<T>(b.rows(), b.cols()));
+    pub fn pack_right<'a, T: Scalar>(self, b: MatRef<T>, workspace: UninitBuffer<'a, T>) -> Panels<'a, T> {
+        assert!(workspace.len >= self.packed_right_len::<T>(b.rows(), b.cols()));
         // SAFETY: there is room.
-        let height = unsafe { self.run(Pack::<T, false> { to: room.start, from: b.transpose() }) };
-        Panels::in_place(b.transpose()).packed_at(room.start, height)
+        let height = unsafe { self.run(Pack::<T, false> { to: workspace.start, from: b.transpose() }) };
+        Panels::in_place(b.transpose()).packed_at(workspace.start, height)
     }
 
     /// The left operand that `pack_left(a, ..)` left in `packed`, for threads that share one packing.

@@ -1,7 +1,7 @@
 //! Rows of register tiles: small products with everything in place, and the bottom edge of large ones.
 
-use super::sweep::next_slivers;
 use super::tile::{Alpha, CACHED, RegisterTile, Target, Walk};
+use super::widths::next_slivers;
 use super::{Tile, Update};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque_ptr};

@@ -79,6 +79,8 @@ impl<T: Scalar> Grid<'_, T> {
         unsafe { self.full_width::<V, PACKING>() }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the conditions of [`Grid`] must hold.
     #[inline(always)]
     unsafe fn full_width<V: Simd<T>, const MODE: u8>(self) {
         macro_rules! widths {
@@ -107,6 +109,8 @@ impl<T: Scalar, const N: usize, const MODE: u8> Leaf<T> for Slivers<'_, T, N, MO
 }
 
 impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the conditions of [`Grid`] must hold for tiles of `M` vectors.
     #[inline(always)]
     unsafe fn run_with<V: Simd<T>, const M: usize>(self) {
         let Grid { mut product, a: top, mut b, c: mut column, rows, mut slivers } = self.0;
@@ -201,6 +205,9 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions. The tile must lie in the product, whose A is packed, and whose B is
+    /// too if `PACKED_B`.
     #[inline(always)]
     unsafe fn sum_packed<V: Simd<T>, const PACKED_B: bool>(
         &self,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::panels::Pack;
 use super::slivers::Grid;
 use super::tile::Target;
+use super::widths::next_slivers;
 use super::{Product, Tile, Update};
 use crate::kernel::simd::{Leaf, Simd, opaque, part_count};
 use crate::kernel::sums::tile_vectors;
@@ -63,6 +64,9 @@ impl<T: Scalar> Product<'_, T> {
     }
 
     /// Updates all of a rectangle whose corner starts a panel of each operand.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the rectangle must lie in C.
     #[inline(always)]
     unsafe fn rectangle<V: Simd<T>>(&self, rows: Range<usize>, cols: Range<usize>) {
         let (tile, is_even) = (Tile::of::<T, V>(), self.b.packed_height == 0);
@@ -81,24 +85,6 @@ impl<T: Scalar> Product<'_, T> {
             col = opaque(col + slivers * width);
         }
     }
-}
-
-/// The count and width of the first group of equal slivers in `cols` columns.
-///
-/// Widths that are `even` avoid a last sliver too thin to be fast.
-#[inline(always)]
-pub fn next_slivers(cols: usize, widest: usize, even: bool) -> (usize, usize) {
-    if cols <= widest {
-        return (1, cols);
-    }
-    if !even {
-        return (cols / widest, widest);
-    }
-    let (count, mut width) = (1 + (cols - 1) / widest, widest);
-    while count * (width - 1) >= cols {
-        width = opaque(width - 1);
-    }
-    (cols - count * (width - 1), width)
 }
 
 /// Packs A while the first sliver uses it, which hides the cost of packing behind arithmetic.
@@ -193,6 +179,9 @@ impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
 
 impl<T: Scalar> Irregular<'_, T> {
     /// Updates the wanted elements of one tile of C from the `stage`.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The tile must lie in C, and `stage` must hold all of its sums.
     #[inline(always)]
     unsafe fn merge<V: Simd<T>>(&self, mut stage: *const T, rows: Range<usize>, cols: Range<usize>) {
         let &Product { target: Target { beta, stride, .. }, c_row_stride, part, .. } = self.0;
@@ -227,6 +216,10 @@ impl<T: Scalar> Irregular<'_, T> {
     }
 
     /// As `merge`, for a whole tile of a C whose columns are not contiguous.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. `to` must be the corner of a tile of this size in C, and `stage`
+    /// must hold all of its sums.
     #[inline(always)]
     unsafe fn merge_across<V: Simd<T>>(
         &self,
@@ -246,6 +239,10 @@ impl<T: Scalar> Irregular<'_, T> {
     }
 
     /// As `merge`, for contiguous columns of C, which is `READ` at all and needs to be `SCALED`.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. `column` must be the corner of a tile of this size in C, and `stage`
+    /// must hold all of its sums.
     #[inline(always)]
     unsafe fn merge_runs<V: Simd<T>, const READ: bool, const SCALED: bool>(
         &self,

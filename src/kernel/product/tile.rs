@@ -71,12 +71,16 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
         if M > 1 && vector + 1 == M { self.rows - V::LANES } else { vector * V::LANES }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions.
     #[inline(always)]
     unsafe fn mask<V: Simd<T>>(&self) -> V::Mask {
         // SAFETY: a masked tile has fewer rows than a vector.
         unsafe { V::mask(if MASKED { self.rows } else { 0 }) }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the tile's rows must be readable at `from`.
     #[inline(always)]
     pub unsafe fn load<V: Simd<T>>(&self, from: *const T) -> [V; M] {
         // SAFETY: the caller vouches for the column.
@@ -97,6 +101,9 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions. The operands must have the tile's rows and columns for each of the
+    /// steps, of which there is at least one.
     #[inline(always)]
     pub unsafe fn sum<V: Simd<T>, const MODE: u8>(&self, walk: Walk, packed: &mut *mut T) -> Sums<V, M, N> {
         let Walk { mut steps, a_step, b_step, b_stride } = walk;
@@ -123,6 +130,8 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the tile must lie in C.
     #[inline(always)]
     pub unsafe fn finish<V: Simd<T>>(&self, sums: &Sums<V, M, N>, target: &Target<T>) {
         let Target { alpha, beta, stride } = *target;
@@ -163,6 +172,9 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
     }
 
     /// Turns totals into `factor`·total + beta·C, part by part, where C is `READ` at all and needs to be `SCALED`.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the tile must lie in C.
     #[inline(always)]
     unsafe fn combine<V: Simd<T>, const READ: bool, const SCALED: bool>(
         &self,

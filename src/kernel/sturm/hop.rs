@@ -89,6 +89,10 @@ impl<T: Scalar> Leaf<T> for HermitianHop<'_, T> {
 }
 
 /// Gives beta and tau for the `len` entries of `column`, less those of `x` if `LESS`. `v` gets zeros in spare lanes.
+///
+/// # Safety
+/// The processor must have `V`'s instructions. `v`, `column`, and `x` if `LESS`, must have `len` entries, rounded up to
+/// whole vectors.
 #[inline(always)]
 unsafe fn reflector<T: Scalar, V: Simd<T>, const LESS: bool>(
     v: &mut [T],
@@ -120,6 +124,10 @@ unsafe fn reflector<T: Scalar, V: Simd<T>, const LESS: bool>(
 }
 
 /// Writes `beta` and then zeros. What follows in the last vector is outside the band, and so zero already.
+///
+/// # Safety
+/// The processor must have `V`'s instructions, and `column` must have `len` writable entries, rounded up to whole
+/// vectors.
 #[inline(always)]
 unsafe fn clear<T: Scalar, V: Simd<T>>(column: *mut T, beta: T, len: usize) {
     // SAFETY: the caller vouches for whole vectors.
@@ -148,6 +156,9 @@ struct Block<T> {
 
 impl<T: Scalar> Block<T> {
     /// Computes x.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the block and x must have whole vectors of rows.
     #[inline(always)]
     unsafe fn multiply<V: Simd<T>>(self, tau: T) {
         let mut row = 0;
@@ -164,6 +175,9 @@ impl<T: Scalar> Block<T> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the block and x must have `VECTORS` vectors of rows from `row`
+    /// on.
     #[inline(always)]
     unsafe fn multiply_rows<V: Simd<T>, const VECTORS: usize>(self, row: usize, tau: T) -> usize {
         // SAFETY: the caller vouches for these rows.
@@ -183,6 +197,9 @@ impl<T: Scalar> Block<T> {
     }
 
     /// M := (I - sigma·u·uᴴ)ᴴ·(M - x·vᴴ), where u has zeros in its spare lanes.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the block, x and `u` must have whole vectors of rows.
     #[inline(always)]
     unsafe fn reflect<V: Simd<T>>(self, u: *const T, sigma: T) {
         // SAFETY: the caller vouches for whole vectors of rows; x is one column.
@@ -202,6 +219,9 @@ impl<T: Scalar> Block<T> {
     }
 
     /// uᴴ times `COLS` columns from `first` on.
+    ///
+    /// # Safety
+    /// As `reflect`, and the block must have those columns.
     #[inline(always)]
     unsafe fn products<V: Simd<T>, const COLS: usize>(self, u: *const T, first: usize) -> [T; COLS] {
         // SAFETY: the caller vouches for the columns.
@@ -228,6 +248,9 @@ impl<T: Scalar> Block<T> {
     }
 
     /// `along` is uᴴ·x, and `last_x` the last vector of x.
+    ///
+    /// # Safety
+    /// As `reflect`, and the block must have `COLS` columns from `first` on.
     #[inline(always)]
     unsafe fn reflect_cols<V: Simd<T>, const COLS: usize>(
         self,

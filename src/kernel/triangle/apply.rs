@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use super::MAX_ORDER;
 use crate::kernel::simd::{Leaf, Simd, prefetch};
 use crate::kernel::strip::{Factors, Strip};
-use crate::kernel::{Isa, Room, StackRoom};
+use crate::kernel::{Isa, StackBuffer, UninitBuffer};
 use crate::matrix::{Diag, MatMut, MatRef, Scalar, Triangular, Uplo};
 
 /// What a triangle does to a matrix.
@@ -61,13 +61,14 @@ struct Upper<'a, T> {
 }
 
 impl<'a, T: Scalar> Upper<'a, T> {
-    /// `factors` must have room for the diagonal.
+    /// # Safety
+    /// `factors` must be writable for the triangle's order, and outlive the result.
     #[inline(always)]
     unsafe fn new(action: Action, a: &Triangular<'a, T>, factors: *mut T) -> Self {
         let (backwards, mut must_divide) = (a.uplo == Uplo::Lower, false);
         let matrix = if backwards { a.matrix.reverse() } else { a.matrix };
         for col in 0..a.order() * usize::from(a.diag == Diag::NonUnit) {
-            // SAFETY: the entry is on the diagonal, and the caller vouches for the room.
+            // SAFETY: the entry is on the diagonal, and the caller vouches for the workspace.
             unsafe {
                 let entry = (*matrix.ptr_at(col, col)).conj_if(matrix.is_conjugated());
                 let factor = if action == Action::Solve { entry.safe_reciprocal() } else { Some(entry) };
@@ -86,8 +87,8 @@ impl<T: Scalar> Leaf<T> for &mut Apply<'_, '_, T> {
     unsafe fn run<V: Simd<T>>(self) {
         let (order, height, mut x) = (self.x.cols(), Strip::<T, V>::ROWS, self.x.reborrow());
         let (mut factors, mut uppers) = (MaybeUninit::<[[T; MAX_ORDER]; 2]>::uninit(), [MaybeUninit::uninit(); 2]);
-        let (mut stack, has_columns) = (StackRoom::uninit(), x.as_ref().row_stride() == 1);
-        // SAFETY: the order is at most `MAX_ORDER`, the strips fit their room, and each triangle is made before its use.
+        let (mut stack, has_columns) = (StackBuffer::uninit(), x.as_ref().row_stride() == 1);
+        // SAFETY: the order is at most `MAX_ORDER`, the strips fit their workspace, and each triangle is made before its use.
         unsafe {
             for (index, a) in self.triangles.iter().enumerate() {
                 uppers[index].write(Upper::new(
@@ -97,9 +98,9 @@ impl<T: Scalar> Leaf<T> for &mut Apply<'_, '_, T> {
                 ));
             }
             let uppers = std::slice::from_raw_parts(uppers.as_ptr().cast::<Upper<T>>(), self.triangles.len());
-            let room: Room<T> = stack.room();
+            let workspace: UninitBuffer<T> = stack.workspace();
             // Several strips at once spare calls. In columns, they also read whole cache lines.
-            let most = if x.rows() <= height { 1 } else { (room.capacity() / (order * height)).min(16) };
+            let most = if x.rows() <= height { 1 } else { (workspace.capacity() / (order * height)).min(16) };
             while x.rows() > 0 {
                 let whole = x.rows() / height;
                 let is_in_place = has_columns && order <= IN_PLACE_ORDER && whole > 0;
@@ -107,7 +108,7 @@ impl<T: Scalar> Leaf<T> for &mut Apply<'_, '_, T> {
                 let count = whole.clamp(1, most);
                 let strips = match is_in_place {
                     true => Strip::<T, V>::over(rows.reborrow(), count),
-                    false => Strip::<T, V>::several(room.start, order, count),
+                    false => Strip::<T, V>::several(workspace.start, order, count),
                 };
                 if !is_in_place {
                     strips.load_all(rows.as_ref());

@@ -7,7 +7,7 @@ use super::corner::{InScalars, SCALAR_ORDER, from_row, in_vectors};
 use crate::kernel::simd::{Leaf, Simd};
 use crate::kernel::strip::Strip;
 use crate::kernel::sums::twist;
-use crate::kernel::{Isa, StackRoom};
+use crate::kernel::{Isa, StackBuffer};
 use crate::matrix::{MatMut, MatRef, Scalar};
 
 impl Isa {
@@ -37,13 +37,13 @@ impl<T: Scalar> Leaf<T> for Cholesky<'_, T> {
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) -> usize {
         let mut a = self.0;
-        let (mut stack, mut storage) = (StackRoom::uninit(), MaybeUninit::<[T; MAX_ORDER]>::uninit());
+        let (mut stack, mut storage) = (StackBuffer::uninit(), MaybeUninit::<[T; MAX_ORDER]>::uninit());
         let reciprocals = storage.as_mut_ptr().cast::<T>();
         // The strip that is not full comes first, where it is shortest.
         for end in (1 + (a.rows() - 1) % Strip::<T, V>::ROWS..=a.rows()).step_by(Strip::<T, V>::ROWS) {
             let first = end.saturating_sub(Strip::<T, V>::ROWS);
             let (done, _, left, corner) = a.block(0..end, 0..end).split_at(first, first);
-            let (solved, diagonal) = Strip::<T, V>::new(stack.room(), end).split_at(first);
+            let (solved, diagonal) = Strip::<T, V>::new(stack.workspace(), end).split_at(first);
             // SAFETY: the strips have the sizes of `left` and `corner`, and `first` reciprocals are known.
             unsafe {
                 let is_scalar = Strip::<T, V>::ROWS <= SCALAR_ORDER || end <= SCALAR_ORDER;
@@ -80,6 +80,9 @@ impl<T: Scalar> Leaf<T> for Cholesky<'_, T> {
 }
 
 /// corner -= X·Xᴴ, `N` columns at a time, where X is `depth` columns of `solved`.
+///
+/// # Safety
+/// The conditions of [`Strip`] must hold for both, and `N` must divide a strip's rows.
 #[inline(always)]
 unsafe fn subtract_square<T: Scalar, V: Simd<T>, const N: usize>(
     corner: Strip<T, V>,

@@ -67,6 +67,10 @@ impl<T: Scalar> Leaf<T> for InScalars<'_, T> {
 }
 
 /// As `InScalars`, from a strip.
+///
+/// # Safety
+/// The conditions of [`Strip`] must hold. `to` and `reciprocals` must be writable for the order, which is at most a
+/// strip's rows.
 #[inline(always)]
 pub unsafe fn in_vectors<T: Scalar, V: Simd<T>>(corner: Strip<T, V>, to: MatRef<T>, reciprocals: *mut T) -> bool {
     let order = to.rows();
@@ -105,6 +109,9 @@ pub unsafe fn in_vectors<T: Scalar, V: Simd<T>>(corner: Strip<T, V>, to: MatRef<
 }
 
 /// `column` with zeros above `row`. The other triangle may hold anything, which must raise no flag and slow nothing down.
+///
+/// # Safety
+/// The processor must have `V`'s instructions.
 #[inline(always)]
 pub unsafe fn from_row<T: Scalar, V: Simd<T>>(column: [V; 2], row: usize) -> [V; 2] {
     // SAFETY: vectors exist.

@@ -9,7 +9,7 @@ mod corner;
 
 pub use apply::Action;
 
-use super::{Isa, StackRoom};
+use super::{Isa, StackBuffer};
 use crate::matrix::Scalar;
 
 /// The most columns of any strip.
@@ -20,6 +20,6 @@ impl Isa {
     #[inline]
     pub fn max_triangle<T: Scalar>(self) -> usize {
         let strip_bytes = 2 * self.tile::<T>().lanes * size_of::<T>();
-        MAX_ORDER.min(StackRoom::BYTES >> strip_bytes.ilog2())
+        MAX_ORDER.min(StackBuffer::BYTES >> strip_bytes.ilog2())
     }
 }

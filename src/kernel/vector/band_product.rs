@@ -82,6 +82,9 @@ impl<'a, T: Scalar, const SCATTER: bool, const GATHER: bool, const LOWER: bool> 
         Self { pass: Pass { a, x, y, conjugate_scattered, conjugate_gathered, conjugate_x }, alpha }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions. The band must have `W` columns from `position` on, and x and y must
+    /// fit its shape.
     #[inline(always)]
     unsafe fn columns<V: Simd<T>, const W: usize>(self, position: usize) {
         let (pass, symmetric) = (self.pass.for_width(W), SCATTER && GATHER);
@@ -111,6 +114,9 @@ impl<'a, T: Scalar, const SCATTER: bool, const GATHER: bool, const LOWER: bool> 
     }
 
     /// Adds the product of x with the symmetric square on the diagonal.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and x and y must have an element for each of the panel's columns.
     #[inline(always)]
     unsafe fn add_square<V: Simd<T>, const W: usize>(self, panel: Panel<T, W>, sums: &mut [V; W]) {
         let pass = self.pass.for_width(W);

@@ -115,6 +115,10 @@ impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
 
 impl<T: Scalar> Operands<'_, T> {
     /// Adds `cols`, `W` at a time, to a y that it first `SCALES` by β or not. There must be a whole vector of rows.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The matrix must have `cols` and a whole vector of rows, and x and y
+    /// must fit its shape.
     #[inline(always)]
     unsafe fn stream<V: Simd<T>, const W: usize, const SCALES: bool>(self, cols: Range<usize>) {
         let (last, beta) = (self.a.rows() - V::LANES, if SCALES { self.beta } else { T::ONE });
@@ -154,6 +158,8 @@ impl<T: Scalar> Operands<'_, T> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and y and each of the `columns` must have a whole vector at `at`.
     #[inline(always)]
     unsafe fn add_columns<V: Simd<T>, const W: usize>(
         self,
@@ -193,6 +199,10 @@ fn tile_rows<const R: usize>(start: isize, lanes: usize, rows: usize) -> [usize;
 
 impl<T: Scalar> Operands<'_, T> {
     /// Updates the vectors of y that start at the given rows. A lone vector may be partial.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The matrix and y must have those rows, and x an element for each
+    /// column.
     #[inline(always)]
     unsafe fn tile<V: Simd<T>, const R: usize>(self, at: [usize; R]) {
         // SAFETY: the caller vouches for the rows, and x has an element for each column.
@@ -251,6 +261,10 @@ impl<T: Scalar> Operands<'_, T> {
 }
 
 /// A lone vector's unused lanes repeat its first, so that they raise no exception of their own.
+///
+/// # Safety
+/// The processor must have `V`'s instructions, and the lanes must be readable at `from`: those of `mask`, at least one,
+/// if `R` is 1, and otherwise all.
 #[inline(always)]
 unsafe fn load_rows<T: Scalar, V: Simd<T>, const R: usize>(from: *const T, mask: V::Mask) -> V {
     // SAFETY: the caller vouches for the selected lanes, of which there is at least one.
@@ -290,6 +304,10 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
 
 impl<T: Scalar> Operands<'_, T> {
     /// For real columns of so few rows, such as points in space, that they do not repay a sum across lanes.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The matrix and x must have `ROWS` rows, and y an element for each
+    /// column.
     #[inline(always)]
     unsafe fn short_dots<V: Simd<T>, const ROWS: usize>(self) {
         // SAFETY: the caller vouches for the rows, and y has an element for each column.
@@ -308,6 +326,10 @@ impl<T: Scalar> Operands<'_, T> {
     }
 
     /// Updates `W` elements of y from `first` on. Past the `EDGE` of the matrix, its last column is repeated.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. x and y must fit the matrix's shape, and all `W` columns must be in
+    /// it unless this is the `EDGE`.
     #[inline(always)]
     unsafe fn dots<V: Simd<T>, const W: usize, const EDGE: bool>(self, first: usize, lead_in: usize) {
         let (rows, count) = (self.a.rows(), if EDGE { self.a.cols() - first } else { W });
@@ -340,6 +362,9 @@ impl<T: Scalar> Operands<'_, T> {
     }
 
     /// Combines the first `count` lanes of `sums` with as many elements of y.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and y must have `count` elements from `first` on.
     #[inline(always)]
     unsafe fn finish<V: Simd<T>>(self, sums: V, first: usize, count: usize) {
         // SAFETY: the caller vouches for the elements.
@@ -361,6 +386,9 @@ impl<T: Scalar> Operands<'_, T> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and x and each of the `columns` must have the chosen `lanes` at
+    /// `at`.
     #[inline(always)]
     unsafe fn add_rows<V: Simd<T>, const W: usize>(
         self,
@@ -380,6 +408,9 @@ impl<T: Scalar> Operands<'_, T> {
 }
 
 /// `beta * y`, where a zero beta does not read y and a unit beta leaves infinities alone.
+///
+/// # Safety
+/// `y` must be readable, unless `beta` is zero.
 #[inline(always)]
 unsafe fn times_beta<T: Scalar>(y: *const T, beta: T) -> T {
     if beta == T::ZERO {

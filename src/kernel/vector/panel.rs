@@ -49,6 +49,9 @@ impl<T: Scalar, const W: usize> Panel<T, W> {
     }
 
     /// An entry of the square on the diagonal.
+    ///
+    /// # Safety
+    /// The entry must be in the band.
     #[inline(always)]
     pub unsafe fn square(self, row: usize, col: usize) -> T {
         // SAFETY: the caller vouches that the entry is in the band.
@@ -56,6 +59,9 @@ impl<T: Scalar, const W: usize> Panel<T, W> {
     }
 
     /// The elements of `x` that go with the columns.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and `x` must have an element for each column.
     #[inline(always)]
     pub unsafe fn elements<V: Simd<T>>(self, x: Line<T>) -> [V; W] {
         // SAFETY: the caller vouches for the instructions, and that `x` has an element for each column.
@@ -141,6 +147,8 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the vectors and each of the `cols` must have the row.
     #[inline(always)]
     unsafe fn row<V: Simd<T>, const W: usize>(
         self,
@@ -173,6 +181,8 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the vectors and all of the panel's columns must have the `rows`.
     #[inline(always)]
     unsafe fn by_vectors<V: Simd<T>, const W: usize>(
         self,
@@ -224,6 +234,9 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the vectors and all of the panel's columns must have the chosen
+    /// `lanes` at `at`.
     #[inline(always)]
     unsafe fn step<V: Simd<T>, const W: usize>(
         self,

@@ -87,6 +87,8 @@ impl<T: Scalar, const RANK: usize> Update<'_, T, RANK> {
         self.a.row_stride == 1 && self.terms.iter().all(|term| term.x.stride() == 1)
     }
 
+    /// # Safety
+    /// The `columns` must be those from `first` on of a triangle, with their diagonal entries.
     #[inline(always)]
     unsafe fn clear_imaginary_diagonal<const W: usize>(&self, first: usize, columns: [Line<T>; W]) {
         for col in 0..if T::IS_COMPLEX && self.real_diagonal { W } else { 0 } {
@@ -98,6 +100,10 @@ impl<T: Scalar, const RANK: usize> Update<'_, T, RANK> {
     /// Changes nothing and gives `None` if a column is to be passed over.
     ///
     /// As in the reference, a zero in y keeps a NaN in x out of its column.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The `columns` must be the matrix's from `first` on, and the vectors
+    /// must fit its shape.
     #[inline(always)]
     unsafe fn panel<V: Simd<T>, const W: usize>(&self, first: usize, columns: [Line<T>; W]) -> Option<()> {
         // SAFETY: the leaf's conditions; each row is taken only with the columns that have it.
@@ -134,6 +140,8 @@ impl<T: Scalar, const RANK: usize> Update<'_, T, RANK> {
         Some(())
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the vectors and each of the `cols` must have the row.
     #[inline(always)]
     unsafe fn row<V: Simd<T>, const W: usize>(
         &self,
@@ -162,7 +170,9 @@ impl<T: Scalar, const RANK: usize> Update<'_, T, RANK> {
         }
     }
 
-    /// There must be a whole vector of rows.
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the vectors and all the `columns` must have the `rows`, which
+    /// fill at least one vector.
     #[inline(always)]
     unsafe fn by_vectors<V: Simd<T>, const W: usize>(
         &self,
@@ -204,6 +214,10 @@ impl<T: Scalar, const RANK: usize> Update<'_, T, RANK> {
 }
 
 /// Updates the vectors at the given rows of each column. They may overlap, since all are read before any is written.
+///
+/// # Safety
+/// The processor must have `V`'s instructions, and each of `columns` and `x` must have a whole vector at each of the
+/// `rows`.
 #[inline(always)]
 unsafe fn add_vectors<T: Scalar, V: Simd<T>, const RANK: usize, const W: usize, const N: usize>(
     columns: [*mut T; W],

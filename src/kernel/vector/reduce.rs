@@ -149,6 +149,9 @@ impl<T: Scalar, F: Term<T, N>, const N: usize> Leaf<T> for StreamedSum<'_, T, F,
 
 impl<T: Scalar, F: Term<T, N>, const N: usize> Sum<T, F, N> {
     /// The sum over `RUNS` runs of `len` elements that start `spacing` apart.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the lines must have all the runs.
     #[inline(always)]
     unsafe fn in_rings<V: Simd<T>, const RUNS: usize, const SLOTS: usize>(self, spacing: usize) -> T {
         // SAFETY: each load's chosen lanes lie within its run.
@@ -204,6 +207,9 @@ impl<T: Scalar, F: Term<T, N>, const N: usize> Sum<T, F, N> {
 
     /// Whole rounds from `at` on, where every other vector of the last line straddles two cache lines,
     /// as `malloc` often has it. Those load quicker in halves. Returns where it stopped.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the lines must have their `len` elements.
     #[inline(always)]
     unsafe fn add_straddling<V: Simd<T>, const SLOTS: usize, const PARITY: usize>(
         self,
@@ -226,6 +232,8 @@ impl<T: Scalar, F: Term<T, N>, const N: usize> Sum<T, F, N> {
         at
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the lines must have the chosen `lanes` at `at` in each run.
     #[inline(always)]
     unsafe fn add<V: Simd<T>, const RUNS: usize, const SLOTS: usize>(
         self,

@@ -95,6 +95,8 @@ impl<T: Scalar, const SMALLEST: bool> Leaf<T> for StreamedSearch<T, SMALLEST> {
 }
 
 impl<T: Scalar, const SMALLEST: bool> Search<T, SMALLEST> {
+    /// # Safety
+    /// The processor must have `V`'s instructions, and there must be a whole vector of elements at `at`.
     #[inline(always)]
     unsafe fn scores<V: Simd<T>>(self, at: usize) -> V {
         // SAFETY: the caller vouches for a whole vector at `at`.
@@ -105,6 +107,9 @@ impl<T: Scalar, const SMALLEST: bool> Search<T, SMALLEST> {
     }
 
     /// The best score in the vectors that cover `first..end`, with `first` as its index.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The range must lie in the elements, which fill at least one vector.
     #[inline(always)]
     unsafe fn best_of<V: Simd<T>>(self, first: usize, end: usize) -> Extreme<T::Real> {
         // SAFETY: the caller vouches for the range, and the last vector is moved back into the elements.
@@ -126,6 +131,9 @@ impl<T: Scalar, const SMALLEST: bool> Search<T, SMALLEST> {
     }
 
     /// The first of the best blocks from `at` on.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the elements must fill at least one vector.
     #[inline(always)]
     unsafe fn best_block<V: Simd<T>>(self, mut at: usize) -> Extreme<T::Real> {
         let mut best = Extreme::none();
@@ -138,6 +146,10 @@ impl<T: Scalar, const SMALLEST: bool> Search<T, SMALLEST> {
     }
 
     /// The first element with the block's score, from the block on.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The block must come from `best_block` or `best_of` on the same
+    /// elements.
     #[inline(always)]
     unsafe fn locate<V: Simd<T>>(self, block: Extreme<T::Real>) -> Extreme<T::Real> {
         let (mut at, last) = (block.index, self.len - V::LANES);

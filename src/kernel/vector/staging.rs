@@ -8,7 +8,7 @@ use crate::matrix::{Scalar, VecMut, VecRef};
 const ON_STACK: usize = 128;
 const MOST_BYTES: usize = 8 << 20;
 
-/// Room for one copy. Where there is none, the vector is used as it is.
+/// Space for one copy. Where there is none, the vector is used as it is.
 pub struct Staging<T> {
     stack: MaybeUninit<[T; ON_STACK]>,
     heap: Option<Scratch<T>>,
@@ -40,7 +40,7 @@ impl<T: Scalar> Staging<T> {
 
     #[inline(never)]
     fn copy(&mut self, x: VecRef<T>) -> Option<&mut [T]> {
-        let room = if x.len() <= ON_STACK {
+        let workspace = if x.len() <= ON_STACK {
             self.stack.as_mut_ptr().cast::<T>()
         } else if x.len() <= MOST_BYTES / size_of::<T>() {
             self.heap.insert(scratch(x.len())?).as_mut_ptr()
@@ -49,8 +49,8 @@ impl<T: Scalar> Staging<T> {
         };
         // SAFETY: there is room for `len` elements, which `self` keeps alive, and all are written before they are lent.
         unsafe {
-            x.iter().enumerate().for_each(|(index, value)| room.add(index).write(value));
-            Some(std::slice::from_raw_parts_mut(room, x.len()))
+            x.iter().enumerate().for_each(|(index, value)| workspace.add(index).write(value));
+            Some(std::slice::from_raw_parts_mut(workspace, x.len()))
         }
     }
 }

@@ -55,7 +55,9 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Leaf<T> for StreamedSweep<'_, T, M
 }
 
 impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
-    /// There must be a whole vector of elements.
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the lines must be contiguous and have at least one whole vector
+    /// of elements.
     #[inline(always)]
     unsafe fn by_vectors<V: Simd<T>, const STREAMED: bool>(self) {
         const UNROLL: usize = 4;
@@ -110,6 +112,8 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the lines must have `VECTORS` whole vectors at `at`.
     #[inline(always)]
     unsafe fn update<V: Simd<T>, const VECTORS: usize>(self, at: usize) {
         // SAFETY: the caller vouches for so many whole vectors at `at`.
@@ -124,6 +128,8 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the lines must have a whole vector at `at`.
     #[inline(always)]
     unsafe fn compute<V: Simd<T>>(self, at: usize) -> [V; N] {
         // SAFETY: the caller vouches for a whole vector at `at`.
@@ -136,6 +142,8 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
         }
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and the lines that the map writes must have a whole vector at `at`.
     #[inline(always)]
     unsafe fn store<V: Simd<T>>(self, results: [V; N], at: usize) {
         for line in 0..M::WRITTEN {
@@ -145,6 +153,8 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
     }
 }
 
+/// # Safety
+/// Each line must have `len` elements, and those that the map writes must be exclusive.
 #[inline(always)]
 unsafe fn one_by_one<T: Scalar, M: Map<T, N>, const N: usize>(map: M, mut lines: [Line<T>; N], len: usize) {
     for _ in 0..len {
@@ -199,6 +209,7 @@ impl<V: Copy> Straddling<V> {
 }
 
 impl Isa {
+    /// # Safety
     /// Each line must have `len` elements, and those that the map writes must be exclusive.
     #[inline(always)]
     pub(super) unsafe fn sweep<T: Scalar, const N: usize>(self, map: impl Map<T, N>, len: usize, lines: [Line<T>; N]) {

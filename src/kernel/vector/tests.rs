@@ -21,7 +21,7 @@ fn results<T: Scalar>(isa: Isa, a: Band<T>, x: VecRef<T>) -> Matrix<T> {
 #[test]
 fn packed_and_banded_storage_act_as_full_storage_does() {
     fn check<T: Scalar>(uplo: Uplo) {
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for (isa, order) in Isa::available().flat_map(|isa| [1, 2, 5, 8, 23, 42, 530].map(|order| (isa, order))) {
             let (mut full, x) = (random.dominant::<T>(order), random.matrix::<T>(order, 1));
             let (x, width) = (x.as_ref().col(0), random.below(order.min(12)));
@@ -58,7 +58,7 @@ fn packed_and_banded_storage_act_as_full_storage_does() {
 #[test]
 fn an_update_stays_within_its_vector_at_any_alignment() {
     fn check<T: Scalar>() {
-        let mut random = Random(2);
+        let mut random = Random::new(2);
         let values: Vec<T> = (0..400).map(|_| random.scalar()).collect();
         for (isa, shift) in Isa::available().flat_map(|isa| (0..16).map(move |shift| (isa, shift))) {
             for x in (0..16).map(|start| &values[start..start + 300 + start]) {

@@ -79,6 +79,10 @@ impl<'a, T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, 
     }
 
     /// Takes `W` steps. Changes nothing and gives `None` if one is to be passed over or needs care.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The triangle must have `W` more columns after `step` steps, and x
+    /// must have its order.
     #[inline(always)]
     unsafe fn columns<V: Simd<T>, const W: usize>(self, step: usize) -> Option<()> {
         let (pass, from_longest) = (self.pass().for_width(W), SOLVE == SCATTER);
@@ -125,6 +129,8 @@ impl<'a, T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, 
         Some(())
     }
 
+    /// # Safety
+    /// The processor must have `V`'s instructions, and `col` must be below `W`.
     #[inline(always)]
     unsafe fn times_diagonal<V: Simd<T>, const W: usize>(self, panel: Panel<T, W>, col: usize, x: V) -> V {
         if self.diag == Diag::Unit {
@@ -137,6 +143,9 @@ impl<'a, T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, 
     }
 
     /// Real pivots divide. A complex one of moderate size is inverted, and any other is left to a lone column.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and `col` must be below `W`.
     #[inline(always)]
     unsafe fn over_diagonal<V: Simd<T>, const W: usize>(self, panel: Panel<T, W>, col: usize, x: V) -> Option<V> {
         if self.diag == Diag::Unit {

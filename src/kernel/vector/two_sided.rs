@@ -67,6 +67,10 @@ impl<T: Scalar> Leaf<T> for TwoSided<'_, T> {
 
 impl<T: Scalar> TwoSided<'_, T> {
     /// Goes down `W` columns for their dot products, and back up for the sum: what was read last is surest to be cached.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. Whole vectors must fill the rows and whole groups the columns, and
+    /// each slice must be as long as its side.
     #[inline(always)]
     unsafe fn sweep<V: Simd<T>, const W: usize, const OVERDUE: bool>(mut self) {
         let (vectors, cols, stride) = (self.a.rows() / V::LANES, self.a.cols(), self.a.as_ref().col_stride());

@@ -24,9 +24,9 @@ pub fn cholesky<T: Scalar>(ctx: Ctx, array: MatMut<T>, uplo: Uplo) -> Result<(),
             return outcome(failure);
         }
     } else if a.below() > SCALAR_WIDTH
-        && let Some(mut room) = scratch::<T>(isa.cholesky_ring_len::<T>(a.below()))
+        && let Some(mut workspace) = scratch::<T>(isa.cholesky_ring_len::<T>(a.below()))
     {
-        return outcome(isa.left_looking_cholesky(a, &mut room));
+        return outcome(isa.left_looking_cholesky(a, &mut workspace));
     }
     let mut col = 0;
     while col < a.rows() {

@@ -44,7 +44,7 @@ struct Blocked {
 }
 
 impl Blocked {
-    /// Clears the room for U in columns that are reached for the first time.
+    /// Clears the workspace for U in columns that are reached for the first time.
     fn clear_fill<T: Scalar>(&self, a: &mut BandedMut<T>, cols: Range<usize>) {
         for col in cols {
             let rows = a.rows_of(col).start..col.saturating_sub(self.upper).min(a.rows());

@@ -17,7 +17,7 @@ use crate::matrix::{MatMut, MatRef, Scalar};
 pub const MAX_WIDTH: usize = 64;
 
 pub struct Panel<'a, T> {
-    room: MatMut<'a, T>,
+    workspace: MatMut<'a, T>,
     pub cols: Range<usize>,
     /// The end of its rows, which start with its columns.
     pub bottom: usize,
@@ -56,8 +56,8 @@ pub fn run<T: Scalar, S: Steps<T>>(
         if is_shared { 1 } else { (below / limits.thread_width).clamp(1, ctx.threads().min(limits.team_threads)) };
     let width = (below / (4 * team.max(2)) / 8 * 8).max(limits.least_panel).min(limits.panel).min(below);
     let stride = compact_stride::<T>(below + width);
-    let mut room = scratch::<T>(2 * stride * width)?;
-    let (first, second) = MatMut::from_columns(&mut room, below + width, 2 * width, stride).split_at_col(width);
+    let mut workspace = scratch::<T>(2 * stride * width)?;
+    let (first, second) = MatMut::from_columns(&mut workspace, below + width, 2 * width, stride).split_at_col(width);
     let (mut current, mut next) = (&mut Panel::new(first), &mut Panel::new(second));
     let alone = if is_shared { ctx } else { ctx.sequential() };
     let factor = |a: &mut BandedMut<T>, panel: &mut Panel<T>, first: usize, reached: usize| {
@@ -109,24 +109,24 @@ fn part_end(len: usize, [part, parts]: [usize; 2], width: usize, lead: usize, ta
 }
 
 impl<'a, T: Scalar> Panel<'a, T> {
-    fn new(room: MatMut<'a, T>) -> Self {
-        Self { room, cols: 0..0, bottom: 0, reach: 0..0, pivots: [0; MAX_WIDTH], failure: None }
+    fn new(workspace: MatMut<'a, T>) -> Self {
+        Self { workspace, cols: 0..0, bottom: 0, reach: 0..0, pivots: [0; MAX_WIDTH], failure: None }
     }
 
     pub fn entries(&self) -> MatRef<'_, T> {
-        self.room.as_ref().block(0..self.bottom - self.cols.start, 0..self.cols.len())
+        self.workspace.as_ref().block(0..self.bottom - self.cols.start, 0..self.cols.len())
     }
 
     pub fn entries_and_pivots(&mut self) -> (MatMut<'_, T>, &mut [u32]) {
         let width = self.cols.len();
-        (self.room.block(0..self.bottom - self.cols.start, 0..width), &mut self.pivots[..width])
+        (self.workspace.block(0..self.bottom - self.cols.start, 0..width), &mut self.pivots[..width])
     }
 
     /// Copies the panel's entries from `a`, with zeros under the band.
     pub fn load(&mut self, isa: Isa, a: &mut BandedMut<T>) {
         let (first, bottom) = (self.cols.start, self.bottom);
         for col in self.cols.clone() {
-            self.room.col(col - first).range(a.rows_of(col).end - first..bottom - first).update(|_, _| T::ZERO);
+            self.workspace.col(col - first).range(a.rows_of(col).end - first..bottom - first).update(|_, _| T::ZERO);
         }
         self.exchange(a, |band, copy| copy_block(isa, copy, band.as_ref()));
     }
@@ -141,7 +141,7 @@ impl<'a, T: Scalar> Panel<'a, T> {
         let (Range { start: first, end }, below, above) = (self.cols.clone(), a.below(), a.above());
         let (by_cols, bottom) = (a.has_contiguous_cols(), self.bottom);
         let mut both = |rows: Range<usize>, cols: Range<usize>| {
-            let copy = self.room.block(rows.start - first..rows.end - first, cols.start - first..cols.end - first);
+            let copy = self.workspace.block(rows.start - first..rows.end - first, cols.start - first..cols.end - first);
             visit(a.block(rows, cols), copy);
         };
         if by_cols {

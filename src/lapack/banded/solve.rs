@@ -114,7 +114,7 @@ fn solve<T: Scalar>(ctx: Ctx, factors: &[Factor<T>], b: MatMut<T>) {
     ctx.for_each(b.col_chunks(share), |mut b| {
         let width = b.cols().div_ceil(b.cols().div_ceil(STRIP_VECTORS * lanes)).next_multiple_of(lanes);
         let is_worth_strips = b.cols() > if height > limits.scalar_width { lanes / 2 } else { 1 } && order > lanes;
-        let Some(mut room) = is_worth_strips.then(|| scratch::<T>(width * strip_len)).flatten() else {
+        let Some(mut workspace) = is_worth_strips.then(|| scratch::<T>(width * strip_len)).flatten() else {
             for col in 0..b.cols() {
                 factors.iter().for_each(|&factor| solve_one(ctx.sequential(), factor, steps, b.col(col)));
             }
@@ -122,7 +122,7 @@ fn solve<T: Scalar>(ctx: Ctx, factors: &[Factor<T>], b: MatMut<T>) {
         };
         for mut b in b.col_chunks(width) {
             let rows = b.cols().next_multiple_of(lanes);
-            let mut strip = MatMut::from_columns(&mut room, rows, strip_len, rows);
+            let mut strip = MatMut::from_columns(&mut workspace, rows, strip_len, rows);
             factors.iter().for_each(|&factor| solve_strip(ctx, factor, steps, b.reborrow(), strip.reborrow()));
         }
     });
@@ -142,11 +142,11 @@ fn runs<T>(a: BandTriangle<T>, all: Range<usize>, size: usize) -> impl Iterator<
 /// Its columns are the unknowns from the first step's on.
 fn substitute<T: Scalar>(ctx: Ctx, (a, exchanges): Factor<T>, cols: Range<usize>, at_once: usize, mut x: MatMut<T>) {
     let columns = if a.uplo == Uplo::Lower { a.array } else { a.array.reverse() };
-    let mut room = exchanges.map(|exchanges| (exchanges, [0; MAX_STEPS]));
-    for run in runs(a, cols.clone(), if room.is_some() { at_once } else { cols.len() }) {
-        let distances = room.as_mut().map_or(&[][..], |(exchanges, room)| {
-            exchanges(run.clone(), room);
-            room
+    let mut workspace = exchanges.map(|exchanges| (exchanges, [0; MAX_STEPS]));
+    for run in runs(a, cols.clone(), if workspace.is_some() { at_once } else { cols.len() }) {
+        let distances = workspace.as_mut().map_or(&[][..], |(exchanges, workspace)| {
+            exchanges(run.clone(), workspace);
+            workspace
         });
         let steps =
             Substitution { columns: columns.col_range(run.clone()), diag: a.diag, distances, transposed: a.transposed };

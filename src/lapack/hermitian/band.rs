@@ -52,21 +52,22 @@ impl<T: Scalar> HermitianBand<'_, T> {
             return Ok(0);
         }
         let unit = self.scale_into_range(ctx).ok_or_else(|| refuse(values))?;
-        let (e, room) = reals.split_at_mut(order - 1);
+        let (e, workspace) = reals.split_at_mut(order - 1);
         q.iter_mut().for_each(|q| set_identity_shared(ctx, q.reborrow()));
         if let Some(mut narrowing) = self.narrow(ctx, values, e, z.is_some()) {
-            let count = solve_reduced(ctx, (values, e), (wanted, unit), z.as_mut().map(MatMut::reborrow), room)?;
+            let count = solve_reduced(ctx, (values, e), (wanted, unit), z.as_mut().map(MatMut::reborrow), workspace)?;
             z.into_iter().for_each(|mut z| narrowing.apply(ctx, Side::Left, z.col_range(0..count)));
             q.into_iter().for_each(|q| narrowing.apply(ctx, Side::Right, q));
             return Ok(count);
         }
         let Some(mut z) = z else {
             self.reduce_in_place(ctx, values, e, no_rows(order));
-            return solve_reduced::<T>(ctx, (values, e), (wanted, unit), None, room);
+            return solve_reduced::<T>(ctx, (values, e), (wanted, unit), None, workspace);
         };
         if self.width() <= 1 {
             self.make_real(values, e, |col, phase| tau[col] = phase);
-            let (count, phases) = (solve_reduced(ctx, (values, e), (wanted, unit), Some(z.reborrow()), room)?, &*tau);
+            let (count, phases) =
+                (solve_reduced(ctx, (values, e), (wanted, unit), Some(z.reborrow()), workspace)?, &*tau);
             for_each_block(ctx, z.col_range(0..count), |mut z, [top, _]| z.update(|row, _, x| phases[top + row] * x));
             q.iter_mut().for_each(|q| (0..order).for_each(|col| q[(col, col)] = phases[col]));
             return Ok(count);
@@ -79,7 +80,7 @@ impl<T: Scalar> HermitianBand<'_, T> {
             return Ok(order);
         };
         self.reduce_in_place(ctx, values, e, q.reborrow());
-        let count = solve_reduced(ctx, (values, e), (wanted, unit), Some(z.reborrow()), room)?;
+        let count = solve_reduced(ctx, (values, e), (wanted, unit), Some(z.reborrow()), workspace)?;
         for col in 0..count {
             ctx.isa().copy_vector(VecMut::from_slice(tau), z.as_ref().col(col));
             gemv(ctx, z.col(col), T::ONE, q.as_ref(), VecRef::from_slice(tau), T::ZERO);

@@ -41,12 +41,12 @@ impl<T: Scalar> Basis<'_, T> {
         // Devices take all the reflectors at once, so that C travels once.
         let is_for_devices = devices::reflection::<T>(ctx, count, count, c.cols()).asks_for_devices();
         let (mut some, mut all) = ([T::ZERO; REVERSED], is_for_devices.then(|| scratch::<T>(count)).flatten());
-        let room = all.as_deref_mut().unwrap_or(&mut some);
-        let (width, blocks) = (room.len(), count.div_ceil(room.len()));
+        let workspace = all.as_deref_mut().unwrap_or(&mut some);
+        let (width, blocks) = (workspace.len(), count.div_ceil(workspace.len()));
         for first in (0..blocks).map(|step| width * if adjoint { step } else { blocks - 1 - step }) {
             let cols = first..count.min(first + width);
-            room.iter_mut().zip(tau.range(cols.clone()).iter()).for_each(|(to, from)| *to = from);
-            let block = Reflectors { tau: &room[..cols.len()], v: v.block(first..count, cols) };
+            workspace.iter_mut().zip(tau.range(cols.clone()).iter()).for_each(|(to, from)| *to = from);
+            let block = Reflectors { tau: &workspace[..cols.len()], v: v.block(first..count, cols) };
             block.apply(ctx, Side::Left, adjoint, c.row_range(first..count));
         }
         if is_against_memory {

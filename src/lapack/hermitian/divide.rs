@@ -5,21 +5,20 @@ use std::ops::Range;
 use super::iteration::iterate;
 use super::journal::Journal;
 use super::merge::{self, Halves};
+use super::tearing::halfway;
 use super::{NotConverged, Selection};
 use crate::context::Ctx;
 use crate::kernel::simd::MAX_LANES;
 use crate::lapack::scaling::normalize;
-use crate::lapack::tree::{Node, Room, conquer};
+use crate::lapack::tree::{MergeWorkspace, Node, conquer};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, Real, Scalar};
 
-pub const MAX_LEAF: usize = 32;
-
 /// The memory of one solution.
 pub struct Solver<R> {
-    /// The column of each rank, and then the merges' room.
+    /// The column of each rank, and then the merges' workspace.
     indices: Scratch<u32>,
-    /// The merges' room, and then room for the two rows of Z on which the eigenvalues depend.
+    /// The merges' workspace, and then room for the two rows of Z on which the eigenvalues depend.
     numbers: Scratch<R>,
 }
 
@@ -77,12 +76,13 @@ impl<R: Real> Solver<R> {
         let ((cols, indices), len) = (self.indices.split_at_mut(order), self.numbers.len());
         let (numbers, ends) = self.numbers.split_at_mut(len - 2 * order);
         let z = vectors.unwrap_or(MatMut::from_columns(ends, 2, order, 2));
-        let mut room = Room { share: [numbers.len() / order, merge::INDICES_PER_COLUMN], numbers, indices };
+        let mut workspace =
+            MergeWorkspace { share: [numbers.len() / order, merge::INDICES_PER_COLUMN], numbers, indices };
         let with_vectors = if has_vectors { wanted } else { Selection::Ranks(0, 0) };
         let mut whole = Block { d, e, z, cols, has_vectors, wanted: with_vectors, journal };
-        conquer(ctx, whole.reborrow(), &mut room)?;
+        conquer(ctx, whole.reborrow(), &mut workspace)?;
 
-        let (Block { d, z, cols, .. }, values) = (whole, &mut room.numbers[..order]);
+        let (Block { d, z, cols, .. }, values) = (whole, &mut workspace.numbers[..order]);
         values.copy_from_slice(d);
         let ranks = wanted.ranks(order, |rank| values[cols[rank] as usize]);
         (0..order).for_each(|rank| d[rank] = values[cols[rank] as usize] * unit);
@@ -105,12 +105,6 @@ pub fn widen<T: Scalar>(ctx: Ctx, mut z: MatMut<T>) {
             }
         });
     }
-}
-
-/// Where a block of this order is torn if it does not fall apart, unless it is a leaf.
-pub fn halfway(ctx: Ctx, order: usize) -> Option<usize> {
-    let granule = if order >= 4 * MAX_LANES { MAX_LANES / 2 } else { 1 };
-    (order > ctx.parameters().eigen.leaf.min(MAX_LEAF)).then(|| (order / 2).next_multiple_of(granule))
 }
 
 /// Moves the columns `sources` to the front of `z`, in that order.
@@ -200,10 +194,10 @@ impl<R: Real> Node<R> for Block<'_, R> {
         Ok(())
     }
 
-    fn merge(self, ctx: Ctx, at: usize, room: Room<R>) {
+    fn merge(self, ctx: Ctx, at: usize, workspace: MergeWorkspace<R>) {
         let (top_rows, inner_rows) = if self.has_vectors { (at, [at - 1, at]) } else { (1, [1, 0]) };
         let halves =
             Halves { d: self.d, z: self.z, cols: self.cols, at, top_rows, inner_rows, coupling: self.e[at - 1] };
-        halves.merge(ctx, room, self.wanted, self.journal);
+        halves.merge(ctx, workspace, self.wanted, self.journal);
     }
 }

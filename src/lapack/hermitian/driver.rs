@@ -82,8 +82,8 @@ pub fn eigen<T: Scalar>(
         Vectors::Into(z) => problem.solve(ctx, a, Some(z)),
         Vectors::InPlace => match ctx.shared_scratch::<T>(order * compact_stride::<T>(order)) {
             None => problem.solve_in_place(ctx, a),
-            Some(mut room) => {
-                let mut copy = MatMut::from_columns(&mut room, order, order, compact_stride::<T>(order));
+            Some(mut workspace) => {
+                let mut copy = MatMut::from_columns(&mut workspace, order, order, compact_stride::<T>(order));
                 copy_triangle_shared(ctx, copy.reborrow(), a.as_ref(), uplo);
                 problem.solve(ctx, copy, Some(a))
             }

@@ -103,11 +103,11 @@ fn transform<T: Scalar>(ctx: Ctx, divides: bool, a: MatMut<T>, l: MatRef<T>) {
     transform(ctx, divides, a22, l22);
 }
 
-/// Out of line, so that the recursion does not stack up its room.
+/// Out of line, so that the recursion does not stack up its workspace.
 #[inline(never)]
 fn transform_whole<T: Scalar>(ctx: Ctx, divides: bool, mut a: MatMut<T>, l: MatRef<T>) {
-    let (order, mut room) = (a.rows(), [T::ZERO; MAX_LEAF * MAX_LEAF]);
-    let mut whole = MatMut::from_columns(&mut room, order, order, order);
+    let (order, mut arrays) = (a.rows(), [T::ZERO; MAX_LEAF * MAX_LEAF]);
+    let mut whole = MatMut::from_columns(&mut arrays, order, order, order);
     for col in 0..order {
         whole[(col, col)] = T::from_real(a[(col, col)].re());
         (col + 1..order).for_each(|row| (whole[(row, col)], whole[(col, row)]) = (a[(row, col)], a[(row, col)].conj()));

@@ -15,7 +15,7 @@ use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, VecMut, VecRef};
 
 /// The numbers that a thread needs for each row.
-pub const ROOM_PER_ROW: usize = 4;
+pub const WORKSPACE_PER_ROW: usize = 4;
 const MAX_STEPS: usize = 8;
 /// Values within this many tolerances of each other may lead to the same vector.
 const TIGHT: f64 = 16.0;
@@ -55,13 +55,13 @@ impl<'a, R: Real> InverseIteration<'a, R> {
     }
 
     /// Fills `z`, whose columns are contiguous, with orthonormal eigenvectors.
-    pub fn run(&self, ctx: Ctx, mut z: MatMut<R>, room: &mut [R]) -> Result<(), NotConverged> {
+    pub fn run(&self, ctx: Ctx, mut z: MatMut<R>, workspace: &mut [R]) -> Result<(), NotConverged> {
         let (order, count) = (z.rows(), z.cols());
         let team = ctx.for_flops::<f64>(FLOPS_PER_ENTRY * (order * count) as f64);
         let threads = team.threads().min(count);
-        let mut own = (threads > 1 || count > 32).then(|| scratch::<R>(order * ROOM_PER_ROW * threads)).flatten();
-        let (room, has_failed) = (own.as_deref_mut().unwrap_or(room), AtomicBool::new(false));
-        let share = count.div_ceil(threads.min(room.len() / (order * ROOM_PER_ROW)));
+        let mut own = (threads > 1 || count > 32).then(|| scratch::<R>(order * WORKSPACE_PER_ROW * threads)).flatten();
+        let (workspace, has_failed) = (own.as_deref_mut().unwrap_or(workspace), AtomicBool::new(false));
+        let share = count.div_ceil(threads.min(workspace.len() / (order * WORKSPACE_PER_ROW)));
 
         // No cluster is parted.
         let mut rest = z.reborrow();
@@ -70,11 +70,13 @@ impl<'a, R: Real> InverseIteration<'a, R> {
             let end = (first + share..count).find(|&col| self.neighbours(col).is_empty()).unwrap_or(count);
             Some((first, rest.take_cols(end - first)))
         });
-        team.for_each(parts.zip(room.chunks_mut(order * ROOM_PER_ROW)), |((first, mut z), room)| {
+        team.for_each(parts.zip(workspace.chunks_mut(order * WORKSPACE_PER_ROW)), |((first, mut z), workspace)| {
             for col in first..first + z.cols() {
                 let (earlier, own) = z.reborrow().split_at_col(col - first);
                 let neighbours = earlier.as_ref().col_range(self.neighbours(col).start - first..col - first);
-                if has_failed.load(Relaxed) || !self.iterate(ctx.sequential(), col, own.into_col(0), neighbours, room) {
+                if has_failed.load(Relaxed)
+                    || !self.iterate(ctx.sequential(), col, own.into_col(0), neighbours, workspace)
+                {
                     return has_failed.store(true, Relaxed);
                 }
             }
@@ -82,7 +84,7 @@ impl<'a, R: Real> InverseIteration<'a, R> {
         if has_failed.load(Relaxed) {
             return Err(NotConverged);
         }
-        self.orthogonalize(ctx, 0, z.reborrow(), room)?;
+        self.orthogonalize(ctx, 0, z.reborrow(), workspace)?;
         let z = z.as_ref();
         team.for_each_index(count, |col| {
             if !self.is_eigenvector(col, z.col(col).stored_slice().unwrap_or_default(), 2.0) {
@@ -108,17 +110,14 @@ impl<'a, R: Real> InverseIteration<'a, R> {
     }
 
     /// Tells whether `x` has become an eigenvector that is orthogonal to its `neighbours`.
-    fn iterate(&self, ctx: Ctx, col: usize, mut x: VecMut<R>, neighbours: MatRef<R>, room: &mut [R]) -> bool {
+    fn iterate(&self, ctx: Ctx, col: usize, mut x: VecMut<R>, neighbours: MatRef<R>, workspace: &mut [R]) -> bool {
         let (value, x) = (self.scaled(self.values[col]), x.as_slice().unwrap_or_default());
         // A shift on top of a repeated value would magnify one vector of it beyond all the others.
         let nudge = 4.0 * R::EPSILON.to_f64() * value.abs();
         let is_repeated = col > 0 && value - self.scaled(self.values[col - 1]) <= nudge;
-        let factors = Factors::new(self, R::from_f64(if is_repeated { value + nudge } else { value }), room);
-        let mut state = (col as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        x.fill_with(|| {
-            state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
-            R::from_f64((state as i64 >> 40) as f64 / (1 << 23) as f64)
-        });
+        let factors = Factors::new(self, R::from_f64(if is_repeated { value + nudge } else { value }), workspace);
+        let mut random = fastrand::Rng::with_seed(col as u64);
+        x.fill_with(|| R::from_f64(2.0 * random.f64() - 1.0));
         for step in 0..MAX_STEPS {
             factors.solve(x);
             for _ in 0..if neighbours.cols() > 0 { 2 } else { 0 } {
@@ -157,25 +156,25 @@ impl<'a, R: Real> InverseIteration<'a, R> {
     }
 
     /// Gram and Schmidt's method by halves, on the columns from number `first` on. They are nearly orthogonal already.
-    fn orthogonalize(&self, ctx: Ctx, first: usize, mut z: MatMut<R>, room: &mut [R]) -> Result<(), NotConverged> {
+    fn orthogonalize(&self, ctx: Ctx, first: usize, mut z: MatMut<R>, workspace: &mut [R]) -> Result<(), NotConverged> {
         if z.cols() == 1 {
             return if normalize(ctx, z.col(0)) >= R::from_f64(0.9) { Ok(()) } else { Err(NotConverged) };
         }
         let half = z.cols() / 2;
         let (middle, (mut left, mut right)) = (first + half, z.split_at_col(half));
-        self.orthogonalize(ctx, first, left.reborrow(), room)?;
+        self.orthogonalize(ctx, first, left.reborrow(), workspace)?;
         let start = self.first_from(self.scaled(self.values[middle]) - self.window).clamp(first, middle);
         let end =
             self.first_from(self.scaled(self.values[middle - 1]) + self.window).clamp(middle, middle + right.cols());
         let near = left.as_ref().col_range(start - first..half);
         if near.cols() > 0 {
-            for some in right.col_range(0..end - middle).col_chunks(room.len() / near.cols()) {
-                let mut products = MatMut::from_columns(room, near.cols(), some.cols(), near.cols());
+            for some in right.col_range(0..end - middle).col_chunks(workspace.len() / near.cols()) {
+                let mut products = MatMut::from_columns(workspace, near.cols(), some.cols(), near.cols());
                 gemm(ctx, products.reborrow(), R::ONE, near.transpose(), some.as_ref(), R::ZERO);
                 gemm(ctx, some, -R::ONE, near, products.as_ref(), R::ONE);
             }
         }
-        self.orthogonalize(ctx, middle, right, room)
+        self.orthogonalize(ctx, middle, right, workspace)
     }
 }
 
@@ -187,10 +186,10 @@ fn normalize<R: Real>(ctx: Ctx, x: VecMut<R>) -> R {
 }
 
 fn project_out<R: Real>(ctx: Ctx, x: &mut [R], basis: MatRef<R>) {
-    let mut room = [R::ZERO; 64];
-    for first in (0..basis.cols()).step_by(room.len()) {
-        let some = basis.col_range(first..basis.cols().min(first + room.len()));
-        let products = &mut room[..some.cols()];
+    let mut workspace = [R::ZERO; 64];
+    for first in (0..basis.cols()).step_by(workspace.len()) {
+        let some = basis.col_range(first..basis.cols().min(first + workspace.len()));
+        let products = &mut workspace[..some.cols()];
         gemv(ctx, VecMut::from_slice(products), R::ONE, some.transpose(), VecRef::from_slice(x), R::ZERO);
         gemv(ctx, VecMut::from_slice(x), -R::ONE, some, VecRef::from_slice(products), R::ONE);
     }
@@ -199,7 +198,7 @@ fn project_out<R: Real>(ctx: Ctx, x: &mut [R], basis: MatRef<R>) {
 /// Gaussian elimination with row exchanges on T - shift·I.
 struct Factors<'a, R> {
     /// Each row has its multiplier, the reciprocal of its pivot, the entry beside that, and 1 if it was exchanged.
-    rows: &'a [[R; ROOM_PER_ROW]],
+    rows: &'a [[R; WORKSPACE_PER_ROW]],
     e: &'a [R],
     factor: R,
     /// Up to this size of the solution's entries, the next one cannot overflow.
@@ -207,8 +206,8 @@ struct Factors<'a, R> {
 }
 
 impl<'a, R: Real> Factors<'a, R> {
-    fn new(problem: &InverseIteration<'a, R>, shift: R, room: &'a mut [R]) -> Self {
-        let (&InverseIteration { d, e, factor, .. }, rows) = (problem, room.as_chunks_mut().0);
+    fn new(problem: &InverseIteration<'a, R>, shift: R, workspace: &'a mut [R]) -> Self {
+        let (&InverseIteration { d, e, factor, .. }, rows) = (problem, workspace.as_chunks_mut().0);
         let least = (R::EPSILON * R::from_f64(0.5) * shift.abs()).max(R::MIN_POSITIVE / R::EPSILON);
         let inverse = |pivot: R| R::ONE / if pivot.abs() < least { least.copysign(pivot) } else { pivot };
         let coupling = |row: usize| e.get(row).map_or(R::ZERO, |&entry| entry * factor);

@@ -3,8 +3,8 @@
 //! The matrix of all eigenvectors is a product with one factor for each level of the tree, and a few numbers for each
 //! column describe a factor. The way up writes them down, and the way down multiplies the wanted columns by them.
 
-use super::divide::{MAX_LEAF, halfway};
 use super::iteration::iterate;
+use super::tearing::{MAX_LEAF, halfway};
 use crate::context::Ctx;
 use crate::dispatch::gemm;
 use crate::lapack::secular::{Poles, Roots};
@@ -83,36 +83,36 @@ impl<R: Real> Journal<'_, R> {
         self.indices.chunks_mut(2).zip(turned).for_each(|(pair, turn)| pair.copy_from_slice(&turn[..2]));
     }
 
-    /// Multiplies `z` by the block's eigenvectors. `room` is as tall, and wider by the vectors that are made at once.
-    pub fn replay(mut self, ctx: Ctx, mut z: MatMut<R>, mut room: MatMut<R>) {
+    /// Multiplies `z` by the block's eigenvectors. `workspace` is as tall, and wider by the vectors that are made at once.
+    pub fn replay(mut self, ctx: Ctx, mut z: MatMut<R>, mut workspace: MatMut<R>) {
         let order = z.rows();
-        let Some(at) = halfway(ctx, order) else { return self.replay_leaf(ctx.sequential(), z, room) };
+        let Some(at) = halfway(ctx, order) else { return self.replay_leaf(ctx.sequential(), z, workspace) };
         let ctx = ctx.for_flops::<R>((order * order) as f64 * (20 + 2 * z.cols()) as f64);
-        self.reborrow().replay_merge(ctx, z.reborrow(), room.reborrow());
-        let ([first, second], z, room) = (self.halves(order, at), z.split_at_row(at), room.split_at_row(at));
-        ctx.join(|ctx| first.replay(ctx, z.0, room.0), |ctx| second.replay(ctx, z.1, room.1));
+        self.reborrow().replay_merge(ctx, z.reborrow(), workspace.reborrow());
+        let ([first, second], z, workspace) = (self.halves(order, at), z.split_at_row(at), workspace.split_at_row(at));
+        ctx.join(|ctx| first.replay(ctx, z.0, workspace.0), |ctx| second.replay(ctx, z.1, workspace.1));
     }
 
-    /// Out of line, so that the recursion does not stack up its room.
+    /// Out of line, so that the recursion does not stack up its workspace.
     #[inline(never)]
-    fn replay_leaf(mut self, ctx: Ctx, z: MatMut<R>, mut room: MatMut<R>) {
+    fn replay_leaf(mut self, ctx: Ctx, z: MatMut<R>, mut workspace: MatMut<R>) {
         let (order, mut square) = (z.rows(), [R::ZERO; MAX_LEAF * MAX_LEAF]);
         let (d, e) = (take(&mut self.numbers, order), take(&mut self.numbers, order - 1));
         let (mut vectors, mut copy) =
-            (MatMut::from_columns(&mut square, order, order, order), room.take_cols(z.cols()));
+            (MatMut::from_columns(&mut square, order, order, order), workspace.take_cols(z.cols()));
         set_identity(vectors.reborrow(), 0);
         iterate(ctx.isa(), d, e, vectors.reborrow()).expect("it converged on the way up");
         ctx.isa().copy(copy.reborrow(), z.as_ref());
         gemm(ctx, z, R::ONE, vectors.as_ref(), copy.as_ref(), R::ZERO);
     }
 
-    fn replay_merge(mut self, ctx: Ctx, z: MatMut<R>, room: MatMut<R>) {
+    fn replay_merge(mut self, ctx: Ctx, z: MatMut<R>, workspace: MatMut<R>) {
         let (order, [count, turns]) = (z.rows(), [0, 1].map(|index| self.indices[index] as usize));
         let [d, weights, origins, offsets] = [(); 4].map(|()| &*take(&mut self.numbers, count));
         let (roots, (sources, pairs)) =
             (Roots { poles: Poles::Plain, origins, offsets }, self.indices[2..].split_at(order));
         let (angles, pairs) = (&self.numbers.as_chunks::<2>().0[..turns], &pairs.as_chunks::<2>().0[..turns]);
-        let (mut product, mut batch) = room.split_at_col(z.cols());
+        let (mut product, mut batch) = workspace.split_at_col(z.cols());
 
         // At the root, and after much deflation, few of the equation's vectors are needed.
         let is_used = |&root: &usize| z.as_ref().row(root).iter().any(|entry| entry != R::ZERO);

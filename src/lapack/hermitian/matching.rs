@@ -22,13 +22,13 @@ const SPECTRUM_FLOPS: f64 = 200.0;
 
 /// Puts eigenvectors for the ascending `values` into the contiguous columns of `z`, each with its largest entry positive.
 ///
-/// The matrix is finite, and `room` has four numbers for each row. This fails only on values that are far from any.
+/// The matrix is finite, and `workspace` has four numbers for each row. This fails only on values that are far from any.
 pub fn matching_vectors<R: Real>(
     ctx: Ctx,
     matrix @ (d, e): (&[R], &[R]),
     values: &[R],
     mut z: MatMut<R>,
-    room: &mut [R],
+    workspace: &mut [R],
 ) -> Result<(), NotConverged> {
     let (order, count) = (d.len(), values.len());
     if count > order {
@@ -42,11 +42,11 @@ pub fn matching_vectors<R: Real>(
     let dividing_flops = (order * order) as f64 * (SPECTRUM_FLOPS + 2.0 * count as f64);
     let is_crowded = order <= ctx.parameters().subset.certain_order
         || (iteration.cluster_flops() > dividing_flops && !defines_tiny_values(d, e));
-    if is_crowded || iteration.run(ctx, z.reborrow(), room).is_err() {
-        match by_division(ctx, matrix, values, z.reborrow(), room) {
+    if is_crowded || iteration.run(ctx, z.reborrow(), workspace).is_err() {
+        match by_division(ctx, matrix, values, z.reborrow(), workspace) {
             Some(outcome) => outcome?,
-            None if is_crowded && iteration.run(ctx, z.reborrow(), room).is_ok() => (),
-            None => by_rows(ctx, matrix, values, z.reborrow(), room)?,
+            None if is_crowded && iteration.run(ctx, z.reborrow(), workspace).is_ok() => (),
+            None => by_rows(ctx, matrix, values, z.reborrow(), workspace)?,
         }
     }
     ctx.for_bytes(order * count * size_of::<R>()).for_each(z.col_chunks(1), |column| {
@@ -63,14 +63,14 @@ fn by_division<R: Real>(
     matrix: (&[R], &[R]),
     values: &[R],
     mut z: MatMut<R>,
-    room: &mut [R],
+    workspace: &mut [R],
 ) -> Option<Result<(), NotConverged>> {
     let (order, count) = (z.rows(), z.cols());
     let (entries, width) = (order * journal::levels(ctx, order), count + count.clamp(16, 128));
     let mut numbers = scratch::<R>(journal::NUMBERS * entries + order * width)?;
     let (mut indices, mut solver) = (scratch(journal::INDICES * entries + count)?, Solver::new(ctx, order, false)?);
     let ((work, numbers), (ranks, indices)) = (numbers.split_at_mut(order * width), indices.split_at_mut(count));
-    let (mut journal, (d, e, factor, _)) = (Journal { numbers, indices }, scaled_copy(matrix, room));
+    let (mut journal, (d, e, factor, _)) = (Journal { numbers, indices }, scaled_copy(matrix, workspace));
     Some(solver.record(ctx, (d, e), journal.reborrow()).and_then(|cols| {
         let spectrum = Spectrum::new(d, factor, values)?;
         ranks.iter_mut().zip(spectrum.first_fits()).for_each(|(place, rank)| *place = rank as u32);
@@ -91,12 +91,12 @@ fn by_rows<R: Real>(
     matrix: (&[R], &[R]),
     values: &[R],
     z: MatMut<R>,
-    room: &mut [R],
+    workspace: &mut [R],
 ) -> Result<(), NotConverged> {
-    let (order, height) = (z.rows(), room.len() / z.rows() - 2);
+    let (order, height) = (z.rows(), workspace.len() / z.rows() - 2);
     for (batch, mut z) in z.row_chunks(height).enumerate() {
-        let (d, e, factor, room) = scaled_copy(matrix, room);
-        let mut rows = MatMut::from_columns(room, z.rows(), order, z.rows());
+        let (d, e, factor, workspace) = scaled_copy(matrix, workspace);
+        let mut rows = MatMut::from_columns(workspace, z.rows(), order, z.rows());
         set_identity(rows.reborrow(), batch * height);
         diagonalize(ctx.isa(), d, e, rows.reborrow())?;
         for (col, rank) in Spectrum::new(d, factor, values)?.first_fits().enumerate() {
@@ -106,9 +106,12 @@ fn by_rows<R: Real>(
     Ok(())
 }
 
-/// The diagonals with a norm near 1, the factor that gave it, and the rest of `room`.
-fn scaled_copy<'a, R: Real>((d, e): (&[R], &[R]), room: &'a mut [R]) -> (&'a mut [R], &'a mut [R], R, &'a mut [R]) {
-    let (factor, (copy, rest)) = (R::ONE / unit_of(largest_of(d, e)), room.split_at_mut(d.len() + e.len()));
+/// The diagonals with a norm near 1, the factor that gave it, and the rest of `workspace`.
+fn scaled_copy<'a, R: Real>(
+    (d, e): (&[R], &[R]),
+    workspace: &'a mut [R],
+) -> (&'a mut [R], &'a mut [R], R, &'a mut [R]) {
+    let (factor, (copy, rest)) = (R::ONE / unit_of(largest_of(d, e)), workspace.split_at_mut(d.len() + e.len()));
     copy.iter_mut().zip(d.iter().chain(e)).for_each(|(to, &from)| *to = from * factor);
     let (d, e) = copy.split_at_mut(d.len());
     (d, e, factor, rest)

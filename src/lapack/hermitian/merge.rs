@@ -8,14 +8,14 @@ use crate::kernel::simd::MAX_LANES;
 use crate::lapack::copies::clear_shared;
 use crate::lapack::scaling::unit_of;
 use crate::lapack::secular::{self, Equation, Factors, Poles, batch_width, gather_by_rows};
-use crate::lapack::tree::{Room, take};
+use crate::lapack::tree::{MergeWorkspace, take};
 use crate::lapack::vectors::rotate;
 use crate::matrix::{MatMut, Real};
 
 pub const INDICES_PER_COLUMN: usize = 8;
 const VECTORS: usize = 8;
 
-/// The room of a merge within a matrix of this order, for each of the merge's columns.
+/// The workspace of a merge within a matrix of this order, for each of the merge's columns.
 pub fn numbers_per_column(ctx: Ctx, order: usize, has_vectors: bool) -> usize {
     let halves = if has_vectors { order / 2 + MAX_LANES } else { 1 };
     VECTORS + halves + order.min(batch_width(has_vectors) * ctx.threads())
@@ -86,7 +86,7 @@ impl<R: Real> Halves<'_, R> {
     pub fn merge(
         mut self,
         ctx: Ctx,
-        Room { mut numbers, mut indices, .. }: Room<R>,
+        MergeWorkspace { mut numbers, mut indices, .. }: MergeWorkspace<R>,
         wanted: Selection<R>,
         journal: Option<Journal<R>>,
     ) {

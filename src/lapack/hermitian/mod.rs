@@ -18,11 +18,12 @@ mod reduce;
 mod selection;
 mod small;
 mod subset;
+mod tearing;
 mod tridiagonal;
 
 pub use band::HermitianBand;
 pub use basis::{Basis, generate_basis};
-pub use bisection::{Share, Sturm};
+pub use bisection::Sturm;
 pub use driver::{Vectors, Workspace, eigen};
 pub use generalized::{Pencil, PencilFailure, pencil_eigen, to_standard_form};
 pub use grading::is_scaled_dominant;

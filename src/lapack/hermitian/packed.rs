@@ -118,10 +118,10 @@ impl Packing {
         (0..=last).map(|col| self.place(col, col)).for_each(|place| a[place] = T::from_real(a[place].re()));
         let size = Some(ctx.isa().largest_part(VecRef::from_slice(a))).filter(|x| !x.is_nan() && *x <= T::Real::MAX);
         let (unit, Workspace { tau, reals }) = (unit_for_range(size.ok_or_else(|| refuse(values))?), workspace);
-        let ((e, room), tau) = (reals.split_at_mut(last), &mut tau[..last]);
+        let ((e, arrays), tau) = (reals.split_at_mut(last), &mut tau[..last]);
         scal_real(ctx, VecMut::from_slice(a), T::Real::ONE / unit);
         self.reduce_in_place(ctx, a, values, e, tau);
-        let count = solve_reduced(ctx, (values, e), (wanted, unit), z.as_mut().map(MatMut::reborrow), room)?;
+        let count = solve_reduced(ctx, (values, e), (wanted, unit), z.as_mut().map(MatMut::reborrow), arrays)?;
         z.into_iter().for_each(|mut z| self.apply_basis(ctx, (a, tau), Side::Left, false, z.col_range(0..count)));
         Ok(count)
     }

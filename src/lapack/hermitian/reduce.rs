@@ -46,9 +46,10 @@ fn on_cores<T: Scalar>(ctx: Ctx, a: MatMut<T>, uplo: Uplo, d: &mut [T::Real], e:
     if !fits(order) {
         let width = ctx.panel_width::<T>(Panelled::Sytrd, [order; 3]).min(order);
         let (threads, tall) = (team_for::<T>(ctx, order).threads(), compact_stride::<T>(order));
-        if let Some(mut room) = scratch::<T>(2 * width * order + (threads + 1) * tall + (threads + 2) * 2 * width) {
+        if let Some(mut workspace) = scratch::<T>(2 * width * order + (threads + 1) * tall + (threads + 2) * 2 * width)
+        {
             while !fits(rest.a.rows()) {
-                rest.reduce_panel(ctx, width.min(rest.e.len()), &mut room);
+                rest.reduce_panel(ctx, width.min(rest.e.len()), &mut workspace);
             }
         }
     }
@@ -83,8 +84,8 @@ impl<T: Scalar> Rest<'_, T> {
     fn reduce_fused(&mut self, ctx: Ctx) -> Option<()> {
         let (isa, order) = (ctx.isa(), self.a.rows());
         let parts_for = |order: usize| 1 << team_for::<T>(ctx, order).threads().ilog2();
-        let mut room = ctx.shared_scratch::<T>(FusedReduction::<T>::room(isa, order, parts_for(order)))?;
-        let (mut reduction, mut col) = (FusedReduction::new(isa, order, parts_for(order), &mut room), 0);
+        let mut workspace = ctx.shared_scratch::<T>(FusedReduction::<T>::workspace(isa, order, parts_for(order)))?;
+        let (mut reduction, mut col) = (FusedReduction::new(isa, order, parts_for(order), &mut workspace), 0);
         // Whenever the team halves, the others are let go.
         while col < order {
             let parts = parts_for(order - col);
@@ -111,10 +112,10 @@ impl<T: Scalar> Rest<'_, T> {
     ///
     /// The panel holds the v's leftwards from its middle and the w's rightwards, so that the pending update is the
     /// product of its middle columns with their own adjoint in reverse order.
-    fn reduce_panel(&mut self, ctx: Ctx, width: usize, room: &mut [T]) {
+    fn reduce_panel(&mut self, ctx: Ctx, width: usize, workspace: &mut [T]) {
         let (order, along) = (self.a.rows(), Along(self.a.as_ref().row_stride() < 0));
-        let (room, spare) = room.split_at_mut(2 * width * order);
-        let mut panel = along.mat_mut(MatMut::from_columns(room, order, 2 * width, order));
+        let (workspace, spare) = workspace.split_at_mut(2 * width * order);
+        let mut panel = along.mat_mut(MatMut::from_columns(workspace, order, 2 * width, order));
         team_for::<T>(ctx, order).in_lockstep(|team| {
             (0..width).for_each(|col| {
                 self.reduce_column(ctx.sequential(), team, col, panel.row_range(col + 1..order), spare)

@@ -17,7 +17,7 @@ use crate::matrix::{MatMut, Real, Scalar};
 
 /// Finds the wanted eigenvalues of `unit` times the matrix, and gives their number. They start `values`, ascending.
 ///
-/// Their vectors go into the first columns of `z`, which are contiguous. `values` has a place for each row, and `room`
+/// Their vectors go into the first columns of `z`, which are contiguous. `values` has a place for each row, and `workspace`
 /// has four.
 pub fn tridiagonal_subset<T: Scalar>(
     ctx: Ctx,
@@ -25,7 +25,7 @@ pub fn tridiagonal_subset<T: Scalar>(
     (wanted, unit): (Wanted<T::Real>, T::Real),
     values: &mut [T::Real],
     z: Option<MatMut<T>>,
-    room: &mut [T::Real],
+    workspace: &mut [T::Real],
 ) -> Result<usize, NotConverged> {
     if d.is_empty() {
         return Ok(0);
@@ -44,10 +44,13 @@ pub fn tridiagonal_subset<T: Scalar>(
         None => (is_much || order <= limits.small_order) && !is_relative,
     };
     let mut parts = z.as_mut().map(|z| z.parts().into_block(0..order, 0..count));
-    match divides.then(|| divide(ctx, matrix, ranks, values, parts.as_mut().map(MatMut::reborrow), room)).flatten() {
-        Some(outcome) if is_relative => outcome.and_then(|()| bisect(ctx, sturm, matrix, selected, values, None, room)),
+    match divides.then(|| divide(ctx, matrix, ranks, values, parts.as_mut().map(MatMut::reborrow), workspace)).flatten()
+    {
+        Some(outcome) if is_relative => {
+            outcome.and_then(|()| bisect(ctx, sturm, matrix, selected, values, None, workspace))
+        }
         Some(outcome) => outcome,
-        None => bisect(ctx, sturm, matrix, selected, values, parts, room),
+        None => bisect(ctx, sturm, matrix, selected, values, parts, workspace),
     }?;
     z.into_iter().for_each(|z| widen(ctx, z));
     scale_all(&mut values[..count], unit);
@@ -57,19 +60,19 @@ pub fn tridiagonal_subset<T: Scalar>(
 
 /// As [`tridiagonal_subset`] for a reduced matrix, whose diagonal is overwritten by the values. `e` may be destroyed.
 ///
-/// `room` has five places for each row, or may have none if everything is wanted at the usual accuracy.
+/// `workspace` has five places for each row, or may have none if everything is wanted at the usual accuracy.
 pub(super) fn solve_reduced<T: Scalar>(
     ctx: Ctx,
     (d, e): (&mut [T::Real], &mut [T::Real]),
     (wanted, unit): (Wanted<T::Real>, T::Real),
     mut z: Option<MatMut<T>>,
-    room: &mut [T::Real],
+    workspace: &mut [T::Real],
 ) -> Result<usize, NotConverged> {
-    let (order, has_room) = (d.len(), room.len() >= 5 * d.len());
-    if matches!(wanted.selection, Selection::All) && !(has_room && wanted.is_relative(largest_of(d, e), unit)) {
+    let (order, has_space) = (d.len(), workspace.len() >= 5 * d.len());
+    if matches!(wanted.selection, Selection::All) && !(has_space && wanted.is_relative(largest_of(d, e), unit)) {
         let outcome = match Solver::new(ctx, order, z.is_some()) {
             Some(solver) => Some(solver.solve(ctx, (d, e), Selection::All, z.take()).map(drop)),
-            None if has_room => None,
+            None if has_space => None,
             None => {
                 Some(tridiagonal_eigen(ctx, d, e, z.take().map_or(TridiagonalVectors::None, TridiagonalVectors::Write)))
             }
@@ -79,9 +82,9 @@ pub(super) fn solve_reduced<T: Scalar>(
             return outcome.map(|()| order);
         }
     }
-    let (diagonal, room) = room.split_at_mut(order);
+    let (diagonal, workspace) = workspace.split_at_mut(order);
     diagonal.copy_from_slice(d);
-    tridiagonal_subset(ctx, (diagonal, e), (wanted, unit), d, z, room)
+    tridiagonal_subset(ctx, (diagonal, e), (wanted, unit), d, z, workspace)
 }
 
 /// Finds all eigenvalues, and all vectors but those of the last merge. Gives `None` if memory is short.
@@ -91,16 +94,16 @@ fn divide<R: Real>(
     ranks: Range<usize>,
     values: &mut [R],
     z: Option<MatMut<R>>,
-    room: &mut [R],
+    workspace: &mut [R],
 ) -> Option<Result<(), NotConverged>> {
     let (order, selected) = (d.len(), Selection::Ranks(ranks.start, ranks.end));
-    let (solver, couplings) = (Solver::new(ctx, order, z.is_some())?, &mut room[..e.len()]);
+    let (solver, couplings) = (Solver::new(ctx, order, z.is_some())?, &mut workspace[..e.len()]);
     values.copy_from_slice(d);
     couplings.copy_from_slice(e);
     let outcome = match z {
         Some(z) if ranks.len() < order => {
-            let mut room = scratch::<R>(order * compact_stride::<R>(order))?;
-            let mut square = MatMut::from_columns(&mut room, order, order, compact_stride::<R>(order));
+            let mut workspace = scratch::<R>(order * compact_stride::<R>(order))?;
+            let mut square = MatMut::from_columns(&mut workspace, order, order, compact_stride::<R>(order));
             let outcome = solver.solve(ctx, (values, couplings), selected, Some(square.reborrow()));
             outcome.inspect(|_| copy_shared(ctx, z, square.as_ref().col_range(0..ranks.len())))
         }
@@ -118,7 +121,7 @@ fn bisect<R: Real>(
     selected: Selection<R>,
     values: &mut [R],
     mut z: Option<MatMut<R>>,
-    room: &mut [R],
+    workspace: &mut [R],
 ) -> Result<(), NotConverged> {
     let mut count = 0;
     for share in sturm.shares(selected).filter(|share| !share.ranks.is_empty()) {
@@ -126,7 +129,7 @@ fn bisect<R: Real>(
         let Share { rows, ranks } = share;
         let cols = count..count + ranks.len();
         if let Some(z) = &mut z {
-            vectors_of_block(ctx, (d, e), rows, &values[cols.clone()], z.col_range(cols.clone()), room)?;
+            vectors_of_block(ctx, (d, e), rows, &values[cols.clone()], z.col_range(cols.clone()), workspace)?;
         }
         count = cols.end;
     }
@@ -145,10 +148,10 @@ fn vectors_of_block<R: Real>(
     rows: Range<usize>,
     values: &[R],
     mut z: MatMut<R>,
-    room: &mut [R],
+    workspace: &mut [R],
 ) -> Result<(), NotConverged> {
     [0..rows.start, rows.end..d.len()].into_iter().for_each(|others| clear_shared(ctx, z.row_range(others)));
-    matching_vectors(ctx, (&d[rows.clone()], &e[rows.start..rows.end - 1]), values, z.row_range(rows), room)
+    matching_vectors(ctx, (&d[rows.clone()], &e[rows.start..rows.end - 1]), values, z.row_range(rows), workspace)
 }
 
 /// The same for any scalar, and for input that has not been checked. Where it fails, the vectors are zero.
@@ -158,13 +161,13 @@ pub fn vectors_for_values<T: Scalar>(
     rows: Range<usize>,
     values: &[T::Real],
     mut z: MatMut<T>,
-    room: &mut [T::Real],
+    workspace: &mut [T::Real],
 ) -> Result<(), NotConverged> {
     let is_finite = |numbers: &[T::Real]| numbers.iter().all(|x| !x.is_nan() && x.abs() <= T::Real::MAX);
     let is_block = !rows.is_empty() && rows.end <= d.len();
     if !is_block
         || ![&d[rows.clone()], &e[rows.start..rows.end - 1], values].into_iter().all(is_finite)
-        || vectors_of_block(ctx, (d, e), rows, values, z.parts().row_range(0..d.len()), room).is_err()
+        || vectors_of_block(ctx, (d, e), rows, values, z.parts().row_range(0..d.len()), workspace).is_err()
     {
         z.fill(T::ZERO);
         return Err(NotConverged);

@@ -49,14 +49,15 @@ pub fn tridiagonal_eigen<T: Scalar>(
             diagonalize(ctx.isa(), d, e, z)
         }
         (TridiagonalVectors::Multiply(z), solver) => {
-            let Some((solver, mut room)) = solver.zip(scratch::<T>(order * (order + order.min(BATCH_ROWS)))) else {
+            let Some((solver, mut workspace)) = solver.zip(scratch::<T>(order * (order + order.min(BATCH_ROWS))))
+            else {
                 return diagonalize(ctx.isa(), d, e, z);
             };
-            let (vectors, room) = room.split_at_mut(order * order);
+            let (vectors, workspace) = workspace.split_at_mut(order * order);
             let mut vectors = MatMut::from_columns(vectors, order, order, order);
             solver.solve(ctx, (d, e), Selection::All, Some(vectors.reborrow()))?;
             for rows in z.row_chunks(BATCH_ROWS) {
-                let mut copy = MatMut::from_columns(room, rows.rows(), order, rows.rows());
+                let mut copy = MatMut::from_columns(workspace, rows.rows(), order, rows.rows());
                 copy_shared(ctx, copy.reborrow(), rows.as_ref());
                 gemm(ctx, rows, T::ONE, copy.as_ref(), vectors.as_ref(), T::ZERO);
             }
@@ -86,18 +87,19 @@ pub fn careful_tridiagonal_eigen<T: Scalar>(
     };
     // Each thread repeats the iteration for rows of its own.
     let ctx = ctx.for_flops::<T>(z.rows() as f64 * order as f64 * order as f64);
-    let Some(mut room) = (ctx.threads() > 1).then(|| scratch::<T::Real>(2 * order * ctx.threads())).flatten() else {
+    let Some(mut workspace) = (ctx.threads() > 1).then(|| scratch::<T::Real>(2 * order * ctx.threads())).flatten()
+    else {
         return diagonalize(ctx.isa(), d, e, z);
     };
     let (height, has_failed) =
         (z.rows().div_ceil(ctx.threads()).next_multiple_of(2 * MAX_LANES), AtomicBool::new(false));
-    ctx.for_each(z.row_chunks(height).zip(room.chunks_mut(2 * order)), |(rows, room)| {
-        let (own_d, own_e) = room[..2 * order - 1].split_at_mut(order);
+    ctx.for_each(z.row_chunks(height).zip(workspace.chunks_mut(2 * order)), |(rows, workspace)| {
+        let (own_d, own_e) = workspace[..2 * order - 1].split_at_mut(order);
         own_d.copy_from_slice(d);
         own_e.copy_from_slice(e);
         has_failed.fetch_or(diagonalize(ctx.isa(), own_d, own_e, rows).is_err(), Relaxed);
     });
-    d.copy_from_slice(&room[..order]);
+    d.copy_from_slice(&workspace[..order]);
     if has_failed.into_inner() { Err(NotConverged) } else { Ok(()) }
 }
 

@@ -112,8 +112,8 @@ impl<'a, T: Scalar> BlockReflector<'a, T> {
         let order = self.t.order();
         let mut buffer = scratch::<T>(order * c.cols().min(MAX_COLS));
         match buffer.as_deref_mut() {
-            Some(room) => {
-                let work = work_like(c.as_ref(), room, order);
+            Some(workspace) => {
+                let work = work_like(c.as_ref(), workspace, order);
                 self.apply_shared(ctx, c, work);
             }
             None => self.apply_shared(ctx, c, spare),
@@ -160,13 +160,13 @@ fn times_triangle<T: Scalar>(ctx: Ctx, a: Option<Triangular<T>>, b: MatMut<T>) {
     }
 }
 
-/// `room` as a matrix of `rows` rows that is stored as `c` is, which spares the products a transposition.
-pub fn work_like<'a, T: Scalar>(c: MatRef<T>, room: &'a mut [T], rows: usize) -> MatMut<'a, T> {
-    let cols = room.len() / rows;
+/// `workspace` as a matrix of `rows` rows that is stored as `c` is, which spares the products a transposition.
+pub fn work_like<'a, T: Scalar>(c: MatRef<T>, workspace: &'a mut [T], rows: usize) -> MatMut<'a, T> {
+    let cols = workspace.len() / rows;
     if c.row_stride() == 1 {
-        MatMut::from_columns(room, rows, cols, rows)
+        MatMut::from_columns(workspace, rows, cols, rows)
     } else {
-        MatMut::from_columns(room, cols, rows, cols).transpose()
+        MatMut::from_columns(workspace, cols, rows, cols).transpose()
     }
 }
 

@@ -23,10 +23,10 @@ pub fn generate_q<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
     clear_shared(ctx, a.col_range(count..n));
     (count..n).for_each(|col| a[(col, col)] = T::ONE);
     let width = block_width(ctx, a.as_ref().col_range(0..count), n);
-    let Some(mut room) = (width > 1).then(|| scratch::<T>(width * (count + width))).flatten() else {
+    let Some(mut workspace) = (width > 1).then(|| scratch::<T>(width * (count + width))).flatten() else {
         return generate_singly(ctx, a, tau);
     };
-    let (factors, room) = room.split_at_mut(width * count);
+    let (factors, workspace) = workspace.split_at_mut(width * count);
     let mut factors = MatMut::from_columns(factors, width, count, width);
     Reflectors { v: a.as_ref().col_range(0..count), tau }.form_factors(ctx, factors.reborrow(), Direction::Forward);
     for first in (0..count).step_by(width).rev() {
@@ -36,7 +36,7 @@ pub fn generate_q<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
         let (block, (top, bottom)) =
             (BlockReflector::new(v.as_ref(), t, Direction::Forward), later.split_at_row(order));
         share_columns(ctx, bottom, top, order, |ctx, bottom, top| block.apply_to_lower_rows(ctx, top, bottom));
-        generate_block(ctx, v, t, MatMut::from_columns(room, order, order, order));
+        generate_block(ctx, v, t, MatMut::from_columns(workspace, order, order, order));
     }
 }
 

@@ -43,14 +43,14 @@ impl<T: Scalar> Reflectors<'_, T> {
             return;
         }
         let width = block_width(ctx, self.v, c.cols());
-        let Some(mut room) = (width > 1).then(|| scratch::<T>(width * (count + c.cols().min(MAX_COLS)))).flatten()
+        let Some(mut workspace) = (width > 1).then(|| scratch::<T>(width * (count + c.cols().min(MAX_COLS)))).flatten()
         else {
             return self.apply_singly(ctx, form, c);
         };
-        let (factors, room) = room.split_at_mut(width * count);
+        let (factors, workspace) = workspace.split_at_mut(width * count);
         let mut factors = MatMut::from_columns(factors, width, count, width);
         self.form_factors(ctx, factors.reborrow(), direction);
-        Blocks { v: self.v, factors: factors.as_ref() }.multiply(ctx, form, c, room);
+        Blocks { v: self.v, factors: factors.as_ref() }.multiply(ctx, form, c, workspace);
     }
 
     fn apply_singly(self, ctx: Ctx, form: Form, mut c: MatMut<T>) {
@@ -112,18 +112,18 @@ pub struct Blocks<'a, T> {
 }
 
 impl<T: Scalar> Blocks<'_, T> {
-    /// As [`Reflectors::apply`]. `room` has at least one number for each reflector of a block.
-    pub fn apply(self, ctx: Ctx, side: Side, adjoint: bool, c: MatMut<T>, room: &mut [T]) {
+    /// As [`Reflectors::apply`]. `workspace` has at least one number for each reflector of a block.
+    pub fn apply(self, ctx: Ctx, side: Side, adjoint: bool, c: MatMut<T>, workspace: &mut [T]) {
         let (form, c) = Form::of(Direction::Forward, side, adjoint, c);
         if !c.is_empty() && !self.v.is_empty() {
-            self.multiply(ctx, form, c, room);
+            self.multiply(ctx, form, c, workspace);
         }
     }
 
     /// With every T formed beforehand, each thread takes its columns through all the blocks without waiting.
-    fn multiply(self, ctx: Ctx, form: Form, c: MatMut<T>, room: &mut [T]) {
+    fn multiply(self, ctx: Ctx, form: Form, c: MatMut<T>, workspace: &mut [T]) {
         let (width, count) = (self.factors.rows(), self.v.cols());
-        let work = work_like(c.as_ref(), room, width);
+        let work = work_like(c.as_ref(), workspace, width);
         share_columns(ctx, c, work, count, |ctx, mut c, mut work| {
             for first in form.order(count.div_ceil(width)).map(|block| block * width) {
                 let steps = first..count.min(first + width);

@@ -84,10 +84,17 @@ fn split_head<T: Scalar>(mut c: MatMut<T>, direction: Direction) -> (MatMut<T>, 
 
 /// Reflects `rest`, which meets `tail`, and `head`, whose row meets a one in v. With no such row, v is all tail.
 ///
-/// As many columns go at once as there is `room` for.
-pub fn reflect_rows<T: Scalar>(ctx: Ctx, head: MatMut<T>, rest: MatMut<T>, tau: T, tail: VecRef<T>, room: &mut [T]) {
-    for (mut head, rest) in head.col_chunks(room.len()).zip(rest.col_chunks(room.len())) {
-        let mut products = VecMut::from_slice(&mut room[..rest.cols()]);
+/// As many columns go at once as there is `workspace` for.
+pub fn reflect_rows<T: Scalar>(
+    ctx: Ctx,
+    head: MatMut<T>,
+    rest: MatMut<T>,
+    tau: T,
+    tail: VecRef<T>,
+    workspace: &mut [T],
+) {
+    for (mut head, rest) in head.col_chunks(workspace.len()).zip(rest.col_chunks(workspace.len())) {
+        let mut products = VecMut::from_slice(&mut workspace[..rest.cols()]);
         let has_head = head.rows() > 0;
         if has_head {
             copy(ctx, products.reborrow(), head.as_ref().row(0));
@@ -105,7 +112,7 @@ pub fn reflect_rows<T: Scalar>(ctx: Ctx, head: MatMut<T>, rest: MatMut<T>, tau: 
 
 /// C := (I - tau·v·vᴴ)·C, passing over zeros at the end of v and zero columns at the end of C.
 ///
-/// With a direction, v's first or last element stands for a one. `room` has a number for each column.
+/// With a direction, v's first or last element stands for a one. `workspace` has a number for each column.
 #[inline]
 pub fn reflect_trimmed<T: Scalar>(
     ctx: Ctx,
@@ -113,7 +120,7 @@ pub fn reflect_trimmed<T: Scalar>(
     tau: T,
     v: VecRef<T>,
     unit: Option<Direction>,
-    room: &mut [T],
+    workspace: &mut [T],
 ) {
     if tau == T::ZERO || c.is_empty() {
         return;
@@ -133,13 +140,13 @@ pub fn reflect_trimmed<T: Scalar>(
     let (column_bytes, cached) = (rest.rows() * size_of::<T>(), ctx.limits().core_cache_bytes);
     let team = ctx.for_bytes(column_bytes * cols);
     if column_bytes * cols <= cached || rest.as_ref().row_stride() != 1 || cols < 8 * team.threads() {
-        return reflect_rows(ctx, head, rest, tau, tail, room);
+        return reflect_rows(ctx, head, rest, tau, tail, workspace);
     }
     // Columns that are updated while they are still in cache come from memory only once.
     let (share, width) = (cols.div_ceil(team.threads()), (cached / 2 / column_bytes).next_multiple_of(8).max(8));
-    let shares = head.col_chunks(share).zip(rest.col_chunks(share)).zip(room.chunks_mut(share));
-    team.for_each(shares, |((head, rest), room)| {
-        let width = width.min(room.len());
-        reflect_rows(ctx.sequential(), head, rest, tau, tail, &mut room[..width]);
+    let shares = head.col_chunks(share).zip(rest.col_chunks(share)).zip(workspace.chunks_mut(share));
+    team.for_each(shares, |((head, rest), workspace)| {
+        let width = width.min(workspace.len());
+        reflect_rows(ctx.sequential(), head, rest, tau, tail, &mut workspace[..width]);
     });
 }

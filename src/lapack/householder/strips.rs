@@ -20,8 +20,8 @@ pub fn apply_in_strips<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: VecRef<T>, adjoin
     let ctx = ctx.for_flops::<T>(rows as f64 * tau.len() as f64 * c.cols() as f64);
     let width = c.cols().div_ceil(ctx.threads()).next_multiple_of(tile.lanes);
     let strips_len = c.cols().div_ceil(width) * rows * tile.rows;
-    let mut room = ctx.shared_scratch::<T>(strips_len + groups_len(rows, groups))?;
-    let (strips, packed) = room.split_at_mut(strips_len);
+    let mut workspace = ctx.shared_scratch::<T>(strips_len + groups_len(rows, groups))?;
+    let (strips, packed) = workspace.split_at_mut(strips_len);
 
     let mut rest = &mut *packed;
     let places = (0..tau.len())
@@ -31,12 +31,13 @@ pub fn apply_in_strips<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: VecRef<T>, adjoin
         let cols = first..tau.len().min(first + GROUP);
         pack_group(isa, place, v.block(first..rows, cols.clone()), tau.range(cols));
     });
-    ctx.for_each(c.col_chunks(width).zip(strips.chunks_mut(rows * tile.rows)), |(mut c, room)| {
+    ctx.for_each(c.col_chunks(width).zip(strips.chunks_mut(rows * tile.rows)), |(mut c, workspace)| {
         while c.cols() > 0 {
             // A strip of one vector is the slowest, so four are taken as two and two.
             let vectors = c.cols().div_ceil(tile.lanes);
             let width = if vectors == 4 { 2 * tile.lanes } else { tile.rows.min(vectors * tile.lanes) };
-            let (part, mut strip) = (c.take_cols(width.min(c.cols())), MatMut::from_columns(room, width, rows, width));
+            let (part, mut strip) =
+                (c.take_cols(width.min(c.cols())), MatMut::from_columns(workspace, width, rows, width));
             let used = 0..part.cols();
             if used.end < width {
                 strip.fill(T::ZERO);

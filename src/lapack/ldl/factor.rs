@@ -22,7 +22,7 @@ pub fn factor<T: Scalar>(
 ) -> Result<(), Singular> {
     let n = a.rows();
     let width = (n > in_place_order::<T>(ctx)).then(|| ctx.panel_width::<T>(Panelled::Sytrf, [n; 3]).clamp(2, n));
-    let mut buffer = width.and_then(|width| ctx.shared_scratch::<T>(Oriented::room_for::<T>(n, 2 * width)));
+    let mut buffer = width.and_then(|width| ctx.shared_scratch::<T>(Oriented::workspace_len::<T>(n, 2 * width)));
     factor_in(ctx, a, symmetry, pivots, buffer.as_deref_mut().unwrap_or_default())
 }
 
@@ -31,23 +31,23 @@ fn in_place_order<T: Scalar>(ctx: Ctx) -> usize {
     ctx.parameters().ldl.in_place_order / if T::IS_COMPLEX { 2 } else { 1 }
 }
 
-/// Works in panels as wide as `room` allows, or else in place.
+/// Works in panels as wide as `workspace` allows, or else in place.
 pub fn factor_in<T: Scalar>(
     ctx: Ctx,
     a: MatMut<T>,
     symmetry: Symmetry,
     pivots: Pivots<impl Indices>,
-    room: &mut [T],
+    workspace: &mut [T],
 ) -> Result<(), Singular> {
     let (n, blas) = (a.rows(), Oriented { ctx, is_reversed: pivots.is_reversed });
     let (mut lower, mut outcome) = (FullLower::new(blas, a, symmetry), Ok(()));
-    let (width, mut col) = (room.len() / Oriented::room_for::<T>(n, 2), 0);
+    let (width, mut col) = (workspace.len() / Oriented::workspace_len::<T>(n, 2), 0);
     while col < n {
         if width < 2 || n - col <= in_place_order::<T>(ctx) {
             col = record(pivots, &mut outcome, col, lower.eliminate_in_place(col, pivots.pivoting));
             continue;
         }
-        let (l, w) = blas.matrix(room, n, 2 * width).split_at_col(width);
+        let (l, w) = blas.matrix(workspace, n, 2 * width).split_at_col(width);
         let mut panel = Panel::new(ctx, col, l, w);
         let (pivots, outcome) = (&pivots, &mut outcome);
         col = panel.factor(&mut lower, pivots.pivoting, |col, pivot| record(*pivots, outcome, col, pivot));
@@ -65,7 +65,8 @@ pub fn factor_packed<T: Scalar>(
 ) -> Result<(), Singular> {
     let blas = Oriented { ctx, is_reversed: pivots.is_reversed };
     let mut a = Packed { entries: if blas.is_reversed { entries.reverse() } else { entries }, order: n };
-    let Some(mut room) = (2 * n > in_place_order::<T>(ctx)).then(|| scratch(Oriented::room_for::<T>(n, n))).flatten()
+    let Some(mut workspace) =
+        (2 * n > in_place_order::<T>(ctx)).then(|| scratch(Oriented::workspace_len::<T>(n, n))).flatten()
     else {
         let (mut lower, mut outcome, mut col) =
             (Lower { a, is_hermitian: symmetry == Symmetry::Hermitian, blas }, Ok(()), 0);
@@ -74,7 +75,7 @@ pub fn factor_packed<T: Scalar>(
         }
         return outcome;
     };
-    let mut full = blas.matrix(&mut room, n, n);
+    let mut full = blas.matrix(&mut workspace, n, n);
     (0..n).for_each(|col| blas.copy(full.col(col).range(col..n), a.columns().below(col, col)));
     let outcome =
         factor(ctx, if blas.is_reversed { full.reborrow().reverse() } else { full.reborrow() }, symmetry, pivots);

@@ -40,14 +40,14 @@ pub fn invert<T: Scalar>(
 
     // With X = L⁻¹, the columns of Xᴴ·D⁻¹·X need no earlier ones of X.
     let width = (n / limits.inverse_panels).next_multiple_of(24).clamp(24, limits.inverse_panel);
-    let (mut buffer, mut column) = (scratch::<T>(Oriented::room_for::<T>(n, width)), Vec::new());
-    let (room, width) = buffer.as_deref_mut().map(|room| (room, width)).unwrap_or_else(|| {
-        column.resize(Oriented::room_for::<T>(n, 1), T::ZERO);
+    let (mut buffer, mut column) = (scratch::<T>(Oriented::workspace_len::<T>(n, width)), Vec::new());
+    let (workspace, width) = buffer.as_deref_mut().map(|workspace| (workspace, width)).unwrap_or_else(|| {
+        column.resize(Oriented::workspace_len::<T>(n, 1), T::ZERO);
         (&mut column, 1)
     });
     for first in (0..n).step_by(width) {
         let mut x = lower.a.block(first..n, first..n);
-        let mut panel = blas.matrix(room, n - first, width.min(n - first));
+        let mut panel = blas.matrix(workspace, n - first, width.min(n - first));
         let copying = ctx.for_bytes(panel.rows() * panel.cols() * size_of::<T>());
         copying.for_each(panel.reborrow().col_chunks(STRIP).enumerate(), |(index, strip)| {
             middle.multiply(strip, x.as_ref(), first, index * STRIP);

@@ -30,26 +30,26 @@ impl Oriented<'_> {
         Self { ctx: self.ctx.sequential(), ..self }
     }
 
-    /// `room` as a matrix that runs the same way as the others.
-    pub fn matrix<T: Scalar>(self, room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
-        self.matrix_with_stride(room, rows, cols, padded::<T>(rows))
+    /// `workspace` as a matrix that runs the same way as the others.
+    pub fn matrix<T: Scalar>(self, workspace: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
+        self.matrix_with_stride(workspace, rows, cols, padded::<T>(rows))
     }
 
     #[inline(always)]
     pub fn matrix_with_stride<T: Scalar>(
         self,
-        room: &mut [T],
+        workspace: &mut [T],
         rows: usize,
         cols: usize,
         stride: usize,
     ) -> MatMut<'_, T> {
-        let matrix = MatMut::from_columns(room, rows, cols, stride);
+        let matrix = MatMut::from_columns(workspace, rows, cols, stride);
         turn!(self: matrix);
         matrix
     }
 
-    /// The room that such a matrix takes.
-    pub fn room_for<T: Scalar>(rows: usize, cols: usize) -> usize {
+    /// The workspace that such a matrix takes.
+    pub fn workspace_len<T: Scalar>(rows: usize, cols: usize) -> usize {
         padded::<T>(rows) * cols
     }
 

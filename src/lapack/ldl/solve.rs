@@ -26,8 +26,8 @@ pub fn solve<T: Scalar>(
     let width = ctx.parameters().ldl.solve_panel.min(n).clamp(2, MAX_WIDTH);
     let in_panels = b.cols() > ctx.parameters().ldl.single_sides
         && pivots.from(0).flat_map(Pivot::exchanges).all(|exchange| exchange.high > exchange.low);
-    match in_panels.then(|| scratch(Oriented::room_for::<T>(n, width))).flatten() {
-        Some(mut room) => factors.solve_in_panels(b, blas.matrix(&mut room, n, width)),
+    match in_panels.then(|| scratch(Oriented::workspace_len::<T>(n, width))).flatten() {
+        Some(mut workspace) => factors.solve_in_panels(b, blas.matrix(&mut workspace, n, width)),
         None => b.col_chunks(1).for_each(|column| factors.solve_column(column)),
     }
 }
@@ -43,7 +43,7 @@ struct Factors<'a, A, I> {
 /// A copy of some columns of L, as if their interchanges had all come first.
 struct Panel<'a, T> {
     cols: Range<usize>,
-    room: MatMut<'a, T>,
+    workspace: MatMut<'a, T>,
     /// The row with which each of `cols` was exchanged.
     partners: [usize; MAX_WIDTH],
 }
@@ -52,7 +52,7 @@ impl<T: Scalar> Panel<'_, T> {
     /// The block on the diagonal, and the one below it.
     fn l(&self) -> (MatRef<'_, T>, MatRef<'_, T>) {
         let width = self.cols.len();
-        self.room.as_ref().block(self.cols.start..self.room.rows(), 0..width).split_at_row(width)
+        self.workspace.as_ref().block(self.cols.start..self.workspace.rows(), 0..width).split_at_row(width)
     }
 }
 
@@ -77,9 +77,9 @@ impl<T: Scalar, A: Columns<Entry = T>, I: Indices> Factors<'_, A, I> {
         }
     }
 
-    fn solve_in_panels(&self, mut b: MatMut<T>, room: MatMut<T>) {
-        let (n, width, ctx) = (b.rows(), room.cols(), self.blas.ctx);
-        let mut panel = Panel { cols: 0..0, room, partners: [0; MAX_WIDTH] };
+    fn solve_in_panels(&self, mut b: MatMut<T>, workspace: MatMut<T>) {
+        let (n, width, ctx) = (b.rows(), workspace.cols(), self.blas.ctx);
+        let mut panel = Panel { cols: 0..0, workspace, partners: [0; MAX_WIDTH] };
         let mut first = 0;
         while let Some(last) = self.pivots.from(first).take_while(|pivot| pivot.end() <= first + width).last() {
             self.gather(&mut panel, first..last.end());
@@ -115,10 +115,10 @@ impl<T: Scalar, A: Columns<Entry = T>, I: Indices> Factors<'_, A, I> {
             panel.partners[slot] = pivot.first_partner;
             panel.partners[slot + pivot.order - 1] = pivot.partner;
             for Exchange { low, high, .. } in pivot.exchanges() {
-                exchange_columns(self.blas.ctx, panel.room.col_range(0..slot).transpose(), low, high);
+                exchange_columns(self.blas.ctx, panel.workspace.col_range(0..slot).transpose(), low, high);
             }
             for offset in 0..pivot.order {
-                let mut l = panel.room.col(slot + offset);
+                let mut l = panel.workspace.col(slot + offset);
                 l[pivot.last()] = T::ZERO;
                 self.blas.copy(l.range(pivot.end()..n), self.a.below(pivot.first + offset, pivot.end()));
             }

@@ -11,7 +11,7 @@ use crate::matrix::{MatMut, MatRef, Scalar};
 /// Overwrites R₁ with T, and each row of R₂ with the tail of its reflector.
 pub fn close_trapezoid<T: Scalar>(ctx: Ctx, r: MatMut<T>, tau: &mut [T]) {
     let (mut a, rank) = (r.transpose(), tau.len());
-    let (width, mut room) = blocking(ctx, a.as_ref(), rank);
+    let (width, mut workspace) = blocking(ctx, a.as_ref(), rank);
     for first in (0..rank).step_by(width).rev() {
         let (end, rows) = (rank.min(first + width), a.rows());
         let (earlier, mut panel) = a.block(first..rows, 0..end).split_at_col(first);
@@ -22,8 +22,8 @@ pub fn close_trapezoid<T: Scalar>(ctx: Ctx, r: MatMut<T>, tau: &mut [T]) {
             tau[first + col] = annihilate(ctx, &mut diagonal[(0, 0)], tail.col(0));
             reflect_rows(ctx, head, rest, tau[first + col].conj(), tail.as_ref().col(0), &mut [T::ZERO; 64]);
         }
-        if let Some(room) = room.as_deref_mut().filter(|_| first > 0) {
-            apply_block(ctx, panel.as_ref().split_at_row(rank - first).1, &tau[first..end], true, earlier, room);
+        if let Some(workspace) = workspace.as_deref_mut().filter(|_| first > 0) {
+            apply_block(ctx, panel.as_ref().split_at_row(rank - first).1, &tau[first..end], true, earlier, workspace);
         }
     }
 }
@@ -33,10 +33,17 @@ pub fn apply_adjoint<T: Scalar>(ctx: Ctx, r: MatRef<T>, tau: &mut [T], mut x: Ma
     let (rank, rows) = (tau.len(), x.rows());
     let tails = r.adjoint().row_range(rank..rows);
     tau.iter_mut().for_each(|tau| *tau = tau.conj());
-    if let (width, Some(mut room)) = blocking(ctx, r.transpose(), x.cols()) {
+    if let (width, Some(mut workspace)) = blocking(ctx, r.transpose(), x.cols()) {
         for first in (0..rank).step_by(width) {
             let cols = first..rank.min(first + width);
-            apply_block(ctx, tails.col_range(cols.clone()), &tau[cols], false, x.row_range(first..rows), &mut room);
+            apply_block(
+                ctx,
+                tails.col_range(cols.clone()),
+                &tau[cols],
+                false,
+                x.row_range(first..rows),
+                &mut workspace,
+            );
         }
         return;
     }
@@ -46,16 +53,16 @@ pub fn apply_adjoint<T: Scalar>(ctx: Ctx, r: MatRef<T>, tau: &mut [T], mut x: Ma
     }
 }
 
-/// How many of the reflectors `v` go together on `cols` columns, and the room for that. Without room, all are one panel.
+/// How many of the reflectors `v` go together on `cols` columns, and the workspace for that. Without room, all are one panel.
 fn blocking<T: Scalar>(ctx: Ctx, v: MatRef<T>, cols: usize) -> (usize, Option<Scratch<T>>) {
     let width = block_width(ctx, v, cols);
-    let room = (width > 1).then(|| scratch(width * (width + cols))).flatten();
-    (if room.is_some() { width } else { v.cols() }, room)
+    let workspace = (width > 1).then(|| scratch(width * (width + cols))).flatten();
+    (if workspace.is_some() { width } else { v.cols() }, workspace)
 }
 
-fn apply_block<T: Scalar>(ctx: Ctx, tails: MatRef<T>, tau: &[T], adjoint: bool, c: MatMut<T>, room: &mut [T]) {
-    let (t, room) = room.split_at_mut(tau.len() * tau.len());
+fn apply_block<T: Scalar>(ctx: Ctx, tails: MatRef<T>, tau: &[T], adjoint: bool, c: MatMut<T>, workspace: &mut [T]) {
+    let (t, workspace) = workspace.split_at_mut(tau.len() * tau.len());
     let block = BlockReflector::of_tails(ctx, tails, tau, MatMut::from_columns(t, tau.len(), tau.len(), tau.len()));
-    let work = work_like(c.as_ref(), &mut room[..tau.len() * c.cols()], tau.len());
+    let work = work_like(c.as_ref(), &mut workspace[..tau.len() * c.cols()], tau.len());
     block.adjoint_if(adjoint).apply_shared(ctx, c, work);
 }

@@ -62,9 +62,9 @@ impl<T: Scalar, Entries: Deref<Target = [T]>> Packed<Entries> {
 }
 
 impl<T: Scalar> Packed<&[T]> {
-    /// A block, copied into `room`. What lies outside the triangle is arbitrary.
-    pub(super) fn unpack<'a>(self, ctx: Ctx, [rows, cols]: [Range<usize>; 2], room: &'a mut [T]) -> MatMut<'a, T> {
-        let mut copy = MatMut::from_columns(room, rows.len(), cols.len(), compact_stride::<T>(rows.len()));
+    /// A block, copied into `workspace`. What lies outside the triangle is arbitrary.
+    pub(super) fn unpack<'a>(self, ctx: Ctx, [rows, cols]: [Range<usize>; 2], workspace: &'a mut [T]) -> MatMut<'a, T> {
+        let mut copy = MatMut::from_columns(workspace, rows.len(), cols.len(), compact_stride::<T>(rows.len()));
         let ctx = ctx.for_bytes(rows.len() * cols.len() * size_of::<T>());
         ctx.for_each(copy.reborrow().col_chunks(COPIED_COLS).enumerate(), |(index, mut part)| {
             for (own, col) in (0..part.cols()).zip(cols.start + index * COPIED_COLS..) {
@@ -96,8 +96,8 @@ impl<T: Scalar> Packed<&mut [T]> {
     }
 }
 
-/// Room for a panel of `width` columns or rows.
-pub(super) fn panel_room<T: Scalar>(order: usize, width: usize) -> Option<Scratch<T>> {
+/// Space for a panel of `width` columns or rows.
+pub(super) fn panel_workspace<T: Scalar>(order: usize, width: usize) -> Option<Scratch<T>> {
     scratch(panel_len::<T>(order, width))
 }
 
@@ -105,14 +105,14 @@ fn panel_len<T>(order: usize, width: usize) -> usize {
     (compact_stride::<T>(order) * width).max(compact_stride::<T>(width) * order)
 }
 
-/// Room for the panel that is being worked on and, unless that is the whole matrix, for each other one in turn.
-pub(super) struct Rooms<T> {
+/// Space for the panel that is being worked on and, unless that is the whole matrix, for each other one in turn.
+pub(super) struct Workspaces<T> {
     pub width: usize,
-    room: Scratch<T>,
+    workspace: Scratch<T>,
     own_len: usize,
 }
 
-impl<T: Scalar> Rooms<T> {
+impl<T: Scalar> Workspaces<T> {
     /// Nothing for an order that is best worked on in place.
     pub fn new(ctx: Ctx, order: usize) -> Option<Self> {
         let limits = &ctx.parameters().packed;
@@ -121,7 +121,7 @@ impl<T: Scalar> Rooms<T> {
         }
         let of_width = |width: usize| {
             let (width, own_len) = (width.min(order), panel_len::<T>(order, width.min(order)));
-            Some(Self { width, room: scratch(if width < order { 2 * own_len } else { own_len })?, own_len })
+            Some(Self { width, workspace: scratch(if width < order { 2 * own_len } else { own_len })?, own_len })
         };
         let fitting = limits.scratch_bytes / size_of::<T>() / order;
         of_width(if fitting >= order { order } else { limits.panel.max(fitting / 2) })
@@ -129,7 +129,7 @@ impl<T: Scalar> Rooms<T> {
     }
 
     pub fn both(&mut self) -> (&mut [T], &mut [T]) {
-        self.room.split_at_mut(self.own_len)
+        self.workspace.split_at_mut(self.own_len)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Solutions and products with a packed triangle, a panel of its stored columns at a time.
 
-use super::storage::{Packed, panel_room, panels, split_panel};
+use super::storage::{Packed, panel_workspace, panels, split_panel};
 use crate::blas::level2::{Band, tbsv};
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm, trsm};
@@ -30,13 +30,13 @@ impl<'a, T: Scalar> PackedTriangle<'a, T> {
         Band::of_packed(entries, order, uplo).transpose_if(self.transposed).conj_if(self.conjugated)
     }
 
-    /// B := A⁻¹·B or A·B. `room` holds a panel of `width` columns.
-    pub(super) fn apply(self, ctx: Ctx, action: Action, mut b: MatMut<T>, width: usize, room: &mut [T]) {
+    /// B := A⁻¹·B or A·B. `workspace` holds a panel of `width` columns.
+    pub(super) fn apply(self, ctx: Ctx, action: Action, mut b: MatMut<T>, width: usize, workspace: &mut [T]) {
         let (uplo, solves) = (self.stored.uplo, action == Action::Solve);
         let sign = if solves { -T::ONE } else { T::ONE };
         for cols in panels(self.stored.order, width, ((uplo == Uplo::Lower) != self.transposed) == solves) {
             let (rows, len) = (self.stored.rows_of(cols.clone()), cols.len());
-            let (square, block) = split_panel(self.stored.unpack(ctx, [rows.clone(), cols], room), uplo, len);
+            let (square, block) = split_panel(self.stored.unpack(ctx, [rows.clone(), cols], workspace), uplo, len);
             let triangle = square.as_ref().triangle(uplo, self.diag).conj_if(self.conjugated);
             let block = block.as_ref().conj_if(self.conjugated);
             let (mut own, mut others) = split_panel(b.row_range(rows), uplo, len);
@@ -69,9 +69,9 @@ pub fn solve<T: Scalar>(ctx: Ctx, a: PackedTriangle<T>, b: MatMut<T>) {
         return;
     }
     if b.cols() > limits.single_sides
-        && let Some(mut room) = panel_room::<T>(order, width)
+        && let Some(mut workspace) = panel_workspace::<T>(order, width)
     {
-        return a.apply(ctx, Action::Solve, b, width, &mut room);
+        return a.apply(ctx, Action::Solve, b, width, &mut workspace);
     }
     let ctx = ctx.for_bytes(size_of_val(a.stored.entries).saturating_mul(b.cols()));
     ctx.for_each(b.col_chunks(1), |x| tbsv(ctx, x.into_col(0), a.band(), a.diag));

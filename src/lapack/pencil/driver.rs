@@ -17,7 +17,7 @@ const HEADROOM: f64 = (1 << 24) as f64;
 
 /// Destroys A and B, and fills those of the `vectors` that have rows: the left ones and the right ones.
 ///
-/// `spare` has two columns' worth of room. A NaN or an infinity in the pencil makes every eigenvalue NaN.
+/// `spare` has two columns' worth of space. A NaN or an infinity in the pencil makes every eigenvalue NaN.
 pub fn eigenproblem<'a, T: Scalar>(
     ctx: Ctx,
     [h, t]: [MatMut<'a, T>; 2],

@@ -63,9 +63,9 @@ impl<T: Scalar> Equivalence<'_, T> {
 
     /// As [`exchange_blocks`], but the blocks of T are left merely triangular.
     pub(super) fn exchange(&mut self, isa: Isa, at: usize, [upper, lower]: [usize; 2]) -> bool {
-        let (order, mut room) = (upper + lower, [[T::ZERO; 16]; 2]);
+        let (order, mut workspace) = (upper + lower, [[T::ZERO; 16]; 2]);
         let (both, n, mut units) = (at..at + order, self.h.cols(), [T::Real::ZERO; 2]);
-        let mut blocks = room.each_mut().map(|room| MatMut::from_columns(room, order, order, 4));
+        let mut blocks = workspace.each_mut().map(|workspace| MatMut::from_columns(workspace, order, order, 4));
         for (side, source) in self.blocks(both.clone()).into_iter().enumerate() {
             let is_stored = |row, col| row <= col || (side == 0 && row == col + 1 && row != upper);
             blocks[side].update(|row, col, _| if is_stored(row, col) { source[(row, col)] } else { T::ZERO });

@@ -12,7 +12,7 @@ use crate::context::Ctx;
 use crate::kernel::Isa;
 use crate::kernel::pencil::Turn;
 use crate::lapack::schur::clear_below;
-use crate::lapack::schur::updates::{Job, Lines, Unitary, strip_in, strip_room, transform};
+use crate::lapack::schur::updates::{Job, Lines, Unitary, strip_in, strip_workspace, transform};
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Scalar, VecMut};
@@ -33,11 +33,11 @@ pub fn reduce_to_hessenberg<T: Scalar>(ctx: Ctx, problem: &mut Equivalence<T>, a
 }
 
 pub fn reduce_by_columns<T: Scalar>(isa: Isa, problem: &mut Equivalence<T>, active: Range<usize>) {
-    let (Equivalence { h, t, q, z, .. }, mut room) = (problem, [[[T::ZERO; 2]; PIECE]; 2]);
+    let (Equivalence { h, t, q, z, .. }, mut workspace) = (problem, [[[T::ZERO; 2]; PIECE]; 2]);
     let n = h.cols();
     for col in active.start..active.end.saturating_sub(2) {
         for span in pieces_upwards(col + 1..active.end, PIECE) {
-            let [left, right] = room.each_mut().map(|chain| &mut chain[..span.len() - 1]);
+            let [left, right] = workspace.each_mut().map(|chain| &mut chain[..span.len() - 1]);
             clear_column(h.block(span.clone(), col..col + 1), left);
             isa.turn_rows(h.block(span.clone(), col + 1..n), left);
             isa.turn_rows(t.block(span.clone(), span.end..n), left);
@@ -106,9 +106,9 @@ fn reduce_by_panels<T: Scalar>(ctx: Ctx, problem: &mut Equivalence<T>, active: R
     // What lies outside the active block must not count: the threads decide the rounding.
     let ctx = ctx.for_flops::<T>(8.0 * (order * order * width) as f64);
     let ctx = ctx.with_threads(ctx.threads().min(order.div_ceil(8)));
-    let strips = ctx.threads() * strip_room::<T>(order);
-    let mut room = scratch::<T>(strips + 8 * width * order)?;
-    let (strips, logs) = room.split_at_mut(strips);
+    let strips = ctx.threads() * strip_workspace::<T>(order);
+    let mut workspace = scratch::<T>(strips + 8 * width * order)?;
+    let (strips, logs) = workspace.split_at_mut(strips);
     let (mut new, mut old) = logs.as_chunks_mut().0.split_at_mut(2 * width * order);
     let (mut span, mut count) = (active.clone(), 0);
     for first in (active.start..active.end - 2).step_by(width).chain([active.end - 2]) {
@@ -199,8 +199,8 @@ impl<T: Scalar> Unitary<T> for Chains<'_, T> {
     }
 
     /// Each chain keeps one column behind the one before.
-    fn apply_to_strip(&self, ctx: Ctx, Lines { matrix, conjugate }: Lines<T>, room: &mut [T]) {
-        let (isa, mut strip) = (ctx.isa(), strip_in(room, matrix.rows(), self.order));
+    fn apply_to_strip(&self, ctx: Ctx, Lines { matrix, conjugate }: Lines<T>, workspace: &mut [T]) {
+        let (isa, mut strip) = (ctx.isa(), strip_in(workspace, matrix.rows(), self.order));
         isa.copy(strip.reborrow(), matrix.as_ref());
         for span in pieces_upwards(0..self.order, STRIDE) {
             for chain in 0..self.count.min(self.order - 1 - span.start) {

@@ -130,9 +130,9 @@ impl<T: Scalar> Equivalence<'_, T> {
 }
 
 fn sweep<T: Scalar>(isa: Isa, problem: &mut Equivalence<T>, active: Range<usize>, column: [T; 3]) {
-    let (updated, mut room) = (problem.reach(active.clone()), [[[T::ZERO; 3]; RUN]; 2]);
+    let (updated, mut workspace) = (problem.reach(active.clone()), [[[T::ZERO; 3]; RUN]; 2]);
     for at in (active.start..active.end - 1).step_by(RUN) {
-        let [left, right] = room.each_mut().map(|run| &mut run[..RUN.min(active.end - 1 - at)]);
+        let [left, right] = workspace.each_mut().map(|run| &mut run[..RUN.min(active.end - 1 - at)]);
         let (limits, start) =
             ([at - updated.start, active.end - updated.start], (at == active.start).then_some(column));
         isa.chase_pencil_bulge(problem.blocks(updated.clone()), limits, start, [left, right]);

@@ -16,10 +16,10 @@ mod turns;
 
 use std::ops::Range;
 
+pub use super::schur::pencil_block::{eigenvalue, is_conjugate_pair};
 pub use driver::eigenproblem;
 pub use exchange::exchange_blocks;
 pub use hessenberg::reduce_to_hessenberg;
-pub use pair::{eigenvalue, is_conjugate_pair};
 
 use super::norms::largest_part;
 use super::schur::{Unconverged, clear_below, joins, scale, to_unit};

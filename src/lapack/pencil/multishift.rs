@@ -12,7 +12,7 @@ use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::kernel::Triple;
 use crate::lapack::schur::pair::Shifts;
-use crate::lapack::schur::updates::{Chain, Job, Lines, Transformation, strip_room, transform, view};
+use crate::lapack::schur::updates::{Chain, Job, Lines, Transformation, strip_workspace, transform, view};
 use crate::lapack::schur::{Unconverged, is_finite};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Scalar};
@@ -48,9 +48,9 @@ pub fn iterate<T: Scalar>(
     let widest = (2 * window).max(small_order(ctx)).min(order);
     let side = (widest + 1).max(chain.widest());
     let (square, log) = (compact_stride::<T>(side) * side, 3 * chain.bulges * (order + chain.widest()));
-    let strips = ctx.threads() * strip_room::<T>(order);
-    let mut room = scratch::<T>(strips + 6 * square + 2 * log)?;
-    let (strips, mut rest) = room.split_at_mut(strips);
+    let strips = ctx.threads() * strip_workspace::<T>(order);
+    let mut workspace = scratch::<T>(strips + 6 * square + 2 * log)?;
+    let (strips, mut rest) = workspace.split_at_mut(strips);
     let mut take_two = |len: usize| [len; 2].map(|len| rest.split_off_mut(..len).unwrap_or_default());
     let [windows, bases, old_bases, logs] = [square, square, square, log].map(&mut take_two);
     let past = Past { round: None, bases: old_bases, logs: logs.map(|log| log.as_chunks_mut().0), strips };
@@ -68,7 +68,7 @@ struct Round {
     chain: Option<Chain>,
 }
 
-/// The round that is overdue, with its transformations and the room for applying them.
+/// The round that is overdue, with its transformations and the workspace for applying them.
 struct Past<'a, T> {
     round: Option<Round>,
     /// Each has a spare column first.
@@ -145,8 +145,8 @@ impl<T: Scalar> Iteration<'_, T> {
         offer: &mut (dyn FnMut(Shifts<T>) + Send),
     ) -> usize {
         let (ctx, noise, rows, inner) = (self.ctx, self.noise, active.end - order..active.end, 1..order + 1);
-        let [h, t] = self.windows.each_mut().map(|room| view(room, order + 1, order + 1));
-        let [q, z] = self.bases.each_mut().map(|room| view(room, order, order + 1));
+        let [h, t] = self.windows.each_mut().map(|workspace| view(workspace, order + 1, order + 1));
+        let [q, z] = self.bases.each_mut().map(|workspace| view(workspace, order, order + 1));
         let (mut copy, is_linked, mut found) = (Equivalence { h, t, q, z, wants_form: true }, order < active.len(), 0);
         for (mut to, from) in copy.blocks(0..order + 1).into_iter().zip(problem.blocks(rows.clone())) {
             to.col_range(0..1).fill(T::ZERO);
@@ -190,7 +190,7 @@ impl<T: Scalar> Iteration<'_, T> {
             let [[_, mut h], [_, mut t]] = blocks.each_mut().map(|a| Lines::split(a.reborrow(), old.clone()).1);
             transform(ctx, &mut [(&left, h.take(entering)), (&left, t.take(entering))], strips, None);
 
-            let mut windows = self.windows.each_mut().map(|room| view(room, span.len(), span.len()));
+            let mut windows = self.windows.each_mut().map(|workspace| view(workspace, span.len(), span.len()));
             for (window, a) in windows.iter_mut().zip(&blocks) {
                 isa.copy(window.reborrow(), a.as_ref().block(span.clone(), span.clone()));
             }
@@ -225,8 +225,10 @@ impl<T: Scalar> Past<'_, T> {
             return meanwhile.into_iter().for_each(|work| work());
         };
         let len = if chain.is_some() { active.len() } else { window.unwrap_or(0) };
-        let bases =
-            self.bases.each_mut().map(|room| window.map(|order| view(room, order, order + 1).split_at_col(1).1));
+        let bases = self
+            .bases
+            .each_mut()
+            .map(|workspace| window.map(|order| view(workspace, order, order + 1).split_at_col(1).1));
         let [left, right] = [0, 1].map(|side| Transformation {
             span: 0..len,
             basis: bases[side].as_ref().map(MatMut::as_ref),

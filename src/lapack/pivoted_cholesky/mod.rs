@@ -38,12 +38,13 @@ pub fn pivoted_cholesky<T: Scalar>(
     let noise = T::Real::from_f64(n as f64 / 2.0) * T::Real::EPSILON;
     let tolerance = if tolerance < T::Real::ZERO { noise * largest } else { tolerance };
     let (width, stride) = (limits.panel.min(n), compact_stride::<T>(n));
-    let mut room = scratch::<T>(stride * width);
+    let mut workspace = scratch::<T>(stride * width);
     let mut forecast = Forecast::new(ctx, n, width);
     let (mut panels, mut rank) = (Vec::new(), 0);
     while has_pivot && rank < n {
         let (mut rest, cols) = (a.block(rank..n, rank..n), width.min(n - rank));
-        let mut copy = room.as_deref_mut().map(|room| MatMut::from_columns(room, n - rank, cols, stride));
+        let mut copy =
+            workspace.as_deref_mut().map(|workspace| MatMut::from_columns(workspace, n - rank, cols, stride));
         let exchanges = &mut order[rank..rank + cols];
         let mut pivots = Pivots { diagonal: &mut diagonal[rank..], tolerance, exchanges, is_first: rank == 0 };
         let foreseen = forecast

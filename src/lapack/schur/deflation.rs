@@ -118,9 +118,9 @@ fn pair_up<T: Scalar>(t: MatRef<T>, kept: usize, offer: &mut dyn FnMut(Shifts<T>
 ///
 /// If A·X - X·B = -C, the columns of (X; I) span B's invariant subspace, and their QR factorization brings it first.
 fn exchange<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, at: usize, [upper, lower]: [usize; 2]) -> bool {
-    let (Similarity { h, z, .. }, order, mut room) = (problem, upper + lower, [T::ZERO; 16]);
+    let (Similarity { h, z, .. }, order, mut workspace) = (problem, upper + lower, [T::ZERO; 16]);
     let (both, n) = (at..at + order, h.cols());
-    let mut blocks = MatMut::from_columns(&mut room, order, order, 4);
+    let mut blocks = MatMut::from_columns(&mut workspace, order, order, 4);
     blocks.copy_from(h.as_ref().block(both.clone(), both.clone()));
     let (size, ends) = (largest_entry(blocks.as_ref()), [blocks[(0, 0)], blocks[(order - 1, order - 1)]]);
     let (mut system, count) = (SmallSystem::<T, 4>::new(upper * lower), upper * lower);

@@ -26,9 +26,9 @@ pub fn reduce_to_hessenberg<T: Scalar>(
     let width = limits.panel * if end - start < limits.wide_order { 1 } else { 2 };
     let (unblocked, stride) = (2 * width, compact_stride::<T>(n));
     let team_for = |order: usize| for_pass(ctx, order * order * size_of::<T>(), limits.thread_bytes);
-    let room_len = || (4 * stride + width) * width + team_for(end - start).threads() * n.next_multiple_of(16);
-    if let Some(mut room) = (end - start > unblocked).then(|| scratch::<T>(room_len())).flatten() {
-        let (tall, t) = room.split_at_mut(4 * stride * width);
+    let workspace_len = || (4 * stride + width) * width + team_for(end - start).threads() * n.next_multiple_of(16);
+    if let Some(mut workspace) = (end - start > unblocked).then(|| scratch::<T>(workspace_len())).flatten() {
+        let (tall, t) = workspace.split_at_mut(4 * stride * width);
         let (t, sums) = t.split_at_mut(width * width);
         let mut tall = MatMut::from_columns(tall, stride, 4 * width, stride);
         while end - start > unblocked {
@@ -103,7 +103,7 @@ struct Panel<'a, T> {
 
 impl<T: Scalar> Panel<'_, T> {
     /// Reduces the first columns of `a`, which has one column more than it has rows. The others are only read.
-    fn reduce(&mut self, team: &mut Lockstep, mut a: MatMut<T>, tau: &mut [T], spare: &mut [T], room: &mut [T]) {
+    fn reduce(&mut self, team: &mut Lockstep, mut a: MatMut<T>, tau: &mut [T], spare: &mut [T], workspace: &mut [T]) {
         let (ctx, rows, width) = (self.ctx.sequential(), a.rows(), tau.len());
         let (mut y, mut v) = self.pair.reborrow().split_at_col(width);
         let product = |to: VecMut<T>, alpha, a: MatRef<T>, x: VecRef<T>, beta| gemv(ctx, to, alpha, a, x, beta);
@@ -117,7 +117,7 @@ impl<T: Scalar> Panel<'_, T> {
             let (mut sums, mut new_t) = (VecMut::from_slice(&mut spare[..col]), new_t.col(0));
             if col > 0 {
                 add_product(ctx, team, column.col(0), -T::ONE, old_y, old_v.row(col - 1).conj_if(true));
-                transposed_product(ctx, team, sums.reborrow(), old_v.conj_if(true), column.as_ref().col(0), room);
+                transposed_product(ctx, team, sums.reborrow(), old_v.conj_if(true), column.as_ref().col(0), workspace);
                 product(new_t.reborrow(), T::ONE, old_t.adjoint(), sums.as_ref(), T::ZERO);
                 add_product(ctx, team, column.col(0), -T::ONE, old_v, new_t.as_ref());
             }
@@ -126,8 +126,8 @@ impl<T: Scalar> Panel<'_, T> {
             tau[col] = step.tau;
             new_v.block(0..col, 0..1).fill(T::ZERO);
             ctx.isa().copy_vector(new_v.col(0).range(col..rows), vector);
-            wide_product(ctx, team, new_y.col(0), step.tau, later.as_ref(), vector, room);
-            transposed_product(ctx, team, sums.reborrow(), old_v.row_range(col..rows).conj_if(true), vector, room);
+            wide_product(ctx, team, new_y.col(0), step.tau, later.as_ref(), vector, workspace);
+            transposed_product(ctx, team, sums.reborrow(), old_v.row_range(col..rows).conj_if(true), vector, workspace);
             add_product(ctx, team, new_y.col(0), -step.tau, old_y, sums.as_ref());
             product(new_t, -step.tau, old_t, sums.as_ref(), T::ZERO);
             step.finish();

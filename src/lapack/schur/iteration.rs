@@ -110,9 +110,10 @@ fn may_start<T: Scalar>(h: MatRef<T>, at: usize, column: [T; 3]) -> bool {
 
 fn sweep<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, active: Range<usize>, first: usize, column: [T; 3]) {
     let updated = if problem.wants_form { 0..problem.h.rows() } else { active.clone() };
-    let (origin, mut room) = (updated.start, [[T::ZERO; 3]; RUN]);
+    let (origin, mut workspace) = (updated.start, [[T::ZERO; 3]; RUN]);
     for at in (first..active.end - 1).step_by(RUN) {
-        let (h, run) = (problem.h.block(updated.clone(), updated.clone()), &mut room[..RUN.min(active.end - 1 - at)]);
+        let (h, run) =
+            (problem.h.block(updated.clone(), updated.clone()), &mut workspace[..RUN.min(active.end - 1 - at)]);
         isa.chase_bulge(h, [at - origin, active.end - origin], (at == first).then_some(column), run);
         isa.reflect_columns(problem.z.col_range(at..active.end), run, false);
         if at == first && first > active.start {

@@ -8,6 +8,8 @@ mod hessenberg;
 pub(super) mod iteration;
 mod multishift;
 pub(super) mod pair;
+pub(super) mod pencil_block;
+mod selection;
 pub(super) mod small_system;
 mod substitution;
 mod sylvester;
@@ -19,8 +21,8 @@ mod vectors;
 use std::ops::Range;
 
 pub use hessenberg::reduce_to_hessenberg;
-pub use sylvester::{Solution, Sylvester};
-pub use vectors::{Eigenvectors, Selection};
+pub use selection::{Eigenvectors, Selection};
+pub use sylvester::Sylvester;
 
 use super::norms::largest_part;
 use super::scaling::unit_of;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::deflation::Window;
 use super::iteration::last_unreduced;
 use super::pair::Shifts;
-use super::updates::{Chain, Job, Lines, Transformation, strip_room, transform, view};
+use super::updates::{Chain, Job, Lines, Transformation, strip_workspace, transform, view};
 use super::{Similarity, Unconverged, is_finite};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
@@ -58,22 +58,22 @@ pub fn iterate<T: Scalar>(
         square,
         square,
         square,
-        ctx.threads() * strip_room::<T>(order),
+        ctx.threads() * strip_workspace::<T>(order),
         3 * chain.bulges * (order + chain.widest()),
         widest,
     ];
-    let mut room = scratch::<T>(lens.iter().sum())?;
-    let mut rest = &mut room[..];
+    let mut workspace = scratch::<T>(lens.iter().sum())?;
+    let mut rest = &mut workspace[..];
     let [window, basis, old_basis, strips, log, spare] = lens.map(|len| rest.split_off_mut(..len).unwrap_or_default());
-    let rooms = Rooms { window, basis, old_basis, strips, log: log.as_chunks_mut().0, spare };
-    let mut iteration = Iteration { ctx, rooms, widest, overdue: None };
+    let workspaces = Workspaces { window, basis, old_basis, strips, log: log.as_chunks_mut().0, spare };
+    let mut iteration = Iteration { ctx, workspaces, widest, overdue: None };
     let outcome = iteration.run(problem, range);
-    let Iteration { rooms: Rooms { old_basis, log, strips, .. }, overdue, .. } = iteration;
+    let Iteration { workspaces: Workspaces { old_basis, log, strips, .. }, overdue, .. } = iteration;
     catch_up(ctx, problem, overdue, old_basis, log, strips, &mut || ());
     Some(outcome)
 }
 
-struct Rooms<'a, T> {
+struct Workspaces<'a, T> {
     window: &'a mut [T],
     basis: &'a mut [T],
     old_basis: &'a mut [T],
@@ -92,7 +92,7 @@ struct Round {
 
 struct Iteration<'a, T> {
     ctx: Ctx<'a>,
-    rooms: Rooms<'a, T>,
+    workspaces: Workspaces<'a, T>,
     widest: usize,
     overdue: Option<Round>,
 }
@@ -147,39 +147,47 @@ impl<T: Scalar> Iteration<'_, T> {
         order: usize,
         offer: &mut (dyn FnMut(Shifts<T>) + Send),
     ) -> usize {
-        let (ctx, rooms, rows) = (self.ctx, &mut self.rooms, active.end - order..active.end);
-        let (border, mut bordered) = (usize::from(order < active.len()), view(rooms.window, order, order + 1));
+        let (ctx, workspaces, rows) = (self.ctx, &mut self.workspaces, active.end - order..active.end);
+        let (border, mut bordered) = (usize::from(order < active.len()), view(workspaces.window, order, order + 1));
         let (cols, held) = (rows.start - border..rows.end, 1 - border..order + 1);
         bordered.col_range(0..1).fill(T::ZERO);
         ctx.isa().copy(bordered.col_range(held.clone()), problem.h.as_ref().block(rows.clone(), cols.clone()));
-        let (mut basis, mut found) = (view(rooms.basis, order, order), 0);
-        catch_up(ctx, problem, self.overdue.take(), rooms.old_basis, rooms.log, rooms.strips, &mut || {
-            let window = Window { bordered: bordered.reborrow(), basis: basis.reborrow(), spare: rooms.spare };
-            found = window.deflate(ctx.sequential(), offer);
-        });
+        let (mut basis, mut found) = (view(workspaces.basis, order, order), 0);
+        catch_up(
+            ctx,
+            problem,
+            self.overdue.take(),
+            workspaces.old_basis,
+            workspaces.log,
+            workspaces.strips,
+            &mut || {
+                let window = Window { bordered: bordered.reborrow(), basis: basis.reborrow(), spare: workspaces.spare };
+                found = window.deflate(ctx.sequential(), offer);
+            },
+        );
         if found > 0 {
             ctx.isa().copy(problem.h.block(rows.clone(), cols), bordered.as_ref().col_range(held));
             let above = Lines::rows_of(problem.h.block(active.start..rows.start, rows));
             let step = Transformation { span: 0..order, basis: Some(basis.as_ref()), stages: None };
-            transform(ctx, &mut [(&step, above)], rooms.strips, None);
-            std::mem::swap(&mut rooms.basis, &mut rooms.old_basis);
+            transform(ctx, &mut [(&step, above)], workspaces.strips, None);
+            std::mem::swap(&mut workspaces.basis, &mut workspaces.old_basis);
         }
         found
     }
 
     /// Each stage works on a copy of its window, while the other threads bring the one before to the rest of the block.
     fn sweep(&mut self, mut block: MatMut<T>, chain: Chain, shifts: &[Shifts<T>]) {
-        let (ctx, isa, rooms, last) = (self.ctx, self.ctx.isa(), &mut self.rooms, chain.stages().end);
+        let (ctx, isa, workspaces, last) = (self.ctx, self.ctx.isa(), &mut self.workspaces, chain.stages().end);
         for stage in 0..=last {
-            let (done, log) = rooms.log.split_at_mut(chain.log_len(stage));
+            let (done, log) = workspaces.log.split_at_mut(chain.log_len(stage));
             let span = if stage < last { chain.window(stage) } else { chain.order..chain.order };
             let (earlier, old) = (stage.saturating_sub(1)..stage, stage.checked_sub(1).map(|old| chain.window(old)));
             let old = old.unwrap_or(span.end..span.end);
             let step = Transformation { span: old.clone(), basis: None, stages: Some((chain, earlier, done)) };
             let [_, mut right] = Lines::around(block.reborrow(), old.clone(), old.clone());
-            transform(ctx, &mut [(&step, right.take(span.end - old.end))], rooms.strips, None);
+            transform(ctx, &mut [(&step, right.take(span.end - old.end))], workspaces.strips, None);
 
-            let mut window = view(rooms.window, span.len(), span.len());
+            let mut window = view(workspaces.window, span.len(), span.len());
             isa.copy(window.reborrow(), block.as_ref().block(span.clone(), span.clone()));
             let mut chase = || {
                 for (bulge, log) in log.chunks_mut(chain.steps).take(chain.bulges).enumerate() {
@@ -193,7 +201,7 @@ impl<T: Scalar> Iteration<'_, T> {
             };
             let [above, mut right] = Lines::around(block.reborrow(), old.clone(), old.clone());
             right.take(span.end - old.end);
-            transform(ctx, &mut [(&step, right), (&step, above)], rooms.strips, Some(&mut chase));
+            transform(ctx, &mut [(&step, right), (&step, above)], workspaces.strips, Some(&mut chase));
             isa.copy(block.block(span.clone(), span), window.as_ref());
         }
     }

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::vectors::{Eigenvectors, normalise};
-use super::{blocks_upwards, joins, largest_in_form, least_size, pair, to_unit};
+use super::selection::{Eigenvectors, normalise};
+use super::{blocks_upwards, joins, largest_in_form, least_size, pair, pencil_block, to_unit};
 use crate::blas::level3::gemm;
 use crate::context::Ctx;
-use crate::lapack::pencil;
 use crate::matrix::{C64, MatMut, MatRef, Real, Scalar};
 
 /// The most rows that are solved between two products.
@@ -51,7 +50,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             return;
         }
         let (Eigenvectors { t, p, .. }, count) = (self.problem, x.cols());
-        let (mut room_of_t, mut room_of_p) = ([T::ZERO; MAX_ROWS * MAX_ROWS], None);
+        let (mut workspace_of_t, mut workspace_of_p) = ([T::ZERO; MAX_ROWS * MAX_ROWS], None);
         let mut roots = [Root { alpha: C64::ZERO, beta: 0.0, least_pivot: 0.0 }; 2 * MAX_ROWS];
         self.problem.wanted_in(strip.clone()).zip(&mut roots).for_each(|(block, root)| *root = self.root(block));
         x.row_range(strip.end..x.rows()).fill(T::ZERO);
@@ -61,8 +60,8 @@ impl<'a, T: Scalar> Solver<'a, T> {
             let beside = |a: MatRef<'a, T>| a.block(rows.clone(), rows.end..strip.end);
             gemm(ctx, unknown.reborrow(), -T::ONE, beside(t), known.as_ref(), T::ZERO);
             let p = p.map(|p| {
-                let room = room_of_p.get_or_insert([T::ZERO; 2 * MAX_ROWS * MAX_ROWS]);
-                let mut products = MatMut::from_columns(room, rows.len(), count, MAX_ROWS);
+                let workspace = workspace_of_p.get_or_insert([T::ZERO; 2 * MAX_ROWS * MAX_ROWS]);
+                let mut products = MatMut::from_columns(workspace, rows.len(), count, MAX_ROWS);
                 gemm(ctx, products.reborrow(), T::ONE, beside(p), known.as_ref(), T::ZERO);
                 let products = self.problem.vectors_in(strip.clone(), products);
                 for (((sides, _), (products, _)), root) in
@@ -70,9 +69,10 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 {
                     root.combine(sides, products.as_ref());
                 }
-                copy_diagonal(room, p, rows.clone(), false)
+                copy_diagonal(workspace, p, rows.clone(), false)
             });
-            let diagonal = Diagonal { first: rows.start, t: copy_diagonal(&mut room_of_t, t, rows.clone(), true), p };
+            let diagonal =
+                Diagonal { first: rows.start, t: copy_diagonal(&mut workspace_of_t, t, rows.clone(), true), p };
             for ((vector, block), &root) in self.problem.vectors_in(strip.clone(), x.reborrow()).zip(&roots) {
                 if block.end > rows.start {
                     self.substitute(vector, block, root, diagonal);
@@ -91,7 +91,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             let least = least_size::<T::Real>(t.rows()).to_f64() / self.units[0].max(1.0);
             return Root { alpha, beta: 1.0, least_pivot: (alpha.abs1() * epsilon).max(least).max(f64::MIN_POSITIVE) };
         };
-        let (alpha, beta) = pencil::eigenvalue(t, p, at);
+        let (alpha, beta) = pencil_block::eigenvalue(t, p, at);
         let (alpha, beta) = (alpha * self.units[0], beta * self.units[1]);
         let unit = to_unit(alpha.abs1().max(beta.abs())) / 4.0;
         Root { alpha: alpha * unit * self.units[1], beta: beta * unit * self.units[0], least_pivot: epsilon / 8.0 }
@@ -184,9 +184,14 @@ fn above<'a, T: Scalar>(a: MatRef<'a, T>, row: usize, col: usize) -> &'a [T] {
 }
 
 /// A diagonal block of `a`, with zeros below its form.
-fn copy_diagonal<'r, T: Scalar>(room: &'r mut [T], a: MatRef<T>, rows: Range<usize>, has_pairs: bool) -> MatRef<'r, T> {
+fn copy_diagonal<'r, T: Scalar>(
+    workspace: &'r mut [T],
+    a: MatRef<T>,
+    rows: Range<usize>,
+    has_pairs: bool,
+) -> MatRef<'r, T> {
     let (a, mut copy) =
-        (a.block(rows.clone(), rows.clone()), MatMut::from_columns(room, rows.len(), rows.len(), MAX_ROWS));
+        (a.block(rows.clone(), rows.clone()), MatMut::from_columns(workspace, rows.len(), rows.len(), MAX_ROWS));
     for col in 0..rows.len() {
         let stored = col + 1 + usize::from(has_pairs && joins(a, col + 1));
         copy.col(col).update(|row, _| if row < stored { a.get(row, col) } else { T::ZERO });

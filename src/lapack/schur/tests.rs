@@ -13,7 +13,7 @@ use crate::testing::{Operand, Random, contexts, for_each_scalar, identity, many_
 const KINDS: [&str; 9] = ["random", "cycle", "Jordan", "graded", "rising", "ones", "skew", "tiny", "huge"];
 
 fn example<T: Scalar>(kind: &str, n: usize) -> Matrix<T> {
-    let noise = Random(n as u64).matrix::<T>(n, n);
+    let noise = Random::new(n as u64).matrix::<T>(n, n);
     let (real, epsilon) = (T::Real::from_f64, T::Real::EPSILON.to_f64());
     let one_if = |condition| if condition { T::ONE } else { T::ZERO };
     let grade = |depth: usize| real(epsilon.powf(depth as f64 / n as f64));

@@ -104,24 +104,24 @@ impl<'a, T: Scalar> Lines<'a, T> {
 pub trait Unitary<T>: Sync {
     fn flops_per_line(&self) -> f64;
 
-    /// `room` holds a copy of the strip.
-    fn apply_to_strip(&self, ctx: Ctx, strip: Lines<T>, room: &mut [T]);
+    /// `workspace` holds a copy of the strip.
+    fn apply_to_strip(&self, ctx: Ctx, strip: Lines<T>, workspace: &mut [T]);
 }
 
 pub type Job<'a, T> = (&'a dyn Unitary<T>, Lines<'a, T>);
 
 /// A matrix in scratch memory.
-pub fn view<T: Scalar>(room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
-    MatMut::from_columns(room, rows, cols, compact_stride::<T>(rows))
+pub fn view<T: Scalar>(workspace: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
+    MatMut::from_columns(workspace, rows, cols, compact_stride::<T>(rows))
 }
 
 /// A strip's copy, with each column on a cache line's start.
-pub fn strip_in<T: Scalar>(room: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
-    MatMut::from_columns(room, rows, cols, rows.next_multiple_of(64 / size_of::<T>()))
+pub fn strip_in<T: Scalar>(workspace: &mut [T], rows: usize, cols: usize) -> MatMut<'_, T> {
+    MatMut::from_columns(workspace, rows, cols, rows.next_multiple_of(64 / size_of::<T>()))
 }
 
-/// The room that each thread needs for a span of this length.
-pub fn strip_room<T>(span: usize) -> usize {
+/// The workspace that each thread needs for a span of this length.
+pub fn strip_workspace<T>(span: usize) -> usize {
     STRIP_BYTES / size_of::<T>() * span
 }
 
@@ -129,26 +129,30 @@ pub fn strip_room<T>(span: usize) -> usize {
 pub fn transform<T: Scalar>(
     ctx: Ctx,
     jobs: &mut [Job<T>],
-    room: &mut [T],
+    workspace: &mut [T],
     meanwhile: Option<&mut (dyn FnMut() + Send)>,
 ) {
     let count: usize = jobs.iter().map(|(_, lines)| lines.matrix.rows()).sum();
     let flops = jobs.iter().map(|(step, lines)| lines.matrix.rows() as f64 * step.flops_per_line()).sum();
     let workers = ctx.for_flops::<T>(flops).threads();
     let threads = ctx.threads().min(workers + usize::from(meanwhile.is_some())).min(count.max(1));
-    let height = strip_room::<T>(1).min(ctx.parameters().schur.strip_rows);
+    let height = strip_workspace::<T>(1).min(ctx.parameters().schur.strip_rows);
     let strips = Mutex::new(jobs.iter_mut().flat_map(|(step, Lines { matrix, conjugate })| {
         matrix.reborrow().row_chunks(height).map(|matrix| (*step, Lines { matrix, conjugate: *conjugate }))
     }));
-    let (own, others) = room.split_at_mut(strip_room::<T>(room.len() / strip_room::<T>(ctx.threads())));
+    let (own, others) =
+        workspace.split_at_mut(strip_workspace::<T>(workspace.len() / strip_workspace::<T>(ctx.threads())));
     let (others, own) = (Mutex::new(others.chunks_exact_mut(own.len())), Mutex::new(Some((own, meanwhile))));
     ctx.with_threads(threads).together(|worker| {
-        let job =
-            if worker == 0 { with(&own, Option::take) } else { with(&others, |rooms| Some((rooms.next()?, None))) };
-        let (room, meanwhile) = job.expect("there is a room for each thread");
+        let job = if worker == 0 {
+            with(&own, Option::take)
+        } else {
+            with(&others, |workspaces| Some((workspaces.next()?, None)))
+        };
+        let (workspace, meanwhile) = job.expect("there is a room for each thread");
         meanwhile.into_iter().for_each(|work| work());
         while let Some((step, strip)) = with(&strips, Iterator::next) {
-            step.apply_to_strip(ctx.sequential(), strip, room);
+            step.apply_to_strip(ctx.sequential(), strip, workspace);
         }
     });
 }
@@ -159,9 +163,9 @@ impl<T: Scalar> Unitary<T> for Transformation<'_, T> {
         (10 * reflectors + self.basis.map_or(0, |basis| 2 * basis.rows() * basis.cols())) as f64
     }
 
-    fn apply_to_strip(&self, ctx: Ctx, Lines { matrix, conjugate }: Lines<T>, room: &mut [T]) {
+    fn apply_to_strip(&self, ctx: Ctx, Lines { matrix, conjugate }: Lines<T>, workspace: &mut [T]) {
         let (isa, rows, cols, origin) = (ctx.isa(), matrix.rows(), self.span.len(), self.span.start);
-        let mut strip = strip_in(room, rows, cols);
+        let mut strip = strip_in(workspace, rows, cols);
         let (plain, dense) = matrix.as_ref().split_at_col(cols - self.basis.map_or(0, MatRef::cols));
         isa.copy(strip.col_range(0..plain.cols()), plain);
         if let Some(basis) = self.basis {

@@ -61,7 +61,7 @@ impl<T: Scalar> Basis<'_, T> {
         multiply(ctx, self.inner, c.block(0..order, 0..order));
         // One block of all the reflectors never reads C's zeros, which outweighs its large T if they are many.
         match (c.rows() >= 3 * order).then(|| scratch::<T>(order * (order + c.cols()))).flatten() {
-            Some(mut room) => expand_at_once(ctx, outer, c, &mut room),
+            Some(mut workspace) => expand_at_once(ctx, outer, c, &mut workspace),
             None => {
                 extend_by_identity(ctx, c.reborrow(), order);
                 outer.apply(ctx, Side::Left, false, c);
@@ -89,9 +89,9 @@ fn extend_by_identity<T: Scalar>(ctx: Ctx, c: MatMut<T>, order: usize) {
 }
 
 /// C := (I - V·T·Vᴴ)·diag(C₁, I)
-fn expand_at_once<T: Scalar>(ctx: Ctx, q: Reflectors<T>, c: MatMut<T>, room: &mut [T]) {
+fn expand_at_once<T: Scalar>(ctx: Ctx, q: Reflectors<T>, c: MatMut<T>, workspace: &mut [T]) {
     let (order, cols) = (q.tau.len(), c.cols());
-    let (mut t, mut w) = MatMut::from_columns(room, order, order + cols, order).split_at_col(order);
+    let (mut t, mut w) = MatMut::from_columns(workspace, order, order + cols, order).split_at_col(order);
     let ((v1, v2), (top, mut bottom)) = (q.v.split_at_row(order), c.split_at_row(order));
     form_factor(ctx, t.reborrow(), q.v, q.tau, Direction::Forward);
     copy_shared(ctx, w.col_range(0..order), top.as_ref().col_range(0..order));

@@ -49,8 +49,8 @@ pub fn multiply_by_vectors<T: Scalar>(
 
 fn with_contiguous_cols<T: Scalar, R>(ctx: Ctx, mut a: MatMut<T>, work: impl FnOnce(MatMut<T>) -> R) -> R {
     let (rows, cols, stride) = (a.rows(), a.cols(), compact_stride::<T>(a.rows()));
-    let mut room = (!a.as_ref().has_contiguous_cols()).then(|| scratch::<T>(stride * cols)).flatten();
-    let mut copy = room.as_deref_mut().map(|room| MatMut::from_columns(room, rows, cols, stride));
+    let mut workspace = (!a.as_ref().has_contiguous_cols()).then(|| scratch::<T>(stride * cols)).flatten();
+    let mut copy = workspace.as_deref_mut().map(|workspace| MatMut::from_columns(workspace, rows, cols, stride));
     copy.iter_mut().for_each(|copy| ctx.isa().copy(copy.reborrow(), a.as_ref()));
     let outcome = work(copy.as_mut().map_or(a.reborrow(), MatMut::reborrow));
     copy.iter().for_each(|copy| ctx.isa().copy(a.reborrow(), copy.as_ref()));

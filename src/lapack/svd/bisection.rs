@@ -26,10 +26,10 @@ const FLOPS_PER_TERM: f64 = 200.0;
 /// Overwrites `d` with the singular values of a matrix that is in range, in descending order. `e` is destroyed.
 pub fn singular_values<R: Real>(ctx: Ctx, d: &mut [R], e: &mut [R]) -> Result<(), Failure> {
     let order = d.len();
-    let Some(mut room) = (!is_short(ctx, order)).then(|| scratch::<f64>(3 * order)).flatten() else {
+    let Some(mut workspace) = (!is_short(ctx, order)).then(|| scratch::<f64>(3 * order)).flatten() else {
         return diagonalize_and_sort::<R>(ctx.isa(), d, e, no_rows(order), no_rows(order));
     };
-    let (values, squares) = room.split_at_mut(order);
+    let (values, squares) = workspace.split_at_mut(order);
     let (diagonal, above) = squares.split_at_mut(order);
     above[order - 1] = 0.0;
     for (wide, narrow) in [(&mut *values, &*d), (&mut *above, &*e)] {
@@ -81,7 +81,7 @@ fn search(ctx: Ctx, matrix: SquaredBidiagonal, first: usize, values: &mut [f64],
 /// Finds single values of a matrix that is in range, each in linear time, unless they are extremely small.
 pub struct Counter {
     /// The squares of both diagonals, and room for values.
-    room: Scratch<f64>,
+    workspace: Scratch<f64>,
     order: usize,
     unit: f64,
 }
@@ -92,11 +92,11 @@ impl Counter {
 
     pub fn new<R: Real>(d: &[R], e: &[R]) -> Option<Self> {
         let (order, unit) = (d.len(), unit_of(largest_of(d, e)).to_f64());
-        let mut room = scratch::<f64>(3 * order)?;
+        let mut workspace = scratch::<f64>(3 * order)?;
         let square = |entry: &R| (entry.to_f64() / unit).abs().max(WIDEST_SPREAD).powi(2);
-        room.iter_mut().zip(d.iter().chain(e)).for_each(|(place, entry)| *place = square(entry));
-        room[2 * order - 1] = 0.0;
-        Some(Self { room, order, unit })
+        workspace.iter_mut().zip(d.iter().chain(e)).for_each(|(place, entry)| *place = square(entry));
+        workspace[2 * order - 1] = 0.0;
+        Some(Self { workspace, order, unit })
     }
 
     /// Ranks, counted from the largest value, that include those of all the values from `low` to `high`.
@@ -105,7 +105,7 @@ impl Counter {
         const MARGIN: f64 = 1e-5;
         let [low, high] = [(low, 1.0 - MARGIN), (high, 1.0 + MARGIN)]
             .map(|(bound, margin)| bound.min(8.0 * self.unit) / self.unit * margin);
-        let (diagonal, above) = self.room[..2 * self.order].split_at(self.order);
+        let (diagonal, above) = self.workspace[..2 * self.order].split_at(self.order);
         let (points, mut counts) = ([low, high].map(|bound| bound.max(Self::LEAST).powi(2)), [0.0; 2]);
         isa.count_below(SquaredBidiagonal { diagonal, above }, &points, &mut counts, &mut [0.0; 2]);
         let [end, start] = counts.map(|below| self.order - below as usize);
@@ -117,7 +117,7 @@ impl Counter {
         if values.is_empty() {
             return Some(());
         }
-        let (squares, found) = self.room.split_at_mut(2 * self.order);
+        let (squares, found) = self.workspace.split_at_mut(2 * self.order);
         let ((diagonal, above), found) = (squares.split_at(self.order), &mut found[..values.len()]);
         let (first, least) = (self.order - skipped - found.len(), (Self::LEAST / 4.0).powi(2));
         search(ctx, SquaredBidiagonal { diagonal, above }, first, found, least, R::EPSILON.to_f64() / 2.0);

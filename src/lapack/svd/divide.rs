@@ -9,7 +9,7 @@ use crate::context::Ctx;
 use crate::kernel::RotationQueue;
 use crate::lapack::copies::set_identity_shared;
 use crate::lapack::scaling::{normalize, scale_all};
-use crate::lapack::tree::{Node, Room, conquer};
+use crate::lapack::tree::{MergeWorkspace, Node, conquer};
 use crate::lapack::vectors::rotation;
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
@@ -20,7 +20,7 @@ const WIDE_SPREAD: f64 = 1.0 / 16384.0;
 
 /// The memory for one decomposition.
 pub struct Divider<R> {
-    room: Scratch<R>,
+    workspace: Scratch<R>,
     indices: Scratch<u32>,
     order: usize,
 }
@@ -34,15 +34,16 @@ pub struct Unsorted<'a, R> {
 
 impl<R: Real> Divider<R> {
     pub fn new(ctx: Ctx, order: usize) -> Option<Self> {
-        let len = order.checked_mul(2 * compact_stride::<R>(order) + merge::room_per_column::<R>(ctx, order) + 2)?;
-        Some(Self { room: ctx.shared_scratch(len)?, indices: scratch(merge::INDICES_PER_COLUMN * order)?, order })
+        let len =
+            order.checked_mul(2 * compact_stride::<R>(order) + merge::workspace_per_column::<R>(ctx, order) + 2)?;
+        Some(Self { workspace: ctx.shared_scratch(len)?, indices: scratch(merge::INDICES_PER_COLUMN * order)?, order })
     }
 
     /// Overwrites `d` with the singular values in descending order, and gives U and V. `e` is destroyed.
     pub fn solve(&mut self, ctx: Ctx, d: &mut [R], e: &mut [R]) -> Result<[Unsorted<'_, R>; 2], Failure> {
         let (n, stride) = (self.order, compact_stride::<R>(self.order));
-        let (vectors, room) = self.room.split_at_mut(2 * n * stride);
-        let (room, original) = room.split_at_mut(room.len() - 2 * n);
+        let (vectors, workspace) = self.workspace.split_at_mut(2 * n * stride);
+        let (workspace, original) = workspace.split_at_mut(workspace.len() - 2 * n);
         let (mut u, mut v) = MatMut::from_columns(vectors, n, 2 * n, stride).split_at_col(n);
         let team = ctx.for_bytes(2 * n * n * size_of::<R>());
         team.join(|ctx| set_identity_shared(ctx, u.reborrow()), |ctx| set_identity_shared(ctx, v.reborrow()));
@@ -51,19 +52,19 @@ impl<R: Real> Divider<R> {
         original_e.copy_from_slice(e);
 
         split(d, e, R::EPSILON / R::from_f64(2.0));
-        let (mut start, share) = (0, [room.len() / n, merge::INDICES_PER_COLUMN]);
+        let (mut start, share) = (0, [workspace.len() / n, merge::INDICES_PER_COLUMN]);
         while start < n {
             let end = e[start..].iter().position(|&entry| entry == R::ZERO).map_or(n, |last| start + last + 1);
             let (d, e) = (&mut d[start..end], &mut e[start..end - 1]);
             let (u, v) = (u.block(start..end, start..end), v.block(start..end, start..end));
             let unit = normalize(d, e);
-            let room = &mut Room { numbers: room, indices: &mut self.indices, share };
-            conquer(ctx, Block { d, e, u, v }, room)?;
+            let workspace = &mut MergeWorkspace { numbers: workspace, indices: &mut self.indices, share };
+            conquer(ctx, Block { d, e, u, v }, workspace)?;
             scale_all(d, unit);
             start = end;
         }
 
-        let (columns, values) = (&mut self.indices[..n], &mut room[..n]);
+        let (columns, values) = (&mut self.indices[..n], &mut workspace[..n]);
         merge::sort_indices(columns, d);
         columns.reverse();
         values.copy_from_slice(d);
@@ -128,8 +129,8 @@ impl<R: Real> Node<R> for Block<'_, R> {
         solve_leaf(ctx, self)
     }
 
-    fn merge(self, ctx: Ctx, _: usize, room: Room<R>) {
-        merge::merge(ctx, self, room);
+    fn merge(self, ctx: Ctx, _: usize, workspace: MergeWorkspace<R>) {
+        merge::merge(ctx, self, workspace);
     }
 }
 

@@ -4,7 +4,7 @@
 //! than the cache, a panel of steps is gathered as L·Rᵀ for one product, and the passes only read. After that, each
 //! pass also carries out the step before it.
 
-use super::reduce::{Bidiagonal, reduce_in_place};
+use super::unblocked::{Bidiagonal, reduce_in_place};
 use crate::blas::level2::gemv;
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
@@ -24,7 +24,7 @@ const MAX_STEPS: usize = 32;
 
 /// A tall matrix with aligned columns and a border of zeros, so that the passes have no edges; and their workspace.
 pub struct Padded<T> {
-    room: Scratch<T>,
+    workspace: Scratch<T>,
     rows: usize,
     cols: usize,
     steps: usize,
@@ -41,11 +41,11 @@ impl<T: Scalar> Padded<T> {
         let (wide, sums) = (cols + COLUMN_GROUP - 1, team_for::<T>(ctx, rows, cols).threads());
         let len =
             compact_stride::<T>(rows) * (wide + 2 * steps + sums) + (compact_stride::<T>(wide) + sums) * 2 * steps;
-        Some(Self { room: ctx.shared_scratch(len)?, rows, cols, steps, sums })
+        Some(Self { workspace: ctx.shared_scratch(len)?, rows, cols, steps, sums })
     }
 
     pub fn matrix(&mut self) -> MatMut<'_, T> {
-        MatMut::from_columns(&mut self.room, self.rows, self.cols, compact_stride::<T>(self.rows))
+        MatMut::from_columns(&mut self.workspace, self.rows, self.cols, compact_stride::<T>(self.rows))
     }
 
     /// Overwrites the matrix, which must be in range, with the reflectors.
@@ -61,8 +61,8 @@ impl<T: Scalar> Padded<T> {
         let (tall, wide) = (m.next_multiple_of(64 / size_of::<T>()), n + COLUMN_GROUP - 1);
         let (stride, right_stride) = (compact_stride::<T>(m), compact_stride::<T>(wide));
         let columns = wide + 2 * steps + self.sums;
-        self.room[stride * n..stride * (wide + 2 * steps)].fill(T::ZERO);
-        let (rest, right) = self.room.split_at_mut(columns * stride);
+        self.workspace[stride * n..stride * (wide + 2 * steps)].fill(T::ZERO);
+        let (rest, right) = self.workspace.split_at_mut(columns * stride);
         right.fill(T::ZERO);
         let (right, products) = right.split_at_mut(right_stride * 2 * steps);
         let mut right = MatMut::from_columns(right, wide, 2 * steps, right_stride);
@@ -176,7 +176,7 @@ struct State<'a, 'b, T: Scalar> {
     a: MatMut<'a, T>,
     /// A column for each thread.
     sums: MatMut<'a, T>,
-    /// Room for each thread's products with a panel.
+    /// Space for each thread's products with a panel.
     products: &'a mut [T],
     m: usize,
     n: usize,

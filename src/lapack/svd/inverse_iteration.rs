@@ -4,13 +4,12 @@
 //! d₀, e₀, d₁, … beside it. Each round solves with that for every pair, and then makes U and V orthonormal, each by
 //! itself. So they are orthonormal whatever the gaps, even for zero values, and the residuals tell whether they are right.
 
-use super::selected_vectors::Part;
 use crate::context::Ctx;
 use crate::dispatch::qr;
 use crate::lapack::householder::generate_q;
 use crate::lapack::scaling::{largest_of, unit_of};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, Real, VecMut};
+use crate::matrix::{MatMut, Real, VecMut, noise};
 
 const MOST_ROUNDS: usize = 5;
 /// The flops of a product that take as long as one row of a solution.
@@ -21,25 +20,25 @@ pub fn inverse_iteration<R: Real>(ctx: Ctx, part: Part<R>, [mut u, mut v]: [MatM
     let (len, count) = (2 * part.d.len(), part.values.len());
     let team = ctx.for_flops::<f64>(FLOPS_PER_ROW * len as f64 * count as f64);
     let width = count.div_ceil(team.threads());
-    let mut room = scratch::<R>(len + 2 * count + 4 * len * count.div_ceil(width))?;
-    let (beside, room) = room.split_at_mut(len);
-    let (taus, room) = room.split_at_mut(2 * count);
+    let mut workspace = scratch::<R>(len + 2 * count + 4 * len * count.div_ceil(width))?;
+    let (beside, workspace) = workspace.split_at_mut(len);
+    let (taus, workspace) = workspace.split_at_mut(2 * count);
     let factor = R::ONE / unit_of(largest_of(part.d, part.e));
     for (row, pair) in beside.chunks_mut(2).enumerate() {
         (pair[0], pair[1]) = (part.d[row] * factor, part.e.get(row).map_or(R::ZERO, |&entry| entry * factor));
     }
     let matrix = GolubKahan { beside };
-    u.update(|row, col, _| noise(2 * (col * len + row)));
-    v.update(|row, col, _| noise(2 * (col * len + row) + 1));
+    u.update(|row, col, _| R::from_f64(noise(2 * (col * len + row) as u64)));
+    v.update(|row, col, _| R::from_f64(noise(2 * (col * len + row) as u64 + 1)));
 
     for round in 0..MOST_ROUNDS {
         let pairs = u.reborrow().col_chunks(width).zip(v.reborrow().col_chunks(width));
-        let shares = pairs.zip(part.values.chunks(width)).zip(room.chunks_mut(4 * len));
-        team.for_each(shares, |(((mut u, mut v), values), room)| {
+        let shares = pairs.zip(part.values.chunks(width)).zip(workspace.chunks_mut(4 * len));
+        team.for_each(shares, |(((mut u, mut v), values), workspace)| {
             for (col, &value) in values.iter().enumerate() {
                 // From a little way off, values that agree to rounding errors all grow alike.
                 let shift = value * factor + R::from_f64(3.0) * R::EPSILON;
-                matrix.solve(shift, [u.col(col), v.col(col)], room.as_chunks_mut().0);
+                matrix.solve(shift, [u.col(col), v.col(col)], workspace.as_chunks_mut().0);
             }
         });
         let team = ctx.for_flops::<R>(4.0 * len as f64 * (count as f64).powi(2));
@@ -57,12 +56,6 @@ pub fn inverse_iteration<R: Real>(ctx: Ctx, part: Part<R>, [mut u, mut v]: [MatM
         }
     }
     None
-}
-
-/// A fixed number from -1 to 1 that looks random.
-fn noise<R: Real>(index: usize) -> R {
-    let mix = |bits: u64| (bits ^ (bits >> 29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    R::from_f64(mix(mix(mix(index as u64 + 1))) as i64 as f64 / i64::MAX as f64)
 }
 
 /// The entries beside the diagonal, the largest of which is about 1, and then a zero.
@@ -109,4 +102,13 @@ impl<R: Real> GolubKahan<'_, R> {
         }
         squares.sqrt() <= R::EPSILON * R::from_f64(16.0 + 2.0 * (u.len() as f64).sqrt())
     }
+}
+
+/// A matrix that is in range, and the successive `values` that follow its `skipped` largest.
+#[derive(Clone, Copy)]
+pub struct Part<'a, R> {
+    pub d: &'a [R],
+    pub e: &'a [R],
+    pub skipped: usize,
+    pub values: &'a [R],
 }

@@ -6,7 +6,7 @@
 use crate::context::Ctx;
 use crate::lapack::scaling::{largest_of, scale_all, unit_of};
 use crate::lapack::secular::{self, Equation, Factors, Poles, Roots, batch_width, gather_by_rows};
-use crate::lapack::tree::{Room, take};
+use crate::lapack::tree::{MergeWorkspace, take};
 use crate::lapack::vectors::{rotate, rotation, two_columns};
 use crate::matrix::{MatMut, Real};
 
@@ -28,7 +28,7 @@ pub struct Block<'a, R> {
 }
 
 /// A whole number of cache lines.
-pub fn room_per_column<R>(ctx: Ctx, order: usize) -> usize {
+pub fn workspace_per_column<R>(ctx: Ctx, order: usize) -> usize {
     // A deflation for each column in both halves leaves no half with more columns than it began with.
     let gathered = lines::<R>(order / 2 + 1);
     gathered + lines::<R>(order.min(batch_width(true) * ctx.threads()) + VECTORS)
@@ -45,9 +45,13 @@ pub fn sort_indices<R: Real>(indices: &mut [u32], values: &[R]) {
 }
 
 /// Solves a block, given its halves.
-pub fn merge<R: Real>(ctx: Ctx, Block { d, e, u, mut v }: Block<R>, Room { numbers, mut indices, .. }: Room<R>) {
+pub fn merge<R: Real>(
+    ctx: Ctx,
+    Block { d, e, u, mut v }: Block<R>,
+    MergeWorkspace { numbers, mut indices, .. }: MergeWorkspace<R>,
+) {
     let (n, cols, middle) = (d.len(), v.cols(), d.len() / 2);
-    let (room, mut vectors) = numbers.split_at_mut(numbers.len() - VECTORS * cols);
+    let (workspace, mut vectors) = numbers.split_at_mut(numbers.len() - VECTORS * cols);
     let [z, poles, weights, origins, offsets, fitted, row_poles, numerators] =
         [(); 8].map(|()| take(&mut vectors, cols));
     let [kept, halves, grouped] = [(); 3].map(|()| take(&mut indices, cols));
@@ -96,9 +100,9 @@ pub fn merge<R: Real>(ctx: Ctx, Block { d, e, u, mut v }: Block<R>, Room { numbe
     let (row_poles, numerators) = (&row_poles[..count], &mut numerators[..count]);
     let (grouped, turned, angles) = (&grouped[..count], &turned[..turns], &angles[..turns]);
     let update = Update { roots, row_poles, grouped, turned, angles, ends, top_rows: middle + 1, is_kept };
-    update.apply(ctx, v, numerators, None, room);
+    update.apply(ctx, v, numerators, None, workspace);
     numerators.iter_mut().zip(row_poles).for_each(|(numerator, &pole)| *numerator *= pole);
-    update.apply(ctx, u, numerators, Some(border), room);
+    update.apply(ctx, u, numerators, Some(border), workspace);
     update.moves().for_each(|(from, to)| d[to] = d[from]);
     (0..count).for_each(|index| d[index] = roots.value(index));
     scale_all(d, unit);
@@ -165,12 +169,19 @@ impl<R: Real> Update<'_, R> {
         (0..count).filter(|&col| self.is_kept[col] == 0).zip(vacant)
     }
 
-    fn apply(&self, ctx: Ctx, mut vectors: MatMut<R>, numerators: &[R], border: Option<usize>, mut room: &mut [R]) {
+    fn apply(
+        &self,
+        ctx: Ctx,
+        mut vectors: MatMut<R>,
+        numerators: &[R],
+        border: Option<usize>,
+        mut workspace: &mut [R],
+    ) {
         let (isa, [top_only, with_top, count]) = (ctx.isa(), self.ends);
         let groups = [&self.grouped[..with_top], &self.grouped[top_only..]];
         let [mut top, mut bottom] = [(self.top_rows, with_top), (vectors.rows() - self.top_rows, count - top_only)]
             .map(|(rows, cols)| {
-                MatMut::from_columns(take(&mut room, lines::<R>(rows) * cols), rows, cols, lines::<R>(rows))
+                MatMut::from_columns(take(&mut workspace, lines::<R>(rows) * cols), rows, cols, lines::<R>(rows))
             });
         gather_by_rows(ctx, vectors.reborrow(), [top.reborrow(), bottom.reborrow()], |half, mut rows, mut gathered| {
             for (pair, &[c, s]) in self.turned.iter().zip(self.angles) {
@@ -186,6 +197,6 @@ impl<R: Real> Update<'_, R> {
         });
         let (top, bottom) = (top.into_ref(), bottom.into_ref());
         let factors = Factors { top, bottom, d: self.row_poles, z: numerators, border };
-        factors.multiply(ctx, self.roots, vectors.col_range(0..count), room);
+        factors.multiply(ctx, self.roots, vectors.col_range(0..count), workspace);
     }
 }

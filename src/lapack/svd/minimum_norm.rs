@@ -5,7 +5,8 @@ use super::bisection::singular_values;
 use super::divide::{Divider, Unsorted};
 use super::iteration::diagonalize_and_sort;
 use super::range::{exponent_of, factors_of_power, finite_size, into_range, scale};
-use super::reduce::{Bidiagonal, Reduced, Reduction, TALL_FOR_VALUES, bases, is_tiny, reduce_in_place};
+use super::reduce::{Reduced, Reduction, TALL_FOR_VALUES, bases, is_tiny};
+use super::unblocked::{Bidiagonal, reduce_in_place};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::dispatch::gemm;
@@ -101,11 +102,11 @@ impl<T: Scalar> Problem<'_, '_, T> {
         let (order, is_wide, cutoff) = (self.a.cols(), self.is_wide, self.cutoff);
         let mut reduction = Reduction::new(ctx, self.a.as_ref(), TALL_FOR_VALUES, false)?;
         // What only a deficient rank needs costs nothing until it is touched.
-        let (mut divider, mut room) = (Divider::new(ctx, order)?, scratch::<T>(order * (order + self.b.cols()))?);
+        let (mut divider, mut workspace) = (Divider::new(ctx, order)?, scratch::<T>(order * (order + self.b.cols()))?);
         let (equations, unknowns) = if is_wide { (order, self.b.rows()) } else { (self.b.rows(), order) };
         let kept = if self.remains == Remains::RightVectors { order } else { 0 };
-        let (mut copy, mut right_room) = (scratch::<T::Real>(2 * order)?, scratch::<T>(unknowns * kept)?);
-        let mut right_vectors = MatMut::from_columns(&mut right_room, unknowns, kept, unknowns);
+        let (mut copy, mut right_workspace) = (scratch::<T::Real>(2 * order)?, scratch::<T>(unknowns * kept)?);
+        let mut right_vectors = MatMut::from_columns(&mut right_workspace, unknowns, kept, unknowns);
 
         let (Reduced { d, e, left, right }, _) = reduction.reduce(ctx, self.a.reborrow(), work);
         // One copy of B turns into the singular values, and the other stays for the solution.
@@ -125,7 +126,7 @@ impl<T: Scalar> Problem<'_, '_, T> {
         };
         let (rank, c) = (rank_of(values, cutoff), self.b.row_range(0..order));
         match small.filter(|_| rank < order) {
-            Some(sides) => apply_pseudoinverse(ctx, sides, &values[..rank], c, &mut room),
+            Some(sides) => apply_pseudoinverse(ctx, sides, &values[..rank], c, &mut workspace),
             None => substitute(ctx, d, e, is_wide, c),
         }
         far.combine_conjugated(ctx, self.b.row_range(0..unknowns));
@@ -184,12 +185,12 @@ fn apply_pseudoinverse<T: Scalar>(
     [near, far]: [Unsorted<T::Real>; 2],
     values: &[T::Real],
     c: MatMut<T>,
-    room: &mut [T],
+    workspace: &mut [T],
 ) {
     let (order, rank) = (c.rows(), values.len());
-    let (vectors, room) = room.split_at_mut(order * rank);
+    let (vectors, workspace) = workspace.split_at_mut(order * rank);
     let mut vectors = MatMut::from_columns(vectors, order, rank, order);
-    let mut weights = MatMut::from_columns(room, rank, c.cols(), rank);
+    let mut weights = MatMut::from_columns(workspace, rank, c.cols(), rank);
     near.write(ctx, 0, vectors.reborrow());
     gemm(ctx, weights.reborrow(), T::ONE, vectors.as_ref().transpose(), c.as_ref(), T::ZERO);
     weights.update(|row, _, weight| over(weight, values[row]));

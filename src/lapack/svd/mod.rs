@@ -22,13 +22,15 @@ mod selected;
 mod selected_vectors;
 #[cfg(test)]
 mod tests;
+mod unblocked;
 
 pub use basis::past_first;
 pub use bidiagonal::{bidiagonal_svd, multiply_by_vectors};
 pub use decompose::{Vectors, svd};
 pub use minimum_norm::{Remains, minimum_norm};
-pub use reduce::{Bidiagonal, bidiagonalize};
+pub use reduce::bidiagonalize;
 pub use selected::{Found, SPARE_PER_VALUE, Wanted, selected_of_bidiagonal, selected_svd};
+pub use unblocked::Bidiagonal;
 
 /// Why there is no decomposition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,13 +3,13 @@
 use super::basis::{Basis, past_first};
 use super::fused::Padded;
 use super::range::{finite_size, into_range, scale};
+use super::unblocked::{Bidiagonal, reduce_in_place};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::qr;
-use crate::kernel::make_reflector;
 use crate::lapack::copies::{clear_shared, copy_shared, copy_triangle_shared, for_each_block};
 use crate::lapack::devices;
-use crate::lapack::householder::{Reflectors, reflect};
+use crate::lapack::householder::Reflectors;
 use crate::lapack::lq;
 use crate::lapack::scaling::scale_all;
 use crate::lapack::two_stage::{bidiagonal_form, is_repaid};
@@ -19,16 +19,6 @@ use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 /// How much taller than wide a matrix must be for a QR factorization to save time, without and with vectors.
 pub const TALL_FOR_VALUES: f64 = 1.4;
 pub const TALL_FOR_VECTORS: f64 = 1.8;
-
-/// B's diagonal, the entries beside it, and the taus of the reflectors. All but `e` have B's order.
-///
-/// Inside this module, `right` belongs to the vectors as the rows store them, whose reflectors multiply to conj(P).
-pub struct Bidiagonal<'a, T: Scalar> {
-    pub d: &'a mut [T::Real],
-    pub e: &'a mut [T::Real],
-    pub left: &'a mut [T],
-    pub right: &'a mut [T],
-}
 
 /// Overwrites `a` with B and the reflectors. B is upper bidiagonal unless `a` is wide.
 pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
@@ -58,25 +48,6 @@ pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
 /// Whether a matrix is too small to repay scratch memory and kernels.
 pub fn is_tiny<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
     a.rows() * a.cols() <= ctx.parameters().svd.in_place_entries
-}
-
-/// Reduces a tall matrix of any layout and scale, one reflector at a time.
-pub fn reduce_in_place<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagonal<T>) {
-    let clear_first_column = |a: &mut MatMut<T>| {
-        let mut column = a.take_cols(1).into_col(0);
-        let tau = make_reflector(column.reborrow());
-        reflect(ctx, a.reborrow(), tau.conj(), column.as_ref().split_at(1).1);
-        (column[0].re(), tau)
-    };
-    for k in 0..b.d.len() {
-        (b.d[k], b.left[k]) = clear_first_column(&mut a);
-        b.right[k] = T::ZERO;
-        if k < b.e.len() {
-            a = a.transpose();
-            (b.e[k], b.right[k]) = clear_first_column(&mut a);
-            a = a.transpose();
-        }
-    }
 }
 
 /// Gives only a B with the singular values of a tall `a`, which is in range. A large matrix is not copied.
@@ -120,8 +91,8 @@ fn fold_rows<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) -> Option<()>
     let bytes = (limits.svd.two_stage_bytes / 4).max(ctx.threads() * limits.band.thread_bytes / 4);
     let height = (bytes / size_of::<T>() / n).max(LEAST_RATIO * n);
     let stride = compact_stride::<T>(n + height);
-    let mut room = (m > 2 * height).then(|| scratch::<T>(stride * n))??;
-    let mut stack = MatMut::from_columns(&mut room, n + height, n, stride);
+    let mut workspace = (m > 2 * height).then(|| scratch::<T>(stride * n))??;
+    let mut stack = MatMut::from_columns(&mut workspace, n + height, n, stride);
     // The reflectors are zero where R is, so nothing needs clearing again.
     clear_shared(ctx, stack.row_range(0..n));
     for slab in a.reborrow().row_chunks(height) {
@@ -182,11 +153,11 @@ fn load<'a, T: Scalar>(
     factoring: Option<&'a mut [T]>,
 ) -> (Option<Reflectors<'a, T>>, Option<MatMut<'a, T>>) {
     let (m, n) = (a.rows(), a.cols());
-    let Some(room) = factoring else {
+    let Some(workspace) = factoring else {
         copy_shared(ctx, to, a.as_ref());
         return (None, Some(a));
     };
-    let (copy, tau) = room.split_at_mut(room.len() - n);
+    let (copy, tau) = workspace.split_at_mut(workspace.len() - n);
     let (mut tall, freed) = if copy.is_empty() { (a, None) } else { (MatMut::from_columns(copy, m, n, m), Some(a)) };
     if let Some(a) = &freed {
         copy_shared(ctx, tall.reborrow(), a.as_ref());

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::Failure;
 use super::bisection::{Counter, singular_values};
+use super::inverse_iteration::Part;
 use super::range::{finite_size, into_range, scale};
-use super::reduce::{
-    Bidiagonal, Reduced, Reduction, TALL_FOR_VALUES, bases, is_tiny, reduce_for_values, reduce_in_place,
-};
-use super::selected_vectors::{Part, write_vectors};
+use super::reduce::{Reduced, Reduction, TALL_FOR_VALUES, bases, is_tiny, reduce_for_values};
+use super::selected_vectors::write_vectors;
+use super::unblocked::{Bidiagonal, reduce_in_place};
 use crate::context::Ctx;
 use crate::lapack::scaling::scale_all;
 use crate::matrix::{MatMut, Real, Scalar, VecRef};
@@ -25,7 +25,7 @@ pub enum Wanted<R> {
 
 /// Where the results go.
 pub struct Found<'a, T: Scalar> {
-    /// Room for all the values. The wanted ones come first, in descending order, and zeros follow.
+    /// Space for all the values. The wanted ones come first, in descending order, and zeros follow.
     pub values: &'a mut [T::Real],
     /// U and conj(V). Only the columns of values that are found are touched.
     pub vectors: [Option<MatMut<'a, T>>; 2],

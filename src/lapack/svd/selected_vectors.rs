@@ -2,6 +2,7 @@
 
 use super::Failure;
 use super::divide::Divider;
+use super::inverse_iteration::Part;
 use super::inverse_iteration::inverse_iteration;
 use super::iteration::diagonalize_and_sort;
 use crate::context::Ctx;
@@ -10,23 +11,14 @@ use crate::lapack::vectors::{no_rows, set_identity};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
-/// A matrix that is in range, and the successive `values` that follow its `skipped` largest.
-#[derive(Clone, Copy)]
-pub struct Part<'a, R> {
-    pub d: &'a [R],
-    pub e: &'a [R],
-    pub skipped: usize,
-    pub values: &'a [R],
-}
-
 impl<R: Real> Part<'_, R> {
-    /// A copy of both diagonals at the start of `room`, and the rest of that.
-    fn copied(self, room: &mut [R]) -> [&mut [R]; 3] {
-        let (d, room) = room.split_at_mut(self.d.len());
-        let (e, room) = room.split_at_mut(self.e.len());
+    /// A copy of both diagonals at the start of `workspace`, and the rest of that.
+    fn copied(self, workspace: &mut [R]) -> [&mut [R]; 3] {
+        let (d, workspace) = workspace.split_at_mut(self.d.len());
+        let (e, workspace) = workspace.split_at_mut(self.e.len());
         d.copy_from_slice(self.d);
         e.copy_from_slice(self.e);
-        [d, e, room]
+        [d, e, workspace]
     }
 }
 
@@ -59,8 +51,8 @@ pub fn write_vectors<T: Scalar>(
 
 fn by_inverse_iteration<T: Scalar>(ctx: Ctx, part: Part<T::Real>, sides: &mut Sides<T>) -> Option<()> {
     let (order, count) = (part.d.len(), part.values.len());
-    let mut room = scratch::<T::Real>(2 * order * count)?;
-    let (mut u, mut v) = MatMut::from_columns(&mut room, order, 2 * count, order).split_at_col(count);
+    let mut workspace = scratch::<T::Real>(2 * order * count)?;
+    let (mut u, mut v) = MatMut::from_columns(&mut workspace, order, 2 * count, order).split_at_col(count);
     inverse_iteration(ctx, part, [u.reborrow(), v.reborrow()])?;
     for (small, side) in [u, v].into_iter().zip(sides) {
         side.iter_mut().for_each(|side| widen(ctx, side.reborrow(), small.as_ref()));
@@ -74,8 +66,8 @@ fn by_rows<T: Scalar>(ctx: Ctx, part: Part<T::Real>, sides: Sides<T>, spare: &mu
     let height = spare.len() / order - 2;
     for (side, is_left) in sides.into_iter().zip([true, false]) {
         for (index, place) in side.into_iter().flat_map(|side| side.row_chunks(height)).enumerate() {
-            let [d, e, room] = part.copied(spare);
-            let mut rows = MatMut::from_columns(room, place.rows(), order, place.rows());
+            let [d, e, workspace] = part.copied(spare);
+            let mut rows = MatMut::from_columns(workspace, place.rows(), order, place.rows());
             set_identity(rows.reborrow(), index * height);
             let [u, v] = if is_left { [rows.reborrow(), no_rows(order)] } else { [no_rows(order), rows.reborrow()] };
             diagonalize_and_sort(ctx.isa(), d, e, u, v)?;

@@ -127,7 +127,7 @@ fn eigenpairs_of_all_or_part_of_the_spectrum() {
 
 #[test]
 fn many_threads_give_right_answers_and_the_same_bits_every_time() {
-    let random = &mut Random(6);
+    let random = &mut Random::new(6);
     for (ctx, order) in many_threads().map(|ctx| (ctx, 40 + ctx.threads())) {
         check_reduction::<C32>(ctx, random, order, 9);
         check_driver::<f64>(ctx, random, order, 0);
@@ -171,10 +171,10 @@ fn check_tridiagonal<T: Scalar>(ctx: Ctx, random: &mut Random, kind: usize) {
     run(TridiagonalVectors::Multiply(multiplied.as_mut()));
     assert_close(multiplied.as_ref(), product(start.as_ref(), z.as_ref()).as_ref(), order, kind);
 
-    let (first, room) = (random.below(order), &mut vec![nan(); 4 * order]);
+    let (first, arrays) = (random.below(order), &mut vec![nan(); 4 * order]);
     let (end, mut some) = (order.min(first + 1 + random.below(1 + order / 3)), vec![nan(); order]);
     let (wanted, mut z) = (Selection::Ranks(first, end).into(), Matrix::from_fn(order, end - first, |_, _| nan::<T>()));
-    let count = tridiagonal_subset(ctx, (&d, &e), (wanted, T::Real::ONE), &mut some, Some(z.as_mut()), room).unwrap();
+    let count = tridiagonal_subset(ctx, (&d, &e), (wanted, T::Real::ONE), &mut some, Some(z.as_mut()), arrays).unwrap();
     assert_values(&some[..count], &values[first..end]);
     assert_eigenpairs(tridiagonal(&d, &e).as_ref(), &some[..count], z.as_ref());
 }
@@ -212,7 +212,7 @@ fn bands_and_packed_matrices() {
 
 #[test]
 fn hard_tridiagonal_matrices() {
-    let random = &mut Random(3);
+    let random = &mut Random::new(3);
     for context in contexts() {
         (0..21).for_each(|round| for_each_scalar!(check_tridiagonal(context.ctx(), random, round % 7)));
     }
@@ -220,7 +220,7 @@ fn hard_tridiagonal_matrices() {
 
 #[test]
 fn everything_works_without_scratch_memory() {
-    let (ctx, random) = (contexts()[0].ctx(), &mut Random(4));
+    let (ctx, random) = (contexts()[0].ctx(), &mut Random::new(4));
     without_scratch(|| {
         for (round, order) in [1, 2, 3, 9, 20, 30, 37].into_iter().enumerate() {
             for_each_scalar!(check_reduction(ctx, random, order, 5));
@@ -253,7 +253,7 @@ fn scale_changes_no_digit_and_what_is_not_finite_is_refused() {
             );
         }
     }
-    UPLOS.into_iter().for_each(|uplo| for_each_scalar!(check(contexts()[0].ctx(), &mut Random(5), uplo)));
+    UPLOS.into_iter().for_each(|uplo| for_each_scalar!(check(contexts()[0].ctx(), &mut Random::new(5), uplo)));
 }
 
 fn check_pencil<T: Scalar>(ctx: Ctx, random: &mut Random, _: usize, order: usize) {
@@ -295,10 +295,10 @@ fn known_eigenvalues_get_orthonormal_vectors_and_other_numbers_get_none() {
         let e: Vec<_> = (1..n).map(|i| entry(i + 1 == n)).collect();
         let mut all = d.clone();
         tridiagonal_eigen::<T>(ctx, &mut all, &mut e.clone(), TridiagonalVectors::None).unwrap();
-        let room = &mut vec![nan(); 4 * n];
+        let arrays = &mut vec![nan(); 4 * n];
         for values in [&all[..], &all[..4], &all[5..]] {
             let mut z = Matrix::<T>::from_fn(n, values.len(), |_, _| nan());
-            assert_eq!(vectors_for_values(ctx, (&d, &e), 0..n, values, z.as_mut(), room), Ok(()));
+            assert_eq!(vectors_for_values(ctx, (&d, &e), 0..n, values, z.as_mut(), arrays), Ok(()));
             let z = z.as_ref();
             let stretched = Matrix::from_fn(n, values.len(), |i, j| z.get(i, j).scale(values[j]));
             assert_close(product(tridiagonal(&d, &e).as_ref(), z).as_ref(), stretched.as_ref(), n, "residual");
@@ -306,10 +306,10 @@ fn known_eigenvalues_get_orthonormal_vectors_and_other_numbers_get_none() {
         }
         let mut z = Matrix::<T>::zeros(n, 1);
         let stray = [all[n - 1] + T::Real::ONE];
-        assert_eq!(vectors_for_values(ctx, (&d, &e), 0..n, &stray, z.as_mut(), room), Err(NotConverged));
+        assert_eq!(vectors_for_values(ctx, (&d, &e), 0..n, &stray, z.as_mut(), arrays), Err(NotConverged));
         assert_eq!(z, Matrix::zeros(n, 1));
     }
-    let mut random = Random(21);
+    let mut random = Random::new(21);
     let mut rounds = || (0..30).for_each(|_| for_each_scalar!(check(contexts()[0].ctx(), &mut random)));
     rounds();
     without_scratch(rounds);

@@ -18,13 +18,13 @@ fn symmetric<T: Scalar>(random: &mut Random, n: usize, symmetry: Symmetry) -> Ma
 }
 
 #[test]
-fn the_factors_solve_with_and_without_room_and_stay_in_their_triangle() {
+fn the_factors_solve_with_and_without_workspace_and_stay_in_their_triangle() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, n: usize, count: usize) {
-        for ((uplo, symmetry), has_room) in FORMS.into_iter().flat_map(|form| [(form, true), (form, false)]) {
+        for ((uplo, symmetry), has_space) in FORMS.into_iter().flat_map(|form| [(form, true), (form, false)]) {
             let (a, b) = (symmetric::<T>(random, n, symmetry), random.matrix::<T>(n, count.min(13)));
             let (mut factors, record) = (Operand::new(only(a.as_ref(), uplo).as_ref(), false, 1), indices(vec![0; n]));
-            let (pivots, what) = (Pivots::new(&record[..], n, uplo, BunchKaufman), (n, uplo, symmetry, has_room));
-            let outcome = match has_room {
+            let (pivots, what) = (Pivots::new(&record[..], n, uplo, BunchKaufman), (n, uplo, symmetry, has_space));
+            let outcome = match has_space {
                 true => factor(ctx, factors.as_mut(), symmetry, pivots),
                 false => factor_in(ctx, factors.as_mut(), symmetry, pivots, &mut []),
             };

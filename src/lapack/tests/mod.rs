@@ -5,13 +5,13 @@ macro_rules! for_all {
     ($check:ident, and_many_threads) => {
         for_all!($check);
         for ctx in crate::testing::many_threads() {
-            crate::testing::for_each_scalar!($check(ctx, &mut crate::testing::Random(1), 110, 67));
+            crate::testing::for_each_scalar!($check(ctx, &mut crate::testing::Random::new(1), 110, 67));
         }
     };
     ($check:ident) => {
         for context in crate::testing::contexts() {
             for (m, n) in super::SHAPES {
-                let random = &mut crate::testing::Random((100 * m + n) as u64);
+                let random = &mut crate::testing::Random::new((100 * m + n) as u64);
                 crate::testing::for_each_scalar!($check(context.ctx(), random, m, n));
             }
         }

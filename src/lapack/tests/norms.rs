@@ -1,12 +1,14 @@
 use super::{entries, scaled};
 use crate::context::Ctx;
-use crate::lapack::{frobenius_norm, infinity_norm, max_norm, one_norm};
+use crate::lapack::auxiliary::Structured;
+use crate::lapack::norms::max_norm;
 use crate::matrix::{MatRef, Real, Scalar};
 use crate::testing::{Operand, Random, nan};
 
 fn norms<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> [f64; 4] {
-    let infinity = infinity_norm(ctx, a, &mut vec![nan(); a.rows()]);
-    [max_norm(ctx, a), one_norm(ctx, a), infinity, frobenius_norm(ctx, a)].map(Real::to_f64)
+    let whole = Structured::general(a);
+    let infinity = whole.largest_row_sum(ctx, &mut vec![nan(); a.rows()]);
+    [max_norm(ctx, a), whole.largest_column_sum(ctx), infinity, whole.frobenius_norm(ctx)].map(Real::to_f64)
 }
 
 #[test]

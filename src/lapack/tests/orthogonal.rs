@@ -81,7 +81,7 @@ fn a_block_reflector_is_the_product_of_its_reflectors_in_either_direction() {
 }
 
 #[test]
-fn lq_is_the_qr_of_the_adjoint_with_any_room() {
+fn lq_is_the_qr_of_the_adjoint_with_any_workspace() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {
         for slab in [None, Some(0), Some(7)].into_iter().take(if n == 0 { 1 } else { 3 }) {
             let (a, mut tau) = (random.matrix::<T>(m, n), vec![nan(); m.min(n)]);
@@ -98,7 +98,7 @@ fn lq_is_the_qr_of_the_adjoint_with_any_room() {
 
 #[test]
 fn lq_of_subnormal_numbers_has_the_reflectors_of_the_same_digits_at_full_size() {
-    let (ctx, random, unit) = (crate::testing::contexts()[0].ctx(), &mut Random(3), f64::from_bits(1));
+    let (ctx, random, unit) = (crate::testing::contexts()[0].ctx(), &mut Random::new(3), f64::from_bits(1));
     let mut whole = Matrix::from_fn(12, 17, |_, _| random.below(2000) as f64 - 1000.0);
     let (mut tiny, mut taus) = (scaled(whole.as_ref(), unit), [[0.0; 12]; 2]);
     lq(ctx, whole.as_mut(), &mut taus[0]);
@@ -137,11 +137,11 @@ fn pivoted_qr_takes_fixed_columns_first_and_then_the_longest() {
         }
     }
     for_all!(check);
-    many_threads().for_each(|ctx| check::<f64>(ctx, &mut Random(8), 110, 67));
+    many_threads().for_each(|ctx| check::<f64>(ctx, &mut Random::new(8), 110, 67));
 }
 
 #[test]
-fn one_row_of_room_is_enough_for_pivoted_qr() {
+fn one_row_of_workspace_is_enough_for_pivoted_qr() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {
         let (n, a) = (n + 1, std::cell::RefCell::new(random.matrix::<T>(m, n + 1)));
         let (mut factors, mut tau) = (a.borrow().clone(), vec![nan(); m.min(n)]);
@@ -183,7 +183,7 @@ fn least_squares_gives_the_pseudo_inverse_at_any_scale() {
 #[test]
 fn least_squares_reports_a_zero_column_and_gives_zero_for_a_zero_matrix() {
     for ctx in crate::testing::contexts().iter().map(|context| context.ctx()) {
-        let (mut a, b) = (Random(1).matrix::<f64>(9, 4), Random(2).matrix(9, 2));
+        let (mut a, b) = (Random::new(1).matrix::<f64>(9, 4), Random::new(2).matrix(9, 2));
         a.as_mut().col_range(2..3).fill(0.0);
         assert_eq!(fit(ctx, a.as_ref(), false, b.as_ref(), 1.0), Err(Singular { col: 2 }));
         assert_eq!(fit(ctx, Matrix::zeros(9, 4).as_ref(), false, b.as_ref(), 1.0), Ok(Matrix::zeros(4, 2)));

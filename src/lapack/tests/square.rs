@@ -42,7 +42,7 @@ fn lu_factors_solve_and_invert() {
 }
 
 #[test]
-fn one_column_of_room_is_enough_for_the_inverse() {
+fn one_column_of_workspace_is_enough_for_the_inverse() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, n: usize, _: usize) {
         let factors = random.dominant::<T>(n + 1);
         let (l, u, mut x) = (dense(factors.as_ref().unit_lower()), dense(factors.as_ref().upper()), factors.clone());

@@ -1,7 +1,7 @@
 //! A tall matrix to a real upper bidiagonal one with the same singular values.
 
-use super::panel::{small_room, triangularize};
-use super::pipeline::{Hop, Pipeline, reflector_room};
+use super::panel::{small_workspace, triangularize};
+use super::pipeline::{Hop, Pipeline, reflector_workspace};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::gemm;
@@ -13,19 +13,19 @@ use crate::matrix::{MatMut, Scalar, VecMut};
 pub fn bidiagonal_form<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, d: &mut [T::Real], e: &mut [T::Real]) -> Option<()> {
     let (order, width) = (a.cols(), ctx.parameters().band.width.min(a.cols()).max(2));
     let (height, stride) = (3 * width, compact_stride::<T>(a.rows()));
-    let mut room = scratch::<T>(3 * width * stride + small_room(width) + reflector_room(order, width))?;
+    let mut workspace = scratch::<T>(3 * width * stride + small_workspace(width) + reflector_workspace(order, width))?;
     let mut rest = a.reborrow();
     while rest.cols() > 0 {
-        clear_columns(ctx, &mut rest, width, &mut room);
+        clear_columns(ctx, &mut rest, width, &mut workspace);
         if rest.cols() > 0 {
             rest = rest.transpose();
-            clear_columns(ctx, &mut rest, width, &mut room);
+            clear_columns(ctx, &mut rest, width, &mut workspace);
             rest = rest.transpose();
         }
     }
 
     // Each column has its diagonal entry after two widths of room.
-    let (entries, reflectors) = room.split_at_mut(height * order);
+    let (entries, reflectors) = workspace.split_at_mut(height * order);
     for (col, column) in entries.chunks_mut(height).enumerate() {
         let above = width.min(col);
         column.fill(T::ZERO);
@@ -40,11 +40,11 @@ pub fn bidiagonal_form<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, d: &mut [T::Real],
 }
 
 /// Multiplies from the left so that up to `width` columns become triangular, and cuts those off.
-fn clear_columns<T: Scalar>(ctx: Ctx, a: &mut MatMut<T>, width: usize, room: &mut [T]) {
+fn clear_columns<T: Scalar>(ctx: Ctx, a: &mut MatMut<T>, width: usize, workspace: &mut [T]) {
     let (rows, panel) = (a.rows(), a.take_cols(width.min(a.cols())));
     let (width, stride, count) = (panel.cols(), compact_stride::<T>(rows), panel.cols().min(rows));
-    let (tall, room) = room.split_at_mut((width + count) * stride);
-    let (products, small) = room.split_at_mut(count * a.cols());
+    let (tall, workspace) = workspace.split_at_mut((width + count) * stride);
+    let (products, small) = workspace.split_at_mut(count * a.cols());
     let (mut v, mut vt) = MatMut::from_columns(tall, rows, width + count, stride).split_at_col(width);
     triangularize(ctx, panel, v.reborrow(), vt.reborrow(), small);
     let mut products = work_like(a.as_ref(), products, count);

@@ -1,6 +1,6 @@
 //! The second stage for a Hermitian band: bulge chasing makes it real and tridiagonal, A = Q·T·Qᴴ.
 
-use super::pipeline::{Hop, Pipeline, record_room, reflector_room, spacing, steps};
+use super::pipeline::{Hop, Pipeline, record_workspace, reflector_workspace, spacing, steps};
 use crate::context::Ctx;
 use crate::kernel::sturm::{HermitianHop, ShortReflectors, band_height};
 use crate::machine::{Scratch, scratch};
@@ -11,18 +11,18 @@ pub struct Narrowing<T> {
     order: usize,
     width: usize,
     /// The band and the reflectors under way, and later the threads' strips of vectors.
-    room: Scratch<T>,
+    workspace: Scratch<T>,
     records: Option<Scratch<T>>,
 }
 
 impl<T: Scalar> Narrowing<T> {
     /// For a `width` of at least 2. Gives `None` if memory is short.
     pub fn new(ctx: Ctx, order: usize, width: usize, keeps_basis: bool) -> Option<Self> {
-        let band = order * band_height::<T>(ctx.isa(), width) + reflector_room(order, width);
+        let band = order * band_height::<T>(ctx.isa(), width) + reflector_workspace(order, width);
         let strip = ctx.isa().short_strip_width::<T>();
         let strips = if keeps_basis { order * strip * ctx.threads().min(order.div_ceil(strip)) } else { 0 };
-        let records = if keeps_basis { Some(scratch(record_room(order, width))?) } else { None };
-        Some(Self { order, width, room: scratch(band.max(strips))?, records })
+        let records = if keeps_basis { Some(scratch(record_workspace(order, width))?) } else { None };
+        Some(Self { order, width, workspace: scratch(band.max(strips))?, records })
     }
 
     /// Reduces the matrix, which is in range. `column` gives each column's part of the band, from the diagonal down.
@@ -35,9 +35,9 @@ impl<T: Scalar> Narrowing<T> {
     ) {
         let (isa, order, width) = (ctx.isa(), self.order, self.width);
         let (height, diagonal) = (band_height::<T>(isa, width), width - 1);
-        let (entries, reflectors) = self.room.split_at_mut(height * order);
+        let (entries, reflectors) = self.workspace.split_at_mut(height * order);
         entries.fill(T::ZERO);
-        reflectors[..reflector_room(order, width)].fill(T::ZERO);
+        reflectors[..reflector_workspace(order, width)].fill(T::ZERO);
         for (col, column) in (0..order).map(|col| (col, column(col))) {
             let start = col * height + diagonal;
             isa.copy_vector(VecMut::from_slice(&mut entries[start..][..column.len()]), column);
@@ -70,8 +70,9 @@ impl<T: Scalar> Narrowing<T> {
             return;
         }
         let ctx = ctx.for_flops::<T>(4.0 * order as f64 * order as f64 * c.cols() as f64);
-        let share = c.cols().div_ceil(ctx.threads().min(self.room.len() / (order * lanes))).next_multiple_of(lanes);
-        ctx.for_each(c.col_chunks(share).zip(self.room.chunks_exact_mut(order * lanes)), |(c, strip)| {
+        let share =
+            c.cols().div_ceil(ctx.threads().min(self.workspace.len() / (order * lanes))).next_multiple_of(lanes);
+        ctx.for_each(c.col_chunks(share).zip(self.workspace.chunks_exact_mut(order * lanes)), |(c, strip)| {
             for part in c.col_chunks(lanes).map(MatMut::transpose) {
                 if part.rows() < lanes {
                     strip.fill(T::ZERO);

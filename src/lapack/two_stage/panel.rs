@@ -6,17 +6,23 @@ use crate::lapack::copies::copy_shared;
 use crate::lapack::householder::{Direction, form_factor};
 use crate::matrix::{MatMut, Scalar, Side};
 
-/// The room that `triangularize` needs beside V and V·T.
-pub fn small_room(width: usize) -> usize {
+/// The workspace that `triangularize` needs beside V and V·T.
+pub fn small_workspace(width: usize) -> usize {
     width * (width + 1)
 }
 
 /// Puts R into the upper triangle of `panel`, of any layout, and writes out its Q = I - V·T·Vᴴ as V and V·T.
 ///
 /// `v` has the panel's shape, and `vt` a column for each reflector.
-pub fn triangularize<T: Scalar>(ctx: Ctx, mut panel: MatMut<T>, mut v: MatMut<T>, mut vt: MatMut<T>, room: &mut [T]) {
+pub fn triangularize<T: Scalar>(
+    ctx: Ctx,
+    mut panel: MatMut<T>,
+    mut v: MatMut<T>,
+    mut vt: MatMut<T>,
+    workspace: &mut [T],
+) {
     let count = vt.cols();
-    let (tau, t) = room.split_at_mut(count);
+    let (tau, t) = workspace.split_at_mut(count);
     let mut t = MatMut::from_columns(t, count, count, count);
     copy_shared(ctx, v.reborrow(), panel.as_ref());
     qr(ctx, v.reborrow(), tau);

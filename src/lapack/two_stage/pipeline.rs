@@ -21,9 +21,9 @@ pub struct Pipeline<'a, T> {
     pub width: usize,
     /// The entries of one column.
     pub height: usize,
-    /// As long as `reflector_room` says.
+    /// As long as `reflector_workspace` says.
     pub reflectors: &'a mut [T],
-    /// Empty, or as long as `record_room` says: `width` entries for each hop, in the order of the steps.
+    /// Empty, or as long as `record_workspace` says: `width` entries for each hop, in the order of the steps.
     pub records: &'a mut [T],
 }
 
@@ -72,11 +72,11 @@ pub fn steps(order: usize, width: usize) -> impl DoubleEndedIterator<Item = Step
     all.filter(|step| step.hops > 0)
 }
 
-pub fn record_room(order: usize, width: usize) -> usize {
+pub fn record_workspace(order: usize, width: usize) -> usize {
     steps(order, width).map(|step| step.hops * width).sum()
 }
 
-pub fn reflector_room(order: usize, width: usize) -> usize {
+pub fn reflector_workspace(order: usize, width: usize) -> usize {
     (order / width + 2) * slot_len(width)
 }
 

@@ -1,7 +1,7 @@
 //! A Hermitian matrix to a real tridiagonal one with the same eigenvalues.
 
 use super::Narrowing;
-use super::panel::{small_room, triangularize};
+use super::panel::{small_workspace, triangularize};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, gemm_triangle, symm};
@@ -18,19 +18,19 @@ pub fn tridiagonal_form<T: Scalar>(
     e: &mut [T::Real],
 ) -> Option<()> {
     let (order, width) = (a.rows(), ctx.parameters().band.width.min(a.rows()).max(2));
-    let mut room = scratch::<T>(3 * width * compact_stride::<T>(order) + small_room(width))?;
+    let mut workspace = scratch::<T>(3 * width * compact_stride::<T>(order) + small_workspace(width))?;
     let mut narrowing = Narrowing::new(ctx, order, width, false)?;
     // The transpose is the conjugate, which has the same eigenvalues.
     let mut a = if uplo == Uplo::Lower { a } else { a.transpose() };
-    to_band(ctx, a.reborrow(), width, &mut room);
+    to_band(ctx, a.reborrow(), width, &mut workspace);
     narrowing.reduce(ctx, |col| a.as_ref().col(col).range(col..order.min(col + width + 1)), d, e);
     Some(())
 }
 
 /// Qᴴ·A·Q = A - V·Wᴴ - W·Vᴴ, where Y = A·V·T and W = Y - V·(V·T)ᴴ·Y/2. The lower band of `a` gets the result.
-fn to_band<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, width: usize, room: &mut [T]) {
+fn to_band<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, width: usize, workspace: &mut [T]) {
     let (order, one, stride) = (a.rows(), T::ONE, compact_stride::<T>(a.rows()));
-    let (tall, small) = room.split_at_mut(3 * width * stride);
+    let (tall, small) = workspace.split_at_mut(3 * width * stride);
     (0..order).for_each(|index| a[(index, index)] = T::from_real(a[(index, index)].re()));
     while a.rows() > width {
         a.take_rows(width);

@@ -1,19 +1,19 @@
 //! The process's one team of worker threads.
 //!
-//! A thread opens a parallel *region* and sends a ticket to each worker's mailbox. Nothing ever waits for a worker
+//! A thread opens a parallel *region* and sends an invitation to each worker's mailbox. Nothing ever waits for a worker
 //! to arrive: the region is open while its owner works, and whoever comes in time helps. Busy workers, a forked
 //! child and a system that refuses threads are thus all the same case, in which the owner does more itself.
 //!
-//! Workers sit in the order of the machine's caches, so a *sub-team*, a run of seats, is close together.
+//! Workers sit in the order of the machine's caches, so a *sub-team*, a run of slots, is close together.
 
-mod gate;
+mod invitation;
+mod latch;
 mod mailbox;
 mod region;
-mod seats;
 mod shares;
+mod slots;
 #[cfg(test)]
 mod tests;
-mod ticket;
 mod worker;
 
 use std::sync::OnceLock;
@@ -24,9 +24,9 @@ use std::time::{Duration, Instant};
 
 use once_cell::race::OnceRef;
 
-use self::seats::{Place, Process, Workers};
+use self::invitation::Invitation;
 use self::shares::Shares;
-use self::ticket::Ticket;
+use self::slots::{Place, Process, Workers};
 pub use self::worker::{started_workers, with_signals_blocked};
 use super::{Cpus, Layout, nearest_first};
 
@@ -43,7 +43,7 @@ pub type Work<'a> = &'a (dyn Fn(usize) + Sync);
 /// Does what [`run`] does.
 pub type Runner = fn(usize, Work) -> usize;
 
-static LENDER: OnceLock<Runner> = OnceLock::new();
+static SHARED_TEAM: OnceLock<Runner> = OnceLock::new();
 static HOST: OnceRef<Host> = OnceRef::new();
 
 /// The program's own threading.
@@ -61,8 +61,8 @@ pub fn introduce(host: &'static Host) {
 }
 
 /// Makes a second copy of this code, such as the one in libtenon_mpi.so, use the first copy's threads.
-pub fn borrow_from(lender: Runner) {
-    LENDER.get_or_init(|| lender);
+pub fn borrow_from(runner: Runner) {
+    SHARED_TEAM.get_or_init(|| runner);
 }
 
 /// The CPUs that the program was given. One thread's mask does not tell, since the program may have pinned that thread.
@@ -140,8 +140,8 @@ fn open(request: Request, work: Work) -> usize {
         work(0);
         return 1;
     }
-    if let Some(lender) = LENDER.get() {
-        return lender(request.members, work);
+    if let Some(runner) = SHARED_TEAM.get() {
+        return runner(request.members, work);
     }
     if let Some(place) = Place::current() {
         return region::run(place, request, work);
@@ -175,8 +175,8 @@ fn open_on_host(host: &Host, process: &'static Process, request: Request, work: 
 #[inline]
 pub fn is_recalled(member: usize) -> bool {
     let Some(place) = Place::current().filter(|place| !place.is_urgent) else { return false };
-    let Some(message) = place.own_seat().mailbox.peek() else { return false };
-    if Ticket::decode(message).is_urgent {
+    let Some(message) = place.own_slot().mailbox.peek() else { return false };
+    if Invitation::decode(message).is_urgent {
         worker::attend_urgent(place);
         return false;
     }
@@ -201,7 +201,7 @@ pub fn hold<R>(threads: usize, work: impl FnOnce() -> R) -> R {
             self.0.store(false, Relaxed);
         }
     }
-    let release = Release(&place.own_seat().notices.is_holding);
+    let release = Release(&place.own_slot().offers.is_holding);
     release.0.store(true, Relaxed);
     Place { helpers, is_urgent: true, ..place }.occupy(work)
 }
@@ -213,13 +213,13 @@ pub fn offer(work: Work) {
 
 /// Marks this member's offers, until further notice, as parts of the task with this place in program order.
 pub fn begin_task(task: usize) {
-    Place::current().inspect(|place| place.own_seat().notices.task.store(task, Relaxed));
+    Place::current().inspect(|place| place.own_slot().offers.task.store(task, Relaxed));
 }
 
 /// For an idle member. Takes up the [`offer`] of the earliest task, or gives false if there is none.
 pub fn help_a_peer() -> bool {
     Place::current().is_some_and(|place| {
-        let offers = (0..=place.peers.1.len).map(|rank| &place.peer(rank).notices);
+        let offers = (0..=place.peers.1.len).map(|rank| &place.peer(rank).offers);
         let earliest = offers.filter(|peer| peer.offer.load(Relaxed) != 0).min_by_key(|peer| peer.task.load(Relaxed));
         earliest.is_some_and(|peer| region::accept_offer(place, &peer.offer))
     })

@@ -22,10 +22,10 @@ fn eventually(attempt: impl Fn() -> bool) {
 }
 
 #[test]
-fn a_ticket_keeps_its_largest_fields() {
-    let ticket =
-        Ticket { owner: MAX_THREADS + 63, depth: 11, gate: 15, member: 1023, is_urgent: true, epoch: u32::MAX };
-    assert_eq!(Ticket::decode(ticket.encode() | mailbox::MESSAGE), ticket);
+fn an_invitation_keeps_its_largest_fields() {
+    let invitation =
+        Invitation { owner: MAX_THREADS + 63, depth: 11, latch: 15, member: 1023, is_urgent: true, epoch: u32::MAX };
+    assert_eq!(Invitation::decode(invitation.encode() | mailbox::MESSAGE), invitation);
 }
 
 #[test]
@@ -59,9 +59,18 @@ fn the_tree_reaches_every_invited_worker_even_asleep() {
 fn a_region_inside_a_region_runs_alone() {
     eventually(|| {
         let inner = AtomicUsize::new(0);
-        let is_parallel = run(32, &|_| _ = inner.fetch_max(run(2, &|_| {}), Relaxed)) > 1;
-        assert!(!is_parallel || inner.into_inner() == 1);
-        is_parallel
+        let came = AtomicUsize::new(0);
+        run(32, &|_| {
+            inner.fetch_max(run(2, &|_| {}), Relaxed);
+            came.fetch_add(1, Relaxed);
+            awaits(|| came.load(Relaxed) > 1);
+        });
+        // Only an attempt in which a worker took part counts, and that one must have had no third thread.
+        let had_worker = came.into_inner() > 1;
+        if had_worker {
+            assert_eq!(inner.into_inner(), 1);
+        }
+        had_worker
     });
 }
 

@@ -5,8 +5,8 @@ use std::ptr::null_mut;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::seats::{Place, Process, Team};
-use super::ticket::Ticket;
+use super::invitation::Invitation;
+use super::slots::{Place, Process, Team};
 use super::{Backoff, allowed_cpus, region};
 use crate::machine::Cpus;
 use crate::machine::arena::release_spare_scratch;
@@ -23,13 +23,13 @@ thread_local! {
     static UNBOUND_CPUS: Cell<Option<Cpus>> = const { Cell::new(None) };
 }
 
-/// Starts the thread of a seat. One that the system refuses is never asked for again.
-pub fn start(team: &'static Team, seat: usize) -> bool {
-    let builder = std::thread::Builder::new().name(format!("tenon-{}", seat + 1)).stack_size(STACK_BYTES);
+/// Starts the thread of a slot. One that the system refuses is never asked for again.
+pub fn start(team: &'static Team, slot: usize) -> bool {
+    let builder = std::thread::Builder::new().name(format!("tenon-{}", slot + 1)).stack_size(STACK_BYTES);
     let cpus = UNBOUND_CPUS.get().unwrap_or_else(allowed_cpus);
     // A thread inherits its creator's CPUs, and OpenMP may have pinned the creator to one.
     team.started.fetch_add(1, Relaxed);
-    cpus.run(|| with_signals_blocked(|| builder.spawn(move || serve(Place::alone(team, seat))))).is_ok()
+    cpus.run(|| with_signals_blocked(|| builder.spawn(move || serve(Place::alone(team, slot))))).is_ok()
 }
 
 /// How many threads this process has asked the system for.
@@ -38,14 +38,14 @@ pub fn started_workers() -> usize {
 }
 
 fn serve(place: Place) {
-    let (seat, mut interrupted) = (place.own_seat(), Vec::new());
-    seat.thread.get_or_init(std::thread::current);
+    let (slot, mut interrupted) = (place.own_slot(), Vec::new());
+    slot.thread.get_or_init(std::thread::current);
     loop {
         let mut backoff = Backoff::default();
         while !attend_next(place, &mut interrupted) {
             if backoff.waited() > LINGER {
-                let mut naps = if place.seat == 0 { 0..NAPS } else { 0..0 };
-                seat.mailbox.sleep(|| doze(naps.next()));
+                let mut naps = if place.slot == 0 { 0..NAPS } else { 0..0 };
+                slot.mailbox.sleep(|| doze(naps.next()));
             } else {
                 backoff.pause();
             }
@@ -71,12 +71,12 @@ pub fn serve_until(place: Place, is_over: impl Fn() -> bool) {
 }
 
 /// Follows a new invitation, or else goes back to the last region that one `interrupted`. False if there is neither.
-fn attend_next(place: Place, interrupted: &mut Vec<Ticket>) -> bool {
-    let mailbox = &place.own_seat().mailbox;
-    let invitation = mailbox.peek().inspect(|&message| mailbox.take(message)).map(Ticket::decode);
-    let Some(ticket) = invitation.or_else(|| interrupted.pop()) else { return false };
-    if region::attend(place, ticket) == Some(true) && mailbox.peek().is_some() {
-        interrupted.push(ticket);
+fn attend_next(place: Place, interrupted: &mut Vec<Invitation>) -> bool {
+    let mailbox = &place.own_slot().mailbox;
+    let invitation = mailbox.peek().inspect(|&message| mailbox.take(message)).map(Invitation::decode);
+    let Some(invitation) = invitation.or_else(|| interrupted.pop()) else { return false };
+    if region::attend(place, invitation) == Some(true) && mailbox.peek().is_some() {
+        interrupted.push(invitation);
     } else if interrupted.is_empty() {
         mailbox.become_idle();
     }
@@ -85,14 +85,14 @@ fn attend_next(place: Place, interrupted: &mut Vec<Ticket>) -> bool {
 
 /// Attends urgent regions from inside other work, for as long as their owner holds on to its helpers.
 pub fn attend_urgent(place: Place) {
-    let (mailbox, mut backoff, mut holder) = (&place.own_seat().mailbox, Backoff::default(), None);
+    let (mailbox, mut backoff, mut holder) = (&place.own_slot().mailbox, Backoff::default(), None);
     let mut afterwards = Backoff::default();
     loop {
-        match mailbox.peek().map(|message| (message, Ticket::decode(message))) {
-            Some((message, ticket)) if ticket.is_urgent => {
+        match mailbox.peek().map(|message| (message, Invitation::decode(message))) {
+            Some((message, invitation)) if invitation.is_urgent => {
                 mailbox.take(message);
-                region::attend(place, ticket);
-                (holder, backoff) = (Some(&place.team.seat(ticket.owner).notices), Backoff::default());
+                region::attend(place, invitation);
+                (holder, backoff) = (Some(&place.team.slot(invitation.owner).offers), Backoff::default());
             }
             None if holder.is_some_and(|holder| holder.is_holding.load(Relaxed)) => {
                 backoff.pause();
@@ -105,7 +105,7 @@ pub fn attend_urgent(place: Place) {
     }
 }
 
-/// Keeps a worker in the cache group of its seat, or lets it go again.
+/// Keeps a worker in the cache group of its slot, or lets it go again.
 #[inline]
 pub fn bind(place: Place, is_bound: bool) {
     let layout = &Process::get().layout;
@@ -113,7 +113,7 @@ pub fn bind(place: Place, is_bound: bool) {
         return;
     }
     // The caller has the first core. It is the host's thread, so it is never bound, but the system finds it that one.
-    let (Some(group), present) = (layout.group_of(place.seat + 1), Cpus::of_this_thread()) else { return };
+    let (Some(group), present) = (layout.group_of(place.slot + 1), Cpus::of_this_thread()) else { return };
     match UNBOUND_CPUS.take() {
         None => {
             UNBOUND_CPUS.set(Some(present));

@@ -54,7 +54,7 @@ fn functions_act_on_the_eigenvalues() {
             assert_close(got.as_ref(), expected.as_ref(), 2 * (norm + mean.abs()) as usize + 4, (n, norm, mean));
         }
     }
-    let mut random = Random(8);
+    let mut random = Random::new(8);
     for context in contexts() {
         for (step, n) in (0..30).zip([1, 2, 5, 14, 3, 23, 4].into_iter().cycle()) {
             let norm = if step < 8 { 10f64.powi(3 * step - 24) } else { 1.6f64.powi(step - 21) };
@@ -135,7 +135,7 @@ fn bad_numbers_are_errors() {
 
 #[test]
 fn the_growth_of_powers_is_estimated_closely_from_below() {
-    let (ctx, mut random) = (contexts()[0].ctx(), Random(3));
+    let (ctx, mut random) = (contexts()[0].ctx(), Random::new(3));
     for n in [3, 13, 40, 40, 40] {
         let (noise, spike) = (random.matrix::<f64>(n, n), random.below(n));
         let x = Matrix::from_fn(n, n, |i, j| noise.as_ref().get(i, j) * if j == spike && i != j { 1e6 } else { 1.0 });

@@ -27,7 +27,7 @@ fn horner(coefficients: &[C64], x: MatRef<C64>) -> Matrix<C64> {
 
 /// Compares with Horner's rule, within the rounding of the same sum of moduli. Returns the log's parameters.
 fn check<T: Scalar>(context: &Context, n: usize, degree: usize) -> String {
-    let mut random = Random((n * 100 + degree) as u64);
+    let mut random = Random::new((n * 100 + degree) as u64);
     // Rows that sum to about 1 in modulus keep the bound near the size of the result.
     let x = Matrix::from_fn(n, n, |i, j| match random.scalar::<T>() {
         entry if (i + 1) % n == j => entry.scale(T::Real::from_f64(0.9) / entry.abs()),

@@ -114,8 +114,8 @@ impl Eliminator<'_> {
             Kind::Ldl(symmetry) => {
                 pivots = self.factor_corner(corner.reborrow(), symmetry, exchanges, beside);
                 let (is_hermitian, corner) = (symmetry == Symmetry::Hermitian, corner.as_ref());
-                let mut room = zeroed::<T>(below.rows() * width)?;
-                let mut undivided = MatMut::from_columns(&mut room, below.rows(), width, below.rows());
+                let mut workspace = zeroed::<T>(below.rows() * width)?;
+                let mut undivided = MatMut::from_columns(&mut workspace, below.rows(), width, below.rows());
                 self.sharing.for_each(
                     strips(below.reborrow()).zip(strips(undivided.reborrow())),
                     |((_, mut l), (_, mut ld))| {

@@ -133,7 +133,7 @@ impl<T: Scalar> Factors<T> {
             });
             part.outcome.is_ok()
         });
-        assembly.spares.make_room(usize::MAX);
+        assembly.spares.release(usize::MAX);
         let mut outcomes = parts.into_iter().map(|part| part.into_inner().unwrap().outcome);
         let pivots = outcomes.try_fold(Pivots::default(), |all, own| own.map(|own| all + own))?;
         Ok(Self { values, exchanges, beside, scales, pivots })
@@ -170,7 +170,7 @@ impl<T: Scalar> Assembly<'_, T> {
         let mut panels: Vec<_> = own.chain(later).collect();
         // Memory peaks near the root, where the factors are nearly whole and few updates are still to come.
         if analysis.is_near_root(front) {
-            self.spares.make_room(front.values.len());
+            self.spares.release(front.values.len());
         }
         // Fresh memory needs this too: a page that is read before it is written is faulted in twice.
         sharing.for_each(&mut panels, |panel| panel.values.fill(T::ZERO));

@@ -37,7 +37,7 @@ impl<T: Scalar> Spares<T> {
     }
 
     /// Returns about `len` idle elements to the system, which is about to give as many for something else.
-    pub fn make_room(&self, len: usize) {
+    pub fn release(&self, len: usize) {
         let mut freed = 0;
         while freed < len
             && let Some(spare) = { self.0.lock().unwrap().pop() }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
+use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 
 use crate::sparse::Error;
@@ -34,25 +35,6 @@ fn unreadable(cause: io::Error) -> Error {
     }
 }
 
-/// UTF-16 as UTF-8. No character of a number needs a surrogate pair.
-struct Utf16<'a> {
-    input: BufReader<Input<'a>>,
-    unit: fn([u8; 2]) -> u16,
-    pending: Cursor<Vec<u8>>,
-}
-
-impl Read for Utf16<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.pending.fill_buf()?.is_empty() {
-            let mut bytes = Vec::new();
-            self.input.by_ref().take(1 << 14).read_to_end(&mut bytes)?;
-            let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(self.unit).collect();
-            self.pending = Cursor::new(String::from_utf16_lossy(&units).into_bytes());
-        }
-        self.pending.read(buffer)
-    }
-}
-
 pub struct Lines<'a> {
     input: BufReader<Input<'a>>,
     bytes: Vec<u8>,
@@ -75,14 +57,7 @@ impl<'a> Lines<'a> {
         {
             return Err(Error::BadFile(format!("this is {kind}")));
         }
-        let unit: Option<fn([u8; 2]) -> u16> = match head[..] {
-            [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => Some(u16::from_le_bytes),
-            [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => Some(u16::from_be_bytes),
-            _ => None,
-        };
-        if let Some(unit) = unit {
-            input = Box::new(Utf16 { input: BufReader::new(input), unit, pending: Cursor::default() });
-        }
+        let input: Input = Box::new(DecodeReaderBytes::new(input));
         let input = BufReader::with_capacity(1 << 16, input);
         Ok(Self { input, bytes: Vec::new(), text: String::new(), number: 0, after_return: false, is_put_back: false })
     }

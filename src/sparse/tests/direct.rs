@@ -13,8 +13,8 @@ fn directly() -> Options {
 }
 
 /// A grid with some long couplings. Unless it is definite, every third diagonal entry is zero.
-fn specimen<T: Scalar>(side: usize, kind: Kind, seed: u64) -> Arc<Csr<T>> {
-    let (order, mut random) = (side * side, Random(seed));
+fn test_problem<T: Scalar>(side: usize, kind: Kind, seed: u64) -> Arc<Csr<T>> {
+    let (order, mut random) = (side * side, Random::new(seed));
     let mut triplets = Triplets::new(order, order).unwrap();
     for row in 0..order {
         let far = (row % 7 == 0).then_some(row * 31 % order);
@@ -36,7 +36,7 @@ fn factored<T: Scalar>(ctx: Ctx, matrix: &Arc<Csr<T>>, kind: Kind, guide: Guide)
 }
 
 fn noise<T: Scalar>(len: usize) -> Vec<T> {
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     (0..len).map(|_| random.scalar()).collect()
 }
 
@@ -45,7 +45,7 @@ fn each_kind_and_form<T: Scalar>() {
         .into_iter()
         .flat_map(|kind| [(kind, 1, Guide::Values), (kind, 6, Guide::Pattern), (kind, 33, Guide::Values)])
     {
-        let (matrix, order) = (specimen::<T>(side, kind, 3), side * side);
+        let (matrix, order) = (test_problem::<T>(side, kind, 3), side * side);
         let (direct, b, mut x) =
             (factored(ctx(), &matrix, kind, guide), noise::<T>(3 * order), vec![T::ZERO; 3 * order]);
         let transposed = matrix.transpose(ctx()).unwrap();
@@ -72,7 +72,7 @@ fn each_factorization_solves_each_form_of_its_matrix() {
 fn many_threads_repeat_their_bits() {
     for (kind, threads) in KINDS.into_iter().zip(MANY_THREADS) {
         let (ctx, matrix, b) =
-            (contexts().last().unwrap().ctx().with_threads(threads), specimen::<f64>(50, kind, 4), noise(2500));
+            (contexts().last().unwrap().ctx().with_threads(threads), test_problem::<f64>(50, kind, 4), noise(2500));
         let [first, second] = [(); 2].map(|()| {
             let mut x = vec![0.0; b.len()];
             factored(ctx, &matrix, kind, Guide::Values)
@@ -133,7 +133,7 @@ fn cholesky_names_the_row_that_is_not_positive() {
 
 #[test]
 fn every_method_solves_complex_systems() {
-    let hermitian = specimen::<C64>(15, Kind::Cholesky, 7);
+    let hermitian = test_problem::<C64>(15, Kind::Cholesky, 7);
     let general =
         hermitian.map(ctx(), |row, col, value| value * C64::new(1.0, if row <= col { 0.3 } else { -0.1 })).unwrap();
     for (matrix, is_hermitian) in [(hermitian, true), (Arc::new(general), false)] {

@@ -43,7 +43,7 @@ fn spellings() -> Vec<Vec<u8>> {
     let (start, end) = PLAIN.as_bytes().split_at(50);
     let binary = [
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        PLAIN.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         [b"% Gr\xf6\xdfe\n", PLAIN.as_bytes()].concat(),
         gzip(windows.as_bytes()),
         [gzip(start), gzip(end)].concat(),
@@ -176,7 +176,7 @@ fn mutated_files_are_read_soundly_or_refused() {
     let words = "0|1|2|-1|2147483647|4294967297|9223372036854775807|1e19|nan|inf|d|+|.|,|(| |\n|\r|%|é|\0| array| vector\
         | pattern| complex| symmetric| skew-symmetric";
     let words: Vec<_> = words.split('|').map(str::as_bytes).collect();
-    let (mut random, mut accepted) = (Random(9), 0);
+    let (mut random, mut accepted) = (Random::new(9), 0);
     for _ in 0..rounds {
         let mut bytes = seeds[random.below(seeds.len())].clone();
         for _ in 0..=random.below(3) {

@@ -39,7 +39,7 @@ fn only_an_exactly_symmetric_matrix_is_stored_by_half() {
 }
 
 fn formats_multiply_alike<T: Real>() {
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     // The same values on a pattern that moves, and a pattern that stays while one value changes.
     let blocks = assembled([700, 300], (0..700).flat_map(|row| [0, 7].map(|step| (row, row / 3 + step, 1.0))));
     let dented = assembled([99, 120], (0..99).map(|row| (row, row + 21, if row == 50 { 3.0 } else { 2.0 })));
@@ -84,7 +84,7 @@ fn a_stencil_is_stored_in_a_fraction_of_its_size() {
 
 #[test]
 fn the_format_follows_the_shape_and_the_database() {
-    let mut random = Random(3);
+    let mut random = Random::new(3);
     let halo = assembled([100, 100], [(3, 4, 1.0)]);
     let stencil = cube::<f64>(8, Coefficients::Constant);
     let matrices = [halo, stencil, scattered(&mut random, [500; 2], 8), scattered(&mut random, [500; 2], 200)];
@@ -128,7 +128,7 @@ fn bad_indices_are_named_and_change_nothing() {
 
 #[test]
 fn products_and_transposes_act_as_their_factors_do() {
-    let mut random = Random(4);
+    let mut random = Random::new(4);
     let [left, middle, right] = [[31, 90], [90, 70], [70, 23]].map(|shape| scattered::<f64>(&mut random, shape, 7));
     let x = random_vector(23, 5);
     let expected = times(&left, &times(&middle, &times(&right, &x)));

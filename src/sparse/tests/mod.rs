@@ -47,7 +47,7 @@ fn square<T: Real>(side: usize, [west, east, south, north]: [f64; 4], floats: bo
 }
 
 fn random_vector<T: Real>(len: usize, seed: u64) -> Vec<T> {
-    let mut random = Random(seed);
+    let mut random = Random::new(seed);
     (0..len).map(|_| random.scalar()).collect()
 }
 

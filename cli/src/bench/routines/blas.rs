@@ -3,8 +3,8 @@
 use num_complex::Complex64;
 
 use super::{Builder, equal, product};
+use crate::bench::case::Case;
 use crate::bench::identity::{Estimate, Expression, Form, View, after, before};
-use crate::bench::plan::Case;
 use crate::bench::problem::Argument::{Flag, Int, Matrix, Scalar, Vector};
 use crate::bench::problem::{Answer, Argument, Problem};
 

@@ -3,10 +3,11 @@
 use tenon::matfun::Boxing;
 
 use super::{Builder, equal, product};
+use crate::bench::case::Case;
 use crate::bench::identity::{Expression, after, before};
-use crate::bench::plan::Case;
+use crate::bench::operand::Entries;
 use crate::bench::problem::Argument::{Array, Value};
-use crate::bench::problem::{Entries, Problem};
+use crate::bench::problem::Problem;
 
 /// The true number depends on the norm.
 const NOMINAL_PRODUCTS: usize = 10;

@@ -3,8 +3,8 @@
 use num_complex::Complex64;
 
 use super::{Builder, equal, product};
+use crate::bench::case::Case;
 use crate::bench::identity::{Expression, Form, after, before};
-use crate::bench::plan::Case;
 use crate::bench::problem::Argument::{self, Array, Flag, Info, Int, Matrix, Pivots, Scalar, Spare, Workspace};
 use crate::bench::problem::Problem;
 

@@ -9,9 +9,10 @@ use anyhow::{Context, Result, ensure};
 use num_complex::Complex64;
 
 use super::buffer::Precision;
+use super::case::Case;
 use super::identity::{Expression, Form};
-use super::plan::Case;
-use super::problem::{Answer, Argument, Entries, Operand, Problem};
+use super::operand::{Entries, Operand};
+use super::problem::{Answer, Argument, Problem};
 
 struct Family {
     /// `?` stands for s, d, c and z; otherwise the four names, with `-` for one that is absent.

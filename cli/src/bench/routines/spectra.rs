@@ -1,9 +1,9 @@
 //! Eigenvalues and singular values, with their vectors. They iterate, so the operation counts are nominal.
 
 use super::{Builder, equal, product};
+use crate::bench::case::Case;
 use crate::bench::identity::Expression::{Diagonal, Pairs};
 use crate::bench::identity::{Form, after, before};
-use crate::bench::plan::Case;
 use crate::bench::problem::Argument::{Array, Flag, Info, Int, Matrix, Spare, Workspace};
 use crate::bench::problem::Problem;
 

@@ -142,7 +142,7 @@ impl Problem {
         } else if self.inputs == Inputs::WithNan {
             0.0
         } else {
-            let tau: Vec<_> = tau.into_iter().map(widened).collect();
+            let tau: Vec<_> = tau.into_iter().map(Scalar::widened).collect();
             let (got, wanted) = self.sides(ctx, inputs, original.as_ref(), result.as_ref(), &pivots, &tau);
             let norm = |values: &mut dyn Iterator<Item = C64>| {
                 values.map(|value| (value / scale).norm_sqr()).sum::<f64>().sqrt()
@@ -266,7 +266,7 @@ impl Problem {
             _ => {
                 let mut got = part(after, m, Uplo::Upper, Diag::NonUnit, &v);
                 for (col, tau) in tau.iter().enumerate().rev() {
-                    let reflector = |row| if row == col { C64::ONE } else { widened(after.get(row, col)) };
+                    let reflector = |row| if row == col { C64::ONE } else { Scalar::widened(after.get(row, col)) };
                     let along: C64 = (col..m).map(|row| reflector(row).conj() * got[row]).sum();
                     (col..m).for_each(|row| got[row] -= tau * along * reflector(row));
                 }
@@ -283,10 +283,6 @@ fn pairs<A: Copy, B: Copy, const M: usize, const N: usize>(
     left.into_iter().flat_map(move |a| right.map(|b| (a, b)))
 }
 
-fn widened<T: Scalar>(value: T) -> C64 {
-    C64::new(value.re().to_f64(), value.im().to_f64())
-}
-
 /// The matrix of `entry`, which has `rows` rows, times `v`.
 fn times<T: Scalar>(ctx: Ctx, rows: usize, v: &[C64], entry: impl Fn(usize, usize) -> T + Sync) -> Vec<C64> {
     let mut product = vec![C64::ZERO; rows];
@@ -294,7 +290,7 @@ fn times<T: Scalar>(ctx: Ctx, rows: usize, v: &[C64], entry: impl Fn(usize, usiz
         for (col, factor) in v.iter().enumerate() {
             sums.iter_mut()
                 .zip(index * ROWS_PER_THREAD..)
-                .for_each(|(sum, row)| *sum += widened(entry(row, col)) * factor);
+                .for_each(|(sum, row)| *sum += Scalar::widened(entry(row, col)) * factor);
         }
     });
     product

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Context as _, Result};
 use tenon::context::Ctx;
 use tenon::device::cuda::Gpu;
-use tenon::lapack::specimen::{Variant, specimen};
+use tenon::lapack::test_problem::{Variant, test_problem};
 use tenon::matrix::Precision;
 use tenon::trials::Trial;
 use tenon::tuning::{Routine, RoutineName};
@@ -73,7 +73,7 @@ impl Race<'_> {
     }
 
     fn core_seconds(&self, name: RoutineName, order: usize) -> Result<f64> {
-        let mut call = specimen(name, Variant::Plain, [order; 3]).context("there is not enough memory")?;
+        let mut call = test_problem(name, Variant::Plain, [order; 3]).context("there is not enough memory")?;
         call.restore();
         let start = Instant::now();
         call.run(self.cores);

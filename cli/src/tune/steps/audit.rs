@@ -10,7 +10,7 @@ use crate::tune::{Case, Tuner};
 impl Tuner {
     /// Tries each routine without its entries and its model, on calls of up to `most_flops`.
     pub fn audit(&mut self, most_flops: f64) -> Result<()> {
-        let threads = self.lab.host.threads;
+        let threads = self.benchmarker.host.threads;
         // Products come first, since the other routines are made of them.
         let names =
             Routine::ALL.iter().flat_map(|&routine| Precision::ALL.map(|precision| RoutineName(precision, routine)));
@@ -26,7 +26,7 @@ impl Tuner {
         });
         for case in squares(900).chain(own).collect::<Vec<_>>() {
             let is_affordable = case.work().flops <= most_flops && case.work().bytes <= most_flops / 50.0;
-            if is_affordable && case.routine.1.can_have(case.shape) && self.lab.seconds_left() > 0.0 {
+            if is_affordable && case.routine.1.can_have(case.shape) && self.benchmarker.seconds_left() > 0.0 {
                 self.audit_call(&case)?;
             }
         }
@@ -44,7 +44,7 @@ impl Tuner {
         while let Some(entry) = case.deciding_entry(&self.machine) {
             let mut without = plain(&self.machine);
             without.entry.retain(|other| other.routine != name);
-            let Some(gain) = self.lab.gain(&[*case], &without, &plain(&self.machine))? else { break };
+            let Some(gain) = self.benchmarker.gain(&[*case], &without, &plain(&self.machine))? else { break };
             let mut machine = self.machine.clone();
             machine
                 .entry
@@ -53,8 +53,8 @@ impl Tuner {
         }
         let mut without = self.machine.clone();
         without.model.retain(|model| model.routine != name);
-        if self.lab.host.plan(&plain(&without), case) != self.lab.host.plan(&plain(&self.machine), case)
-            && let Some(gain) = self.lab.gain(&[*case], &plain(&without), &plain(&self.machine))?
+        if self.benchmarker.host.plan(&plain(&without), case) != self.benchmarker.host.plan(&plain(&self.machine), case)
+            && let Some(gain) = self.benchmarker.gain(&[*case], &plain(&without), &plain(&self.machine))?
         {
             self.adopt(without, gain, format!("{case}: dropped the model"));
         }

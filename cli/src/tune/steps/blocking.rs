@@ -41,7 +41,7 @@ pub fn at(case: &Case, machine: &Machine, Point { nb, ib }: Point) -> Machine {
 
 impl Tuner {
     pub fn tune_blocking(&mut self, case: &Case) -> Result<()> {
-        let plan = self.lab.host.plan(&self.machine, case);
+        let plan = self.benchmarker.host.plan(&self.machine, case);
         let is_product = matches!(case.routine.1, Routine::Gemm | Routine::Syrk);
         let Some(space) = space(case, plan.mc) else { return Ok(()) };
         // Where tasks have won, the other routes must be able to win again.
@@ -51,10 +51,11 @@ impl Tuner {
         let family = format!("{} on {}", case.routine, case.threads);
         let present = Point { nb: if is_product { plan.kc } else { plan.panel }, ib: plan.mc };
         let start = self.notes.starts.get(&family).filter(|_| case.is_square()).map_or(present, |start| start.point);
-        let rounds = self.lab.rounds(&[*case], &base, 2 * self.strategy.typical_points(&space) + 4 * FINALISTS + 6)?;
+        let rounds =
+            self.benchmarker.rounds(&[*case], &base, 2 * self.strategy.typical_points(&space) + 4 * FINALISTS + 6)?;
         let mut record = 1.0;
         let cost = |point| {
-            let mut ratio = || self.lab.ratio(&[*case], &at(case, &base, point), &base, rounds);
+            let mut ratio = || self.benchmarker.ratio(&[*case], &at(case, &base, point), &base, rounds);
             let mut cost = ratio()?;
             // One lucky timing would end the walk at a poor point, so a leap must be seen twice.
             if cost < LEAP * record {
@@ -81,7 +82,7 @@ impl Tuner {
 
     /// Offers the partitioner the good blocks that were measured, and the product other widths of B.
     fn tune_ranges(&mut self, case: &Case, rounds: usize) -> Result<()> {
-        let (host, plan) = (&self.lab.host, self.lab.host.plan(&self.machine, case));
+        let (host, plan) = (&self.benchmarker.host, self.benchmarker.host.plan(&self.machine, case));
         let widths = [plan.nc / 4, plan.nc / 2, 2 * plan.nc].into_iter().filter(|&nc| nc.min(plan.nc) < case.shape[1]);
         let mut candidates: Vec<_> = widths.map(|nc| case.edited(&self.machine, |entry| entry.nc = key(nc))).collect();
         if let Some(speeds) = &self.notes.block_speeds {

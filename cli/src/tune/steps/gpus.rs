@@ -13,13 +13,13 @@ const FAR_REACH: usize = 16;
 impl Tuner {
     /// Tries all the GPUs, with the tiles that the library would choose.
     pub fn try_gpus(&mut self, case: &Case) -> Result<()> {
-        let on_gpus = case.as_tasks(&self.machine, case.threads, self.lab.host.gpus.len());
+        let on_gpus = case.as_tasks(&self.machine, case.threads, self.benchmarker.host.gpus.len());
         self.challenge(case, vec![on_gpus], 1).map(drop)
     }
 
     /// A GPU's lead grows with the size. So if it won the largest square call that has an entry, it gets larger ones.
     pub fn extend_gpus_upward(&mut self, name: RoutineName) {
-        let threads = self.lab.host.threads;
+        let threads = self.benchmarker.host.threads;
         let is_own = |entry: &Entry| (entry.routine, entry.threads) == (name, key(threads));
         let far = Some(FAR_REACH as f64);
         self.machine.entry.retain(|entry| !(is_own(entry) && entry.reach == far && entry.asks_for_gpus()));

@@ -25,7 +25,7 @@ pub fn basket(routine: Panelled, order: usize, threads: usize) -> Vec<Case> {
 
 impl Tuner {
     pub fn tune_panel(&mut self, routine: Panelled, order: usize) -> Result<()> {
-        let (threads, name) = (self.lab.host.threads, PanelledName(Precision::D, routine));
+        let (threads, name) = (self.benchmarker.host.threads, PanelledName(Precision::D, routine));
         let own = Panel {
             routine: name,
             shape: keys([order; 3]),
@@ -50,7 +50,7 @@ impl Tuner {
         let (basket, before) = (basket(routine, order, threads), self.machine.clone());
         let candidates = widths.iter().map(with_width).collect();
         self.challenge_on(&basket, candidates, |index| format!("{name} {order}: width = {}", widths[index]))?;
-        if self.machine != before && !self.lab.wins_again(&basket, &self.machine, &before)? {
+        if self.machine != before && !self.benchmarker.wins_again(&basket, &self.machine, &before)? {
             self.machine = before;
             self.remark(format!("{name} {order}: undone, since it did not win again"));
         }

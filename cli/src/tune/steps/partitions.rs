@@ -3,11 +3,12 @@
 use anyhow::Result;
 use tenon::tuning::{Machine, Plan, Routine, Shape};
 
+use crate::tune::benchmarker::ranking;
 use crate::tune::case::{double, keys, rounded};
-use crate::tune::lab::{median, ranking};
 use crate::tune::notes::{BlockSpeeds, Grid, PartitionMap};
 use crate::tune::steps::blocking::FINALISTS;
 use crate::tune::{Case, Tuner};
+use tenon_command::median;
 
 const BLOCK_SIZES: [usize; 8] = [12, 24, 48, 96, 192, 384, 768, 1536];
 const BLOCK_DEPTH: usize = 192;
@@ -27,7 +28,7 @@ impl Tuner {
     pub fn measure_blocks(&mut self) -> Result<()> {
         let block = |shape: Shape| Case::new(double(Routine::Gemm), shape, 1);
         let face: Vec<_> = BLOCK_SIZES.iter().flat_map(|&m| BLOCK_SIZES.map(|n| block([m, n, BLOCK_DEPTH]))).collect();
-        let rounds = self.lab.rounds(&face, &self.machine, 2)?;
+        let rounds = self.benchmarker.rounds(&face, &self.machine, 2)?;
         let (gflops, side) = (self.speeds(&face, rounds)?, BLOCK_SIZES.len());
         let best = ranking(&gflops)[gflops.len() - 1];
         let [m, n, _] = face[best].shape;
@@ -36,7 +37,7 @@ impl Tuner {
         let ranges = [&by_rows, &gflops[best / side * side..][..side], &by_depth].map(good_range);
 
         let misses = face.iter().map(|case| {
-            let misses = self.lab.clock.cache_misses(&self.lab.host, case, &self.machine)?;
+            let misses = self.benchmarker.clock.cache_misses(&self.benchmarker.host, case, &self.machine)?;
             Some(rounded(1e6 * misses as f64 / case.work().flops))
         });
         let speeds = BlockSpeeds {
@@ -58,7 +59,7 @@ impl Tuner {
         let mut speeds = vec![Vec::new(); cases.len()];
         for _ in 0..rounds {
             for (case, speeds) in cases.iter().zip(&mut speeds) {
-                speeds.push(case.gflops(self.lab.clock.time(&self.lab.host, case, &self.machine)?));
+                speeds.push(case.gflops(self.benchmarker.clock.time(&self.benchmarker.host, case, &self.machine)?));
             }
         }
         Ok(speeds.into_iter().map(median).map(rounded).collect())
@@ -68,7 +69,7 @@ impl Tuner {
     pub fn map_partitions(&mut self, case: &Case) -> Result<()> {
         let shortest = [2, 0, 1].into_iter().min_by_key(|&axis| case.shape[axis]).unwrap_or(2);
         let axes = [[1, 2], [0, 2], [0, 1]][shortest];
-        let host = &self.lab.host;
+        let host = &self.benchmarker.host;
         let (profile, plan) = (host.profile(&self.machine, case), host.plan(&self.machine, case));
         let cut = |blocks| host.partition(&profile, &Plan { blocks, threads: case.threads, ..plan }, case).counts;
         let counts = |[rows, cols]: [usize; 2]| {
@@ -89,8 +90,8 @@ impl Tuner {
         let machines: Vec<Machine> =
             cells.chain([None]).map(|blocks| case.edited(&threaded, |entry| entry.blocks = blocks)).collect();
 
-        let rounds = self.lab.rounds(&[*case], &self.machine, machines.len() + 4 * FINALISTS)?;
-        let times = self.lab.times(&[*case], &machines.iter().collect::<Vec<_>>(), rounds)?;
+        let rounds = self.benchmarker.rounds(&[*case], &self.machine, machines.len() + 4 * FINALISTS)?;
+        let times = self.benchmarker.times(&[*case], &machines.iter().collect::<Vec<_>>(), rounds)?;
         let finalists = ranking(&times).into_iter().take(FINALISTS).map(|index| machines[index].clone());
         self.challenge(case, finalists.collect(), rounds)?;
         let mut gflops: Vec<f64> = times.iter().map(|&seconds| rounded(case.gflops(seconds))).collect();

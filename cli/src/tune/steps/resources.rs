@@ -23,10 +23,10 @@ pub fn ladder(name: RoutineName, threads: usize) -> impl Iterator<Item = Case> {
 impl Tuner {
     /// Tries the other numbers of cores.
     pub fn tune_cores(&mut self, case: &Case) -> Result<()> {
-        let present = self.lab.host.plan(&self.machine, case).threads;
+        let present = self.benchmarker.host.plan(&self.machine, case).threads;
         let others = case.core_counts().into_iter().filter(|&cores| cores != present);
         let candidates: Vec<_> = others.map(|cores| case.on_cores(&self.machine, cores)).collect();
-        let rounds = self.lab.rounds(&[*case], &self.machine, 2 * candidates.len())?;
+        let rounds = self.benchmarker.rounds(&[*case], &self.machine, 2 * candidates.len())?;
         if !candidates.is_empty() {
             self.challenge(case, candidates, rounds)?;
         }
@@ -38,7 +38,7 @@ impl Tuner {
         let is_affordable = |&cores: &usize| cores == case.threads || case.work().flops <= most_flops * cores as f64;
         let suits_gpus =
             case.is_square() && case.shape[0] >= LEAST_GPU_ORDER && Call::typical(case.routine, case.shape).is_some();
-        let with_gpus = (1..=self.lab.host.gpus.len()).filter(|_| suits_gpus).map(|gpus| (case.threads, gpus));
+        let with_gpus = (1..=self.benchmarker.host.gpus.len()).filter(|_| suits_gpus).map(|gpus| (case.threads, gpus));
         case.core_counts().into_iter().filter(is_affordable).map(|cores| (cores, 0)).chain(with_gpus).collect()
     }
 
@@ -47,20 +47,20 @@ impl Tuner {
     /// Other users of the machine only ever add time, for seconds on end. So a run has several surveys, far apart,
     /// and the least timing counts.
     pub fn survey(&mut self, cases: &[Case], most_flops: f64) -> Result<()> {
-        let mut left = self.lab.seconds_left();
+        let mut left = self.benchmarker.seconds_left();
         for (index, case) in cases.iter().enumerate() {
-            let (resources, start) = (self.resources(case, most_flops), self.lab.clock.now());
+            let (resources, start) = (self.resources(case, most_flops), self.benchmarker.clock.now());
             let with = |&(cores, gpus): &(usize, usize)| match gpus {
                 0 => case.on_cores(&self.machine, cores),
                 _ => case.as_tasks(&self.machine, cores, gpus),
             };
             let machines: Vec<Machine> = resources.iter().map(with).collect();
-            self.lab.allow(left / (cases.len() - index) as f64);
-            for (&(cores, gpus), seconds) in resources.iter().zip(self.lab.least_times(case, &machines)?) {
-                let gpus = self.lab.host.gpus[..gpus].iter().map(|gpu| gpu.name.clone()).collect();
+            self.benchmarker.allow(left / (cases.len() - index) as f64);
+            for (&(cores, gpus), seconds) in resources.iter().zip(self.benchmarker.least_times(case, &machines)?) {
+                let gpus = self.benchmarker.host.gpus[..gpus].iter().map(|gpu| gpu.name.clone()).collect();
                 self.notes.add_timing(Timing { case: *case, cores, gpus, seconds: rounded(seconds) });
             }
-            left -= self.lab.clock.now() - start;
+            left -= self.benchmarker.clock.now() - start;
         }
         Ok(())
     }
@@ -85,7 +85,7 @@ impl Tuner {
             (Some((last, _)), None) => last.work().flops,
             // It lies below every size that was measured.
             (None, Some((first, _))) => {
-                let share = self.lab.host.profile(&self.machine, first).limits.thread_flops;
+                let share = self.benchmarker.host.profile(&self.machine, first).limits.thread_flops;
                 (0.9 * first.work().flops).min(2.0 * share as f64)
             }
             (None, None) => 0.0,
@@ -98,7 +98,7 @@ impl Tuner {
         let samples = self.notes.timings.iter().filter(is_telling).map(|&Timing { case, cores, ref gpus, seconds }| {
             Sample { work: case.work(), cores, gpus: gpus.len(), seconds }
         });
-        let names: Vec<String> = self.lab.host.gpus.iter().map(|gpu| gpu.name.clone()).collect();
+        let names: Vec<String> = self.benchmarker.host.gpus.iter().map(|gpu| gpu.name.clone()).collect();
         let threads = key(cases[0].threads);
         // A model that was measured on more cores knows more.
         let is_outranked = self.machine.model.iter().any(|old| old.routine == name && old.threads > threads);
@@ -112,21 +112,22 @@ impl Tuner {
 
     /// The surveys' fastest number of cores if it beats the present one, or else that. `None` on the tasks route.
     fn best_cores(&mut self, case: &Case) -> Result<Option<usize>> {
-        let plan = self.lab.host.plan(&self.machine, case);
-        if plan.route == Route::Tasks || self.lab.host.is_simulated {
+        let plan = self.benchmarker.host.plan(&self.machine, case);
+        if plan.route == Route::Tasks || self.benchmarker.host.is_simulated {
             return Ok(None);
         }
         let own = self.notes.timings.iter().filter(|timing| timing.case.is_same_call(case) && timing.gpus.is_empty());
         let cores = own.min_by(|a, b| a.seconds.total_cmp(&b.seconds)).map_or(plan.threads, |timing| timing.cores);
         let is_better = cores != plan.threads
-            && self.lab.gain(&[*case], &case.on_cores(&self.machine, cores), &self.machine)?.is_some();
+            && self.benchmarker.gain(&[*case], &case.on_cores(&self.machine, cores), &self.machine)?.is_some();
         Ok(Some(if is_better { cores } else { plan.threads }))
     }
 
     /// Adds entries until each call gets its cores. One entry can upset a neighbour, but never a call with its own.
     fn pin(&mut self, choices: &[(Case, usize)]) {
         for _ in choices {
-            let is_wrong = |&&(case, cores): &&(Case, usize)| self.lab.host.plan(&self.machine, &case).threads != cores;
+            let is_wrong =
+                |&&(case, cores): &&(Case, usize)| self.benchmarker.host.plan(&self.machine, &case).threads != cores;
             let Some((case, cores)) = choices.iter().find(is_wrong) else { return };
             self.machine = case.on_cores(&self.machine, *cores);
         }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use tenon::tuning::{Database, FORMAT, Machine};
 
-use super::thresholds::Knob;
+use super::thresholds::Tunable;
 use crate::tune::{Case, Tuner};
 
 impl Tuner {
@@ -17,16 +17,20 @@ impl Tuner {
         noted.unwrap_or_else(|| self.machine.clone())
     }
 
-    pub fn confirm_threshold(&mut self, knob: &Knob) -> Result<()> {
-        let (before, now) = (knob.get(&self.baseline())?, knob.get(&self.machine)?);
+    pub fn confirm_threshold(&mut self, tunable: &Tunable) -> Result<()> {
+        let (before, now) = (tunable.get(&self.baseline())?, tunable.get(&self.machine)?);
         if now.is_none() || now == before {
             return Ok(());
         }
-        self.undo_unless_slower(&knob.basket(self.lab.host.threads), knob.set(&self.machine, before)?, knob.key)
+        self.undo_unless_slower(
+            &tunable.basket(self.benchmarker.host.threads),
+            tunable.set(&self.machine, before)?,
+            tunable.key,
+        )
     }
 
     pub fn confirm_entry(&mut self, case: &Case) -> Result<()> {
-        let (host, mut undone) = (&self.lab.host, self.machine.clone());
+        let (host, mut undone) = (&self.benchmarker.host, self.machine.clone());
         match self.baseline().entry.into_iter().find(|entry| case.owns(entry)) {
             Some(before) => undone = case.edited(&undone, |entry| *entry = before),
             None => undone.entry.retain(|entry| !case.owns(entry)),
@@ -39,7 +43,7 @@ impl Tuner {
     }
 
     fn undo_unless_slower(&mut self, cases: &[Case], undone: Machine, what: &str) -> Result<()> {
-        if !self.lab.wins_again(cases, &self.machine, &undone)? {
+        if !self.benchmarker.wins_again(cases, &self.machine, &undone)? {
             self.machine = undone;
             self.remark(format!("{what}: undone, since it did not win again"));
         }

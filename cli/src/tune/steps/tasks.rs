@@ -40,15 +40,16 @@ pub fn with_policy(case: &Case, machine: &Machine, policy: Policy) -> Machine {
 
 impl Tuner {
     pub fn tune_tasks(&mut self, case: &Case) -> Result<()> {
-        let (family, all_gpus) = (format!("{} tasks on {}", case.routine, case.threads), self.lab.host.gpus.len());
+        let (family, all_gpus) =
+            (format!("{} tasks on {}", case.routine, case.threads), self.benchmarker.host.gpus.len());
         let untuned = case.as_tasks(&self.machine, case.threads, all_gpus);
         let last = self.notes.starts.get(&family).copied().filter(|_| case.is_square());
-        let points = self.strategy.typical_points(&space(&self.lab.host, case, all_gpus));
-        let rounds = self.lab.rounds(&[*case], &untuned, 2 * points * (2 + all_gpus) + 30)?;
+        let points = self.strategy.typical_points(&space(&self.benchmarker.host, case, all_gpus));
+        let rounds = self.benchmarker.rounds(&[*case], &untuned, 2 * points * (2 + all_gpus) + 30)?;
         let ranked = self.add_resources(case, last, &untuned, rounds)?;
         let mut finalists: Vec<_> = ranked.iter().copied().take(FINALISTS).collect();
         let machines: Vec<_> = finalists.iter().map(|&start| at(case, &self.machine, start)).collect();
-        let best = finalists.swap_remove(self.lab.fastest(&[*case], &machines, rounds)?);
+        let best = finalists.swap_remove(self.benchmarker.fastest(&[*case], &machines, rounds)?);
         if case.is_square() {
             self.notes.starts.insert(family, best);
         }
@@ -59,11 +60,11 @@ impl Tuner {
         let starts = [&best].into_iter().chain(with_more_gpus).map(|&start| at(case, &self.machine, start));
         let mut policies: Vec<_> =
             starts.flat_map(|start| Policy::ALL.map(|policy| with_policy(case, &start, policy))).collect();
-        let other = policies.swap_remove(self.lab.fastest(&[*case], &policies, rounds)?);
-        if self.lab.gain(&[*case], &other, &tuned)?.is_some() {
+        let other = policies.swap_remove(self.benchmarker.fastest(&[*case], &policies, rounds)?);
+        if self.benchmarker.gain(&[*case], &other, &tuned)?.is_some() {
             tuned = other;
         }
-        if self.challenge(case, vec![tuned.clone(), untuned.clone()], rounds)? || self.lab.host.is_simulated {
+        if self.challenge(case, vec![tuned.clone(), untuned.clone()], rounds)? || self.benchmarker.host.is_simulated {
             return Ok(());
         }
         self.keep_for_other_routes(case, &tuned, &untuned)
@@ -78,18 +79,18 @@ impl Tuner {
         rounds: usize,
     ) -> Result<Vec<Start>> {
         let cores = case.core_counts().into_iter().map(|cores| (cores, 0));
-        let steps = cores.chain((1..=self.lab.host.gpus.len()).map(|gpus| (case.threads, gpus)));
+        let steps = cores.chain((1..=self.benchmarker.host.gpus.len()).map(|gpus| (case.threads, gpus)));
         let (mut best, mut wants_cores): (Vec<(Start, f64)>, _) = (Vec::new(), true);
         for (cores, gpus) in steps.filter(|&step| last.is_none_or(|last| step >= (last.cores.min(case.threads), 0))) {
             // Fewer GPUs than the last size had are not tried, unless this machine has lost some.
-            let is_outgrown = last.is_some_and(|last| gpus < last.gpus.min(self.lab.host.gpus.len()));
+            let is_outgrown = last.is_some_and(|last| gpus < last.gpus.min(self.benchmarker.host.gpus.len()));
             if is_outgrown || (gpus == 0 && !wants_cores) {
                 continue;
             }
             let start: Option<Point> = best.first().map(|found| found.0).or(last).map(|start| start.point);
-            let space = space(&self.lab.host, case, gpus);
+            let space = space(&self.benchmarker.host, case, gpus);
             let cost = |point| {
-                self.lab.ratio(&[*case], &at(case, &self.machine, Start { point, cores, gpus }), anchor, rounds)
+                self.benchmarker.ratio(&[*case], &at(case, &self.machine, Start { point, cores, gpus }), anchor, rounds)
             };
             let visited = self.strategy.search(&space, start, cost)?;
             let is_worse = best.first().is_some_and(|found| visited[0].1 > found.1 * (1.0 + TOLERANCE));
@@ -105,15 +106,15 @@ impl Tuner {
 
     /// What a lost race on the cores still shows: better tiles for when `TENON_ROUTE` asks for tasks.
     fn keep_for_other_routes(&mut self, case: &Case, tuned: &Machine, untuned: &Machine) -> Result<()> {
-        if self.lab.host.plan(&self.machine, case).route != Route::Tasks
-            && self.lab.host.gpus.is_empty()
+        if self.benchmarker.host.plan(&self.machine, case).route != Route::Tasks
+            && self.benchmarker.host.gpus.is_empty()
             && let Some(found) = case.deciding_entry(tuned)
-            && let Some(gain) = self.lab.gain(&[*case], tuned, untuned)?
+            && let Some(gain) = self.benchmarker.gain(&[*case], tuned, untuned)?
         {
             let machine = case.edited(&self.machine, |entry| {
                 (entry.tile, entry.inner, entry.policy) = (found.tile, found.inner, found.policy)
             });
-            self.adopt(machine, gain, format!("{case}, if run as {}", self.lab.host.setting_of(tuned, case)));
+            self.adopt(machine, gain, format!("{case}, if run as {}", self.benchmarker.host.setting_of(tuned, case)));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use tenon::lapack::specimen::{Driver, Variant};
+use tenon::lapack::test_problem::{Driver, Variant};
 use tenon::machine::Topology;
 use tenon::tuning::Routine::{Gemm, Geqrf, Getrf, Potrf};
 use tenon::tuning::{Machine, Profile, Routine, Shape};
@@ -16,7 +16,7 @@ const FACTORS: [f64; 6] = [0.25, 0.5, 0.7, 1.4, 2.0, 4.0];
 /// What they are multiples of if the default is 0.
 const SMALL_VALUE: usize = 32;
 
-pub struct Knob {
+pub struct Tunable {
     /// A threshold, or `algorithm.parameter`.
     pub key: &'static str,
     /// Whether even a quick run searches it.
@@ -25,20 +25,20 @@ pub struct Knob {
     calls: &'static str,
 }
 
-pub static KNOBS: LazyLock<Vec<Knob>> = LazyLock::new(|| {
+pub static TUNABLES: LazyLock<Vec<Tunable>> = LazyLock::new(|| {
     let lines = include_str!("baskets.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let knobs = lines.flat_map(|line| {
+    let tunables = lines.flat_map(|line| {
         let [keys, threads, calls] = line.split(" | ").collect::<Vec<_>>()[..] else { panic!("{line} is no basket") };
         let least_threads = threads.parse().expect("it is a number of threads");
-        let knob = move |key: &'static str| Knob {
+        let tunable = move |key: &'static str| Tunable {
             key: key.trim_start_matches('*'),
             is_main: key.starts_with('*'),
             least_threads,
             calls,
         };
-        keys.split(' ').map(knob)
+        keys.split(' ').map(tunable)
     });
-    knobs.collect()
+    tunables.collect()
 });
 
 /// A call as `baskets.txt` writes it.
@@ -57,7 +57,7 @@ pub fn call(name: &str, shape: Shape, threads: usize) -> Case {
     Case { variant, ..Case::new(double(routine.unwrap_or(Gemm)), shape, threads) }
 }
 
-impl Knob {
+impl Tunable {
     pub fn basket(&self, threads: usize) -> Vec<Case> {
         let case = |text: &str| {
             let mut words = text.split(' ');
@@ -114,29 +114,37 @@ impl Tuner {
     /// Several wrong thresholds can hide each other, so the defaults get a chance together.
     pub fn try_default_thresholds(&mut self) -> Result<()> {
         let without_panels = Machine { panel: Vec::new(), ..self.machine.clone() };
-        let defaults = KNOBS.iter().try_fold(without_panels, |machine, knob| knob.set(&machine, None))?;
+        let defaults = TUNABLES.iter().try_fold(without_panels, |machine, tunable| tunable.set(&machine, None))?;
         let calls = [(Gemm, 60), (Gemm, 400), (Potrf, 400), (Getrf, 400), (Geqrf, 400)];
-        let basket = calls.map(|(routine, order)| Case::new(double(routine), [order; 3], self.lab.host.threads));
-        if let Some(gain) = self.lab.gain(&basket, &defaults, &self.machine)? {
+        let basket =
+            calls.map(|(routine, order)| Case::new(double(routine), [order; 3], self.benchmarker.host.threads));
+        if let Some(gain) = self.benchmarker.gain(&basket, &defaults, &self.machine)? {
             self.adopt(defaults, gain, "the default thresholds".into());
         }
         Ok(())
     }
 
     /// Goes back to the default if that is faster. It takes no time if the profile has the default.
-    pub fn try_default(&mut self, knob: &Knob) -> Result<()> {
-        let plain = knob.set(&self.machine, None)?;
-        if let Some(gain) = self.lab.gain(&knob.basket(self.lab.host.threads), &plain, &self.machine)? {
-            self.adopt(plain, gain, format!("{} = {}", knob.key, knob.resolved(self.lab.host.topology, None)?));
+    pub fn try_default(&mut self, tunable: &Tunable) -> Result<()> {
+        let plain = tunable.set(&self.machine, None)?;
+        if let Some(gain) =
+            self.benchmarker.gain(&tunable.basket(self.benchmarker.host.threads), &plain, &self.machine)?
+        {
+            self.adopt(
+                plain,
+                gain,
+                format!("{} = {}", tunable.key, tunable.resolved(self.benchmarker.host.topology, None)?),
+            );
         }
         Ok(())
     }
 
-    pub fn tune_threshold(&mut self, knob: &Knob) -> Result<()> {
-        self.try_default(knob)?;
-        let (basket, values) = (knob.basket(self.lab.host.threads), knob.candidates(self.lab.host.topology)?);
-        let candidates = values.iter().map(|&value| knob.set(&self.machine, Some(value))).collect::<Result<_>>()?;
-        self.challenge_on(&basket, candidates, |index| format!("{} = {}", knob.key, values[index]))
+    pub fn tune_threshold(&mut self, tunable: &Tunable) -> Result<()> {
+        self.try_default(tunable)?;
+        let (basket, values) =
+            (tunable.basket(self.benchmarker.host.threads), tunable.candidates(self.benchmarker.host.topology)?);
+        let candidates = values.iter().map(|&value| tunable.set(&self.machine, Some(value))).collect::<Result<_>>()?;
+        self.challenge_on(&basket, candidates, |index| format!("{} = {}", tunable.key, values[index]))
     }
 
     /// Adopts the fastest of the `candidates` if it wins on the whole basket, and loses on no call of it.
@@ -146,11 +154,11 @@ impl Tuner {
         mut candidates: Vec<Machine>,
         name: impl Fn(usize) -> String,
     ) -> Result<()> {
-        let rounds = self.lab.rounds(basket, &self.machine, 2 * candidates.len())?;
-        let index = self.lab.fastest(basket, &candidates, rounds)?;
+        let rounds = self.benchmarker.rounds(basket, &self.machine, 2 * candidates.len())?;
+        let index = self.benchmarker.fastest(basket, &candidates, rounds)?;
         let winner = candidates.swap_remove(index);
-        if let Some(gain) = self.lab.gain(basket, &winner, &self.machine)?
-            && !self.lab.harms(basket, &winner, &self.machine)?
+        if let Some(gain) = self.benchmarker.gain(basket, &winner, &self.machine)?
+            && !self.benchmarker.harms(basket, &winner, &self.machine)?
         {
             self.adopt(winner, gain, name(index));
         }

@@ -41,6 +41,8 @@ impl PartialEq for Object<'_> {
 /// Visits the objects in the order of loading, until `visit` has an answer.
 pub fn find_object<R>(mut visit: impl FnMut(&Object) -> Option<R>) -> Option<R> {
     type Step<'a> = &'a mut dyn FnMut(&dl_phdr_info) -> bool;
+    /// # Safety
+    /// Only `dl_iterate_phdr` may call it, with a pointer to a `Step`.
     unsafe extern "C" fn callback(info: *mut dl_phdr_info, _: usize, step: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description, and the pointer that we gave it.
         unsafe { (*step.cast::<Step>())(&*info).into() }

@@ -2,8 +2,9 @@
 
 use super::unchecked;
 use crate::abi::declare::{BadArgument, Call, In, Lead, Out};
-use crate::lapack::auxiliary::{Diagonal, Structure, Structured, SumOfSquares, tridiagonal_norm};
+use crate::lapack::auxiliary::{Diagonal, Structure, Structured, SumOfSquares};
 use crate::lapack::norms::Norm;
+use crate::lapack::tridiagonal_norm;
 use crate::matrix::{MatRef, Scalar, Uplo};
 
 /// The flag is every norm's first argument.

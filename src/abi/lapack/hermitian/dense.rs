@@ -18,9 +18,15 @@ pub fn least_work<T: Scalar>(n: usize, has_vectors: bool) -> [usize; 3] {
 }
 
 /// Finds the whole spectrum, and gives `info`.
-fn solve<T: Scalar>(call: Call, a: (MatMut<T>, Uplo), has_vectors: bool, w: Out<T::Real>, room: Workspace<T>) -> usize {
+fn solve<T: Scalar>(
+    call: Call,
+    a: (MatMut<T>, Uplo),
+    has_vectors: bool,
+    w: Out<T::Real>,
+    arrays: Workspace<T>,
+) -> usize {
     let (values, vectors) = (w.slice(a.0.rows()), if has_vectors { Vectors::InPlace } else { Vectors::None });
-    eigen(call.ctx, a, everything(), values, vectors, room).is_err().into()
+    eigen(call.ctx, a, everything(), values, vectors, arrays).is_err().into()
 }
 
 /// Finds a part of the spectrum. A matrix of order 1 may come with no more workspace than one number.

@@ -28,8 +28,8 @@ routines! {
         let has_vectors = wants_vectors(jobz, At::jobz)?;
         let (uplo, n) = (triangle(uplo, At::uplo)?, n.at_least(0)?);
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
-        let (a, room) = (ap.slice(packing.entries()), workspace(n, work, work.skip(n)));
-        info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, room))
+        let (a, arrays) = (ap.slice(packing.entries()), workspace(n, work, work.skip(n)));
+        info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, arrays))
     }
 
     /// The eigenvalues of a Hermitian packed matrix in ascending order, and for jobz = V its eigenvectors.
@@ -41,8 +41,8 @@ routines! {
         let has_vectors = wants_vectors(jobz, At::jobz)?;
         let (uplo, n) = (triangle(uplo, At::uplo)?, n.at_least(0)?);
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
-        let (a, room) = (ap.slice(packing.entries()), workspace(n, work, rwork));
-        info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, room))
+        let (a, arrays) = (ap.slice(packing.entries()), workspace(n, work, rwork));
+        info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, arrays))
     }
 
     /// The eigenvalues of a symmetric packed matrix in ascending order, and for jobz = V its eigenvectors.
@@ -57,8 +57,8 @@ routines! {
         let least = least_work::<T>(n, has_vectors, 1);
         let demand = Demand { work: (work, lwork), rwork: None, iwork: (iwork, liwork), least };
         settle(demand, || {
-            let (a, room) = (ap.slice(packing.entries()), workspace(n, work, work.skip(n)));
-            info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, room))
+            let (a, arrays) = (ap.slice(packing.entries()), workspace(n, work, work.skip(n)));
+            info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, arrays))
         })?
     }
 
@@ -74,8 +74,8 @@ routines! {
         let least = least_work::<T>(n, has_vectors, 1);
         let demand = Demand { work: (work, lwork), rwork: Some((rwork, lrwork)), iwork: (iwork, liwork), least };
         settle(demand, || {
-            let (a, room) = (ap.slice(packing.entries()), workspace(n, work, rwork));
-            info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, room))
+            let (a, arrays) = (ap.slice(packing.entries()), workspace(n, work, rwork));
+            info_of(n, packing.eigen(call.ctx, a, everything(), w.slice(n), z, arrays))
         })?
     }
 
@@ -90,8 +90,8 @@ routines! {
         let (uplo, n) = (triangle(uplo, At::uplo)?, n.at_least(0)?);
         let wanted = Wanted { selection: range.selection(n, [vl, vu], [il, iu], At::vu)?, tolerance: abstol };
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
-        let (a, room, _) = (ap.slice(packing.entries()), subset_workspace(n, work, work.skip(n)), iwork);
-        let outcome = packing.eigen(call.ctx, a, wanted, w.slice(n), z, room);
+        let (a, arrays, _) = (ap.slice(packing.entries()), subset_workspace(n, work, work.skip(n)), iwork);
+        let outcome = packing.eigen(call.ctx, a, wanted, w.slice(n), z, arrays);
         Count { m, ifail: has_vectors.then_some(ifail) }.report(n, outcome)
     }
 
@@ -106,8 +106,8 @@ routines! {
         let (uplo, n) = (triangle(uplo, At::uplo)?, n.at_least(0)?);
         let wanted = Wanted { selection: range.selection(n, [vl, vu], [il, iu], At::vu)?, tolerance: abstol };
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
-        let (a, room, _) = (ap.slice(packing.entries()), subset_workspace(n, work, rwork), iwork);
-        let outcome = packing.eigen(call.ctx, a, wanted, w.slice(n), z, room);
+        let (a, arrays, _) = (ap.slice(packing.entries()), subset_workspace(n, work, rwork), iwork);
+        let outcome = packing.eigen(call.ctx, a, wanted, w.slice(n), z, arrays);
         Count { m, ifail: has_vectors.then_some(ifail) }.report(n, outcome)
     }
 

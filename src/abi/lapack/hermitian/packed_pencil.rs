@@ -19,8 +19,8 @@ routines! {
         let (uplo, n) = (triangle(uplo, At::uplo)?, n.at_least(0)?);
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
         let problem = (pencil, ap.slice(packing.entries()), bp.slice(packing.entries()));
-        let room = workspace(n, work, work.skip(n));
-        info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, room))
+        let arrays = workspace(n, work, work.skip(n));
+        info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, arrays))
     }
 
     /// As hegv, in packed storage.
@@ -33,8 +33,8 @@ routines! {
         let (uplo, n) = (triangle(uplo, At::uplo)?, n.at_least(0)?);
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
         let problem = (pencil, ap.slice(packing.entries()), bp.slice(packing.entries()));
-        let room = workspace(n, work, rwork);
-        info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, room))
+        let arrays = workspace(n, work, rwork);
+        info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, arrays))
     }
 
     /// As sygvd, in packed storage.
@@ -50,8 +50,8 @@ routines! {
         let demand = Demand { work: (work, lwork), rwork: None, iwork: (iwork, liwork), least };
         settle(demand, || {
             let problem = (pencil, ap.slice(packing.entries()), bp.slice(packing.entries()));
-            let room = workspace(n, work, work.skip(n));
-            info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, room))
+            let arrays = workspace(n, work, work.skip(n));
+            info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, arrays))
         })?
     }
 
@@ -68,8 +68,8 @@ routines! {
         let demand = Demand { work: (work, lwork), rwork: Some((rwork, lrwork)), iwork: (iwork, liwork), least };
         settle(demand, || {
             let problem = (pencil, ap.slice(packing.entries()), bp.slice(packing.entries()));
-            let room = workspace(n, work, rwork);
-            info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, room))
+            let arrays = workspace(n, work, rwork);
+            info_of(n, packing.pencil_eigen(call.ctx, problem, everything(), w.slice(n), z, arrays))
         })?
     }
 
@@ -86,8 +86,8 @@ routines! {
         let wanted = Wanted { selection: range.selection(n, [vl, vu], [il, iu], At::vu)?, tolerance: abstol };
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
         let problem = (pencil, ap.slice(packing.entries()), bp.slice(packing.entries()));
-        let (room, _) = (subset_workspace(n, work, work.skip(n)), iwork);
-        let outcome = packing.pencil_eigen(call.ctx, problem, wanted, w.slice(n), z, room);
+        let (arrays, _) = (subset_workspace(n, work, work.skip(n)), iwork);
+        let outcome = packing.pencil_eigen(call.ctx, problem, wanted, w.slice(n), z, arrays);
         Count { m, ifail: has_vectors.then_some(ifail) }.report(n, outcome)
     }
 
@@ -104,8 +104,8 @@ routines! {
         let wanted = Wanted { selection: range.selection(n, [vl, vu], [il, iu], At::vu)?, tolerance: abstol };
         let (z, packing) = (vectors(has_vectors, n, z, ldz)?, Packing { order: n, uplo });
         let problem = (pencil, ap.slice(packing.entries()), bp.slice(packing.entries()));
-        let (room, _) = (subset_workspace(n, work, rwork), iwork);
-        let outcome = packing.pencil_eigen(call.ctx, problem, wanted, w.slice(n), z, room);
+        let (arrays, _) = (subset_workspace(n, work, rwork), iwork);
+        let outcome = packing.pencil_eigen(call.ctx, problem, wanted, w.slice(n), z, arrays);
         Count { m, ifail: has_vectors.then_some(ifail) }.report(n, outcome)
     }
 

@@ -15,10 +15,10 @@ fn solve<T: Scalar>(
     problem: (Pencil, MatMut<T>, MatMut<T>),
     (uplo, has_vectors): (Uplo, bool),
     w: Out<T::Real>,
-    room: Workspace<T>,
+    arrays: Workspace<T>,
 ) -> Result<usize, PencilFailure> {
     let (values, vectors) = (w.slice(problem.1.rows()), if has_vectors { Vectors::InPlace } else { Vectors::None });
-    pencil_eigen(call.ctx, problem, uplo, everything(), values, vectors, room)
+    pencil_eigen(call.ctx, problem, uplo, everything(), values, vectors, arrays)
 }
 
 routines! {

@@ -13,8 +13,8 @@ use crate::lapack::householder::Blocks;
 use crate::lapack::orthogonal::Factorization::{self, Lq, Ql, Qr, Rq};
 use crate::matrix::{MatRef, Scalar, Side};
 
-/// The room for T that the reference's `ormqr` asks for, and that its drivers then count on.
-const FACTOR_ROOM: usize = 65 * 64;
+/// The workspace for T that the reference's `ormqr` asks for, and that its drivers then count on.
+const FACTOR_WORKSPACE: usize = 65 * 64;
 
 fn at_most(size: Int, most: usize) -> Result<usize, BadArgument> {
     size.at_least(0).ok().filter(|&value| value <= most).ok_or(size.at)
@@ -76,7 +76,7 @@ impl Product {
         if !is_query(lwork, lines)? {
             self.kind.multiply(call.ctx, a, tau.slice(self.k), self.side, self.adjoint, c);
         }
-        recommend(work, blocked_workspace(lines.max(1), lines) + FACTOR_ROOM);
+        recommend(work, blocked_workspace(lines.max(1), lines) + FACTOR_WORKSPACE);
         Ok(0)
     }
 
@@ -90,8 +90,8 @@ impl Product {
     ) -> Result<usize, BadArgument> {
         let nb = block_size(nb, self.k)?;
         let blocks = Blocks { v: self.kind.vectors(self.stored(v)?), factors: t.matrix(nb, self.k, ldt)? };
-        let (c, room) = (c.matrix(self.m, self.n, ldc)?, work.slice(nb.min(self.k) * self.order_and_lines().1));
-        blocks.apply(call.ctx, self.side, self.adjoint != self.kind.is_by_rows(), c, room);
+        let (c, workspace) = (c.matrix(self.m, self.n, ldc)?, work.slice(nb.min(self.k) * self.order_and_lines().1));
+        blocks.apply(call.ctx, self.side, self.adjoint != self.kind.is_by_rows(), c, workspace);
         Ok(0)
     }
 }

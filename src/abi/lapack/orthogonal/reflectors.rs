@@ -50,8 +50,9 @@ impl<T: Scalar> Reflection<T> {
         let (ctx, c) = unchecked_mut(call.ctx, self.c.0, self.shape[0], self.shape[1], self.c.1);
         let c = if self.side == b'L' { c } else { c.transpose() };
         if self.tau != T::ZERO && !c.is_empty() {
-            let (v, room) = (self.v.0.vector(c.rows(), self.v.1).conj_if(self.side != b'L'), self.work.slice(c.cols()));
-            reflect_trimmed(ctx, c, self.tau, v, unit, room);
+            let (v, workspace) =
+                (self.v.0.vector(c.rows(), self.v.1).conj_if(self.side != b'L'), self.work.slice(c.cols()));
+            reflect_trimmed(ctx, c, self.tau, v, unit, workspace);
         }
     }
 }

@@ -59,7 +59,7 @@ struct General<T: Scalar> {
 }
 
 impl<T: Scalar> General<T> {
-    /// The real numbers in the workspace start at `reals`, once the taus have their room.
+    /// The real numbers in the workspace start at `reals`, once the taus have their workspace.
     fn run(
         self,
         ctx: Ctx,

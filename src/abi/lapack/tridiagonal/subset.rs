@@ -40,14 +40,14 @@ impl<T: Scalar> Found<'_, T> {
     }
 }
 
-/// Sorts values, whose blocks' numbers go with them. `order` and `room` are as long.
-fn sort_with_blocks<R: Real>(values: &mut [R], blocks: Ints, order: &mut [u32], room: &mut [R]) {
+/// Sorts values, whose blocks' numbers go with them. `order` and `workspace` are as long.
+fn sort_with_blocks<R: Real>(values: &mut [R], blocks: Ints, order: &mut [u32], workspace: &mut [R]) {
     order.iter_mut().zip(0..).for_each(|(place, index)| *place = index);
-    room.copy_from_slice(values);
-    let value = |index: u32| room[index as usize].to_f64();
+    workspace.copy_from_slice(values);
+    let value = |index: u32| workspace[index as usize].to_f64();
     order.sort_unstable_by(|&first, &second| value(first).total_cmp(&value(second)).then(first.cmp(&second)));
     for (value, source) in values.iter_mut().zip(&mut *order) {
-        (*value, *source) = (room[*source as usize], blocks.get(*source as usize) as u32);
+        (*value, *source) = (workspace[*source as usize], blocks.get(*source as usize) as u32);
     }
     order.iter().enumerate().for_each(|(index, &block)| blocks.set(index, block as isize));
 }

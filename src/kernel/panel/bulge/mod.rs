@@ -81,6 +81,9 @@ impl<T: Scalar> Mirror<T> {
     }
 
     /// Acts on `count` lines of `SIZE` entries. The strides are from line to line, and within a line.
+    ///
+    /// # Safety
+    /// All the entries of those lines must be writable.
     #[inline(always)]
     unsafe fn on_lines<const SIZE: usize>(self, start: *mut T, count: usize, [along, across]: [isize; 2]) {
         for line in 0..count {
@@ -96,6 +99,9 @@ impl<T: Scalar> Mirror<T> {
 }
 
 /// Takes `SIZE` contiguous columns through the first of the `mirrors`, and if there are four through both.
+///
+/// # Safety
+/// The processor must have `V`'s instructions, and each column must have `rows` writable entries.
 #[inline(always)]
 unsafe fn on_columns<T: Scalar, V: Simd<T>, const SIZE: usize>(
     mirrors: [Mirror<T>; 2],
@@ -115,6 +121,9 @@ unsafe fn on_columns<T: Scalar, V: Simd<T>, const SIZE: usize>(
     }
 }
 
+/// # Safety
+/// The processor must have `V`'s instructions, and each column must have a writable vector, or the lanes of `mask` if
+/// it is `MASKED`.
 #[inline(always)]
 unsafe fn on_vectors<T: Scalar, V: Simd<T>, const SIZE: usize, const MASKED: bool>(
     [first, second]: [Mirror<T>; 2],
@@ -212,6 +221,9 @@ impl<T: Scalar> Chase<'_, T> {
     }
 
     /// Makes the first reflector, which must have two rows before the end.
+    ///
+    /// # Safety
+    /// Two rows from the first one on must lie before the end.
     #[inline(always)]
     unsafe fn begin(&mut self) {
         self.run[0] = match self.start {
@@ -222,6 +234,9 @@ impl<T: Scalar> Chase<'_, T> {
     }
 
     /// The columns of the diagonal block from `k` on, which must be there, after the `left` reflector.
+    ///
+    /// # Safety
+    /// `SIZE` rows and columns from `k` on must lie in the matrix.
     #[inline(always)]
     unsafe fn left_core<const SIZE: usize>(&self, k: usize, left: Mirror<T>) -> [[T; 3]; 3] {
         let mut core = [[T::ZERO; 3]; 3];
@@ -234,6 +249,9 @@ impl<T: Scalar> Chase<'_, T> {
     }
 
     /// Puts that block back, after the `right` reflector.
+    ///
+    /// # Safety
+    /// `SIZE` rows and columns from `k` on must lie in the matrix.
     #[inline(always)]
     unsafe fn store_core<const SIZE: usize>(&mut self, k: usize, core: [[T; 3]; 3], right: Mirror<T>) {
         for row in (0..SIZE).rev() {
@@ -244,6 +262,9 @@ impl<T: Scalar> Chase<'_, T> {
     }
 
     /// Makes the reflector for the rows from `k` on, of which two must lie before the end.
+    ///
+    /// # Safety
+    /// Rows `k` and `k + 1` must lie before the end, and there must be a column before `k`.
     #[inline(always)]
     unsafe fn clear_column_before(&mut self, k: usize) -> Triple<T> {
         let x = self.at(k, k - 1);
@@ -257,6 +278,10 @@ impl<T: Scalar> Chase<'_, T> {
     }
 
     /// The entries around the diagonal go first, so that the next reflector's root and divisions overlap with the rest.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and `SIZE` rows and columns from the step's first one on must lie
+    /// before the end.
     #[inline(always)]
     unsafe fn step<V: Simd<T>, const SIZE: usize>(&mut self, index: usize, [left, right]: [Mirror<T>; 2]) {
         let k = self.first + index;

@@ -49,7 +49,9 @@ impl<T: Scalar> Leaf<T> for PencilChase<'_, T> {
 }
 
 impl<T: Scalar> PencilChase<'_, T> {
-    /// `SIZE` rows and columns from the step's first one on must lie before the end.
+    /// # Safety
+    /// The processor must have `V`'s instructions, and `SIZE` rows and columns from the step's first one on must lie
+    /// before the end.
     #[inline(always)]
     unsafe fn step<V: Simd<T>, const SIZE: usize>(&mut self, index: usize) {
         let (k, left) = (self.h.first + index, Mirror::new(self.h.run[index], true));

@@ -39,9 +39,9 @@ pub fn precondition<T: Scalar>(ctx: Ctx, mut columns: Columns<T>) -> Option<()> 
         return None;
     }
     let stride = compact_stride::<T>(m.max(columns.v.rows()));
-    let (mut room, mut reals) = (scratch::<T>((stride + n + 2) * n)?, scratch::<T::Real>(2 * n - 1)?);
-    let ((copy, room), (d, e)) = (room.split_at_mut(stride * n), reals.split_at_mut(n));
-    let (start, taus) = room.split_at_mut(n * n);
+    let (mut workspace, mut reals) = (scratch::<T>((stride + n + 2) * n)?, scratch::<T::Real>(2 * n - 1)?);
+    let ((copy, workspace), (d, e)) = (workspace.split_at_mut(stride * n), reals.split_at_mut(n));
+    let (start, taus) = workspace.split_at_mut(n * n);
     let (left, right) = taus.split_at_mut(n);
     let (mut copy, mut start) = (MatMut::from_columns(copy, stride, n, stride), MatMut::from_columns(start, n, n, n));
 

@@ -15,7 +15,7 @@ const SHAPES: [(usize, usize); 11] =
 /// Runs `$check(ctx, random, m, n)` for each context, shape and scalar.
 macro_rules! for_all_shapes {
     ($check:ident) => {
-        let random = &mut Random(7);
+        let random = &mut Random::new(7);
         for (context, (m, n)) in contexts().iter().flat_map(|context| SHAPES.map(|shape| (context, shape))) {
             for_each_scalar!($check(context.ctx(), random, m, n));
         }
@@ -149,7 +149,7 @@ fn the_reflectors_take_the_bidiagonal_matrix_back() {
 
 #[test]
 fn many_threads_give_right_answers_and_the_same_bits_every_time() {
-    let random = &mut Random(6);
+    let random = &mut Random::new(6);
     for (ctx, order) in many_threads().map(|ctx| (ctx, 40 + ctx.threads())) {
         check_reduction::<C32>(ctx, random, order + 9, order);
         check_svd::<f64>(ctx, random, order + 3, order);
@@ -246,7 +246,7 @@ fn check_bidiagonal<R: Real>(ctx: Ctx, random: &mut Random) {
 
 #[test]
 fn hard_bidiagonal_matrices_are_decomposed() {
-    let random = &mut Random(3);
+    let random = &mut Random::new(3);
     for context in contexts().iter().cycle().take(200) {
         check_bidiagonal::<f32>(context.ctx(), random);
         check_bidiagonal::<f64>(context.ctx(), random);

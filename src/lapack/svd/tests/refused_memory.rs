@@ -1,9 +1,9 @@
 //! The ways that only a shortage of scratch memory leads to, and the one that spares it.
 
 use super::*;
+use crate::lapack::svd::inverse_iteration::Part;
 use crate::lapack::svd::inverse_iteration::inverse_iteration;
 use crate::lapack::svd::jacobi::{Options, one_sided_jacobi};
-use crate::lapack::svd::selected_vectors::Part;
 
 fn with_values<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) -> (Matrix<T>, Vec<T::Real>) {
     let values = spectrum::<T::Real>(random, m.min(n));
@@ -70,7 +70,7 @@ fn check_jacobi<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {
 #[test]
 fn jacobi_sweeps_converge_from_the_matrix_itself() {
     for_all_shapes!(check_jacobi);
-    many_threads().for_each(|ctx| check_jacobi::<C32>(ctx, &mut Random(2), 150, 10 + ctx.threads()));
+    many_threads().for_each(|ctx| check_jacobi::<C32>(ctx, &mut Random::new(2), 150, 10 + ctx.threads()));
 }
 
 /// Whether inverse iteration finds some vectors of a hard matrix. Any that it gives must be right.
@@ -91,7 +91,7 @@ fn iterates_inversely<R: Real>(ctx: Ctx, random: &mut Random) -> bool {
 
 #[test]
 fn few_vectors_seldom_need_the_memory_for_all() {
-    let (random, contexts) = (&mut Random(5), contexts());
+    let (random, contexts) = (&mut Random::new(5), contexts());
     let outcomes = contexts.iter().cycle().take(150).flat_map(|context| {
         [iterates_inversely::<f32>(context.ctx(), random), iterates_inversely::<f64>(context.ctx(), random)]
     });

@@ -12,7 +12,7 @@ use crate::dispatch;
 use crate::matrix::{C32, C64, MatMut, Real, Scalar, Side, Symmetry, Uplo};
 use crate::tuning::{Routine, RoutineName, Shape};
 
-/// Which of the calls with one name and shape a specimen is.
+/// Which of the calls with one name and shape a test problem is.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Variant {
     #[default]
@@ -25,7 +25,7 @@ pub enum Variant {
     Gemv,
     /// A product with B transposed.
     TransposedB,
-    /// In place of a product, one with a sparse matrix. The command makes that specimen.
+    /// In place of a product, one with a sparse matrix. The command makes that test problem.
     Sparse,
     /// In place of a product, a sparse factorization. The command makes that too.
     SparseFactors,
@@ -33,21 +33,21 @@ pub enum Variant {
     Driver(Driver),
 }
 
-pub trait Specimen {
+pub trait TestProblem {
     /// Puts back an input that the last run overwrote.
     fn restore(&mut self);
     fn run(&mut self, ctx: Ctx);
 }
 
 /// `None` if memory is short. The shape must be one that the routine [can have](Routine::can_have).
-pub fn specimen(name: RoutineName, variant: Variant, shape: Shape) -> Option<Box<dyn Specimen>> {
+pub fn test_problem(name: RoutineName, variant: Variant, shape: Shape) -> Option<Box<dyn TestProblem>> {
     if let Variant::Driver(driver) = variant {
-        return driver.specimen(shape);
+        return driver.test_problem(shape);
     }
     [make::<f32>, make::<f64>, make::<C32>, make::<C64>][name.0 as usize](name.1, variant, shape)
 }
 
-fn make<T: Scalar>(routine: Routine, variant: Variant, [m, n, k]: Shape) -> Option<Box<dyn Specimen>> {
+fn make<T: Scalar>(routine: Routine, variant: Variant, [m, n, k]: Shape) -> Option<Box<dyn TestProblem>> {
     let is_transposed = variant == Variant::Transposed;
     let (a, b) = match routine {
         Routine::Gemm | Routine::Syrk => {
@@ -73,7 +73,7 @@ struct Operands<T> {
     tau: Vec<T>,
 }
 
-impl<T: Scalar> Specimen for Operands<T> {
+impl<T: Scalar> TestProblem for Operands<T> {
     fn restore(&mut self) {
         if !matches!(self.routine, Routine::Gemm | Routine::Syrk) {
             self.c.values().copy_from_slice(self.b.values());
@@ -106,7 +106,7 @@ impl<T: Scalar> Specimen for Operands<T> {
 /// A matrix that starts on a cache line, so that its speed does not hang on the allocator's luck.
 #[derive(Clone)]
 struct Operand<T> {
-    room: Vec<T>,
+    workspace: Vec<T>,
     start: usize,
     rows: usize,
     cols: usize,
@@ -114,23 +114,23 @@ struct Operand<T> {
 
 impl<T: Scalar> Operand<T> {
     fn new(rows: usize, cols: usize, is_dominant: bool) -> Option<Self> {
-        let (len, line, mut room) = (rows.checked_mul(cols)?, 64 / size_of::<T>(), Vec::<T>::new());
-        room.try_reserve_exact(len.checked_add(line)?).ok()?;
-        let (start, mut state) = (room.as_ptr().align_offset(64).min(line), 1u64);
+        let (len, line, mut workspace) = (rows.checked_mul(cols)?, 64 / size_of::<T>(), Vec::<T>::new());
+        workspace.try_reserve_exact(len.checked_add(line)?).ok()?;
+        let (start, mut state) = (workspace.as_ptr().align_offset(64).min(line), 1u64);
         let mut part = || {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             T::Real::from_f64((state >> 40) as f64 / f64::from(1 << 24) - 0.5)
         };
-        room.resize_with(start + len, || T::from_parts(part(), part()));
+        workspace.resize_with(start + len, || T::from_parts(part(), part()));
         if is_dominant {
-            let diagonal = room[start..].iter_mut().step_by(rows + 1);
+            let diagonal = workspace[start..].iter_mut().step_by(rows + 1);
             diagonal.for_each(|entry| *entry = T::from_real(T::Real::from_f64(rows as f64)));
         }
-        Some(Self { room, start, rows, cols })
+        Some(Self { workspace, start, rows, cols })
     }
 
     fn values(&mut self) -> &mut [T] {
-        &mut self.room[self.start..]
+        &mut self.workspace[self.start..]
     }
 
     fn view(&mut self) -> MatMut<'_, T> {

@@ -1,8 +1,8 @@
 //! The norms of a matrix that is stored as three diagonals.
 
-use super::SumOfSquares;
+use super::auxiliary::SumOfSquares;
+use super::norms::{Norm, larger, largest_modulus, modulus};
 use crate::context::Ctx;
-use crate::lapack::norms::{Norm, larger, largest_modulus, modulus};
 use crate::matrix::{Real, Scalar, VecRef};
 
 /// The main diagonal is not empty. It may be real where the others are complex.

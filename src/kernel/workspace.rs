@@ -3,21 +3,21 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-/// Room for `len` scalars, which need not be initialised.
-pub struct Room<'a, T> {
+/// Memory for `len` scalars, which need not be initialised.
+pub struct UninitBuffer<'a, T> {
     pub(super) start: *mut T,
     pub(super) len: usize,
     borrow: PhantomData<&'a mut [T]>,
 }
 
-impl<'a, T> From<&'a mut [T]> for Room<'a, T> {
+impl<'a, T> From<&'a mut [T]> for UninitBuffer<'a, T> {
     #[inline(always)]
     fn from(slice: &'a mut [T]) -> Self {
         Self { start: slice.as_mut_ptr(), len: slice.len(), borrow: PhantomData }
     }
 }
 
-impl<'a, T> Room<'a, T> {
+impl<'a, T> UninitBuffer<'a, T> {
     /// The bytes of `storage`.
     #[inline(always)]
     pub(super) fn of<Storage>(storage: &'a mut MaybeUninit<Storage>) -> Self {
@@ -31,16 +31,16 @@ impl<'a, T> Room<'a, T> {
     }
 
     #[inline(always)]
-    pub fn reborrow(&mut self) -> Room<'_, T> {
-        Room { ..*self }
+    pub fn reborrow(&mut self) -> UninitBuffer<'_, T> {
+        UninitBuffer { ..*self }
     }
 }
 
-/// As much room as a 128 KiB stack can spare. It costs nothing to make, and cannot fail.
+/// As much memory as a 128 KiB stack can spare. It costs nothing to make, and cannot fail.
 #[repr(align(64))]
-pub struct StackRoom(MaybeUninit<[u8; Self::BYTES]>);
+pub struct StackBuffer(MaybeUninit<[u8; Self::BYTES]>);
 
-impl StackRoom {
+impl StackBuffer {
     pub const BYTES: usize = 16 << 10;
 
     #[inline(always)]
@@ -49,7 +49,7 @@ impl StackRoom {
     }
 
     #[inline(always)]
-    pub fn room<T>(&mut self) -> Room<'_, T> {
-        Room { start: self.0.as_mut_ptr().cast(), len: Self::BYTES / size_of::<T>(), borrow: PhantomData }
+    pub fn workspace<T>(&mut self) -> UninitBuffer<'_, T> {
+        UninitBuffer { start: self.0.as_mut_ptr().cast(), len: Self::BYTES / size_of::<T>(), borrow: PhantomData }
     }
 }

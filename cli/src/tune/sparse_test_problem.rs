@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tenon::context::Ctx;
-use tenon::lapack::specimen::Specimen;
+use tenon::lapack::test_problem::TestProblem;
 use tenon::sparse::direct::{Direct, Factorization, Guide, Kind};
 use tenon::sparse::{Csr, Format, Operator, Stored, Triplets};
 use tenon::tuning::Shape;
@@ -33,7 +33,7 @@ impl SparseProduct {
     }
 }
 
-impl Specimen for SparseProduct {
+impl TestProblem for SparseProduct {
     fn restore(&mut self) {}
 
     fn run(&mut self, ctx: Ctx) {
@@ -62,7 +62,7 @@ impl SparseFactors {
     }
 }
 
-impl Specimen for SparseFactors {
+impl TestProblem for SparseFactors {
     fn restore(&mut self) {}
 
     fn run(&mut self, ctx: Ctx) {

@@ -1,8 +1,8 @@
-//! Specimens of the routines that have parameters but no entries. All but `gemm3m` are in double precision.
+//! TestProblems of the routines that have parameters but no entries. All but `gemm3m` are in double precision.
 
 use std::sync::atomic::AtomicIsize;
 
-use super::{Operand, Specimen};
+use super::{Operand, TestProblem};
 use crate::context::Ctx;
 use crate::dispatch;
 use crate::kernel::auxiliary::{Distribution, Generator, Source};
@@ -63,8 +63,9 @@ const DRIVERS: [(&str, f64, Run); 26] = [
     }),
     ("gelsy", 4.0, |ctx, p| {
         let ([tau, norms, spare, _], n) = (quarters(p.work), p.a.cols());
-        let room = orthogonal::Workspace { tau: &mut tau[..n], norms: &mut norms[..2 * n], spare: &mut spare[..n] };
-        orthogonal::minimum_norm_solution(ctx, p.a, p.b, p.indices, 1e-9, room);
+        let workspace =
+            orthogonal::Workspace { tau: &mut tau[..n], norms: &mut norms[..2 * n], spare: &mut spare[..n] };
+        orthogonal::minimum_norm_solution(ctx, p.a, p.b, p.indices, 1e-9, workspace);
     }),
     ("gelqf", 2.0, |ctx, p| {
         let rank = p.a.rows().min(p.a.cols());
@@ -82,8 +83,8 @@ const DRIVERS: [(&str, f64, Run); 26] = [
         let is_all = count == 0 || count == p.a.rows();
         let wanted = if is_all { hermitian::Selection::All } else { hermitian::Selection::Ranks(0, count) };
         let vectors = if count == 0 { hermitian::Vectors::None } else { hermitian::Vectors::Into(p.b) };
-        let (values, room) = (&mut values[..p.a.rows()], hermitian::Workspace { tau, reals });
-        _ = hermitian::eigen(ctx, (p.a, Uplo::Lower), wanted.into(), values, vectors, room);
+        let (values, workspace) = (&mut values[..p.a.rows()], hermitian::Workspace { tau, reals });
+        _ = hermitian::eigen(ctx, (p.a, Uplo::Lower), wanted.into(), values, vectors, workspace);
     }),
     // k = n, and B gets the reduced matrix.
     ("sygst", 1.0, |ctx, p| {
@@ -184,7 +185,7 @@ impl Driver {
         m * n * (DRIVERS[self.0].1 * m.min(n) + 2.0 * k + 20.0)
     }
 
-    pub(super) fn specimen(self, [m, n, k]: Shape) -> Option<Box<dyn Specimen>> {
+    pub(super) fn test_problem(self, [m, n, k]: Shape) -> Option<Box<dyn TestProblem>> {
         if self.name() == "gemm3m" {
             let [a, b, c] = [(m, k), (k, n), (m, n)].map(|(rows, cols)| Operand::new(rows, cols, false));
             return Some(Box::new(InThree([a?, b?, c?])));
@@ -199,7 +200,7 @@ impl Driver {
 
 struct InThree([Operand<C64>; 3]);
 
-impl Specimen for InThree {
+impl TestProblem for InThree {
     fn restore(&mut self) {}
 
     fn run(&mut self, ctx: Ctx) {
@@ -217,7 +218,7 @@ struct Arrays {
     indices: Vec<AtomicIsize>,
 }
 
-impl Specimen for Arrays {
+impl TestProblem for Arrays {
     fn restore(&mut self) {
         self.copies.iter_mut().zip(&mut self.inputs).for_each(|(to, from)| to.values().copy_from_slice(from.values()));
         self.indices.iter_mut().for_each(|index| *index.get_mut() = 0);
@@ -258,7 +259,7 @@ impl Problem<'_> {
     }
 }
 
-fn quarters(room: &mut [f64]) -> [&mut [f64]; 4] {
-    let mut parts = room.chunks_exact_mut(room.len() / 4);
+fn quarters(workspace: &mut [f64]) -> [&mut [f64]; 4] {
+    let mut parts = workspace.chunks_exact_mut(workspace.len() / 4);
     [(); 4].map(|()| parts.next().unwrap_or_default())
 }

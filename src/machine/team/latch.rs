@@ -5,7 +5,7 @@
 use super::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use super::sync::{AtomicU64, AtomicUsize};
 
-/// Tells the regions that use one gate apart, so that a late worker cannot enter the wrong one.
+/// Tells the regions that use one latch apart, so that a late worker cannot enter the wrong one.
 pub type Epoch = u32;
 
 const OPEN: u64 = 1 << 31;
@@ -14,14 +14,14 @@ const INSIDE: u64 = RELAYED - 1;
 
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Gate {
+pub struct Latch {
     /// The epoch in the high half; below it two flags and the number of workers inside.
     state: AtomicU64,
     region: AtomicUsize,
 }
 
-impl Gate {
-    /// The gate must be closed and empty. Whoever enters sees what was written before.
+impl Latch {
+    /// The latch must be closed and empty. Whoever enters sees what was written before.
     pub fn open(&self, epoch: Epoch, region: usize) {
         self.region.store(region, Relaxed);
         self.state.store(u64::from(epoch) << 32 | OPEN, Release);
@@ -38,7 +38,7 @@ impl Gate {
         Some(self.region.load(Relaxed))
     }
 
-    /// True for the first to ask in each epoch, who must pass the invitation on to this gate's other workers.
+    /// True for the first to ask in each epoch, who must pass the invitation on to this latch's other workers.
     pub fn claim_relay(&self) -> bool {
         self.state.fetch_or(RELAYED, Relaxed) & RELAYED == 0
     }
@@ -51,7 +51,7 @@ impl Gate {
         self.state.fetch_and(!OPEN, AcqRel);
     }
 
-    /// Once this holds for a closed gate, the owner sees all that the workers wrote.
+    /// Once this holds for a closed latch, the owner sees all that the workers wrote.
     pub fn is_empty(&self) -> bool {
         self.state.load(Acquire) & INSIDE == 0
     }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use tenon::tuning::{GpuModel, Machine, Processor};
+use tenon_command::median;
 
 use super::{Case, Host};
 
@@ -30,13 +31,13 @@ pub trait Clock {
     }
 }
 
-pub struct Lab {
+pub struct Benchmarker {
     pub host: Host,
     pub clock: Box<dyn Clock>,
     deadline: f64,
 }
 
-impl Lab {
+impl Benchmarker {
     pub fn new(host: Host, clock: impl Clock + 'static) -> Self {
         Self { host, clock: Box::new(clock), deadline: f64::INFINITY }
     }
@@ -176,10 +177,4 @@ pub fn ranking(values: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
     order
-}
-
-/// Of at least one value.
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }

@@ -11,9 +11,9 @@ use tenon::context::tally::{Site, Total};
 use tenon::machine::warn;
 use tenon::tuning::{RoutineName, list_in_toml, read_toml};
 
-use crate::tune::Case;
-use crate::tune::case::{key, keys, rounded};
-use crate::tune::host::sizes;
+use super::Case;
+use super::case::{key, keys, rounded};
+use super::host::sizes;
 
 const FORMAT: i64 = 1;
 /// Lighter calls are added up by name, which keeps the file within the size that is read.

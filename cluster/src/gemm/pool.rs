@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::job::{Job, panels_of};
 use super::message::Message;
-use super::worker::Calculator;
+use super::worker::{Calculator, serve};
+use crate::error::Result;
 use crate::mpi::{Comm, Naps, Posted, Tag};
 use crate::planning::schedule::{Panel, Tile};
 
@@ -18,7 +19,7 @@ struct Worker {
     in_hand: usize,
 }
 
-pub struct Crew<'a> {
+pub struct WorkerPool<'a> {
     comm: &'a Comm,
     /// Rank 0's own.
     calculator: Calculator,
@@ -27,7 +28,7 @@ pub struct Crew<'a> {
     naps: Naps,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> WorkerPool<'a> {
     pub(super) fn new(comm: &'a Comm, calculator: Calculator) -> Self {
         Self { comm, calculator, workers: vec![Worker::default(); comm.size()], orders: vec![], naps: Naps::default() }
     }
@@ -94,4 +95,19 @@ impl<'a> Crew<'a> {
         }
         (1..self.size()).for_each(|rank| self.give(rank, Message::Stop.encode(0)));
     }
+}
+
+/// Runs `lead` on rank 0, with all ranks as its pool. Every rank gets its error; only rank 0 gets its value.
+pub fn with_workers<R>(comm: &Comm, lead: impl FnOnce(&mut WorkerPool) -> Result<R>) -> Result<Option<R>> {
+    let calculator = comm.agree(Calculator::start())?;
+    let outcome = if comm.rank() == 0 {
+        let mut pool = WorkerPool::new(comm, calculator);
+        let outcome = lead(&mut pool).map(Some);
+        pool.dismiss();
+        outcome
+    } else {
+        serve(comm, &calculator);
+        Ok(None)
+    };
+    comm.agree(outcome)
 }

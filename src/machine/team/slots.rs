@@ -1,4 +1,4 @@
-//! The team's memory: a seat for each worker and each calling thread, and each thread's place among them.
+//! The team's memory: a slot for each worker and each calling thread, and each thread's place among them.
 
 use std::cell::Cell;
 use std::ptr::null_mut;
@@ -10,7 +10,7 @@ use std::thread::Thread;
 use once_cell::race::OnceBox;
 
 use super::MAX_THREADS;
-use super::gate::Gate;
+use super::latch::Latch;
 use super::mailbox::Mailbox;
 use crate::machine::Layout;
 
@@ -18,7 +18,7 @@ use crate::machine::Layout;
 const MAX_CALLERS: usize = u64::BITS as usize;
 /// Enough to halve the largest team down to one thread, with a loop at each end.
 const MAX_DEPTH: usize = 12;
-/// A region's workers enter by this many gates at most.
+/// A region's workers enter by this many latches at most.
 pub const GATES: usize = 16;
 
 /// Cleared in a forked child, whose inherited team has no threads.
@@ -33,7 +33,7 @@ pub struct Process {
     pub layout: Layout,
     /// Has threads of its own.
     pub own: Team,
-    /// Its seats are for the host's threads.
+    /// Its slots are for the host's threads.
     pub hosted: Team,
 }
 
@@ -63,28 +63,28 @@ impl Process {
     }
 }
 
-/// Workers have the first seats, in the order of the machine's [`Layout`]. Callers have the rest.
+/// Workers have the first slots, in the order of the machine's [`Layout`]. Callers have the rest.
 pub struct Team {
-    seats: Box<[OnceBox<Seat>]>,
-    /// A bit for each caller's seat that is taken.
+    slots: Box<[OnceBox<Slot>]>,
+    /// A bit for each caller's slot that is taken.
     callers: AtomicU64,
     pub starts_threads: bool,
     pub started: AtomicUsize,
 }
 
 #[derive(Default)]
-pub struct Seat {
+pub struct Slot {
     pub mailbox: Mailbox,
-    pub notices: Notices,
-    pub posts: [OnceBox<Post>; MAX_DEPTH],
+    pub offers: Offers,
+    pub latches_by_depth: [OnceBox<RegionLatches>; MAX_DEPTH],
     pub thread: OnceLock<Thread>,
 }
 
 /// What idle workers watch. They are apart from the mailbox, which its worker polls.
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Notices {
-    /// A ticket for anyone who is idle, or zero.
+pub struct Offers {
+    /// An invitation for anyone who is idle, or zero.
     pub offer: AtomicU64,
     /// The place in program order of the task that the offer is part of.
     pub task: AtomicUsize,
@@ -94,59 +94,59 @@ pub struct Notices {
 
 /// Where the workers find a region, which itself lives on its owner's stack.
 #[derive(Default)]
-pub struct Post {
-    pub gates: [Gate; GATES],
+pub struct RegionLatches {
+    pub latches: [Latch; GATES],
     pub epoch: AtomicU32,
 }
 
 impl Team {
     fn new(starts_threads: bool) -> Self {
-        let seats = (0..MAX_THREADS + MAX_CALLERS).map(|_| OnceBox::new()).collect();
-        Self { seats, callers: 0.into(), starts_threads, started: 0.into() }
+        let slots = (0..MAX_THREADS + MAX_CALLERS).map(|_| OnceBox::new()).collect();
+        Self { slots, callers: 0.into(), starts_threads, started: 0.into() }
     }
 
     #[inline]
-    pub fn seat(&self, index: usize) -> &Seat {
-        self.seats[index].get_or_init(Box::default)
+    pub fn slot(&self, index: usize) -> &Slot {
+        self.slots[index].get_or_init(Box::default)
     }
 
-    /// Seats a caller that wants `threads` threads on `cores` cores. Concurrent callers divide the workers.
+    /// Admits a caller that wants `threads` threads on `cores` cores. Concurrent callers divide the workers.
     pub fn admit(&'static self, threads: usize, cores: usize) -> Option<Caller> {
         let lowest_free = |taken: u64| Some(taken | taken.checked_add(1)?);
         let others = self.callers.fetch_update(Acquire, Relaxed, lowest_free).ok()?;
         let (rank, callers) = (others.trailing_ones() as usize, others.count_ones() as usize + 1);
         let workers = threads.max(cores).min(MAX_THREADS).saturating_sub(callers);
         let [first, end] = [rank, rank + 1].map(|rank| rank * workers / callers);
-        Some(Caller { team: self, seat: MAX_THREADS + rank, helpers: Workers { first, len: end - first } })
+        Some(Caller { team: self, slot: MAX_THREADS + rank, helpers: Workers { first, len: end - first } })
     }
 
     /// As `admit`, but only if there is no other caller.
     pub fn admit_alone(&'static self, threads: usize) -> Option<Caller> {
         self.callers.compare_exchange(0, 1, Acquire, Relaxed).ok()?;
-        Some(Caller { team: self, seat: MAX_THREADS, helpers: Workers { first: 0, len: threads - 1 } })
+        Some(Caller { team: self, slot: MAX_THREADS, helpers: Workers { first: 0, len: threads - 1 } })
     }
 }
 
-/// A calling thread's seat, until this is dropped.
+/// A calling thread's slot, until this is dropped.
 pub struct Caller {
     team: &'static Team,
-    seat: usize,
+    slot: usize,
     helpers: Workers,
 }
 
 impl Caller {
     pub fn place(&self) -> Place {
-        Place { helpers: self.helpers, ..Place::alone(self.team, self.seat) }
+        Place { helpers: self.helpers, ..Place::alone(self.team, self.slot) }
     }
 }
 
 impl Drop for Caller {
     fn drop(&mut self) {
-        self.team.callers.fetch_and(!(1 << (self.seat - MAX_THREADS)), Release);
+        self.team.callers.fetch_and(!(1 << (self.slot - MAX_THREADS)), Release);
     }
 }
 
-/// Consecutive seats.
+/// Consecutive slots.
 #[derive(Clone, Copy, Debug)]
 pub struct Workers {
     pub first: usize,
@@ -157,23 +157,23 @@ pub struct Workers {
 #[derive(Clone, Copy)]
 pub struct Place {
     pub team: &'static Team,
-    pub seat: usize,
+    pub slot: usize,
     /// How many regions it has open.
     pub depth: usize,
     /// Its sub-team.
     pub helpers: Workers,
-    /// The owner's seat and the workers of the innermost region that it is in.
+    /// The owner's slot and the workers of the innermost region that it is in.
     pub peers: (usize, Workers),
     /// Whether it is in an urgent region, where it must not stop for another: the two could wait for each other.
     pub is_urgent: bool,
-    /// Whether workers stay in the cache groups of their seats.
+    /// Whether workers stay in the cache groups of their slots.
     pub is_bound: bool,
 }
 
 impl Place {
-    pub fn alone(team: &'static Team, seat: usize) -> Self {
+    pub fn alone(team: &'static Team, slot: usize) -> Self {
         let helpers = Workers { first: 0, len: 0 };
-        Self { team, seat, depth: 0, helpers, peers: (seat, helpers), is_urgent: false, is_bound: false }
+        Self { team, slot, depth: 0, helpers, peers: (slot, helpers), is_urgent: false, is_bound: false }
     }
 
     #[inline]
@@ -195,16 +195,16 @@ impl Place {
     }
 
     #[inline]
-    pub fn own_seat(&self) -> &'static Seat {
-        self.team.seat(self.seat)
+    pub fn own_slot(&self) -> &'static Slot {
+        self.team.slot(self.slot)
     }
 
     /// Its number among its peers, of which the owner is 0.
     pub fn rank(&self) -> usize {
-        if self.seat == self.peers.0 { 0 } else { self.seat + 1 - self.peers.1.first }
+        if self.slot == self.peers.0 { 0 } else { self.slot + 1 - self.peers.1.first }
     }
 
-    pub fn peer(&self, rank: usize) -> &'static Seat {
-        self.team.seat(if rank == 0 { self.peers.0 } else { self.peers.1.first + rank - 1 })
+    pub fn peer(&self, rank: usize) -> &'static Slot {
+        self.team.slot(if rank == 0 { self.peers.0 } else { self.peers.1.first + rank - 1 })
     }
 }

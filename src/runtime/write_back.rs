@@ -10,13 +10,13 @@ use super::{DatumId, Graph, Unit};
 
 /// The host memory in which downloads land, as pieces of one chunk each.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Landing {
+pub struct WriteBackBuffer {
     pub pieces: usize,
     pub piece_bytes: usize,
 }
 
-impl Landing {
-    /// Room for one tile to arrive while another is committed, and for every core to be copying.
+impl WriteBackBuffer {
+    /// Space for one tile to arrive while another is committed, and for every core to be copying.
     pub fn for_graph(graph: &Graph, units: &[Unit], cores: usize) -> Self {
         let landing = || graph.data().filter(|&id| graph.is_input(id) && graph.uses_and_writes(id).1 > 0);
         let chunks = |id| units.iter().map(|unit| graph.layout(id).chunk_count(unit.chunk_bytes)).max().unwrap_or(0);
@@ -44,7 +44,7 @@ pub struct Download {
 /// A chunk to copy: its download, its number there, and its piece of the landing memory.
 pub struct Step<'a>(pub &'a Download, pub usize, pub Option<usize>);
 
-pub struct Homecoming {
+pub struct WriteBack {
     /// In the order in which they were asked for.
     downloads: VecDeque<Download>,
     /// How many of them have started all their chunks, have arrived whole, and have started all their commits.
@@ -60,8 +60,8 @@ pub struct Homecoming {
     free_pieces: Vec<usize>,
 }
 
-impl Homecoming {
-    pub fn new(landing: Landing) -> Self {
+impl WriteBack {
+    pub fn new(landing: WriteBackBuffer) -> Self {
         let (downloads, free_pieces) = (VecDeque::new(), (0..landing.pieces).rev().collect());
         Self {
             downloads,
