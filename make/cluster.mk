@@ -61,5 +61,5 @@ test-mpich: cluster-archive ## link with MPICH, and run the tests of the library
 	@$(NEED) libmpich-dev mpich
 	CLUSTER_MPI=mpich $(MAKE) -o cluster-archive test-cluster MPICC=mpicc.mpich CLUSTER_OUT=target/mpich
 
-bench-cluster: cluster-prefix ## measure the figures of docs/cluster.md
+bench-cluster: cluster-prefix ## measure the figures of docs/performance.md
 	$(VENV)/bin/python -B cluster/tests/measure.py $(FIGURES)

@@ -45,7 +45,7 @@ def run(shop):
 
 def test_every_language_is_run():
     known = {"sh", "console", "python", "toml", "c", "fortran"}
-    assert {each.language for each in EXAMPLES} == known
+    assert {each.language for each in EXAMPLES if not each.is_excused} == known
 
 
 @each_example("sh")

@@ -1,4 +1,4 @@
-"""Measures the figures of docs/cluster.md on two cores. The arguments choose among them."""
+"""Measures the figures of docs/performance.md on two cores. The arguments choose among them."""
 
 import json
 import statistics

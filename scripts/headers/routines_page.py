@@ -15,6 +15,8 @@ OPENING = """\
 <!-- {notice} -->
 # Routines
 
+To see whether a call is native, run it with `TENON_VERBOSE=1`: only native routines are logged.
+
 The {native} routines on this page are native: Tenon's own code, in Rust. So are `xerbla`,
 `xerbla_array`, `cblas_xerbla`, `lsame`, `lsamen`, `second`, `dsecnd`, and
 [MKL's direct calls and services](mkl.md).

@@ -139,7 +139,7 @@ impl Workload {
                 None => groups.push((case, call.seconds())),
             }
         }
-        ensure!(!groups.is_empty(), "the workload has no call that the database decides: see docs/tuner.md");
+        ensure!(!groups.is_empty(), "the workload has no call that the database decides: see docs/tuning.md");
         groups.sort_by(|a, b| b.1.total_cmp(&a.1));
         if groups.len() > MOST_TUNED {
             warn(format_args!("tuning only the heaviest {MOST_TUNED} of {} shapes", groups.len()));
