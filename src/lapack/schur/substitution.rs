@@ -209,7 +209,8 @@ fn null_vector(block: [[C64; 2]; 2]) -> [C64; 2] {
     let second = if x == C64::ZERO { x } else { -x.divide(y) };
     match second.abs() {
         0.0 => [C64::ONE, C64::ZERO],
-        modulus => [second.conj() / modulus * C64::I, C64::new(0.0, modulus)],
+        // The first entry is positive, as in the reference, whose signs programs have come to expect.
+        modulus => [second.conj() / modulus * C64::I, C64::new(0.0, modulus)].map(|x| x * 1f64.copysign(second.im)),
     }
 }
 
@@ -256,5 +257,24 @@ impl Shifted {
         let second = (sides[1 - row] - below * sides[row]) * self.inverses[1];
         let first = sides[row] * self.inverses[0] - beside * second;
         if col == 0 { [first, second] } else { [second, first] }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conjugate_pair_has_the_signs_of_the_reference() {
+        for (b, c, expected) in [
+            (-1.0, 1.0, [1.0, -1.0]),
+            (1.0, -1.0, [1.0, 1.0]),
+            (-4.0, 1.0, [1.0, -0.5]),
+            (-1.0, 4.0, [-0.5, 1.0]),
+            (1.0, -4.0, [0.5, 1.0]),
+        ] {
+            let shift = -C64::I * f64::sqrt(-b * c);
+            assert_eq!(null_vector([[shift, b.into()], [c.into(), shift]]), [expected[0].into(), C64::I * expected[1]]);
+        }
     }
 }
