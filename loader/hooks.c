@@ -114,15 +114,15 @@ static bool is_on_search_path(const char *name, void *caller) {
 
 /* Opens a file whose path starts at this library's folder, if it is there. */
 static void *open_beside(const char *folder, const char *file, int mode) {
-  const char *own = file_of(open_beside);
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%.*s%s%s", (int)(basename(own) - own), own, folder, file);
-  return access(path, F_OK) ? NULL : next_dlopen(path, mode);
+    const char *own = file_of(open_beside);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s%s", (int)(basename(own) - own), own, folder, file);
+    return access(path, F_OK) ? NULL : next_dlopen(path, mode);
 }
 
 static void *open_stand_in(const char *file, int mode) {
-  void *installed = open_beside("tenon/compat/lib/", file, mode);
-  return installed ? installed : open_beside("compat/lib/", file, mode);
+    void *installed = open_beside("tenon/compat/lib/", file, mode);
+    return installed ? installed : open_beside("compat/lib/", file, mode);
 }
 
 /* Null for a request that should go to the loader as it came. */

@@ -17,7 +17,8 @@ def logged(done):
 def test_the_library_needs_only_the_c_runtime(shop):
     dynamic = shop.run("readelf", "--dynamic", shop.library).stdout
     needed = set(re.findall(r"NEEDED.*\[(\w+)", dynamic)) - {"ld"}
-    assert {"libc"} <= needed <= {"libc", "libm", "libgcc_s"}
+    # Before glibc 2.34, threads and dlopen had files of their own.
+    assert {"libc"} <= needed <= {"libc", "libm", "libgcc_s", "libpthread", "libdl"}
     assert "soname: [libtenon.so.0]" in dynamic
 
 

@@ -2,11 +2,10 @@
 
 import os
 import sys
-from pathlib import Path
 
 import pytest
 
-MKL_FOLDER = str(Path(os.environ["MKL_PREFIX"]) / "lib")
+REAL_MKL = {"LD_LIBRARY_PATH": f"{os.environ['MKL_PREFIX']}/lib", "MKL_THREADING_LAYER": "GNU"}
 PRELUDE = """
 from ctypes import *
 import sys
@@ -43,14 +42,15 @@ def test_a_usual_name_gives_tenon_whether_it_is_installed_or_not(shop, library):
     ],
 )
 def test_a_real_mkl_keeps_its_width_and_what_tenon_lacks(shop, script, variables):
-    script += "; blas.vslNewStream; blas.MKL_Set_Num_Threads(1); print(CDLL(None).tenon_get_num_threads())"
-    done = python(shop, "libmkl_rt.so.3", script, LD_LIBRARY_PATH=MKL_FOLDER, **variables)
+    script += "; blas.vslNewStream; blas.MKL_Set_Num_Threads(1)"
+    script += "; print(CDLL(None).tenon_get_num_threads())"
+    done = python(shop, "libmkl_rt.so.3", script, **REAL_MKL, **variables)
     assert (done.stdout, "tenon: ddot n=2" in done.stderr) == ("5.0\n1\n", True)
 
 
 def test_a_width_that_changes_too_late_stops_the_program(shop):
     script = "blas.ddot_; blas.MKL_Set_Interface_Layer(1)"
-    done = python(shop, "libmkl_rt.so.3", script, status=-6, LD_LIBRARY_PATH=MKL_FOLDER)
+    done = python(shop, "libmkl_rt.so.3", script, status=-6, **REAL_MKL)
     assert "Set MKL_INTERFACE_LAYER" in done.stderr
 
 

@@ -27,7 +27,7 @@ def call(function: str, a: ArrayLike, *coefficients: ArrayLike) -> Array:
         raise ValueError(f"{function} takes a list of at least one coefficient")
 
     # Tenon reads a C array as its transpose. That needs no copy, since f(A.T) = f(A).T.
-    *lists, matrix = (np.require(each, dtype, "CA") for each in arrays)
+    *lists, matrix = (np.require(each, dtype, ["C", "A"]) for each in arrays)
     result, lead = np.empty_like(matrix), ctypes.c_int64(max(len(matrix), 1))
     arguments: list[object] = [ctypes.c_int64(len(matrix))]
     for each in lists:

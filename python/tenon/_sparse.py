@@ -123,8 +123,10 @@ class Solver:
         self.dtype = working_type(rows.dtype)
         self.report: Report | None = None
         """That of the last right-hand side."""
-        starts, columns = (np.require(each, np.int64, "CA") for each in (rows.indptr, rows.indices))
-        values, order = np.require(rows.data, self.dtype, "CA"), c_int64(self.order)
+        starts, columns = (
+            np.require(each, np.int64, ["C", "A"]) for each in (rows.indptr, rows.indices)
+        )
+        values, order = np.require(rows.data, self.dtype, ["C", "A"]), c_int64(self.order)
         matrix, self._handle = c_void_p(), c_void_p()
         arrays = (starts.ctypes, columns.ctypes, values.ctypes)
         make = self._function("cel_matrix_from_crs", "_64")
@@ -148,7 +150,7 @@ class Solver:
             raise ValueError(f"x0 must have the shape of b, {b.shape}, and not {guess.shape}")
         if working_type(b.dtype, guess.dtype).kind == "c" and self.dtype.kind != "c":
             return self.solve(b.real, guess.real) + 1j * self.solve(b.imag, guess.imag)
-        sides, x = np.require(b, self.dtype, "FA"), np.array(guess, self.dtype, order="F")
+        sides, x = np.require(b, self.dtype, ["F", "A"]), np.array(guess, self.dtype, order="F")
         for side, unknowns in zip(sides.T, x.T, strict=True) if b.ndim == 2 else [(sides, x)]:
             result, run = CelResult(), self._function("cel_solver_solve")
             status = run(self._handle, side.ctypes, unknowns.ctypes, byref(result))

@@ -1,4 +1,4 @@
-"""A new virtual environment outside the checkout, with the wheel that `make pack-wheel` has built."""
+"""A new virtual environment outside the checkout, with the wheel from `make pack-wheel`."""
 
 import os
 import subprocess

@@ -64,7 +64,7 @@ def test_c_programs_build_with_its_files(env, folder, package):
     flags = env.run("pkg-config", "--cflags", "--libs", package, PKG_CONFIG_PATH=search).stdout
     source = env.root / "dot.c"
     source.write_text(
-        "#include <mkl.h>\nint main(void) { double x = 3; return cblas_ddot(1, &x, 1, &x, 1) != 9; }"
+        "#include <mkl.h>\nint main() { double x = 3; return cblas_ddot(1, &x, 1, &x, 1) != 9; }"
     )
     env.run(os.environ["CC"], source, *shlex.split(flags), f"-Wl,-rpath,{env.root}/{folder}")
     assert "tenon: ddot" in env.run("./a.out", TENON_VERBOSE="1").stderr

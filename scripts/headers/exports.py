@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 ENTRY_POINT = re.compile(
     r"""(?P<docs>(?:\#\[doc\ =\s+r\#*".*"\#*\]\s+|///.*\s+)*)
     \#\[unsafe\((?:no_mangle|export_name\ =\s+"(?P<symbol>\w+)")\)\]\s+
+    (?:\#\[allow\([^]]*\]\s+)?
     pub\ (?:unsafe\ )?extern\ "C(?:-unwind)?"\s+fn\s+(?P<function>\w+)
     \((?P<parameters>[^()]*)\)\s*(?:->\s*(?P<result>[^{]+?))?\s*\{""",
     re.VERBOSE,

@@ -171,10 +171,21 @@ const CANCELLATION: f64 = 256.0;
 /// that a result of tiny values is held to a tiny bound.
 #[track_caller]
 pub fn assert_close<T: Scalar>(got: MatRef<T>, expected: MatRef<T>, terms: usize, what: impl std::fmt::Debug) {
-    assert_eq!((got.rows(), got.cols()), (expected.rows(), expected.cols()), "{what:?}");
-    let sizes = (0..got.cols()).flat_map(|j| (0..got.rows()).map(move |i| expected.get(i, j).abs1()));
+    let sizes = (0..expected.cols()).flat_map(|j| (0..expected.rows()).map(move |i| expected.get(i, j).abs1()));
     let largest = sizes.filter(|size| *size <= T::Real::MAX).fold(T::Real::ZERO, Real::max);
-    let least_scale = (largest * T::Real::from_f64(CANCELLATION)).min(T::Real::ONE);
+    assert_close_at((largest * T::Real::from_f64(CANCELLATION)).min(T::Real::ONE), got, expected, terms, what);
+}
+
+/// The same with the errors of terms of size `least_scale`, such as a part of a spectrum has from the matrix's norm.
+#[track_caller]
+pub fn assert_close_at<T: Scalar>(
+    least_scale: T::Real,
+    got: MatRef<T>,
+    expected: MatRef<T>,
+    terms: usize,
+    what: impl std::fmt::Debug,
+) {
+    assert_eq!((got.rows(), got.cols()), (expected.rows(), expected.cols()), "{what:?}");
     for (i, j) in (0..got.cols()).flat_map(|j| (0..got.rows()).map(move |i| (i, j))) {
         let (got, expected) = (got.get(i, j), expected.get(i, j));
         let bound = T::Real::from_f64(2.0 * (terms + 4) as f64) * T::Real::EPSILON * expected.abs1().max(least_scale);

@@ -103,8 +103,10 @@ impl TaskSettings {
 impl Entry {
     /// An m·n·k that is safely below that of every call in reach. On GPUs, related routines of other shapes follow too.
     fn volume_out_of_reach(&self) -> usize {
-        let volume: f64 = self.shape.iter().map(|size| f64::from(size.get())).product();
-        self.reach.filter(|_| !self.asks_for_gpus()).map_or(0, |reach| (volume / reach.powi(3) / 2.0) as usize)
+        let Some(reach) = self.reach.filter(|_| !self.asks_for_gpus()) else { return 0 };
+        // The bounds keep a wild reach from raising a floating-point exception in the host program.
+        let least = self.shape.map(|size| (f64::from(size.get()) / reach.clamp(1.0, 1e9)) as i64 as usize);
+        least.into_iter().fold(1, usize::saturating_mul) / 2
     }
 
     pub fn asks_for_gpus(&self) -> bool {

@@ -64,7 +64,8 @@ pub fn nrm2<T: Scalar>(ctx: Ctx, x: VecRef<T>) -> T::Real {
     } else if sum < floor {
         scaled_norm(ctx, x, grow)
     } else {
-        sum.sqrt()
+        // Capping may have turned a NaN's sign, which some programs compare.
+        sum.sqrt().abs1()
     }
 }
 

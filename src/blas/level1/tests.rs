@@ -138,7 +138,7 @@ fn nrm2_spans_the_whole_range() {
             x[0] = T::from_real(T::Real::from_f64(f64::NEG_INFINITY));
             assert_eq!(norm(&x).to_f64(), f64::INFINITY);
             x[root * root / 2] = nan();
-            assert!(norm(&x).is_nan());
+            assert!(norm(&x).is_nan() && norm(&x).to_f64().is_sign_positive());
         }
     }
     for_each_scalar!(check());

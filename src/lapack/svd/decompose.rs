@@ -54,7 +54,10 @@ pub fn svd<'a, T: Scalar>(
     let factor = into_range(finite_size(ctx, a.as_ref()).inspect_err(|_| work.d.fill(T::Real::from_f64(f64::NAN)))?);
     scale(ctx, a.reborrow(), factor);
     // The transpose of Vᴴ is conj(V), which is also the U of Aᵀ.
-    let outcome = if a.rows() >= a.cols() {
+    let outcome = if (a.rows(), a.cols()) == (1, 1) {
+        work.d[0] = of_number(a, u, v_adjoint);
+        Ok(())
+    } else if a.rows() >= a.cols() {
         of_tall(ctx, a, [u, v_adjoint.transpose()], &mut work)
     } else {
         of_tall(ctx, a.transpose(), [v_adjoint.transpose(), u], &mut work)
@@ -62,6 +65,20 @@ pub fn svd<'a, T: Scalar>(
     scale_all(work.d, T::Real::ONE / factor);
     scale_all(work.e, T::Real::ONE / factor);
     outcome
+}
+
+/// Gives the modulus. U takes the sign, as in the reference's `gesdd`, with which programs compare.
+fn of_number<'a, T: Scalar>(mut a: MatMut<T>, u: Vectors<'a, T>, v_adjoint: Vectors<'a, T>) -> T::Real {
+    let (value, modulus) = (a[(0, 0)], a[(0, 0)].abs());
+    let sign = if value == T::ZERO { T::ONE } else { value.divide(T::from_real(modulus)) };
+    for (side, entry) in [(u, sign), (v_adjoint, T::ONE)] {
+        match side {
+            Vectors::Unwanted => {}
+            Vectors::Into(mut place) => place[(0, 0)] = entry,
+            Vectors::OverA => a[(0, 0)] = entry,
+        }
+    }
+    modulus
 }
 
 /// `sides` are U and conj(V).

@@ -5,6 +5,7 @@ use crate::context::Ctx;
 use crate::lapack::hermitian::*;
 use crate::machine::without_scratch;
 use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side, Uplo};
+use crate::testing::assert_close_at;
 use crate::testing::{
     Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, many_threads, nan, product,
 };
@@ -46,14 +47,21 @@ fn times_values<T: Scalar>(z: MatRef<T>, values: &[T::Real]) -> Matrix<T> {
 fn assert_eigenpairs<T: Scalar>(a: MatRef<T>, values: &[T::Real], z: MatRef<T>) {
     let terms = 8 + a.rows() / 4;
     assert!(values.is_sorted());
-    assert_close(product(a, z).as_ref(), times_values(z, values).as_ref(), terms, ("residual", a.rows()));
+    assert_close_at(
+        T::Real::ONE,
+        product(a, z).as_ref(),
+        times_values(z, values).as_ref(),
+        terms,
+        ("residual", a.rows()),
+    );
     assert_close(product(z.adjoint(), z).as_ref(), identity(z.cols()).as_ref(), terms, ("orthogonality", a.rows()));
 }
 
+/// They are those of a matrix with a norm near 1.
 #[track_caller]
 fn assert_values<R: Real>(got: &[R], expected: &[R]) {
     let [got, expected] = [got, expected].map(|values| MatRef::from_columns(values, values.len(), 1, values.len()));
-    assert_close(got, expected, 30, "eigenvalues");
+    assert_close_at(R::ONE, got, expected, 30, "eigenvalues");
 }
 
 fn solve<T: Scalar>(

@@ -4,6 +4,7 @@ use super::*;
 use crate::lapack::svd::inverse_iteration::Part;
 use crate::lapack::svd::inverse_iteration::inverse_iteration;
 use crate::lapack::svd::jacobi::{Options, one_sided_jacobi};
+use crate::testing::assert_close_at;
 
 fn with_values<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) -> (Matrix<T>, Vec<T::Real>) {
     let values = spectrum::<T::Real>(random, m.min(n));
@@ -11,10 +12,11 @@ fn with_values<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) -> 
     (compose(u.as_ref(), &values, v.as_ref().adjoint()), values)
 }
 
+/// A has a norm near 1.
 #[track_caller]
 fn assert_singular<T: Scalar>(a: MatRef<T>, u: MatRef<T>, values: &[T::Real], v: MatRef<T>, terms: usize) {
     let scaled = Matrix::from_fn(u.rows(), u.cols(), |i, j| u.get(i, j).scale(values[j]));
-    assert_close(product(a, v).as_ref(), scaled.as_ref(), terms, (a.rows(), a.cols(), values));
+    assert_close_at(T::Real::ONE, product(a, v).as_ref(), scaled.as_ref(), terms, (a.rows(), a.cols(), values));
     [u, v].into_iter().for_each(|basis| assert_orthonormal(basis, terms));
 }
 
@@ -29,7 +31,7 @@ fn check_selected<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) 
     without_scratch(|| {
         assert_eq!(selected_svd(ctx, a.clone().as_mut(), &wanted, found, out.lend(), &mut spare), Ok(count));
     });
-    assert_close(column(&values[..count]), column(&all[first..first + count]), 8, (m, n));
+    assert_close_at(T::Real::ONE, column(&values[..count]), column(&all[first..first + count]), 8, (m, n));
     assert_singular(a.as_ref(), u.as_ref(), &values, v.as_ref().conj_if(true), 8);
 }
 
