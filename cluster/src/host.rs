@@ -89,6 +89,8 @@ impl Host {
 }
 
 fn run_on_host(threads: usize, mut work: Work) -> usize {
+    /// # Safety
+    /// `work` points to a `Work`.
     unsafe extern "C" fn call(thread: c_int, work: *mut c_void) {
         // SAFETY: `work` is the address passed below.
         unsafe { (*work.cast::<Work>())(thread as usize) }

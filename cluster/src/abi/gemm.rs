@@ -160,7 +160,6 @@ gemm! {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tenon_mpi_gemm_join(group: Option<&Group>, options: Option<&COptions>) -> c_int {
     // SAFETY: by the header's contract.
-    status(|| {
-        gemm::with_workers(given("group", group)?, |pool| gemm::join(pool, &unsafe { decode(options) }?)).map(drop)
-    })
+    let options = || unsafe { decode(options) };
+    status(|| gemm::with_workers(given("group", group)?, |pool| gemm::join(pool, &options()?)).map(drop))
 }

@@ -3,6 +3,8 @@
 //! Every function here has the header's contract: handles are live ones of ours or null, and arrays have the
 //! documented lengths. A panic aborts the process, and so the job.
 
+#![allow(clippy::missing_safety_doc, reason = "the entry points all have the contract above")]
+
 mod gemm;
 mod reshape;
 mod sparse;
