@@ -1,6 +1,9 @@
 //! What the reference archives need of libgfortran. `build/archives.rs` points them here.
 
 /// Fortran's `to = a // b`, cut or padded with blanks.
+///
+/// # Safety
+/// Each string has the length that precedes it, and `to` overlaps neither of the others.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tenon_gfortran_concat_string(
     to_len: usize,

@@ -79,6 +79,8 @@ macro_rules! tuners {
                 fn archived(_: Int, _: Text, _: Text, _: Int, _: Int, _: Int, _: Int, _: usize, _: usize) -> $int;
             }
 
+            /// # Safety
+            /// The integers are readable, and `name` and `options` are strings.
             #[unsafe(export_name = concat!(stringify!($name), "_", $bits, "_"))]
             unsafe extern "C-unwind" fn exported(
                 question: Int, name: Text, options: Text, n1: Int, n2: Int, n3: Int, n4: Int, claimed: usize,
@@ -89,6 +91,9 @@ macro_rules! tuners {
 
             $(
                 /// What the archives call.
+                ///
+                /// # Safety
+                /// The integers are readable, and each string has its length.
                 #[unsafe(export_name = concat!("tenon_", stringify!($name), "_", $bits))]
                 unsafe extern "C-unwind" fn $overridable(
                     question: Int, name: Text, options: Text, n1: Int, n2: Int, n3: Int, n4: Int,

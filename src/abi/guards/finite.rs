@@ -23,6 +23,9 @@ struct Guarded<'a> {
 }
 
 /// Whether the call may go on. If its matrix holds a NaN or an infinity, it has failed and found nothing.
+///
+/// # Safety
+/// Only a guard from `build/guards.rs` may call it, with the arguments of the routine that it guards.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tenon_guard_admits(
     roles: *const c_char,

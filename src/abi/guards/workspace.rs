@@ -28,6 +28,9 @@ unsafe extern "C-unwind" {
 }
 
 /// Whether 32 bits can count the workspaces. If not, `xerbla` has been called and `info` is set.
+///
+/// # Safety
+/// Only a guard from `build/guards.rs` may call it, with the arguments of the routine that it guards.
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn tenon_guard_fits(
     name: *const c_char,
@@ -52,6 +55,9 @@ unsafe extern "C-unwind" fn tenon_guard_fits(
 }
 
 /// Raises the answers of a query that has just been made. `wide` is null if the call's integers are wide already.
+///
+/// # Safety
+/// Only a guard from `build/guards.rs` may call it, with the arguments of the routine that it guards.
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn tenon_guard_amends(
     kinds: *const c_char,
