@@ -78,9 +78,10 @@ static void *guarded(void *theirs, const char *name) {
     return theirs;
 }
 
-NOT_INLINED static void *replaced(void *handle, const char *name) {
+NOT_INLINED static void *replaced(void *handle, const char *name, void *caller) {
     void *theirs = next_dlsym(handle, name);
-    if (!theirs) return NULL;
+    /* libmkl_rt fetches its own layers this way, and may hold its lock meanwhile. */
+    if (!theirs || matches("libmkl_*", file_of(caller))) return theirs;
     void *ours = tenon_shared_replacement(theirs, name);
     if (!ours) return guarded(theirs, name);
     if (!has_replaced_mkl && matches("libmkl_rt.*", file_of(theirs))) has_replaced_mkl = true;
@@ -91,7 +92,7 @@ void *dlsym(void *handle, const char *name) {
     if (!next_dlsym) find_next_definitions();
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !tenon_shared_replacement)
         return next_dlsym(handle, name);
-    return replaced(handle, name);
+    return replaced(handle, name, __builtin_return_address(0));
 }
 
 /* Whether `name` is in a folder that the loader would search for this caller. */

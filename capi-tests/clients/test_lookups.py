@@ -42,7 +42,7 @@ def test_a_usual_name_gives_tenon_whether_it_is_installed_or_not(shop, library):
     ],
 )
 def test_a_real_mkl_keeps_its_width_and_what_tenon_lacks(shop, script, variables):
-    script += "; blas.vslNewStream; blas.MKL_Set_Num_Threads(1)"
+    script += "; assert blas.vslGetNumRegBrngs() > 0; blas.MKL_Set_Num_Threads(1)"
     script += "; print(CDLL(None).tenon_get_num_threads())"
     done = python(shop, "libmkl_rt.so.3", script, **REAL_MKL, **variables)
     assert (done.stdout, "tenon: ddot n=2" in done.stderr) == ("5.0\n1\n", True)

@@ -40,8 +40,8 @@ def load(path: Path) -> tuple[ctypes.CDLL, bool]:
     # Libraries that are loaded later look in global ones before their own.
     loaded = ctypes.CDLL(str(path), os.RTLD_GLOBAL if is_in_time else os.RTLD_LOCAL)
     controllable = path.with_name("libmkl_rt_tenon.so")
-    if controllable.is_file() and not controllable.samefile(path):
-        # threadpoolctl knows Tenon by this name.
+    if path.parent.name == "lib" and controllable.is_file():
+        # threadpoolctl knows Tenon by the name of this small filter, which the wheel brings.
         ctypes.CDLL(str(controllable))
     return loaded, is_in_time
 
