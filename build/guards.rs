@@ -101,6 +101,7 @@ impl<'a> Parameter<'a> {
         match self.name {
             "info" if stem.starts_with("gedmd") => '2',
             "info" => 'i',
+            "jobvs" if stem.starts_with("gees") => '8',
             _ if self.is_size_of_workspace() => 'l',
             "n" => 'n',
             "x" | "y" if stem == "gedmd" => 'A',

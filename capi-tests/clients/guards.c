@@ -77,7 +77,7 @@ static void bad_numbers(double bad) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         prepare(cases[i].used, bad);
         cases[i].call();
-        EXPECT(info == N);
+        EXPECT(info == N || (cases[i].call == gees && isinf(bad) && info == 0));
         EXPECT(cases[i].call == stemr ? count == 0 : isnan(w[0]) && isnan(w[N - 1]));
         prepare(cases[i].unused, bad);
         cases[i].call();

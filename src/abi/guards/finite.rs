@@ -8,6 +8,7 @@
 //! | `v`, `r`, `c` | The values that are found, as scalars or as real numbers; their count |
 //! | `l` | A size that makes the call a query if it is negative |
 //! | `i`, `2` | `info`; the same where 2 stands for an SVD that has failed |
+//! | `8` | Any argument of `gees`, which takes an infinity: its scaling turns that into NaN results, which Julia expects |
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
@@ -125,7 +126,8 @@ impl Guarded<'_> {
         let start = self.arguments[at].cast::<T>().wrapping_add(entries.start);
         // SAFETY: the routine reads these entries, by its contract.
         let entries = unsafe { VecRef::from_raw_parts(start, entries.len(), 1) };
-        entries.is_empty() || context().isa().largest_part(entries) <= T::Real::MAX
+        let is_admitted = |size: T::Real| size <= T::Real::MAX || (self.roles.contains(&b'8') && !size.is_nan());
+        entries.is_empty() || is_admitted(context().isa().largest_part(entries))
     }
 
     fn fill<T: Scalar>(&self, at: usize, count: usize, value: T) {
