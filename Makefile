@@ -38,9 +38,10 @@ include $(sort $(wildcard make/*.mk))
 
 .PHONY: all test test-packages test-rust lint lint-packages clean help
 
+# Without its feature `mpi`, tenon-cluster would put an empty archive in place of the one that `make cluster` links.
 all: ## build libtenon.so, libtenon_mkl.so and tenon in target/release
 	@for tool in $(CC) nm $(FC); do command -v $$tool >/dev/null || exec $(NEED) $(BUILD_PACKAGES); done
-	$(CARGO) build --release --locked --workspace --features tenon/full-lapack
+	$(CARGO) build --release --locked --workspace --exclude tenon-cluster --features tenon/full-lapack
 	@ln -sf libtenon.so $(LIBRARY).0
 	@$(MAKE) --silent $(COMPAT) $(HOOKS)
 

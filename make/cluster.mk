@@ -22,7 +22,7 @@ TEST_PACKAGES += libopenmpi-dev openmpi-bin gfortran pkg-config
 .PHONY: cluster cluster-archive cluster-link install-cluster cluster-prefix test-cluster test-scalapack test-mpich \
 	bench-cluster
 
-# The same workspace and features as `all`, so nothing that it has built is built again.
+# The same features as `all`, so nothing that it has built is built again.
 cluster-archive: all
 	MAKEFLAGS= $(CARGO) build --release --locked --workspace --features tenon/full-lapack,tenon-cluster/mpi --lib
 
