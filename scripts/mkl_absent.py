@@ -33,18 +33,17 @@ def exported(*libraries: str) -> set[str]:
 
 def main() -> None:
     theirs, *ours = sys.argv[1:]
-    version = re.findall(r"mkl==(\S+)", Path("capi-tests/mkl/requirements.txt").read_text())[0]
+    version = re.findall(r"mkl==([\d.]+)", Path("capi-tests/mkl/requirements.txt").read_text())[0]
     headers = Path(theirs).parents[1].glob("include/**/*.h")
     words = {
         word for file in headers for word in re.findall(r"\w+", file.read_text("latin-1").lower())
     }
     absent = (exported(theirs) & words) - exported(*ours)
     print("# Names of MKL that Tenon lacks\n")
-    print(
-        f"`make mkl-absent` makes this list from what `libmkl_rt` {version} exports and declares."
-    )
+    print(f"Tenon lacks these functions, which `libmkl_rt` {version} exports and MKL declares.")
     print("Each name is in lower case, and stands for its C, Fortran and `_64` forms.")
-    print("[Moving from MKL](mkl.md) says what is there.")
+    print("[Moving from MKL](mkl.md) describes the parts of MKL that Tenon does provide.")
+    print("`make mkl-absent` generates this list.")
     for family, pattern in FAMILIES.items():
         if names := sorted(name for name in absent if re.match(pattern, name)):
             print(f"\n## {family}\n\n{textwrap.fill(' '.join(map('`{}`'.format, names)), 120)}")

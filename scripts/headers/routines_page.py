@@ -15,17 +15,17 @@ OPENING = """\
 <!-- {notice} -->
 # Routines
 
-To see whether a call is native, run it with `TENON_VERBOSE=1`: only native routines are logged.
+A *native* routine is Tenon's own code, written in Rust. To see whether a call is native, run the
+program with `TENON_VERBOSE=1`, which logs only native routines.
 
-The {native} routines on this page are native: Tenon's own code, in Rust. So are `xerbla`,
-`xerbla_array`, `cblas_xerbla`, `lsame`, `lsamen`, `second`, `dsecnd`, and
-[MKL's direct calls and services](mkl.md).
+The {native} routines on this page are native. So are `xerbla`, `xerbla_array`, `cblas_xerbla`,
+`lsame`, `lsamen`, `second`, `dsecnd`, and [MKL's direct calls and services](mkl.md).
 
-The other {reference} routines of LAPACK and its test-matrix library are the reference
-LAPACK 3.12.1, compiled in by the feature `full-lapack`. They call the native routines for their
-BLAS and their factorizations. That feature also brings LAPACKE, which is Tenon's own.
+The other {reference} routines of LAPACK and its test-matrix library come from the reference
+LAPACK 3.12.1, which the cargo feature `full-lapack` compiles in. They call the native routines for
+their BLAS operations and factorizations. That feature also adds Tenon's own version of LAPACKE.
 
-Every routine comes in [every spelling and both integer widths](c-and-fortran.md#names).
+Every routine is exported in [every spelling and both integer widths](c-and-fortran.md#names).
 """
 
 
