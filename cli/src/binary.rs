@@ -5,12 +5,17 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use elf::abi::{DT_NEEDED, STB_WEAK};
+use elf::abi::{DT_NEEDED, STB_WEAK, STT_FUNC};
 use elf::endian::AnyEndian;
+use elf::string_table::StringTable;
+use elf::symbol::{Symbol, SymbolTable};
 use elf::{ElfStream, ParseError};
 
 /// Names the library from which a filter takes its definitions.
 const DT_FILTER: i64 = 0x7fff_ffff;
+
+pub type Elf = ElfStream<AnyEndian, File>;
+type Symbols<'a> = (SymbolTable<'a, AnyEndian>, StringTable<'a>);
 
 #[derive(Default)]
 pub struct Binary {
@@ -29,7 +34,7 @@ impl Binary {
     }
 
     fn parse(file: File) -> Result<Option<Self>, ParseError> {
-        let (mut elf, mut binary) = (ElfStream::<AnyEndian, _>::open_stream(file)?, Self::default());
+        let (mut elf, mut binary) = (Elf::open_stream(file)?, Self::default());
         let Some(tags) = elf.dynamic()?.map(|table| Vec::from_iter(table.iter())) else { return Ok(None) };
         let Some((symbols, text)) = elf.dynamic_symbol_table()? else { return Ok(None) };
         for tag in tags {
@@ -39,14 +44,24 @@ impl Binary {
                 _ => {}
             }
         }
-        for symbol in symbols.iter().skip(1) {
-            let name = text.get(symbol.st_name as usize)?.into();
+        for entry in named((symbols, text)).skip(1) {
+            let (symbol, name) = entry?;
             if !symbol.is_undefined() {
-                binary.exports.insert(name);
+                binary.exports.insert(name.into());
             } else if symbol.st_bind() != STB_WEAK {
-                binary.imports.insert(name);
+                binary.imports.insert(name.into());
             }
         }
         Ok(Some(binary))
     }
+}
+
+/// Each symbol of a table with its name, from index 0.
+pub fn named((symbols, text): Symbols<'_>) -> impl Iterator<Item = Result<(Symbol, &str), ParseError>> {
+    symbols.into_iter().map(move |symbol| text.get(symbol.st_name as usize).map(|name| (symbol, name)))
+}
+
+pub fn defined_functions(table: Symbols<'_>) -> impl Iterator<Item = &str> {
+    let is_defined_function = |symbol: &Symbol| !symbol.is_undefined() && symbol.st_symtype() == STT_FUNC;
+    named(table).flatten().filter_map(move |(symbol, name)| is_defined_function(&symbol).then_some(name))
 }

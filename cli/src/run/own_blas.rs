@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use elf::abi::{SHT_RELA, STT_FUNC};
-use elf::endian::AnyEndian;
-use elf::{ElfStream, ParseError};
+use elf::ParseError;
+use elf::abi::SHT_RELA;
+
+use crate::binary::{Elf, defined_functions, named};
 
 /// Parts of the names of libraries that are a BLAS themselves, and whose routines a program may fetch with `dlsym`.
 const BLAS_NAMES: [&str; 4] = ["blas", "lapack", "mkl_", "blis"];
@@ -48,15 +49,13 @@ impl Products {
     }
 
     fn parse(file: File) -> Result<Self, ParseError> {
-        let (mut elf, mut found) = (ElfStream::<AnyEndian, _>::open_stream(file)?, Self::default());
+        let (mut elf, mut found) = (Elf::open_stream(file)?, Self::default());
         let mut exported = Vec::new();
-        if let Some((symbols, text)) = elf.dynamic_symbol_table()? {
-            for (index, symbol) in symbols.iter().enumerate() {
-                match text.get(symbol.st_name as usize)? {
-                    name if !is_product(name) => {}
-                    name if symbol.is_undefined() => found.references.push(name.into()),
-                    name => exported.push((index as u32, name.to_owned())),
-                }
+        for (index, entry) in elf.dynamic_symbol_table()?.into_iter().flat_map(named).enumerate() {
+            match entry? {
+                (_, name) if !is_product(name) => {}
+                (symbol, name) if symbol.is_undefined() => found.references.push(name.into()),
+                (_, name) => exported.push((index as u32, name.to_owned())),
             }
         }
         (found.is_imported, found.is_defined) = (!found.references.is_empty(), !exported.is_empty());
@@ -67,12 +66,8 @@ impl Products {
                 found.references.extend(own.map(|(_, name)| name.clone()));
             }
         }
-        if !found.is_imported
-            && !found.is_defined
-            && let Some((symbols, text)) = elf.symbol_table()?
-        {
-            let mut functions = symbols.iter().filter(|symbol| symbol.st_symtype() == STT_FUNC);
-            found.is_defined = functions.any(|symbol| text.get(symbol.st_name as usize).is_ok_and(is_product));
+        if !found.is_imported && !found.is_defined {
+            found.is_defined = elf.symbol_table()?.into_iter().flat_map(defined_functions).any(is_product);
         }
         Ok(Self { exports: exported.into_iter().map(|(_, name)| name).collect(), ..found })
     }

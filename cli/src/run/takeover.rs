@@ -6,11 +6,9 @@ use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use elf::ElfStream;
-use elf::abi::{PT_INTERP, STT_FUNC};
-use elf::endian::AnyEndian;
+use elf::abi::PT_INTERP;
 
-type Elf = ElfStream<AnyEndian, File>;
+use crate::binary::{Elf, defined_functions};
 
 const SET_USER: u32 = 0o4000;
 const SET_GROUP: u32 = 0o2000;
@@ -52,9 +50,6 @@ fn open(path: &Path) -> Option<Elf> {
 
 fn own_routine(elf: &mut Elf) -> Option<&'static str> {
     let is_stripped = elf.symbol_table().ok()?.is_none();
-    let (symbols, names) = if is_stripped { elf.dynamic_symbol_table() } else { elf.symbol_table() }.ok()??;
-    symbols.iter().filter(|symbol| !symbol.is_undefined() && symbol.st_symtype() == STT_FUNC).find_map(|symbol| {
-        let name = names.get(symbol.st_name as usize).ok()?;
-        MARKS.into_iter().find(|mark| *mark == name)
-    })
+    let table = if is_stripped { elf.dynamic_symbol_table() } else { elf.symbol_table() }.ok()??;
+    defined_functions(table).find_map(|name| MARKS.into_iter().find(|mark| *mark == name))
 }
