@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -149,7 +150,7 @@ impl Tally {
             let detail = if detail.load(Relaxed) == Detail::Exact as u64 { Detail::Exact } else { Detail::Sampled };
             (magic.load(Relaxed).to_ne_bytes() == MAGIC).then_some(Self { slots, detail })
         });
-        table.ok_or_else(|| io::Error::other("it was not made by `tenon run`"))
+        table.ok_or_else(not_a_table)
     }
 
     /// Counts a call that has been timed.
@@ -205,8 +206,11 @@ impl Tally {
 
     /// Appends the paths of a process's program and libraries to the table's file.
     pub fn note_binaries(path: &Path, binaries: &[PathBuf]) -> io::Result<()> {
-        let mut file = Self::file(path)?;
-        Self::map(&file)?;
+        let (mut file, mut magic) = (Self::file(path)?, [0; MAGIC.len()]);
+        file.read_exact_at(&mut magic, 0)?;
+        if magic != MAGIC {
+            return Err(not_a_table());
+        }
         file.write_all(
             &binaries.iter().flat_map(|path| [path.as_os_str().as_bytes(), &[0]].concat()).collect::<Vec<_>>(),
         )
@@ -218,6 +222,10 @@ impl Tally {
         let paths = bytes.get(size_of_val(self.slots)..).unwrap_or_default().split(|&byte| byte == 0);
         Ok(paths.filter(|path| !path.is_empty()).map(|path| OsStr::from_bytes(path).into()).collect())
     }
+}
+
+fn not_a_table() -> io::Error {
+    io::Error::other("it was not made by `tenon run`")
 }
 
 /// Spreads the bits of a word over all of it, with one multiplication.

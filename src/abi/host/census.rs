@@ -3,11 +3,12 @@
 use super::objects::with_objects;
 use crate::context::tally::{self, Tally};
 
-/// A program that keeps its own BLAS never calls us, so this runs at exit too.
+/// A program may load more after its first call, and one that keeps its own BLAS makes no call.
 #[used]
 #[unsafe(link_section = ".fini_array")]
 static AT_EXIT: extern "C" fn() = report_binaries;
 
+/// Runs at the first call as well as at exit, which `_exit` and fatal signals skip.
 pub extern "C" fn report_binaries() {
     if let Some(table) = std::env::var_os(tally::VARIABLE) {
         let titles = with_objects(|objects| objects.iter().map(|object| object.title()).collect::<Vec<_>>());
