@@ -106,7 +106,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn add(self, record: &Record) {
+    fn add(self, record: &Record) {
         let (words, nanoseconds) = (self.slot.0, self.weight * record.time.as_nanos() as u64);
         let total = words[Slot::NANOSECONDS].fetch_add(nanoseconds, Relaxed) + nanoseconds;
         words[Slot::ROUTES].fetch_or(1 << record.route as u32, Relaxed);
@@ -118,10 +118,34 @@ impl Sample {
     }
 }
 
+/// A call whose time the tally waits for.
+pub enum Pending<'a> {
+    Sampled(Sample),
+    /// Not counted yet, since its site includes the question that it will put to the database.
+    Exact {
+        tally: Tally,
+        name: &'a str,
+        sizes: &'a dyn Fn() -> String,
+    },
+}
+
+impl Pending<'_> {
+    /// A call that has a bad argument gets no exact site, since its sizes may be anything.
+    pub fn finish(self, record: &Record, is_valid: bool) {
+        match self {
+            Self::Sampled(sample) => sample.add(record),
+            Self::Exact { tally, name, sizes } if is_valid => {
+                tally.add(&Site { name: name.into(), sizes: Some(sizes()), question: record.question }, record);
+            }
+            Self::Exact { .. } => {}
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Tally {
     slots: &'static [[AtomicU64; SLOT_WORDS]],
-    pub detail: Detail,
+    detail: Detail,
 }
 
 impl Tally {
@@ -153,8 +177,19 @@ impl Tally {
         table.ok_or_else(not_a_table)
     }
 
+    /// Takes note of a call that is about to start. `None` if it need not be timed.
+    ///
+    /// When sampling, calls of one `class` share a slot, which shows the `sizes` of the first.
+    #[inline]
+    pub fn begin<'a>(self, name: &'a str, class: u64, sizes: &'a dyn Fn() -> String) -> Option<Pending<'a>> {
+        match self.detail {
+            Detail::Exact => Some(Pending::Exact { tally: self, name, sizes }),
+            Detail::Sampled => self.count(name, class, sizes).map(Pending::Sampled),
+        }
+    }
+
     /// Counts a call that has been timed.
-    pub fn add(self, site: &Site, record: &Record) {
+    fn add(self, site: &Site, record: &Record) {
         let find = |site: &Site, range| {
             let mut hasher = DefaultHasher::new();
             site.hash(&mut hasher);
@@ -167,11 +202,9 @@ impl Tally {
         }
     }
 
-    /// Counts a call that is about to start, in a few nanoseconds, and gives a sample if it should be timed.
-    ///
-    /// Calls of one `class` share a slot, which shows the `sizes` of the first. Each CPU has slots of its own.
+    /// Counts a call in a few nanoseconds, and gives a sample if it should be timed. Each CPU has slots of its own.
     #[inline]
-    pub fn count(self, name: &str, class: u64, sizes: &dyn Fn() -> String) -> Option<Sample> {
+    fn count(self, name: &str, class: u64, sizes: &dyn Fn() -> String) -> Option<Sample> {
         let of_name = name.bytes().fold(0, |key: u64, byte| key.rotate_left(7) ^ u64::from(byte));
         let site = |sizes| Site { name: name.into(), sizes, question: None };
         let (key, range) = (mixed(mixed(of_name) ^ class << 10 ^ current_cpu() as u64), BY_NAME.end..self.slots.len());

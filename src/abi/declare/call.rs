@@ -2,7 +2,6 @@
 
 use super::{BadArgument, Routine};
 use crate::abi::process::{context, current};
-use crate::context::tally::{Detail, Site};
 use crate::context::threads::{Count, Domain};
 use crate::context::{Ctx, journal};
 use crate::machine::{log, without_traps};
@@ -58,26 +57,27 @@ fn enter_with_care<Output>(
         routine.sizes(&mut |size, value| _ = write!(text, " {size}={value}"));
         text
     };
+    let trimmed_sizes = || sizes().trim_start().to_owned();
     journal::nest(|is_outermost| {
         let tally = context.tally().filter(|_| is_outermost);
-        let sample = tally.filter(|tally| tally.detail == Detail::Sampled).and_then(|tally| {
-            let mut class = 0;
-            routine.sizes(&mut |_, size| class = class << 6 ^ u64::from(size.leading_zeros()));
-            tally.count(name, class, &|| sizes().trim_start().into())
-        });
-        let exact = tally.filter(|tally| tally.detail == Detail::Exact);
-        if sample.is_none() && exact.is_none() && !context.is_verbose() {
+        let pending = tally.and_then(|tally| tally.begin(name, size_class(routine), &trimmed_sizes));
+        if pending.is_none() && !context.is_verbose() {
             return call();
         }
         let (outcome, record) = journal::record(call);
-        sample.into_iter().for_each(|sample| sample.add(&record));
+        if let Some(pending) = pending {
+            pending.finish(&record, outcome.is_ok());
+        }
         if outcome.is_ok() && context.is_verbose() {
             log(format_args!("{name}{} {record}", sizes()));
         }
-        if let Some(tally) = exact.filter(|_| outcome.is_ok()) {
-            let sizes = Some(sizes().trim_start().into());
-            tally.add(&Site { name: name.into(), sizes, question: record.question }, &record);
-        }
         outcome
     })
+}
+
+/// The same for calls whose sizes lie between the same powers of two.
+fn size_class<Output>(routine: &dyn Routine<Output = Output>) -> u64 {
+    let mut class = 0;
+    routine.sizes(&mut |_, size| class = class << 6 ^ u64::from(size.leading_zeros()));
+    class
 }
