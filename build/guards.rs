@@ -2,9 +2,13 @@
 //!
 //! A guard is a line of C that lists its arguments, with a letter for each. `src/abi/guards` does the rest.
 
+#[path = "../src/abi/guards/role.rs"]
+mod role;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use self::role::Role;
 use crate::names::Routine;
 use crate::tools::{self, Result};
 
@@ -28,7 +32,7 @@ void tenon_guard_amends(const char *kinds, void *const *arguments, void wide(voi
 
 pub struct Guard {
     pub name: String,
-    /// As `src/abi/guards/finite.rs` lists them, if the routine iterates.
+    /// The letter of each argument's [`Role`], if the routine iterates.
     roles: Option<String>,
     /// As `src/abi/guards/workspace.rs` lists them.
     kinds: String,
@@ -97,31 +101,31 @@ impl<'a> Parameter<'a> {
     }
 
     /// Its role in the check of the input of the routine `stem`. `has_range` if that finds only some values.
-    fn role(&self, stem: &str, has_range: bool) -> char {
-        match self.name {
-            "info" if stem.starts_with("gedmd") => '2',
-            "info" => 'i',
-            "jobvs" if stem.starts_with("gees") => '8',
-            _ if self.is_size_of_workspace() => 'l',
-            "n" => 'n',
-            "x" | "y" if stem == "gedmd" => 'A',
-            "f" if stem == "gedmdq" => 'A',
-            "k" if stem.starts_with("gedmd") => 'c',
-            "b" | "w" | "s" if stem.starts_with("gedmd") => '.',
-            "m" if self.is_input() => 'm',
-            "m" | "sdim" => 'c',
-            "uplo" => 'u',
-            "kd" | "ka" | "kb" => 'k',
-            "a" | "b" => 'A',
-            "ap" | "bp" => 'P',
-            "ab" | "bb" => 'B',
-            "d" => 'D',
-            "e" => 'E',
+    fn role(&self, stem: &str, has_range: bool) -> Option<Role> {
+        Some(match self.name {
+            "info" if stem.starts_with("gedmd") => Role::SvdInfo,
+            "info" => Role::Info,
+            "jobvs" if stem.starts_with("gees") => Role::AdmitsInfinity,
+            _ if self.is_size_of_workspace() => Role::WorkspaceSize,
+            "n" => Role::Columns,
+            "x" | "y" if stem == "gedmd" => Role::Full,
+            "f" if stem == "gedmdq" => Role::Full,
+            "k" if stem.starts_with("gedmd") => Role::Count,
+            "b" | "w" | "s" if stem.starts_with("gedmd") => return None,
+            "m" if self.is_input() => Role::Rows,
+            "m" | "sdim" => Role::Count,
+            "uplo" => Role::Triangle,
+            "kd" | "ka" | "kb" => Role::Bandwidth,
+            "a" | "b" => Role::Full,
+            "ap" | "bp" => Role::Packed,
+            "ab" | "bb" => Role::Band,
+            "d" => Role::Diagonal,
+            "e" => Role::OffDiagonal,
             "w" | "wr" | "wi" | "alpha" | "alphar" | "alphai" | "beta" | "s" | "sva" if !has_range => {
-                if self.kind.contains("complex") { 'v' } else { 'r' }
+                if self.kind.contains("complex") { Role::Values } else { Role::RealValues }
             }
-            _ => '.',
-        }
+            _ => return None,
+        })
     }
 }
 
@@ -131,7 +135,8 @@ impl Guard {
         let problem = HERMITIAN_KINDS.iter().find_map(|kind| stem.strip_prefix(kind)).unwrap_or_default();
         let iterates = is_among(stem, ITERATING) || HERMITIAN_PROBLEMS.iter().any(|each| problem.starts_with(each));
         let has_range = parameters.iter().any(|parameter| parameter.name == "range");
-        let roles = iterates.then(|| parameters.iter().map(|parameter| parameter.role(stem, has_range)).collect());
+        let role = |parameter: &Parameter| parameter.role(stem, has_range).map_or('.', |role| char::from(role as u8));
+        let roles = iterates.then(|| parameters.iter().map(role).collect());
         let kind = |at: usize| parameters[at].kind(parameters.get(at.wrapping_sub(1)), parameters.get(at + 1));
         let kinds: String = (0..parameters.len()).map(kind).collect();
         let letters = parameters.iter().filter(|parameter| parameter.kind.ends_with("char")).count();

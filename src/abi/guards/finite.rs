@@ -1,18 +1,9 @@
 //! Refuses a matrix that is not finite, which could keep an iteration of the reference busy for ever.
-//!
-//! | Role | Argument |
-//! |---|---|
-//! | `m`, `n`, `u`, `k` | The rows and columns, the stored triangle, and the diagonals beside the main one for each band |
-//! | `A`, `B` | A full matrix or a band, followed by its leading dimension |
-//! | `P`, `D`, `E` | A packed triangle; the two diagonals of a tridiagonal or bidiagonal matrix |
-//! | `v`, `r`, `c` | The values that are found, as scalars or as real numbers; their count |
-//! | `l` | A size that makes the call a query if it is negative |
-//! | `i`, `2` | `info`; the same where 2 stands for an SVD that has failed |
-//! | `8` | Any argument of `gees`, which takes an infinity: its scaling turns that into NaN results, which Julia expects |
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
 
+use super::role::Role;
 use crate::abi::declare::Ints;
 use crate::abi::process::context;
 use crate::matrix::{C32, C64, Real, Scalar, VecMut, VecRef};
@@ -56,8 +47,12 @@ impl Guarded<'_> {
         }
     }
 
-    fn places(&self, role: u8) -> impl Iterator<Item = usize> {
-        (0..self.roles.len()).filter(move |&at| self.roles[at] == role)
+    fn places(&self, role: Role) -> impl Iterator<Item = usize> {
+        (0..self.roles.len()).filter(move |&at| self.roles[at] == role as u8)
+    }
+
+    fn has(&self, role: Role) -> bool {
+        self.roles.contains(&(role as u8))
     }
 
     fn integer(&self, at: usize) -> Ints {
@@ -68,31 +63,32 @@ impl Guarded<'_> {
         usize::try_from(self.integer(at).get(0)).ok()
     }
 
-    fn size(&self, role: u8) -> Option<usize> {
+    fn size(&self, role: Role) -> Option<usize> {
         self.size_at(self.places(role).next()?)
     }
 
     fn is_query(&self) -> bool {
-        self.places(b'l').any(|at| self.size_at(at).is_none())
+        self.places(Role::WorkspaceSize).any(|at| self.size_at(at).is_none())
     }
 
     fn admits<T: Scalar>(&self) -> bool {
-        let Some(n) = self.size(b'n') else { return true };
-        let rows = self.places(b'm').next().map_or(Some(n), |at| self.size_at(at));
+        let Some(n) = self.size(Role::Columns) else { return true };
+        let rows = self.places(Role::Rows).next().map_or(Some(n), |at| self.size_at(at));
         let Some(rows) = rows.filter(|&rows| self.is_finite::<T>(rows, n) == Some(false)) else { return true };
         let (count, nan) = (rows.min(n), T::Real::from_f64(f64::NAN));
-        self.places(b'v').for_each(|at| self.fill(at, count, T::from_parts(nan, nan)));
-        self.places(b'r').for_each(|at| self.fill(at, count, nan));
-        self.places(b'c').for_each(|at| self.integer(at).set(0, 0));
-        self.places(b'i').for_each(|at| self.integer(at).set(0, count as isize));
-        self.places(b'2').for_each(|at| self.integer(at).set(0, 2));
+        self.places(Role::Values).for_each(|at| self.fill(at, count, T::from_parts(nan, nan)));
+        self.places(Role::RealValues).for_each(|at| self.fill(at, count, nan));
+        self.places(Role::Count).for_each(|at| self.integer(at).set(0, 0));
+        self.places(Role::Info).for_each(|at| self.integer(at).set(0, count as isize));
+        self.places(Role::SvdInfo).for_each(|at| self.integer(at).set(0, 2));
         false
     }
 
     /// `None` if an argument that describes the matrices is bad, which is for the routine to report.
     fn is_finite<T: Scalar>(&self, rows: usize, n: usize) -> Option<bool> {
         // SAFETY: a flag has one letter at least.
-        let uplo = self.places(b'u').next().map(|at| unsafe { *self.arguments[at].cast::<u8>() }.to_ascii_uppercase());
+        let letter = |at: usize| unsafe { *self.arguments[at].cast::<u8>() }.to_ascii_uppercase();
+        let uplo = self.places(Role::Triangle).next().map(letter);
         let is_upper = uplo.is_none_or(|uplo| b"UL".contains(&uplo)).then_some(uplo == Some(b'U'))?;
         // The entries of a Hermitian column, of which only the real part of the one on the diagonal is set.
         let column = |at: usize, diagonal: usize, beside: usize| {
@@ -101,20 +97,20 @@ impl Guarded<'_> {
             self.are_finite::<T>(at, others) && self.are_finite::<T::Real>(at, real..real + 1)
         };
         let beside = |col: usize| if is_upper { col } else { n - 1 - col };
-        let mut is_finite = self.places(b'D').all(|at| self.are_finite::<T::Real>(at, 0..n))
-            && self.places(b'E').all(|at| self.are_finite::<T::Real>(at, 0..n.saturating_sub(1)));
-        for at in self.places(b'A') {
+        let mut is_finite = self.places(Role::Diagonal).all(|at| self.are_finite::<T::Real>(at, 0..n))
+            && self.places(Role::OffDiagonal).all(|at| self.are_finite::<T::Real>(at, 0..n.saturating_sub(1)));
+        for at in self.places(Role::Full) {
             let lead = self.size_at(at + 1).filter(|&lead| lead >= rows)?;
             is_finite &= (0..n).all(|col| match uplo {
                 Some(_) => column(at, col * lead + col, beside(col)),
                 None => self.are_finite::<T>(at, col * lead..col * lead + rows),
             });
         }
-        for at in self.places(b'P') {
+        for at in self.places(Role::Packed) {
             let diagonal = |col: usize| if is_upper { col * (col + 3) / 2 } else { col * (2 * n - col + 1) / 2 };
             is_finite &= (0..n).all(|col| column(at, diagonal(col), beside(col)));
         }
-        for (at, width) in self.places(b'B').zip(self.places(b'k')) {
+        for (at, width) in self.places(Role::Band).zip(self.places(Role::Bandwidth)) {
             let width = self.size_at(width)?;
             let (lead, row) = (self.size_at(at + 1).filter(|&lead| lead > width)?, if is_upper { width } else { 0 });
             is_finite &= (0..n).all(|col| column(at, col * lead + row, beside(col).min(width)));
@@ -126,7 +122,7 @@ impl Guarded<'_> {
         let start = self.arguments[at].cast::<T>().wrapping_add(entries.start);
         // SAFETY: the routine reads these entries, by its contract.
         let entries = unsafe { VecRef::from_raw_parts(start, entries.len(), 1) };
-        let is_admitted = |size: T::Real| size <= T::Real::MAX || (self.roles.contains(&b'8') && !size.is_nan());
+        let is_admitted = |size: T::Real| size <= T::Real::MAX || (self.has(Role::AdmitsInfinity) && !size.is_nan());
         entries.is_empty() || is_admitted(context().isa().largest_part(entries))
     }
 

@@ -3,4 +3,5 @@
 //! A guard passes the addresses of all its arguments, and a string with a letter for each.
 
 mod finite;
+mod role;
 mod workspace;
