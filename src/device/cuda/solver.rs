@@ -21,6 +21,14 @@ impl Status for cusolverStatus_t {
     }
 }
 
+/// As `by_precision`, for the `_bufferSize` routines, whose last argument receives the answer.
+macro_rules! buffer_size {
+    ($library:expr, $precision:expr, $module:ident::$routines:tt($($argument:expr),*)) => {{
+        let mut length = 0;
+        by_precision!($library, $precision, $module::$routines($($argument),*, &mut length)).map(|()| length)
+    }};
+}
+
 /// A cuSOLVER handle. Its methods pass device addresses, which the host never follows.
 pub struct Solver(solver::cusolverDnHandle_t, Library);
 
@@ -40,15 +48,13 @@ impl Solver {
 
     /// Elements of workspace.
     pub fn potrf_workspace(&self, uplo: Uplo, a: Block) -> Result<i32, Fault> {
-        let mut length = 0;
         // SAFETY: the only host pointer is to a local.
         unsafe {
-            by_precision!(self.1, a.precision, solver::[
+            buffer_size!(self.1, a.precision, solver::[
                 cusolverDnSpotrf_bufferSize, cusolverDnDpotrf_bufferSize,
                 cusolverDnCpotrf_bufferSize, cusolverDnZpotrf_bufferSize
-            ](self.0, fill(uplo), a.rows, a.at(), a.ld, &mut length))?;
+            ](self.0, fill(uplo), a.rows, a.at(), a.ld))
         }
-        Ok(length)
     }
 
     pub fn potrf(&self, uplo: Uplo, a: Block, workspace: Block, info: u64) -> Result<(), Fault> {
@@ -62,15 +68,13 @@ impl Solver {
 
     /// Elements of workspace.
     pub fn getrf_workspace(&self, a: Block) -> Result<i32, Fault> {
-        let mut length = 0;
         // SAFETY: the only host pointer is to a local.
         unsafe {
-            by_precision!(self.1, a.precision, solver::[
+            buffer_size!(self.1, a.precision, solver::[
                 cusolverDnSgetrf_bufferSize, cusolverDnDgetrf_bufferSize,
                 cusolverDnCgetrf_bufferSize, cusolverDnZgetrf_bufferSize
-            ](self.0, a.rows, a.cols, a.at(), a.ld, &mut length))?;
+            ](self.0, a.rows, a.cols, a.at(), a.ld))
         }
-        Ok(length)
     }
 
     pub fn getrf(&self, a: Block, workspace: Block, pivots: u64, info: Block) -> Result<(), Fault> {
@@ -94,15 +98,13 @@ impl Solver {
 
     /// Elements of workspace.
     pub fn geqrf_workspace(&self, a: Block) -> Result<i32, Fault> {
-        let mut length = 0;
         // SAFETY: the only host pointer is to a local.
         unsafe {
-            by_precision!(self.1, a.precision, solver::[
+            buffer_size!(self.1, a.precision, solver::[
                 cusolverDnSgeqrf_bufferSize, cusolverDnDgeqrf_bufferSize,
                 cusolverDnCgeqrf_bufferSize, cusolverDnZgeqrf_bufferSize
-            ](self.0, a.rows, a.cols, a.at(), a.ld, &mut length))?;
+            ](self.0, a.rows, a.cols, a.at(), a.ld))
         }
-        Ok(length)
     }
 
     pub fn geqrf(&self, a: Block, tau: Block, workspace: Block, info: Block) -> Result<(), Fault> {
@@ -116,15 +118,13 @@ impl Solver {
 
     /// Elements of workspace.
     pub fn sytrd_workspace(&self, uplo: Uplo, a: Block, [d, e, tau]: [Block; 3]) -> Result<i32, Fault> {
-        let mut length = 0;
         // SAFETY: the only host pointer is to a local.
         unsafe {
-            by_precision!(self.1, a.precision, solver::[
+            buffer_size!(self.1, a.precision, solver::[
                 cusolverDnSsytrd_bufferSize, cusolverDnDsytrd_bufferSize,
                 cusolverDnChetrd_bufferSize, cusolverDnZhetrd_bufferSize
-            ](self.0, fill(uplo), a.rows, a.at(), a.ld, d.at(), e.at(), tau.at(), &mut length))?;
+            ](self.0, fill(uplo), a.rows, a.at(), a.ld, d.at(), e.at(), tau.at()))
         }
-        Ok(length)
     }
 
     pub fn sytrd(&self, uplo: Uplo, a: Block, [d, e, tau]: [Block; 3], [work, info]: [Block; 2]) -> Result<(), Fault> {
@@ -138,15 +138,13 @@ impl Solver {
 
     /// Elements of workspace.
     pub fn gebrd_workspace(&self, a: Block) -> Result<i32, Fault> {
-        let mut length = 0;
         // SAFETY: the only host pointer is to a local.
         unsafe {
-            by_precision!(self.1, a.precision, solver::[
+            buffer_size!(self.1, a.precision, solver::[
                 cusolverDnSgebrd_bufferSize, cusolverDnDgebrd_bufferSize,
                 cusolverDnCgebrd_bufferSize, cusolverDnZgebrd_bufferSize
-            ](self.0, a.rows, a.cols, &mut length))?;
+            ](self.0, a.rows, a.cols))
         }
-        Ok(length)
     }
 
     pub fn gebrd(&self, a: Block, [d, e, left, right]: [Block; 4], [work, info]: [Block; 2]) -> Result<(), Fault> {
