@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tenon::matrix::{C32, C64, Precision, Scalar};
+use tenon::matrix::{C32, C64, Precision, Real, Scalar};
 
 use super::job::Job;
 use crate::memory::{bytes_of, values_in};
@@ -64,7 +64,7 @@ impl Product<'_> {
 }
 
 fn update_column<T: Scalar>(column: &mut [u8], sums: Option<&[u8]>, scalars: [C64; 2]) {
-    let [alpha, beta] = scalars.map(|scalar| T::from_parts(real::<T>(scalar.re), real::<T>(scalar.im)));
+    let [alpha, beta] = scalars.map(|scalar| T::from_parts(T::Real::from_f64(scalar.re), T::Real::from_f64(scalar.im)));
     // One leaves an infinity as it is, and zero discards a NaN.
     let times = |factor: T, value: T| if factor == T::ONE { value } else { factor * value };
     let mut sums = sums.map(values_in::<T>);
@@ -73,8 +73,4 @@ fn update_column<T: Scalar>(column: &mut [u8], sums: Option<&[u8]>, scalars: [C6
         let new = sums.as_mut().and_then(Iterator::next).map_or(old, |sum| old + times(alpha, sum));
         place.copy_from_slice(bytes_of(&[new]));
     }
-}
-
-fn real<T: Scalar>(value: f64) -> T::Real {
-    tenon::matrix::Real::from_f64(value)
 }
