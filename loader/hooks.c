@@ -38,6 +38,7 @@ NOT_INLINED static void find_next_definitions(void) {
     next_dlsym = lookup;
 }
 
+/* dl_iterate_phdr is quicker, but a child forked during it would inherit the loader's lock. */
 static const char *file_of(void *address) {
     Dl_info found;
     return dladdr(address, &found) ? found.dli_fname : "";
@@ -80,7 +81,8 @@ static void *guarded(void *theirs, const char *name) {
 
 NOT_INLINED static void *replaced(void *handle, const char *name, void *caller) {
     void *theirs = next_dlsym(handle, name);
-    /* libmkl_rt fetches its own layers this way, and may hold its lock meanwhile. */
+    /* libmkl_rt fetches its own layers this way, and may hold its lock meanwhile. Tenon would
+     * ask it for its layer, so this test must come first. */
     if (!theirs || matches("libmkl_*", file_of(caller))) return theirs;
     void *ours = tenon_shared_replacement(theirs, name);
     if (!ours) return guarded(theirs, name);

@@ -37,6 +37,7 @@ impl<T: Scalar> Spares<T> {
     }
 
     /// Returns about `len` idle elements to the system, which is about to give as many for something else.
+    /// That takes a system call for each panel, so the largest go first, and the lock is not held meanwhile.
     pub fn release(&self, len: usize) {
         let mut freed = 0;
         while freed < len
