@@ -97,8 +97,8 @@ def reproducible() -> None:
 
 def full_disk() -> None:
     """Files cannot grow much beyond the trace's present size."""
-    room = Path(os.environ["TENON_TRACE"]).stat().st_size + 500
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    limit = Path(os.environ["TENON_TRACE"]).stat().st_size + 500
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
 
 def unloaded() -> None:

@@ -16,7 +16,7 @@ struct CAxis {
     block: i64,
     owners: *const c_int,
     rank_stride: i64,
-    workspace: i64,
+    room: i64,
 }
 
 /// A layout, and the ranks that it is about.
@@ -56,8 +56,8 @@ impl CAxis {
             block if self.owners.is_null() => Cut::Cyclic(block),
             _ => return Err(Error::argument("an axis has both a block and owners")),
         };
-        let (parts, workspace) = (natural("a count of parts", self.parts)?.max(1), natural("a room", self.workspace)?);
-        Ok(Axis { extent, parts, cut, rank_stride: natural("a rank stride", self.rank_stride)?, workspace })
+        let (parts, padded_length) = (natural("a count of parts", self.parts)?.max(1), natural("a room", self.room)?);
+        Ok(Axis { extent, parts, cut, rank_stride: natural("a rank stride", self.rank_stride)?, padded_length })
     }
 }
 

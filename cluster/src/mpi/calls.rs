@@ -43,5 +43,5 @@ unsafe extern "C" {
     pub fn tm_file_view(file: c_int, offset: i64, shape: Handle) -> c_int;
     pub fn tm_file_transfer(file: c_int, writing: bool, data: *mut c_void, count: c_int, shape: Handle) -> c_int;
     pub fn tm_file_close(file: c_int) -> c_int;
-    pub fn tm_describe(error: c_int, text: *mut c_char, workspace: usize);
+    pub fn tm_describe(error: c_int, text: *mut c_char, capacity: usize);
 }

@@ -53,7 +53,7 @@ impl Comm {
 
 fn describe(error: c_int) -> String {
     let mut text = [0u8; 512];
-    // SAFETY: the workspace is that of `text`.
+    // SAFETY: it writes at most `text.len()` bytes.
     unsafe { tm_describe(error, text.as_mut_ptr().cast(), text.len()) };
     CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -27,8 +27,8 @@ pub struct Axis {
     pub cut: Cut,
     /// How far apart the ranks of neighbouring parts are. Zero counts on from the axes before.
     pub rank_stride: usize,
-    /// The length of a rank's array along this axis. Zero is the length of its part.
-    pub workspace: usize,
+    /// The length of a rank's array along this axis, which C calls `room`. Zero is the length of its part.
+    pub padded_length: usize,
 }
 
 /// One of `parts` nearly equal runs that make up `0..extent`.
@@ -47,7 +47,7 @@ fn extend_runs(runs: &mut Runs, run: Range<usize>) {
 
 impl Axis {
     pub fn even(extent: usize, parts: usize) -> Self {
-        Self { extent, parts, cut: Cut::Even, rank_stride: 0, workspace: 0 }
+        Self { extent, parts, cut: Cut::Even, rank_stride: 0, padded_length: 0 }
     }
 
     /// The indices of a part, in the order in which it stores them.
@@ -97,17 +97,19 @@ impl Axis {
     }
 
     fn check(&self, ranks: usize) -> Result<(), String> {
-        let Self { extent, parts, workspace, .. } = *self;
+        let Self { extent, parts, padded_length, .. } = *self;
         match &self.cut {
-            _ if extent.max(workspace) > MAX_EXTENT => Err(format!("its extent and room must be at most {MAX_EXTENT}")),
+            _ if extent.max(padded_length) > MAX_EXTENT => {
+                Err(format!("its extent and room must be at most {MAX_EXTENT}"))
+            }
             _ if !(1..=ranks).contains(&parts) => Err(format!("it has {parts} parts, and there are {ranks} ranks")),
             _ if self.rank_stride > ranks => Err(format!("its rank stride exceeds the {ranks} ranks")),
             Cut::Cyclic(block) if !(1..=MAX_EXTENT).contains(block) => Err(format!("its block has length {block}")),
             Cut::Listed(owners) if owners.len() != extent || owners.iter().any(|&owner| owner >= parts) => {
                 Err(format!("each index needs an owner from 0 to {}", parts - 1))
             }
-            _ if workspace > 0 && (0..parts).any(|part| self.count(part) > workspace) => {
-                Err(format!("a part is longer than its room of {workspace}"))
+            _ if padded_length > 0 && (0..parts).any(|part| self.count(part) > padded_length) => {
+                Err(format!("a part is longer than its room of {padded_length}"))
             }
             _ => Ok(()),
         }
@@ -168,7 +170,7 @@ impl Layout {
             if grid > ranks {
                 return Err(format!("the layout has more parts than the {ranks} ranks"));
             }
-            elements = elements.saturating_mul(axis.extent.max(axis.workspace).max(1));
+            elements = elements.saturating_mul(axis.extent.max(axis.padded_length).max(1));
         }
         if elements > MAX_ELEMENTS {
             return Err(format!("an array has at most {MAX_ELEMENTS} elements"));
@@ -201,7 +203,7 @@ impl Layout {
 
     /// The same shares, stored in another order and without padding.
     pub fn packed(&self, order: &[usize]) -> Self {
-        let axes = self.axes.iter().map(|axis| Axis { workspace: 0, ..axis.clone() }).collect();
+        let axes = self.axes.iter().map(|axis| Axis { padded_length: 0, ..axis.clone() }).collect();
         Self { axes, order: order.to_vec(), first_rank: self.first_rank }
     }
 
@@ -235,7 +237,7 @@ impl Layout {
     pub fn lengths_of(&self, rank: usize) -> Vec<usize> {
         match self.parts_of(rank) {
             Some(parts) => {
-                self.axes.iter().zip(parts).map(|(axis, part)| axis.count(part).max(axis.workspace)).collect()
+                self.axes.iter().zip(parts).map(|(axis, part)| axis.count(part).max(axis.padded_length)).collect()
             }
             None => vec![0; self.axes.len()],
         }
@@ -264,7 +266,7 @@ mod tests {
         let parts = random.usize(1..4);
         let listed = Cut::Listed((0..extent).map(|_| random.usize(..parts)).collect());
         let cut = random.choice([Cut::Even, Cut::Cyclic(random.clone().usize(1..5)), listed]).unwrap();
-        Axis { cut, workspace: if random.bool() { extent + 1 } else { 0 }, ..Axis::even(extent, parts) }
+        Axis { cut, padded_length: if random.bool() { extent + 1 } else { 0 }, ..Axis::even(extent, parts) }
     }
 
     fn spelled(runs: &[Range<usize>]) -> Vec<usize> {
@@ -314,7 +316,7 @@ mod tests {
             (Axis::even(10, 0), [0, 1], 0, "0 parts"),
             (Axis::even(10, 3), [0, 1], 0, "more parts than"),
             (Axis::even(1 << 31, 1), [0, 1], 0, "at most 2147483647"),
-            (Axis { workspace: 4, ..plain() }, [0, 1], 0, "room of 4"),
+            (Axis { padded_length: 4, ..plain() }, [0, 1], 0, "room of 4"),
             (Axis { rank_stride: 1, ..plain() }, [0, 1], 0, "rank stride"),
             (Axis { cut: Cut::Listed(vec![2; 10]), ..plain() }, [0, 1], 0, "owner from 0 to 1"),
             (plain(), [1, 1], 0, "each axis"),

@@ -27,8 +27,8 @@ pub struct Boundary<'a, T> {
     outboxes: Vec<Outbox<T>>,
 }
 
-fn listen<T: Real>(comm: &Comm, workspace: Vec<T>, rank: usize) -> Option<Posted<T>> {
-    Some(Posted::new(workspace, |workspace| comm.receive(workspace, rank, Tag::Boundary)))
+fn listen<T: Real>(comm: &Comm, inbox: Vec<T>, rank: usize) -> Option<Posted<T>> {
+    Some(Posted::new(inbox, |inbox| comm.receive(inbox, rank, Tag::Boundary)))
 }
 
 impl<'a, T: Real> Boundary<'a, T> {

@@ -48,17 +48,17 @@ impl<T: Real> Chebyshev<T> {
         degree: usize,
     ) -> Result<Self, Error> {
         let [weights, previous, current, next] = reduction.vectors(diagonal.len())?;
-        let mut smoother = Self::with_workspace(ctx, weights, diagonal, 1.0, degree);
+        let mut smoother = Self::in_buffer(ctx, weights, diagonal, 1.0, degree);
         smoother.radius = smoother.lanczos(ctx, operator, reduction, diagonal, [previous, current, next]);
         Ok(smoother)
     }
 
     /// For a known spectral radius of D⁻¹A.
     pub fn with_radius(ctx: Ctx, diagonal: &[T], radius: f64, degree: usize) -> Result<Self, Error> {
-        Ok(Self::with_workspace(ctx, Buffer::zeroed(diagonal.len())?, diagonal, radius, degree))
+        Ok(Self::in_buffer(ctx, Buffer::zeroed(diagonal.len())?, diagonal, radius, degree))
     }
 
-    fn with_workspace(ctx: Ctx, mut weights: Buffer<T>, diagonal: &[T], radius: f64, degree: usize) -> Self {
+    fn in_buffer(ctx: Ctx, mut weights: Buffer<T>, diagonal: &[T], radius: f64, degree: usize) -> Self {
         update(ctx, &mut weights, [diagonal], |_, [entry]| if entry == T::ZERO { T::ZERO } else { T::ONE / entry });
         Self { weights, radius, degree: degree.max(1) }
     }

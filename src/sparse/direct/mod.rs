@@ -159,7 +159,7 @@ impl<T: Scalar> Direct<T> {
     }
 
     fn factor_within_memory(&mut self, ctx: Ctx, least_pivot: f64) -> Result<(), Error> {
-        let workspace = self.factors.take();
+        let earlier = self.factors.take();
         let needed = self.analysis.factorization_bytes::<T>() + self.analysis.bytes() + self.matrix.bytes();
         // Finding the limit takes as long as a small factorization.
         if needed > 64 << 20
@@ -168,7 +168,7 @@ impl<T: Scalar> Direct<T> {
         {
             return Err(Error::TooLarge { needed, limit });
         }
-        Factors::new(ctx, &self.analysis, &self.matrix, least_pivot, workspace)
+        Factors::new(ctx, &self.analysis, &self.matrix, least_pivot, earlier)
             .map(|factors| self.factors = Some(factors))
     }
 }

@@ -33,7 +33,7 @@ fn postorder(parents: &[u32]) -> Result<Vec<u32>, Error> {
             sizes[parent as usize] += sizes[node];
         }
     }
-    // From here on, a node's entry is where the workspace for its remaining children ends.
+    // From here on, a node's entry is where the run of its remaining children ends.
     let (mut ends, mut end_of_roots) = (sizes, parents.len() as u32);
     for (node, &parent) in parents.iter().enumerate().rev() {
         let size = ends[node];

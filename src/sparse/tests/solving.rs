@@ -245,15 +245,16 @@ fn flexible_gmres_takes_a_preconditioner_that_changes() {
 struct Process<'a> {
     rank: usize,
     rows: Csr<f64>,
-    board: &'a (Barrier, Mutex<[Vec<f64>; 3]>),
+    barrier: &'a Barrier,
+    gathered: &'a Mutex<[Vec<f64>; 3]>,
 }
 
 impl Process<'_> {
     fn gather(&self, own: &[f64]) -> [Vec<f64>; 3] {
-        self.board.1.lock().unwrap()[self.rank] = own.into();
-        self.board.0.wait();
-        let all = self.board.1.lock().unwrap().clone();
-        self.board.0.wait();
+        self.gathered.lock().unwrap()[self.rank] = own.into();
+        self.barrier.wait();
+        let all = self.gathered.lock().unwrap().clone();
+        self.barrier.wait();
         all
     }
 }
@@ -284,12 +285,12 @@ fn processes_that_share_the_rows_iterate_as_one_does() {
             let (settings, mut x) = (Options::default().settings::<f64>(method, 216), vec![0.0; b.len()]);
             (Krylov::default().solve(ctx(), settings, system, (b, &mut x), &mut |_, _| true).iterations(), x)
         };
-        let (board, b) = (&(Barrier::new(3), Mutex::default()), &b);
+        let (barrier, gathered, b) = (&Barrier::new(3), &Mutex::default(), &b);
         let parts = std::thread::scope(|scope| {
             let shares = [(0, 0..100), (1, 100..100), (2, 100..216)].map(|(rank, rows)| {
                 scope.spawn(move || {
-                    let process =
-                        Process { rank, rows: poisson(ctx(), 6, rows.clone(), Coefficients::Constant).unwrap(), board };
+                    let own = poisson(ctx(), 6, rows.clone(), Coefficients::Constant).unwrap();
+                    let process = Process { rank, rows: own, barrier, gathered };
                     run(&process, &process, &b[rows])
                 })
             });
