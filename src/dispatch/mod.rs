@@ -15,6 +15,7 @@ pub(crate) use job::{Job, Request};
 use crate::blas::level3;
 use crate::context::Ctx;
 use crate::factor::{self, NotPositive};
+use crate::kernel::Update;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, Symmetry, Triangular, Uplo};
 use crate::tuning::{Routine, Shape};
 
@@ -46,7 +47,7 @@ fn routed_gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b:
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()])
         || tasks::gemm(ctx, c.reborrow(), None, alpha, [a, b], beta).is_none()
     {
-        level3::gemm(ctx, c, alpha, a, b, beta);
+        level3::multiply(ctx, c, Update::new(alpha, beta), a, b);
     }
 }
 
@@ -161,7 +162,10 @@ pub(crate) fn trsm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, 
     if ctx.is_strict() {
         return strict::trsm(ctx, side, alpha, a, b);
     }
-    if !may_be_tasks(ctx, [b.rows(), b.cols(), a.order()]) || tasks::trsm(ctx, side, alpha, a, b.reborrow()).is_none() {
+    if may_be_tasks(ctx, [b.rows(), b.cols(), a.order()]) && tasks::trsm(ctx, side, alpha, a, b.reborrow()).is_some() {
+        return;
+    }
+    if factor::solve_by_panels(ctx, side, alpha, a, b.reborrow()).is_none() {
         level3::trsm(ctx, side, alpha, a, b);
     }
 }

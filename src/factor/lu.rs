@@ -8,7 +8,7 @@ use super::tall::lu_leaf;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, solve_in_turn, suits_one_pass, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
-use crate::matrix::{MatMut, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
+use crate::matrix::{MatMut, MatRef, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
 use crate::tuning::Routine;
 
 /// Overwrites `a`, which has contiguous columns, with L and U. Row i was exchanged with row `pivots[i]`.
@@ -28,6 +28,9 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
     if m == 1 && n > 0 {
         pivots[0] = 0;
         return (a[(0, 0)] == T::ZERO).then_some(0);
+    }
+    if is_small(ctx, a.as_ref()) {
+        return ctx.isa().small_lu(a, pivots);
     }
     if m < n && suits_one_pass(ctx, a.as_ref()) {
         let (mut square, rest) = a.split_at_col(m);
@@ -51,6 +54,15 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
         return blocked(ctx, a, pivots, width, buffers);
     }
     recursive(ctx, a, pivots)
+}
+
+/// Whether one kernel call takes all of `a`. A narrow panel needs no copy, and many extra columns are better solved for.
+#[inline(always)]
+fn is_small<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
+    let limits = &ctx.parameters().lu;
+    a.rows() <= limits.small_rows.min(4 * a.cols())
+        && a.cols() <= a.rows() + limits.small_extra_cols
+        && ctx.isa().fits_masked(a)
 }
 
 /// The textbook loop, for a square matrix.
@@ -92,6 +104,9 @@ fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<us
     let rank = pivots.len();
     if rank == 0 {
         return None;
+    }
+    if is_small(ctx, a.as_ref()) {
+        return ctx.isa().small_lu(a, pivots);
     }
     if rank == a.cols() && rank <= ctx.parameters().lu.leaf {
         return lu_leaf(ctx, a, pivots);

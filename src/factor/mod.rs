@@ -1,4 +1,4 @@
-//! Cholesky, LU, QR and triangular inverses on the CPU.
+//! Cholesky, LU, QR, and triangular inverses and solves on the CPU.
 //!
 //! Each is a recursion down to a SIMD leaf. Large matrices go panel by panel instead, so that
 //! the cores can update the rest of the matrix while some of them factor the next panel.
@@ -8,6 +8,7 @@ mod inverse;
 mod lu;
 mod program;
 mod qr;
+mod solve;
 mod steps;
 mod tall;
 #[cfg(test)]
@@ -20,3 +21,4 @@ pub(crate) use cholesky::cholesky;
 pub(crate) use inverse::invert_by_panels;
 pub(crate) use lu::{lu, swap_rows};
 pub(crate) use qr::{SHORT_REFLECTOR, qr, qr_with_factor, reflect_short};
+pub(crate) use solve::solve_by_panels;

@@ -47,14 +47,19 @@ pub struct Panel<'a, T, Extra> {
 }
 
 /// The workspace for packed panels, taken before anything is changed so that a caller can do without.
-pub struct Buffers<T>(Vec<Scratch<T>>);
+pub struct Buffers<T>(Vec<Option<Scratch<T>>>);
 
 impl<T: Scalar> Buffers<T> {
     pub fn new(ctx: Ctx, len: usize) -> Option<Self> {
         let count = if ctx.threads() > 1 { PANELS_IN_FLIGHT } else { 1 };
         let mut buffers: Vec<_> = (0..count).map(|_| scratch(len)).collect::<Option<_>>()?;
         ctx.touch_pages(&mut buffers);
-        Some(Self(buffers))
+        Some(Self(buffers.into_iter().map(Some).collect()))
+    }
+
+    /// For a program that packs nothing.
+    pub fn empty() -> Self {
+        Self((0..PANELS_IN_FLIGHT).map(|_| None).collect())
     }
 }
 
@@ -99,8 +104,8 @@ pub fn run<T: Scalar, S: Steps<T>>(
         Datum(RwLock::new(Some(Block { first, columns, extra: extras.next().unwrap_or_default() })))
     });
     let blocks: Vec<_> = blocks.collect();
-    let buffers: Vec<_> =
-        buffers.0.iter_mut().map(|buffer| Datum(RwLock::new(PackedPanel { packed: buffer, block: None }))).collect();
+    let packed = buffers.0.iter_mut().map(|buffer| buffer.as_deref_mut().unwrap_or_default());
+    let buffers: Vec<_> = packed.map(|packed| Datum(RwLock::new(PackedPanel { packed, block: None }))).collect();
     let repaid = ctx.for_flops::<T>(rows as f64 * (width * width) as f64 / 2.0).threads();
     schedule(ctx, [panels, blocks.len(), buffers.len()], repaid, &|ctx, step, pieces| {
         let ((panel, block), in_order) = (step.operands(), "the steps run in order");

@@ -12,7 +12,7 @@ use crate::blas::level1::scal;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
 use crate::context::Ctx;
 use crate::kernel::{MAX_REFLECTORS, Update, make_reflector};
-use crate::machine::{scratch, task_scratch};
+use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
 use crate::tuning::Routine;
 
@@ -246,7 +246,7 @@ impl<T: Scalar> Steps<T> for Layout {
         let slices = self.slices(v.rows()).zip(panel.packed[self.v_len..].chunks(self.slice_len));
         // Each piece adds up some slices of Vᴴ·C. Without scratch memory, the block is updated one column at a time.
         let sums = pieces.min(slices.len());
-        let (mut buffer, mut fallback) = (task_scratch::<T>(sums * order * block.cols()), Vec::new());
+        let (mut buffer, mut fallback) = (scratch::<T>(sums * order * block.cols()), Vec::new());
         let workspace = buffer.as_deref_mut().unwrap_or_else(|| {
             fallback.resize(sums * order, T::ZERO);
             &mut fallback

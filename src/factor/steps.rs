@@ -74,6 +74,9 @@ impl StepGraph {
 }
 
 impl TaskGraph for StepGraph {
+    /// An update that is two panels behind would soon keep the next panel from its buffer.
+    const OVERDUE: Option<i64> = Some(2);
+
     fn tasks(&self) -> Range<TaskId> {
         0..self.panels * (2 * self.blocks - self.panels + 1) / 2
     }

@@ -31,7 +31,7 @@ const RETURNED: u8 = 1;
 const REPEATED: u8 = 2;
 
 thread_local! {
-    static OWN: Lease = const { Lease { arena: Cell::new(None), lent: Cell::new(0) } };
+    static OWN: Lease = const { Lease { arena: Cell::new(None), lent: Cell::new(0), wants_huge_pages: Cell::new(true) } };
 }
 
 /// One thread's idle mappings. Nobody ever waits for the lock, so a fork cannot leave it in anyone's way.
@@ -58,6 +58,7 @@ struct Lease {
     arena: Cell<Option<&'static Arena>>,
     /// How many of its mappings are in use.
     lent: Cell<usize>,
+    wants_huge_pages: Cell<bool>,
 }
 
 impl Lease {
@@ -157,23 +158,12 @@ impl<T: Plain> Scratch<T> {
 }
 
 /// Borrows `len` elements, or gives `None` if the system has no room: every caller needs a way without.
-#[inline]
 pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
-    borrow(len, true)
-}
-
-/// The same for a short task that others wait for. Clearing a new huge page could take longer than the task.
-#[inline]
-pub fn task_scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
-    borrow(len, false)
-}
-
-fn borrow<T: Plain>(len: usize, wants_huge_pages: bool) -> Option<Scratch<T>> {
     #[cfg(test)]
     if IS_REFUSED.get() {
         return None;
     }
-    let bytes = Mapping::size_for(len.checked_mul(size_of::<T>())?, wants_huge_pages)?;
+    let bytes = Mapping::size_for(len.checked_mul(size_of::<T>())?, OWN.with(|own| own.wants_huge_pages.get()))?;
     let recycled = OWN.with(|own| own.arena().idle.try_lock().ok()?.take(bytes)).or_else(|| take_spare(bytes));
     let is_new = recycled.is_none();
     let mapping = recycled.or_else(|| Mapping::new(bytes)).or_else(|| {
@@ -183,6 +173,13 @@ fn borrow<T: Plain>(len: usize, wants_huge_pages: bool) -> Option<Scratch<T>> {
     })?;
     OWN.with(|own| own.lent.update(|lent| lent + 1));
     Some(Scratch { mapping: ManuallyDrop::new(mapping), len, is_new, element: PhantomData })
+}
+
+/// Runs short tasks that others wait for. Clearing a new huge page could take longer than the task that asks for it.
+pub fn sparing_huge_pages(tasks: impl FnOnce()) {
+    let before = OWN.with(|own| own.wants_huge_pages.replace(false));
+    tasks();
+    OWN.with(|own| own.wants_huge_pages.set(before));
 }
 
 #[cfg(test)]
@@ -289,7 +286,7 @@ mod tests {
     #[test]
     fn a_task_takes_no_new_huge_page_and_only_new_ones_are_untouched() {
         release_scratch();
-        assert_eq!(task_scratch::<u8>(300_000).unwrap().untouched_pages().count(), 0);
+        sparing_huge_pages(|| assert_eq!(scratch::<u8>(300_000).unwrap().untouched_pages().count(), 0));
         let mut huge = scratch::<u8>(300_000).unwrap();
         assert_eq!(huge.mapping.bytes, HUGE_PAGE);
         assert_eq!(scratch::<u8>(33 << 20).unwrap().untouched_pages().count(), 17);

@@ -7,7 +7,7 @@ pub const HUGE_PAGE: usize = 2 << 20;
 /// Smaller requests share one size of mapping, on ordinary pages.
 pub const SMALL_MAPPING: usize = 128 << 10;
 /// So do requests up to this size that can do without huge pages.
-pub const MEDIUM_MAPPING: usize = 1 << 20;
+pub const MEDIUM_MAPPING: usize = HUGE_PAGE - SMALL_MAPPING;
 
 pub struct Mapping {
     pub start: NonNull<u8>,

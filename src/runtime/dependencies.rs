@@ -11,6 +11,10 @@ const NO_LINK: usize = usize::MAX;
 
 /// What the scheduler needs to know about a program.
 pub trait TaskGraph: Sync {
+    /// A task is overdue if its priority is higher by this much than that of a worker's next task. The worker then takes
+    /// it from any queue, however far away. In such a graph, workers also help with running tasks that outrank their next.
+    const OVERDUE: Option<i64> = None;
+
     fn tasks(&self) -> Range<TaskId>;
     /// A higher priority runs sooner, and of equals the earlier.
     fn priority(&self, task: TaskId) -> i64;

@@ -9,6 +9,7 @@ use super::countdown::Countdown;
 use super::queue::Queue;
 use super::{Dependencies, TaskGraph, TaskId};
 use crate::context::Ctx;
+use crate::machine::sparing_huge_pages;
 use crate::machine::team::{self, Backoff};
 use crate::tuning::Policy;
 
@@ -86,7 +87,7 @@ impl<'a, Graph: TaskGraph> Scheduler<'a, Graph> {
         if self.policy == Policy::Eager {
             return take(0);
         }
-        let first = if self.policy == Policy::Lws && is_core { self.most_urgent_nearby(worker) } else { worker };
+        let first = if self.policy == Policy::Lws && is_core { self.most_urgent(worker) } else { worker };
         take(first).or_else(|| take(worker)).or_else(|| {
             let mut near_cores = team::victims(worker.min(cores - 1), cores).chain((!is_core).then_some(cores - 1));
             let mut devices = cores..self.queues.len();
@@ -105,10 +106,16 @@ impl<'a, Graph: TaskGraph> Scheduler<'a, Graph> {
     }
 
     /// A neighbour on the critical path is slow to get to its own queue, where the next critical task may be waiting.
-    fn most_urgent_nearby(&self, core: Worker) -> Worker {
+    fn most_urgent(&self, core: Worker) -> Worker {
         let top = |core: Worker| self.queues[core].top();
-        let neighbours = team::victims(core, self.cores).take(NEIGHBOURS);
-        neighbours.fold(core, |best, other| if top(other) > top(best) { other } else { best })
+        let mut victims = team::victims(core, self.cores);
+        let near = victims
+            .by_ref()
+            .take(NEIGHBOURS)
+            .fold(core, |best, other| if top(other) > top(best) { other } else { best });
+        // A whole sub-team may be on the critical path, with no neighbour to look after its queues.
+        let overdue = Graph::OVERDUE.zip(top(near)).map(|(margin, rank)| rank + margin);
+        overdue.and_then(|rank| victims.find(|&other| top(other) >= Some(rank))).unwrap_or(near)
     }
 
     /// Ends a task, and calls `release` for each that this makes ready.
@@ -143,10 +150,13 @@ impl<'a, Graph: TaskGraph> Scheduler<'a, Graph> {
         work: &(dyn Fn(TaskId, Worker) -> bool + Sync),
     ) {
         self.roots().for_each(|task| self.push(task, home(task, None), false));
-        ctx.with_threads(self.cores).together_resumably(|core| {
+        let serve = |core| {
             let _attendance = Attendance::new(self, core);
             let (mut backoff, mut kept) = (Backoff::default(), None);
             while !self.is_over() && !team::is_recalled(core) {
+                if kept.is_none() && self.help_more_urgent(core) {
+                    continue;
+                }
                 if let Some(task) = kept.take().or_else(|| self.pop(core)) {
                     team::begin_task(task);
                     let release = |ready| match home(ready, Some(core)) {
@@ -157,14 +167,23 @@ impl<'a, Graph: TaskGraph> Scheduler<'a, Graph> {
                     };
                     self.end(task, !work(task, core), release, |_| {});
                     backoff = Backoff::default();
-                } else if team::help_a_peer() {
+                } else if team::help_a_peer(|_| true) {
                     backoff = Backoff::default();
                 } else {
                     backoff.pause();
                 }
             }
             kept.into_iter().for_each(|task| self.push(task, core, false));
-        });
+        };
+        ctx.with_threads(self.cores).together_resumably(|core| sparing_huge_pages(|| serve(core)));
+    }
+
+    /// Shares the loop of a running task that is more urgent than the core's next. Gives false if there is none.
+    fn help_more_urgent(&self, core: Worker) -> bool {
+        let next = self.queues[core].top().filter(|_| Graph::OVERDUE.is_some() && self.cores > NEIGHBOURS);
+        // A peer that has left for another caller's region may offer a task of another graph.
+        let rank_of = |task| self.dependencies.tasks().contains(&task).then(|| self.dependencies.priority(task));
+        next.is_some() && team::help_a_peer(|task| rank_of(task) > next)
     }
 
     /// Whether a core keeps `ready` out of its queue, where a thief would carry the critical path to a cold cache.

@@ -3,7 +3,7 @@
 //! Columns that are a multiple of 2^j bytes apart reach only one in 2^j / 64 of a cache's sets,
 //! so an operand that is read again and again evicts itself.
 
-use crate::machine::{Scratch, task_scratch};
+use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 
 /// A triangle of a smaller order is never copied.
@@ -36,7 +36,7 @@ impl<T: Scalar> CompactTriangle<T> {
         if order < LEAST_COLLIDING || column_alignment(if by_rows { a.transpose() } else { a }) * order <= 128 << 10 {
             return None;
         }
-        let mut copy = Self { workspace: task_scratch(order * compact_stride::<T>(order))?, order, by_rows };
+        let mut copy = Self { workspace: scratch(order * compact_stride::<T>(order))?, order, by_rows };
         copy_triangle(copy.view(), a.conj_if(a.is_conjugated()), uplo);
         Some(copy)
     }

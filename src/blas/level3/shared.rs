@@ -5,7 +5,7 @@ use super::ranges::{chunks, even_size};
 use super::trsm;
 use crate::context::Ctx;
 use crate::kernel::{Panels, Product, Update};
-use crate::machine::{scratch, task_scratch};
+use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Triangular};
 use crate::tuning::{Bisection, Block, Divisible, Plan};
 
@@ -130,7 +130,7 @@ pub fn multiply_packed<T: Scalar>(
 ) {
     let (isa, tile_rows) = (ctx.isa(), ctx.isa().tile::<T>().rows);
     let len = packed_len_of_right(ctx, c.rows(), b);
-    let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { task_scratch::<T>(len) } else { None };
+    let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { scratch::<T>(len) } else { None };
     let right = right_operand(isa, b, buffer.as_deref_mut().unwrap_or_default());
     let wanted = update.part.rows_in_any(0..c.cols(), c.rows());
     let wanted = wanted.start - wanted.start % tile_rows..wanted.end;

@@ -1,7 +1,6 @@
 //! LU of a narrow panel in Crout's order: each column is updated, scaled and searched in one pass.
 
 use super::pass::{PanelTeam, Pass, Scale};
-use super::short::{self, ShortLu};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr};
 use crate::matrix::{MatMut, Real, Scalar};
@@ -9,15 +8,10 @@ use crate::matrix::{MatMut, Real, Scalar};
 impl Isa {
     /// Overwrites `a`, which is no wider than tall, with L and U. Gives the first column whose pivot is zero.
     #[inline]
-    pub fn lu_panel<T: Scalar>(self, mut a: MatMut<T>, pivots: &mut [u32], team: Option<PanelTeam>) -> Option<usize> {
+    pub fn lu_panel<T: Scalar>(self, a: MatMut<T>, pivots: &mut [u32], team: Option<PanelTeam>) -> Option<usize> {
         assert!(a.as_ref().has_contiguous_cols() && a.cols() <= a.rows() && pivots.len() == a.cols());
         // SAFETY: the layout and sizes were checked.
-        unsafe {
-            if short::suits::<T>(self, a.as_ref()) && self.run(ShortLu { a: a.reborrow(), pivots }) {
-                return None;
-            }
-            self.run(Lu { a, pivots, team })
-        }
+        unsafe { self.run(Lu { a, pivots, team }) }
     }
 }
 

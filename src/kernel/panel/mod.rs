@@ -3,10 +3,13 @@
 mod bulge;
 mod groups;
 mod lu;
+mod masked;
 mod pass;
 mod qr;
 mod reflector;
 mod short;
+mod small_ldl;
+mod small_lu;
 mod swap;
 mod tridiagonal;
 
@@ -15,4 +18,5 @@ pub use groups::{GROUP, groups_len};
 pub use pass::PanelTeam;
 pub use qr::MAX_REFLECTORS;
 pub use reflector::{Reflector, make_reflector};
+pub use small_ldl::{BlockPivot, growth_threshold};
 pub use tridiagonal::FusedReduction;

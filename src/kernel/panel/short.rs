@@ -1,7 +1,6 @@
-//! LU and QR of a matrix so short that its columns would leave vectors mostly empty.
+//! QR of a matrix so short that its columns would leave vectors mostly empty.
 //!
-//! It is held transposed in a strip, so that each *row* is two vectors: a swap moves whole vectors,
-//! and no sum runs across lanes.
+//! It is held transposed in a strip, so that each *row* is two vectors and no sum runs across lanes.
 
 use std::mem::MaybeUninit;
 
@@ -13,55 +12,13 @@ use crate::matrix::{MatMut, MatRef, Scalar, VecMut};
 
 const MAX_ROWS: usize = 12;
 
-/// Whether a matrix that is no wider than tall fits these leaves, and fills enough of a strip to gain by them.
+/// Whether a matrix that is no wider than tall fits this leaf, and fills enough of a strip to gain by it.
 #[inline(always)]
 pub fn suits<T: Scalar>(isa: Isa, a: MatRef<T>) -> bool {
     a.rows() <= MAX_ROWS.min(a.cols() + 3) && a.cols() >= 4 && a.cols() <= 2 * isa.tile::<T>().lanes
 }
 
-/// Both leaves need a matrix that `suits` them.
-/// They give false, with the matrix unchanged, at a number that needs more care.
-pub struct ShortLu<'a, T> {
-    pub a: MatMut<'a, T>,
-    pub pivots: &'a mut [u32],
-}
-
-impl<T: Scalar> Leaf<T> for ShortLu<'_, T> {
-    type Output = bool;
-
-    #[inline(always)]
-    unsafe fn run<V: Simd<T>>(self) -> bool {
-        let (m, mut storage) = (self.a.rows(), MaybeUninit::<[[V; 2]; MAX_ROWS]>::uninit());
-        let rows = Strip::<T, V>::new(UninitBuffer::of(&mut storage), m);
-        // SAFETY: the matrix fits the strip.
-        unsafe {
-            rows.load(self.a.as_ref().transpose());
-            for col in (0..self.a.cols()).map(opaque) {
-                let (mut best, mut largest) = (col, (*rows.at(col).add(col)).abs1());
-                for row in (col + 1..m).map(opaque) {
-                    let size = (*rows.at(row).add(col)).abs1();
-                    (best, largest) = (
-                        std::hint::select_unpredictable(size > largest, row, best),
-                        if size > largest { size } else { largest },
-                    );
-                }
-                let Some(reciprocal) = (*rows.at(best).add(col)).safe_reciprocal() else { return false };
-                let u = rows.get(best);
-                rows.set(best, rows.get(col));
-                rows.set(col, u);
-                self.pivots[col] = best as u32;
-                for row in (col + 1..m).map(opaque) {
-                    let (old, multiplier) = (rows.get(row), *rows.at(row).add(col) * reciprocal);
-                    let left = first_lanes(old, [V::splat(multiplier); 2], col);
-                    rows.set(row, first_lanes(left, minus_times(old, u, multiplier), col + 1));
-                }
-            }
-            rows.store(self.a.transpose());
-        }
-        true
-    }
-}
-
+/// It needs a matrix that `suits` it, and gives false, with the matrix unchanged, at a number that needs more care.
 pub struct ShortQr<'a, T> {
     pub a: MatMut<'a, T>,
     pub tau: &'a mut [T],

@@ -3,9 +3,10 @@
 use super::lower::{FullLower, Lower};
 use super::oriented::Oriented;
 use super::panel::Panel;
-use super::pivot::{Pivot, Pivots};
+use super::pivot::{Pivot, Pivoting, Pivots};
 use super::storage::{Columns, Packed, Storage};
 use crate::context::Ctx;
+use crate::kernel::BlockPivot;
 use crate::lapack::{Indices, Singular};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Scalar, Symmetry, VecMut};
@@ -42,7 +43,15 @@ pub fn factor_in<T: Scalar>(
     let (n, blas) = (a.rows(), Oriented { ctx, is_reversed: pivots.is_reversed });
     let (mut lower, mut outcome) = (FullLower::new(blas, a, symmetry), Ok(()));
     let (width, mut col) = (workspace.len() / Oriented::workspace_len::<T>(n, 2), 0);
+    let mut may_finish = pivots.pivoting == Pivoting::BunchKaufman;
     while col < n {
+        let rest = lower.a.block(col..n, col..n);
+        if may_finish && n - col <= ctx.parameters().ldl.small_order && ctx.isa().fits_masked(rest.as_ref()) {
+            if finish_small(ctx, rest, symmetry, pivots, col) {
+                break;
+            }
+            may_finish = false;
+        }
         if width < 2 || n - col <= in_place_order::<T>(ctx) {
             col = record(pivots, &mut outcome, col, lower.eliminate_in_place(col, pivots.pivoting));
             continue;
@@ -54,6 +63,23 @@ pub fn factor_in<T: Scalar>(
         panel.update_trailing(&mut lower, col);
     }
     outcome
+}
+
+/// Factors `rest`, which starts at row and column `first`, in one kernel call. False if a pivot needs more care.
+fn finish_small<T: Scalar>(
+    ctx: Ctx,
+    rest: MatMut<T>,
+    symmetry: Symmetry,
+    pivots: Pivots<impl Indices>,
+    first: usize,
+) -> bool {
+    let blocks = &mut [BlockPivot::default(); 64][..rest.rows()];
+    let is_factored = ctx.isa().small_ldl(rest, symmetry, blocks);
+    for (col, block) in (first..).zip(&*blocks).filter(|(_, block)| is_factored && block.order > 0) {
+        let (order, partner) = (block.order.into(), first + usize::from(block.partner));
+        pivots.record(Pivot { order, ..Pivot::single(col, partner) });
+    }
+    is_factored
 }
 
 /// As [`factor`], in packed storage. All but small matrices are factored in a full copy, if there is room for one.

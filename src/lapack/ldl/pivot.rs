@@ -1,5 +1,6 @@
 //! The blocks of D: how they are chosen, recorded and divided by.
 
+use crate::kernel::growth_threshold;
 use crate::lapack::Indices;
 use crate::matrix::{Real, Scalar, Uplo};
 
@@ -67,8 +68,7 @@ impl Pivot {
         (diagonal, (mut rival, mut below)): Sizes<R>,
         mut measure: impl FnMut(usize) -> Sizes<R>,
     ) -> Option<Self> {
-        // (1 + √17) / 8 lets two steps of order one grow the entries as much as one of order two.
-        let threshold = R::from_f64((1.0 + 17f64.sqrt()) / 8.0);
+        let threshold = growth_threshold::<R>();
         if diagonal.is_nan() || (diagonal == R::ZERO && below == R::ZERO) {
             return None;
         }

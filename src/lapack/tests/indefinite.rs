@@ -3,7 +3,7 @@ use crate::context::Ctx;
 use crate::lapack::ldl::{Pivoting::BunchKaufman, Pivots, factor, factor_in, solve};
 use crate::lapack::{Indices, Singular};
 use crate::matrix::{Matrix, Scalar, Symmetry, Uplo};
-use crate::testing::{Operand, Random, assert_close, contexts, identity, nan};
+use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, identity, nan};
 
 const FORMS: [(Uplo, Symmetry); 4] = [
     (Uplo::Lower, Symmetry::Symmetric),
@@ -36,6 +36,36 @@ fn the_factors_solve_with_and_without_workspace_and_stay_in_their_triangle() {
         }
     }
     for_all!(check, and_many_threads);
+}
+
+#[test]
+fn the_small_leaf_chooses_the_pivots_of_the_textbook_step_even_among_ties() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, n: usize) {
+        for ((uplo, symmetry), has_ties) in FORMS.into_iter().flat_map(|form| [(form, false), (form, true)]) {
+            // In a path with a zero diagonal, each column offers two equal entries, and all the arithmetic is exact.
+            let place = |row: usize| row * 67 % n;
+            let path = Matrix::from_fn(n, n, |i, j| if place(i).abs_diff(place(j)) == 1 { T::ONE } else { T::ZERO });
+            let a = only(if has_ties { path } else { symmetric::<T>(random, n, symmetry) }.as_ref(), uplo);
+            // With tiny blocks and no workspace, all but the last few columns take the textbook step.
+            let [(got, got_pivots), (expected, expected_pivots)] =
+                [ctx, contexts()[contexts().len() - 2].ctx()].map(|ctx| {
+                    let (mut factors, record) = (a.clone(), indices(vec![0; n]));
+                    let outcome = factor_in(
+                        ctx,
+                        factors.as_mut(),
+                        symmetry,
+                        Pivots::new(&record[..], n, uplo, BunchKaufman),
+                        &mut [],
+                    );
+                    (factors, (outcome, (0..n).map(|at| Indices::get(&record[..], at)).collect::<Vec<_>>()))
+                });
+            assert_eq!(got_pivots, expected_pivots, "{n} {uplo:?} {symmetry:?} {has_ties}");
+            assert_close(got.as_ref(), expected.as_ref(), 20 * n * n, (n, uplo, symmetry, has_ties));
+        }
+    }
+    for (context, n) in contexts().iter().flat_map(|context| [8, 9, 14, 16, 24, 32, 50].map(|n| (context, n))) {
+        for_each_scalar!(check(context.ctx(), &mut Random::new(n as u64), n));
+    }
 }
 
 #[test]

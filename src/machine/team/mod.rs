@@ -216,12 +216,12 @@ pub fn begin_task(task: usize) {
     Place::current().inspect(|place| place.own_slot().offers.task.store(task, Relaxed));
 }
 
-/// For an idle member. Takes up the [`offer`] of the earliest task, or gives false if there is none.
-pub fn help_a_peer() -> bool {
+/// For a member between tasks. Takes up the [`offer`] of the earliest task if that `is_worth` it, or else gives false.
+pub fn help_a_peer(is_worth: impl Fn(usize) -> bool) -> bool {
     Place::current().is_some_and(|place| {
         let offers = (0..=place.peers.1.len).map(|rank| &place.peer(rank).offers);
         let earliest = offers.filter(|peer| peer.offer.load(Relaxed) != 0).min_by_key(|peer| peer.task.load(Relaxed));
-        earliest.is_some_and(|peer| region::accept_offer(place, &peer.offer))
+        earliest.is_some_and(|peer| is_worth(peer.task.load(Relaxed)) && region::accept_offer(place, &peer.offer))
     })
 }
 

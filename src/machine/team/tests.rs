@@ -121,7 +121,7 @@ fn peers_take_up_an_offer_and_serve_a_hold() {
         run_resumable(32, &|member| {
             if member > 0 {
                 while !is_over.load(Relaxed) && !is_recalled(member) {
-                    help_a_peer();
+                    help_a_peer(|_| true);
                     thread::sleep(Duration::from_micros(200));
                 }
                 return;

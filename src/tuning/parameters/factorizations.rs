@@ -21,6 +21,10 @@ parameter_groups! {
     Lu {
         /// Panels up to this width are one kernel call.
         leaf = 12, 1..;
+        /// A matrix with up to this many rows is one kernel call, if a column fits into four vectors.
+        small_rows = 64, 0..=64;
+        /// It may have this many more columns than rows.
+        small_extra_cols = 16, 0..=64;
         /// The columns of L that the inverse copies at once.
         inverse_panel = 256, 1..;
     }
@@ -32,6 +36,8 @@ parameter_groups! {
     Ldl {
         /// Up to this order, or half of it for complex numbers, there are no panels.
         in_place_order = 36, 3..;
+        /// Up to this order, the rest of the matrix is one kernel call, if a column fits into four vectors.
+        small_order = 64, 0..=64;
         /// The columns of L that a solution applies at once.
         solve_panel = 96, 2..=96;
         /// Up to this many right-hand sides are solved for one by one.

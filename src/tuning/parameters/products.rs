@@ -110,6 +110,12 @@ parameter_groups! {
         team_order = 384, 1..;
         /// It has no more threads than it takes to gather this many right-hand sides.
         team_sides = 256, 1..;
+        /// From this order on, the threads of a solve may divide the triangle into panels.
+        panelled_order = 1000, 1..;
+        /// They do so if each would get fewer right-hand sides than this.
+        panelled_sides = 16, 0..;
+        /// The widest such panel. To give each thread two, they narrow to as little as a quarter of this.
+        panel = 384, 1..;
     }
 }
 

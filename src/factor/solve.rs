@@ -1,0 +1,112 @@
+//! A large triangular system with few right-hand sides, as a task program.
+//!
+//! Threads that divided the right-hand sides would each read the whole triangle. Here they divide the triangle, and
+//! read it once. The blocks are columns of the X in X·A = B, from the last one back if A is lower.
+
+use std::ops::{ControlFlow, Range};
+
+use super::program::{self, Buffers, Panel, Steps, panel_width};
+use crate::blas::level3::{gemm, trsm};
+use crate::context::Ctx;
+use crate::matrix::{MatMut, Scalar, Side, Triangular, Uplo};
+use crate::tuning::Routine;
+
+/// As [`trsm`]. Gives `None`, with B unchanged, if the threads had better divide the right-hand sides.
+#[inline]
+pub fn solve_by_panels<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, b: MatMut<T>) -> Option<()> {
+    let (limits, shape) = (&ctx.parameters().trsm, [b.rows(), b.cols(), a.order()]);
+    let (a, x) = if side == Side::Left { (a.transpose(), b.transpose()) } else { (a, b) };
+    if a.order() < limits.panelled_order || x.rows() < 2 || alpha == T::ZERO {
+        return None;
+    }
+    let threads = ctx.plan::<T>(Routine::Trsm, shape).threads;
+    if threads == 1 || x.rows() >= limits.panelled_sides.saturating_mul(threads) {
+        return None;
+    }
+    let least = limits.panel.div_ceil(4);
+    let width = (a.order() / (2 * threads)).max(1).next_multiple_of(least).min(limits.panel);
+    let (ctx, width) = (ctx.with_threads(threads), panel_width(width, a.order()));
+    let blocks = if a.uplo == Uplo::Upper { x } else { x.reverse_cols() };
+    program::run(ctx, &Substitution { alpha, a }, blocks, &mut vec![(); a.order()], width, Buffers::empty());
+    Some(())
+}
+
+struct Substitution<'a, T> {
+    alpha: T,
+    a: Triangular<'a, T>,
+}
+
+impl<T: Scalar> Substitution<'_, T> {
+    /// The columns of X that a block has.
+    fn cols(&self, first: usize, width: usize) -> Range<usize> {
+        let start = if self.a.uplo == Uplo::Upper { first } else { self.a.order() - first - width };
+        start..start + width
+    }
+
+    /// Every block meets the first panel before any other, and is scaled then.
+    fn scale_at(&self, panel_first: usize) -> T {
+        if panel_first == 0 { self.alpha } else { T::ONE }
+    }
+}
+
+impl<T: Scalar> Steps<T> for Substitution<'_, T> {
+    type Extra = ();
+
+    fn panel(&self, ctx: Ctx, first: usize, block: MatMut<T>, _: &mut [()], _: &mut [T]) -> ControlFlow<()> {
+        let cols = self.cols(first, block.cols());
+        let corner = Triangular { matrix: self.a.matrix.block(cols.clone(), cols), ..self.a };
+        let x = if self.a.uplo == Uplo::Upper { block } else { block.reverse_cols() };
+        trsm(ctx, Side::Right, self.scale_at(first), corner, x);
+        ControlFlow::Continue(())
+    }
+
+    fn update(&self, ctx: Ctx, pieces: usize, panel: &Panel<T, ()>, first: usize, block: MatMut<T>) {
+        let coupling =
+            self.a.matrix.block(self.cols(panel.first, panel.columns.cols()), self.cols(first, block.cols()));
+        let (solved, x) = match self.a.uplo {
+            Uplo::Upper => (panel.columns, block),
+            Uplo::Lower => (panel.columns.reverse_cols(), block.reverse_cols()),
+        };
+        let beta = self.scale_at(panel.first);
+        if ctx.threads() > 1 {
+            return gemm(ctx, x, -T::ONE, solved, coupling, beta);
+        }
+        let width = x.cols().div_ceil(pieces).next_multiple_of(ctx.isa().tile::<T>().rows);
+        ctx.share(x.col_chunks(width).enumerate(), |(index, x)| {
+            let coupling = coupling.col_range(index * width..index * width + x.cols());
+            gemm(ctx, x, -T::ONE, solved, coupling, beta);
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matrix::{Diag, Matrix};
+    use crate::testing::{Random, assert_close, dense, for_each_scalar, many_threads, product};
+
+    #[test]
+    fn every_variant_is_solved_on_many_threads() {
+        fn check<T: Scalar>(ctx: Ctx, random: &mut Random) {
+            let (order, sides, alpha) = (60 + random.below(60), 4 + random.below(8), random.scalar::<T>());
+            let (side, uplo) = (random.pick(&[Side::Left, Side::Right]), random.pick(&[Uplo::Lower, Uplo::Upper]));
+            let stored = random.dominant::<T>(order);
+            let stored = random.operand(stored.as_ref());
+            let a = stored.as_ref().conj_if(random.flip()).triangle(uplo, random.pick(&[Diag::Unit, Diag::NonUnit]));
+            let (m, n) = if side == Side::Left { (order, sides) } else { (sides, order) };
+            let (x, full) = (random.matrix::<T>(m, n), dense(a));
+            let b = if side == Side::Left {
+                product(full.as_ref(), x.as_ref())
+            } else {
+                product(x.as_ref(), full.as_ref())
+            };
+            let mut got = random.operand(b.as_ref());
+            assert_eq!(solve_by_panels(ctx, side, alpha, a, got.as_mut()), Some(()));
+            let expected = Matrix::from_fn(m, n, |i, j| alpha * x.as_ref().get(i, j));
+            assert_close(got.as_ref(), expected.as_ref(), order, (side, uplo, order, sides));
+        }
+        for (ctx, seed) in many_threads().cycle().zip(0..16) {
+            for_each_scalar!(check(ctx, &mut Random::new(seed)));
+        }
+    }
+}
