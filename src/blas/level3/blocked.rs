@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::compact::column_alignment;
+use super::compact::{column_alignment, compact_stride};
 use super::ranges::{chunks, even_size};
 use super::thin::{multiply_by_dots, suits_dots, suits_turning};
 use crate::context::Ctx;
@@ -145,9 +145,27 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Upda
     if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
         ctx.isa().multiply_in_place(c, update, a, b);
     } else if suits_turning(ctx, a, b) {
-        multiply_in_blocks(ctx, plan, c.transpose(), update.transpose(), b.transpose(), a.transpose());
+        multiply_turned(ctx, plan, c.transpose(), update.transpose(), b.transpose(), a.transpose());
     } else {
         multiply_in_blocks(ctx, plan, c, update, a, b);
+    }
+}
+
+/// For a C whose columns are not contiguous. If the sum has several slices, they meet in a copy whose columns are.
+fn multiply_turned<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    let (isa, n) = (ctx.isa(), c.cols());
+    let height = even_size(c.rows(), ctx.limits().core_cache_bytes / 2 / size_of::<T>() / n, isa.tile::<T>().rows);
+    let is_sliced = update.part == Part::ALL && a.cols() > 2 * Blocking::new(ctx, plan, a, n).depth;
+    let Some(mut workspace) = is_sliced.then(|| scratch::<T>(compact_stride::<T>(height) * n)).flatten() else {
+        return multiply_in_blocks(ctx, plan, c, update, a, b);
+    };
+    for (mut c, rows) in c.row_chunks(height).zip(chunks(0..a.rows(), height)) {
+        let mut copy = MatMut::from_columns(&mut workspace, rows.len(), n, compact_stride::<T>(height));
+        if update.beta != T::ZERO {
+            isa.copy(copy.reborrow(), c.as_ref());
+        }
+        multiply_in_blocks(ctx, plan, copy.reborrow(), update, a.row_range(rows), b);
+        isa.copy(c.reborrow(), copy.as_ref());
     }
 }
 

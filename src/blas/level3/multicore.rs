@@ -12,9 +12,7 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Upda
     let (ctx, tile) = (ctx.with_threads(plan.threads), ctx.isa().tile::<T>());
     let shape = [c.rows(), c.cols(), a.cols()];
     let problem = Problem { shape, scalar_bytes: size_of::<T>(), tile: [tile.rows, tile.cols] };
-    let done = if plan.threads == 1 {
-        None
-    } else if plan.threads > ctx.parameters().team.threads && plan.blocks.is_none() {
+    let done = if plan.threads > ctx.parameters().team.threads && plan.blocks.is_none() {
         by_subteams(ctx, plan, problem, c.reborrow(), update, a, b)
     } else {
         let partition = partition(problem, plan, ctx.profile());
@@ -45,6 +43,7 @@ fn by_subteams<T: Scalar>(
         if !c.is_empty() {
             let update = Update { beta, ..update }.seen_from(rows.start, cols.start);
             let plan = Plan { threads: ctx.threads().min(ctx.parameters().team.threads), ..*plan };
+            let multiply = if plan.threads == 1 { blocked::multiply } else { multiply };
             multiply(ctx, &plan, c, update, a.block(rows, slab.clone()), b.block(slab, cols));
         }
     });

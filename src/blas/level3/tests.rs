@@ -70,6 +70,24 @@ fn products_of_any_layout_in_any_part() {
 }
 
 #[test]
+fn a_few_rows_times_a_large_matrix_in_either_layout() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize) {
+        let (n, k) = (330 + random.below(9), 540 + random.below(9));
+        let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+        let (alpha, beta) = (random.scalar(), coefficient(random));
+        let expected = combined(alpha, &product(a.as_ref(), b.as_ref()), beta, &c, |_, _| true);
+        for by_rows in [false, true] {
+            let (b, mut c) = (crate::testing::Operand::new(b.as_ref(), by_rows, 1), unless_ignored(&c, beta));
+            gemm(ctx, c.as_mut(), alpha, a.as_ref(), b.as_ref(), beta);
+            assert_close(c.as_ref(), expected.as_ref(), k, (m, by_rows));
+        }
+    }
+    for (context, m) in contexts().iter().flat_map(|context| [3, 7, 13].map(|m| (context, m))) {
+        for_each_scalar!(check(context.ctx(), &mut Random::new(m as u64), m));
+    }
+}
+
+#[test]
 fn a_short_sum_has_the_same_bits_in_any_block_of_the_product() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
         let (k, alpha, by_rows) = (1 + random.below(crate::tuning::LONG_SUM - 1), random.scalar(), random.flip());

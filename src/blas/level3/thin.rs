@@ -35,7 +35,14 @@ pub fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
         return false;
     }
     // Tiles leave lanes idle, and one that is a single vector high waits for its loads. Dots must add up their lanes.
-    let by_tiles = if short <= lanes { 14 } else { 10 * short.div_ceil(lanes) } * k;
+    // Beside a long side, packing the short one hardly counts. It counts double if dots could do without a copy.
+    let is_long = m.max(n) >= (1 + usize::from(has_rows && has_cols)) * limits.copied_dot_ratio * short;
+    let by_tiles = k * match (short.div_ceil(lanes), is_long) {
+        (1, true) => 7,
+        (1, false) => 14,
+        (vectors, true) => 6 * vectors,
+        (vectors, false) => 10 * vectors,
+    };
     let by_dots = 11 * short * (k / lanes + limits.dot_sum_steps);
     // Tiles would also have to transpose A.
     let is_ragged = m <= limits.ragged_dot_vectors * lanes && !m.is_multiple_of(lanes);

@@ -55,7 +55,7 @@ impl<T: Scalar> Row<T> {
         macro_rules! widths {
             ($($width:literal)*) => {
                 match width {
-                    $($width => if const { $width <= tile_cols::<T, V>() } { self.run_with_width::<V, $width>() })*
+                    $($width => if const { $width <= tile_cols::<T, V>() } { self.run_with_width::<V, $width, false>() })*
                     _ => std::hint::unreachable_unchecked(),
                 }
             };
@@ -64,29 +64,33 @@ impl<T: Scalar> Row<T> {
         unsafe { widths!(1 2 3 4 5 6 7 8) }
     }
 
+    /// With `FETCHES_B`, each tile asks for the next one's columns of B, which should be contiguous.
+    ///
     /// # Safety
     /// As `run`.
     #[inline(always)]
-    pub unsafe fn run_with_width<V: Simd<T>, const N: usize>(&self) {
+    pub unsafe fn run_with_width<V: Simd<T>, const N: usize, const FETCHES_B: bool>(&self) {
         // SAFETY: the caller's promise.
         unsafe {
             if const { V::LANES > 1 } && self.rows < V::LANES {
-                V::call(Tiles::<T, 1, N, true>(self));
+                V::call(Tiles::<T, 1, N, FETCHES_B, true>(self));
             } else if self.rows == V::LANES {
-                V::call(Tiles::<T, 1, N>(self));
+                V::call(Tiles::<T, 1, N, FETCHES_B>(self));
             } else if const { tile_vectors::<T, V>() == 2 } || self.rows <= 2 * V::LANES {
-                V::call(Tiles::<T, 2, N>(self));
+                V::call(Tiles::<T, 2, N, FETCHES_B>(self));
             } else if const { tile_vectors::<T, V>() == 3 } {
-                V::call(Tiles::<T, 3, N>(self));
+                V::call(Tiles::<T, 3, N, FETCHES_B>(self));
             }
         }
     }
 }
 
 /// A row of tiles that each have `N` columns of `M` vectors.
-struct Tiles<'a, T, const M: usize, const N: usize, const MASKED: bool = false>(&'a Row<T>);
+struct Tiles<'a, T, const M: usize, const N: usize, const FETCHES_B: bool, const MASKED: bool = false>(&'a Row<T>);
 
-impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> Leaf<T> for Tiles<'_, T, M, N, MASKED> {
+impl<T: Scalar, const M: usize, const N: usize, const FETCHES_B: bool, const MASKED: bool> Leaf<T>
+    for Tiles<'_, T, M, N, FETCHES_B, MASKED>
+{
     type Output = ();
 
     #[inline(always)]
@@ -96,7 +100,10 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> Leaf<T> for 
         unsafe {
             loop {
                 let tile = RegisterTile::<T, M, N, MASKED> { a: row.a, b, c, rows: row.rows };
-                let sums = tile.sum::<V, CACHED>(row.walk, &mut std::ptr::null_mut());
+                let sums = match FETCHES_B {
+                    true => tile.sum_fetching_b::<V>(row.walk),
+                    false => tile.sum::<V, CACHED>(row.walk, &mut std::ptr::null_mut()),
+                };
                 // Read afresh, the row's fields take no registers from the inner loop.
                 row = &*opaque_ptr(row);
                 tile.finish(&sums, &row.target);

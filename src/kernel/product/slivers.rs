@@ -45,10 +45,33 @@ impl<T: Scalar> Grid<'_, T> {
         // SAFETY: the caller's promise.
         unsafe {
             if self.rows < tile_vectors::<T, V>() * V::LANES {
-                return self.product.row(self.a, self.b, self.c, self.rows, self.slivers * width).run::<V>(width);
+                return self.run_one_row::<V>(width);
             }
             widths!(1 2 3 4 5 6 7 8)
         }
+    }
+
+    /// As `run`, for fewer rows than a whole tile has.
+    ///
+    /// # Safety
+    /// As `run`.
+    #[inline(always)]
+    unsafe fn run_one_row<V: Simd<T>>(self, width: usize) {
+        let (product, b) = (self.product, &self.product.b);
+        let row = product.row(self.a, self.b, self.c, self.rows, self.slivers * width);
+        // Only the first row of tiles finds B in memory.
+        let streams_b = product.is_streamed && product.a.rows() == self.rows && b.depth_stride == 1;
+        macro_rules! widths {
+            ($($width:literal)*) => {$(
+                if const { V::IS_NATIVE && tile_cols::<T, V>() == $width } && streams_b && width == $width {
+                    // SAFETY: the caller's promise.
+                    return unsafe { row.run_with_width::<V, $width, true>() };
+                }
+            )*};
+        }
+        widths!(3 4 6 8);
+        // SAFETY: the caller's promise.
+        unsafe { row.run::<V>(width) }
     }
 
     /// Runs slivers of the full width, for a packed A and a B that is packed or has contiguous columns.
@@ -152,7 +175,7 @@ impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
                 }
                 if MODE != PACKING && rows_left > 0 {
                     (edge.b, edge.c) = (b, c);
-                    edge.run_with_width::<V, N>();
+                    edge.run_with_width::<V, N, false>();
                 }
                 slivers -= 1;
                 if slivers == 0 {

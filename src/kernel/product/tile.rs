@@ -1,6 +1,6 @@
 //! One register tile: its sum over k, and its update of C.
 
-use crate::kernel::simd::{Simd, opaque_ptr, prefetch};
+use crate::kernel::simd::{Simd, opaque, opaque_ptr, prefetch};
 use crate::kernel::sums::{RowOffsets, Sums, twist};
 use crate::matrix::Scalar;
 
@@ -127,6 +127,32 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
                     return sums;
                 }
             }
+        }
+    }
+
+    /// As `sum`. Meanwhile it asks for the next `N` columns of B, one after the other, as memory gives them fastest.
+    ///
+    /// # Safety
+    /// As `sum`.
+    #[inline(always)]
+    pub unsafe fn sum_fetching_b<V: Simd<T>>(&self, walk: Walk) -> Sums<V, M, N> {
+        let Walk { mut steps, a_step, b_step, b_stride } = walk;
+        let (offsets, mut a, mut b) = (RowOffsets::new::<T>(b_stride), self.a, self.b);
+        let (mut next_column, run) = (b.wrapping_offset(N as isize * b_stride), steps.div_ceil(N));
+        // SAFETY: the tile's conditions.
+        unsafe {
+            let mut sums = Sums::zero();
+            while steps > 0 {
+                let (mut wanted, end) = (next_column, steps.saturating_sub(run));
+                while steps > end {
+                    prefetch(wanted);
+                    sums.add_outer(self.load::<V>(a), b, offsets);
+                    (a, b) = (opaque_ptr(a.wrapping_offset(a_step)), opaque_ptr(b.wrapping_offset(b_step)));
+                    (wanted, steps) = (wanted.wrapping_add(N), opaque(steps - 1));
+                }
+                next_column = next_column.wrapping_offset(b_stride);
+            }
+            sums
         }
     }
 
