@@ -53,7 +53,7 @@ impl Call {
             Routine::Gemm => products::gemm(p, shape, alpha, [form; 2], beta, None),
             Routine::Syrk => products::rank_k(p, shape, (Symmetry::Hermitian, uplo), alpha, form, beta),
             Routine::Trsm => triangles::trsm(p, shape, alpha, factor),
-            Routine::Trmm => triangles::trmm(p, shape, alpha, factor),
+            Routine::Trmm => unreachable!("no call of trmm is typical"),
             Routine::Potrf => factorizations::cholesky(p, n, uplo, 0),
             Routine::Getrf => factorizations::lu(p, m, n, 0),
             Routine::Geqrf => factorizations::qr(p, m, n, None),

@@ -1,4 +1,4 @@
-//! How many threads a call may use. `docs/settings.md` has the rules.
+//! How many threads a call may use. `docs/threads.md` has the rules.
 //!
 //! The answer depends on the calling thread and on the moment, so it is worked out anew for each call, but only once
 //! the call has proved large enough to want threads.
