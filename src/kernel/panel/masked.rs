@@ -59,7 +59,6 @@ pub struct Search<T: Scalar, V, const M: usize> {
     /// Zero in the rows that have been pivots.
     pub entries: [V; M],
     pub size: T::Real,
-    largest: V,
     /// A bit for each part of the entries that have the largest size.
     found: u64,
     /// Of that size, if it is safe. A real pivot's division need not wait for its place.
@@ -83,7 +82,7 @@ impl<T: Scalar, V: Simd<T>, const M: usize> Search<T, V, M> {
         for vector in 0..M {
             found |= u64::from(entries[vector].abs1().equal_bits(largest)) << (vector * V::LANES * part_count::<T>());
         }
-        Self { entries, size, largest, found, reciprocal: size.safe_reciprocal() }
+        Self { entries, size, found, reciprocal: size.safe_reciprocal() }
     }
 
     #[inline(always)]
@@ -101,13 +100,6 @@ impl<T: Scalar, V: Simd<T>, const M: usize> Search<T, V, M> {
     pub fn all_largest(&self) -> impl Iterator<Item = usize> + use<T, V, M> {
         let fewer = |&found: &u64| Some(found & (found - 1)).filter(|&rest| rest != 0);
         std::iter::successors(Some(self.found), fewer).map(|found| found.trailing_zeros() as usize / part_count::<T>())
-    }
-
-    /// One vector of the mask, without the row that was found. Rows of NaN go too, since no search would find them.
-    #[inline(always)]
-    pub fn hide_found(&self, vector: usize, remaining: V) -> V {
-        // SAFETY: vectors exist.
-        self.entries[vector].abs1().if_less(self.largest, remaining, unsafe { V::zero() })
     }
 }
 

@@ -72,7 +72,6 @@ impl<T: Scalar, const M: usize> Leaf<T> for InVectors<'_, '_, T, M> {
                         if T::IS_COMPLEX { T::ONE.divide(pivot) } else { T::from_real(size.copysign(pivot.re())) };
                     for vector in 0..M {
                         l[vector] = l[vector].times(reciprocal);
-                        remaining[vector] = search.hide_found(vector, remaining[vector]);
                     }
                     row
                 } else {
@@ -80,9 +79,10 @@ impl<T: Scalar, const M: usize> Leaf<T> for InVectors<'_, '_, T, M> {
                     let column = std::slice::from_raw_parts_mut(entries.as_mut_ptr().cast::<T>(), m);
                     let row = divide_with_care(column, copied(0, col), (col..m).map(|place| order.row_at(place)));
                     first_zero = first_zero.or((*copied(row, col) == T::ZERO).then_some(col));
-                    (l, remaining) = (entries, hide(remaining, row));
+                    l = entries;
                     row
                 };
+                remaining = hide(remaining, row);
                 pivots[col] = order.bring(row, col) as u32;
                 copy_row::<T, V, M>(at(col, 0), stride, copied(row, 0), col + 1);
                 *copy.add(col) = l;
