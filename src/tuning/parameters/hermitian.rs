@@ -5,18 +5,20 @@ parameter_groups! {
 
     /// The reduction to tridiagonal form.
     Tridiagonal {
-        /// A triangle up to this size is updated after every column; a larger one goes by panels.
+        /// A triangle up to this size is updated after every column. A larger one is reduced by panels.
         fused_bytes = topology.last_level / 2, 1..;
-        /// So is one up to this size for each thread, since each brings caches of its own.
+        /// A triangle is also updated after every column if each thread's share is at most this, since each core has
+        /// its own caches.
         fused_thread_bytes = topology.l2 + (1 << 20), 0..;
-        /// Once two threads are repaid, one more joins for each such share of the triangle.
+        /// Once threading pays, one thread is used for every so many bytes of the triangle.
         thread_bytes = 64 << 10, 1..;
     }
     /// The short steps between two passes of a reduction.
     Steps {
-        /// One thread does a sum, or a product with a panel, that reads up to this much.
+        /// Between two passes of a reduction, a sum or a product with a panel runs on one thread if it reads at most
+        /// this much.
         alone_bytes = 192 << 10, 0..;
-        /// In a larger one, a thread joins for each such share.
+        /// A larger sum or product gets one thread for every so many bytes.
         thread_bytes = 16 << 10, 1..;
     }
     /// The reduction in two stages, for eigenvalues and singular values without vectors.
@@ -25,12 +27,14 @@ parameter_groups! {
         width = 48, 2..=256;
         /// In bulge chasing, a thread takes blocks of at least this many entries in each step.
         thread_entries = 2048, 1..;
-        /// Two stages also need this much of the matrix for each thread. Less stays in the threads' caches.
+        /// Two stages are used only if each thread's share of the matrix is at least this. A smaller share stays in
+        /// cache.
         thread_bytes = 4 << 20, 0..;
     }
     /// The merges of divide and conquer.
     Merge {
-        /// Threads make and multiply vectors of their own if each gets this many. Otherwise they share one product.
+        /// In a merge of divide and conquer, threads form and multiply separate vectors if each gets this many.
+        /// Otherwise they share one product.
         thread_cols = 192, 1..;
     }
     /// The symmetric and Hermitian eigenproblem.
@@ -39,20 +43,21 @@ parameter_groups! {
         stack_order = 6, 0..=6;
         /// Divide and conquer solves blocks up to this order by QR iteration.
         leaf = 12, 1..=32;
-        /// The reduction of a pencil to standard form writes out blocks up to this order.
+        /// The reduction of a pencil to standard form expands blocks up to this order into full matrices.
         pencil_leaf = 24, 1..=24;
         /// Without vectors, a triangle larger than this is reduced in two stages.
         two_stage_bytes = topology.last_level / 4 * 3, 0..;
     }
     /// Some of the eigenvalues and vectors of a tridiagonal matrix.
     Subset {
-        /// Divide and conquer finds the whole spectrum if one in so many of its values is wanted.
+        /// Divide and conquer finds the whole spectrum if at least one eigenvalue in this many is wanted.
         dividing_share = 3, 0..=64;
-        /// Without vectors, it does so for any part up to this order.
+        /// Up to this order and without vectors, divide and conquer is used however few eigenvalues are wanted.
         small_order = 32, 0..=1024;
-        /// Above this order it finds no vectors, since its time is cubic.
+        /// Above this order, `dividing_share` does not apply to calls that want vectors, since divide and conquer takes
+        /// cubic time.
         dividing_order = 4096, 0..;
-        /// Blocks up to this order never try inverse iteration.
+        /// Inverse iteration is not tried on blocks up to this order.
         certain_order = 0, 0..;
     }
 }

@@ -5,116 +5,121 @@ parameter_groups! {
 
     /// How threads work together on products and factorizations.
     Team {
-        /// The most threads in a sub-team, which divides one block of a product.
+        /// The most threads in a sub-team. By default, a cache with over 16 cores is split into equal sub-teams, and
+        /// one with under 4 counts as having 8.
         threads = subteam_threads(topology.cores_per_cache()), 1..;
-        /// From this many threads on, a sub-team packs each panel of B once for all.
+        /// A sub-team of at least this many threads packs each panel of B once and shares it.
         sharing_threads = 3, 2..;
-        /// Its block of C must also have this many rows and columns.
+        /// To share B, the sub-team's block of C must have at least this many rows and columns.
         sharing_side = 96, 0..;
-        /// And each thread must get this many multiply-adds.
+        /// To share B, each thread must get at least this many multiply-adds.
         sharing_volume = 4_000_000, 0..;
-        /// The threads' blocks then tend to be this many times wider than high.
+        /// When B is shared, each thread's block is about this many times wider than high.
         block_aspect = 8, 1..;
-        /// The most threads on a factorization's next panel.
+        /// The most threads that work on a factorization's next panel.
         panel_threads = 24, 1..;
-        /// How many blocks of columns the work on that panel counts as, when it claims its share of the threads.
+        /// When threads are divided between the next panel and the updates, the panel counts as this many blocks of
+        /// columns.
         panel_weight = 8, 1..=1024;
-        /// With more than two threads, a leaf of LU or QR stays on one unless it is this large.
+        /// With more than two threads, an LU or QR leaf smaller than this runs on one thread.
         leaf_bytes = 1536 << 10, 0..;
     }
     /// The product on one core. Tiles are the kernel's register tiles.
     Gemm {
-        /// A small product reads an A that spans up to this much of L1 where it is.
+        /// A small product does not pack A if A spans at most this much of L1.
         in_place_bytes = 32 << 10, 0..;
-        /// An operand up to this size stays in L1 while it is read again and again.
+        /// An operand up to this size is assumed to stay in L1 while it is reused.
         cached_bytes = 24 << 10, 0..;
-        /// Such an A is not packed for a C up to this many tiles wide.
+        /// An A that stays in L1 is not packed if C is at most this many tiles wide.
         cached_tiles = 8, 0..;
-        /// Nor is it for a sum up to this long.
+        /// An A that stays in L1 is not packed if k is at most this.
         cached_depth = 16, 0..;
-        /// No A is packed for a C up to this many tiles wide.
+        /// An A with contiguous columns is not packed if C is at most this many tiles wide.
         unpacked_tiles = 3, 0..;
-        /// Aᵀ·B goes by dot products if C has up to this many columns.
+        /// Aᵀ·B is computed by dot products if C has at most this many columns.
         dot_cols = 4, 0..;
-        /// So it does up to this many, if C's columns are short and end inside a vector.
+        /// Replaces `dot_cols` if C's columns are short and do not fill whole SIMD vectors.
         ragged_dot_cols = 64, 0..;
-        /// Short columns fill up to this many vectors.
+        /// A column counts as short if it fills at most this many SIMD vectors.
         ragged_dot_vectors = 3, 0..;
-        /// Adding up the lanes of a dot product takes as long as this many steps of its sum.
+        /// The estimated cost of adding up the SIMD lanes of a dot product, in steps of its loop.
         dot_sum_steps = 10, 0..;
-        /// The small operand is copied for dot products if C's long side is this many times its short one.
+        /// The smaller operand is copied to allow dot products if C's long side is at least this many times its short
+        /// side.
         copied_dot_ratio = 6, 1..;
-        /// A C up to this many tiles wide is thin: A streams from memory.
+        /// A product is *thin*, and streams A from memory, if C is at most this many tiles wide.
         thin_tiles = 4, 0..;
-        /// A thin C is also at least this many tiles high.
+        /// In a thin product, C must also be at least this many tiles high.
         tall_tiles = 5, 0..;
-        /// The columns of A that a thin product reads side by side.
+        /// The number of columns of A that a thin product reads at a time.
         streams = 16, 1..;
-        /// A C up to this many tiles high is flat: B streams from memory.
+        /// A product is *flat*, and streams B from memory, if C is at most this many tiles high.
         flat_tiles = 2, 0..;
-        /// The blocks of a flat product are this many times `kc` deep.
+        /// A flat product's blocks along k are this many times `kc`.
         flat_depth = 4, 1..=64;
-        /// With a transposed A, a tall C up to this many tile heights wide is computed as its transpose.
+        /// With a transposed A, a tall C is computed as Cᵀ = Bᵀ·Aᵀ if its width is at most this many tile heights.
         turned_tiles = 4, 0..;
-        /// A row of that A must also have this many bytes for each column of C.
+        /// For that transposition, each row of A must have this many bytes for each column of C.
         turned_bytes = 96, 0..;
-        /// With a transposed B, so is a flat C up to this many vectors high.
+        /// With a transposed B, a flat C is computed as Cᵀ if it is at most this many SIMD vectors high.
         turned_vectors = 3, 0..;
-        /// A block of B with contiguous columns is packed only if it is this deep.
+        /// A block of B with contiguous columns is packed only if it has at least this many rows.
         pack_b_depth = 64, 0..;
-        /// It must also meet this many tiles of A.
+        /// To be packed, that block must also be multiplied by at least this many tiles of A.
         pack_b_uses = 72, 0..;
-        /// This many are enough if its columns collide in the cache.
+        /// Replaces `pack_b_uses` if B's columns map to the same cache sets.
         pack_colliding_b_uses = 32, 0..;
-        /// A transposed B is packed if it meets this many.
+        /// A transposed B is packed if it is multiplied by at least this many tiles of A, unless it stays in L1.
         pack_transposed_b_uses = 3, 0..;
     }
     /// The complex product from three real ones.
     Gemm3m {
-        /// Each thread must get a block with this many rows and columns, and the sum must be as long.
+        /// Three real products are used only if k, and both sides of each thread's block, are at least this.
         least_side = 256, 2..;
-        /// The most rows and columns of such a block, roughly.
+        /// The approximate limit on the rows and columns of a thread's block.
         block_side = 1024, 1..=1024;
-        /// The columns of A and rows of B that are split into their parts at once.
+        /// The number of columns of A and rows of B that are split into real and imaginary parts at a time.
         depth = 256, 1..=512;
     }
     /// Also `hemm`.
     Symm {
-        /// Diagonal blocks up to this order are written out whole.
+        /// Diagonal blocks up to this order are expanded into full matrices.
         leaf = 256, 1..=256;
-        /// For few columns of C, the blocks have at most this many rows for each.
+        /// If C has few columns, those blocks have at most this many rows for each column of C.
         leaf_per_col = 6, 1..=256;
-        /// Threads take columns of their own if each gets this many.
+        /// Threads divide the columns of C if each gets at least this many.
         thread_cols = 128, 1..;
     }
     /// Also `her2k`.
     Syr2k {
         /// Up to this order, one square product replaces the two triangular ones.
         square_order = 16, 0..=256;
-        /// So it does up to this order, if k is at least half of it.
+        /// Replaces `square_order` if k is at least half the order.
         deep_square_order = 256, 0..=256;
     }
     /// Also `trmm`.
     Trsm {
-        /// Triangles up to this order are one kernel call.
+        /// Triangles up to this order take one kernel call.
         leaf = 128, 1..;
-        /// From this order on, a single right-hand side is worked on as a vector.
+        /// From this order on, a single right-hand side is treated as a vector.
         vector_order = 8, 1..;
-        /// Up to this order, row exchanges and both triangles of a factorization are one pass over the right-hand sides.
+        /// Up to this order, a solver applies the row exchanges and both triangular factors in one pass over the right-
+        /// hand sides.
         one_pass_order = 64, 0..=256;
-        /// Threads take right-hand sides of their own if each gets this many.
+        /// Threads divide the right-hand sides if each gets at least this many.
         thread_sides = 64, 1..;
-        /// Up to this order, one strip of them is enough.
+        /// Up to this order, two SIMD vectors' worth of right-hand sides are enough for a thread.
         strip_order = 128, 0..;
-        /// A sub-team that works on the same right-hand sides has at most one thread for this much of the order.
+        /// A sub-team that shares its right-hand sides has at most one thread for every so many rows of the triangle.
         team_order = 384, 1..;
-        /// It has no more threads than it takes to gather this many right-hand sides.
+        /// That sub-team grows only until it has this many right-hand sides.
         team_sides = 256, 1..;
-        /// From this order on, the threads of a solve may divide the triangle into panels.
+        /// From this order on, the threads of a solve may divide the triangle into panels, in place of the right-hand
+        /// sides.
         panelled_order = 1000, 1..;
-        /// They do so if each would get fewer right-hand sides than this.
+        /// They do so if each thread would get fewer right-hand sides than this.
         panelled_sides = 16, 0..;
-        /// The widest such panel. To give each thread two, they narrow to as little as a quarter of this.
+        /// The widest such panel. To give each thread two panels, they narrow to as little as a quarter of this.
         panel = 384, 1..;
     }
 }
