@@ -267,3 +267,76 @@ fn a_trace_is_complete_json_after_each_call() {
         assert!(count(&["upload"]) > 0 && events.iter().any(|event| event["args"]["name"] == "gpu 0 lane 1"));
     }
 }
+
+#[test]
+fn a_trace_gives_starts_and_durations_in_microseconds() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let span = Span { track: Track::Core(0), activity: Activity::Launch(0), start: 0.25, end: 0.375 };
+    let report = Report { seconds: 0.5, spans: vec![span], ..Report::default() };
+    trace::Trace::create(file.path()).unwrap().add(0, "call", 2.0, &report).unwrap();
+    let events: Vec<serde_json::Value> = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    for (name, expected) in [("call", [2e6, 5e5]), ("launch", [2.25e6, 1.25e5])] {
+        let event = events.iter().find(|event| event["name"] == name).unwrap();
+        assert_eq!(["ts", "dur"].map(|key| event[key].as_f64().unwrap()), expected, "{name}");
+    }
+}
+
+/// Simulates `graph` beside one device. Every task takes 1000 µs on a core and `device_us` on the device.
+fn simulated(graph: &Graph, policy: Policy, cores: usize, device_us: f64, link: Link) -> Report {
+    let processor = |us| Processor { default: crate::tuning::Cost::new(1e30, us), ..Processor::typical_core() };
+    let model = GpuModel { name: "test".into(), link, processor: processor(device_us) };
+    let unit = Unit { model: &model, slots: graph.data().len(), chunk_bytes: graph.slot_bytes() };
+    simulate(graph, Setup { policy, cores, core_model: &processor(1e3), record_spans: true }, &[unit])
+}
+
+#[test]
+fn a_simulated_round_trip_takes_the_sum_of_its_stages() {
+    let mut graph = empty_graph(&grid(1000, 1));
+    submit(&mut graph, portable(1, Mode::Update), 0, &[Access::update(0)]);
+    let link = Link { upload_gb_per_s: 2.0, download_gb_per_s: 4.0, staging_gb_per_s: 1.0, latency_us: 30.0 };
+    let report = simulated(&graph, Policy::Dm, 1, 100.0, link);
+    // In microseconds, for 8000 bytes. The launch is hidden behind the upload.
+    let (upload, kernel, download, commit) = (8.0 + 4.0 + 30.0, 100.0, 2.0 + 30.0 + 8.0, 8.0);
+    assert_eq!((1e6 * report.seconds).round(), upload + kernel + download + commit);
+    assert_eq!((report.uploaded, report.downloaded), (8000, 8000));
+}
+
+/// Tasks that all read one tile, and write one each.
+fn readers_of_one_tile(tasks: usize) -> Graph {
+    let mut graph = empty_graph(&grid(1, 1 + tasks));
+    (1..=tasks).for_each(|id| submit(&mut graph, portable(id, Mode::Write), 0, &[Access::read(0), Access::write(id)]));
+    graph
+}
+
+#[test]
+fn a_slower_device_gets_a_task_only_when_no_core_is_idle() {
+    for (tasks, on_device) in [(2, 0), (3, 1)] {
+        let report = simulated(&readers_of_one_tile(tasks), Policy::Dm, 2, 1200.0, Link::TYPICAL);
+        assert_eq!((report.core_tasks, report.device_tasks), (2, vec![on_device]));
+    }
+}
+
+#[test]
+fn a_tile_that_a_device_has_read_costs_a_core_no_transfer() {
+    // The second task would end at 1100 µs on the device. A core takes 1000, but 1200 if it had to fetch the tile.
+    let report =
+        simulated(&readers_of_one_tile(2), Policy::Dmda, 1, 550.0, Link { latency_us: 200.0, ..Link::TYPICAL });
+    assert_eq!((report.core_tasks, report.device_tasks), (1, vec![1]));
+}
+
+#[test]
+fn a_core_takes_from_its_neighbour_as_the_policy_says() {
+    let mut graph = empty_graph(&grid(1, 2));
+    (0..2).for_each(|id| submit(&mut graph, HOST_ONLY, id as i64, &[Access::update(id)]));
+    // Core 0 has task 0, and core 1 has the more urgent task 1.
+    let taken_by_core_0 = |policy, is_neighbour_present| {
+        let scheduler = Scheduler::new(graph.dependencies(), policy, 2, 0);
+        scheduler.set_attendance(1, is_neighbour_present);
+        (0..2).for_each(|task| scheduler.push(task, task, false));
+        Vec::from_iter(std::iter::from_fn(|| scheduler.pop(0)))
+    };
+    assert_eq!(taken_by_core_0(Policy::Ws, true), [0, 1]);
+    assert_eq!(taken_by_core_0(Policy::Lws, true), [1, 0]);
+    assert_eq!(taken_by_core_0(Policy::Random, true), [0]);
+    assert_eq!(taken_by_core_0(Policy::Random, false), [0, 1]);
+}

@@ -219,3 +219,11 @@ fn modified_rotations_zero_y_and_keep_the_weighted_norm() {
     rotmg(&mut weights, &mut 1.0, 1.0);
     assert_eq!(weights, [f64::INFINITY, 1.0]);
 }
+
+#[test]
+fn a_modified_rotation_is_zero_where_the_weighted_norm_cancels() {
+    // d₁x² is larger than -d₂y² only by rounding, and 1 - h₁₂h₂₁, which would divide the weights, is exactly zero.
+    let (mut weights, mut x) = ([1.0, -1.4 * 1.4], 7.0);
+    let rotation = rotmg(&mut weights, &mut x, 5.0);
+    assert_eq!((rotation.rows(), weights, x), ([[0.0; 2]; 2], [0.0; 2], 0.0));
+}

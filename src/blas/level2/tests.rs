@@ -82,6 +82,29 @@ fn symmetric_products_read_one_triangle() {
 }
 
 #[test]
+fn a_product_with_zero_alpha_only_scales_y() {
+    fn check<T: Scalar>(ctx: Ctx, order: usize) {
+        let mut random = Random::new(5);
+        let (poison, y0, beta) =
+            (Matrix::from_fn(order, order, |_, _| nan()), random.matrix(order, 1), random.scalar());
+        let expected = Matrix::<T>::from_fn(order, 1, |i, _| beta * y0.as_ref().get(i, 0));
+        let (a, x) = (poison.as_ref(), poison.as_ref().col(0));
+        let band = Band::full(a).within(2, 2);
+        let mut results = [(); 3].map(|()| y0.clone());
+        let [general, banded, symmetric] = results.each_mut().map(|y| y.as_mut().into_col(0));
+        gemv(ctx, general, T::ZERO, a, x, beta);
+        gbmv(ctx, banded, T::ZERO, band, x, beta);
+        sbmv(ctx, symmetric, T::ZERO, (band.only(Uplo::Lower), Symmetry::Hermitian), x, beta);
+        for (name, y) in ["gemv", "gbmv", "sbmv"].into_iter().zip(results) {
+            assert_close(y.as_ref(), expected.as_ref(), 1, (name, order));
+        }
+    }
+    for (context, order) in contexts().iter().flat_map(|context| [1, 5, 40].map(|order| (context, order))) {
+        for_each_scalar!(check(context.ctx(), order));
+    }
+}
+
+#[test]
 fn triangular_products_and_solves_are_inverses() {
     fn check<T: Scalar>() {
         let mut random = Random::new(3);

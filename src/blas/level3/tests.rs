@@ -1,7 +1,7 @@
 //! Every variant, in random layouts and sizes, against naive products.
 
 use super::*;
-use crate::matrix::{Diag, Matrix, Real, Side, Symmetry};
+use crate::matrix::{C32, C64, Diag, Matrix, Real, Side, Symmetry};
 use crate::testing::{Random, assert_close, contexts, dense, for_each_scalar, many_threads, nan, product};
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
@@ -67,6 +67,30 @@ fn products_of_any_layout_in_any_part() {
         assert_close(c.as_ref(), expected.as_ref(), k, (seed, m, n, k, uplo));
     }
     for_all!(check, 150);
+}
+
+#[test]
+fn three_real_products_make_a_complex_one_or_change_nothing() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let [m, n, k] = [(); 3].map(|()| 1 + random.below(50));
+        let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+        let (alpha, beta, conj) = (coefficient(random), coefficient(random), [random.flip(), random.flip()]);
+        let [a, b, mut got] = [a, b, unless_ignored(&c, beta)].map(|values| random.operand(values.as_ref()));
+        let (a, b) = (a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]));
+        let is_done = gemm_in_three(ctx, got.as_mut(), alpha, a, b, beta).is_some();
+        let expected = combined(alpha, &product(a, b), beta, &c, |_, _| is_done);
+        assert_close(got.as_ref(), expected.as_ref(), 4 * k, (seed, m, n, k));
+
+        let least = ctx.parameters().gemm3m.least_side;
+        let has_a_block_each = (m / least) * (n / least) >= ctx.threads();
+        assert_eq!(is_done, alpha != T::ZERO && k >= least && has_a_block_each, "{m} x {n} x {k}, seed {seed}");
+    }
+    for ctx in contexts().iter().map(|context| context.ctx()).chain(many_threads()) {
+        for seed in 0..12 {
+            check::<C32>(ctx, &mut Random::new(seed), seed);
+            check::<C64>(ctx, &mut Random::new(seed), seed);
+        }
+    }
 }
 
 #[test]
@@ -184,4 +208,35 @@ fn a_subnormal_diagonal_does_not_overflow_a_solve() {
         assert_close(b.as_ref(), Matrix::from_fn(9, 9, |_, _| T::ONE + T::ONE).as_ref(), 0, seed);
     }
     for_all!(check, 6);
+}
+
+#[test]
+fn a_copy_of_a_triangle_has_its_diagonal_and_leaves_the_rest() {
+    let mut random = Random::new(1);
+    for (order, uplo) in (0..12).flat_map(|order| UPLOS.map(|uplo| (order, uplo))) {
+        let values = random.matrix::<f64>(order, order);
+        let blank = Matrix::from_fn(order, order, |_, _| nan());
+        let (from, mut to) = (random.operand(values.as_ref()), random.operand(blank.as_ref()));
+        copy_triangle(to.as_mut(), from.as_ref(), uplo);
+        assert_close(to.as_ref(), only_triangle(values.as_ref(), uplo, Diag::NonUnit).as_ref(), 0, (order, uplo));
+    }
+}
+
+#[test]
+fn one_pass_exchanges_rows_and_solves_with_each_triangle_in_turn() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let (order, sides) = (1 + random.below(5), 1 + size(random));
+        let (a, x) = (random.dominant::<T>(order), random.matrix::<T>(order, sides));
+        let both = [a.as_ref().triangle(Uplo::Lower, Diag::Unit), a.as_ref().triangle(Uplo::Upper, Diag::NonUnit)];
+        let triangles = &both[..1 + random.below(2)];
+        let exchanges = Vec::from_iter((0..order).map(|row| (row + random.below(order - row)) as u32));
+        let mut b = triangles.iter().rev().fold(x.clone(), |b, &a| product(dense(a).as_ref(), b.as_ref()));
+        for (row, &other) in exchanges.iter().enumerate().rev() {
+            (0..sides).for_each(|col| b.as_mut().swap((row, col), (other as usize, col)));
+        }
+        assert!(suits_one_pass(ctx, b.as_ref()));
+        solve_in_turn(ctx, &exchanges, triangles, b.as_mut());
+        assert_close(b.as_ref(), x.as_ref(), 2 * order, seed);
+    }
+    for_all!(check, 8);
 }
