@@ -2,6 +2,7 @@
 
 use super::compact::LEAST_COLLIDING;
 use super::{CompactTriangle, gemm, scale};
+use crate::blas::level1::scal;
 use crate::blas::level2::{trmv, trsv};
 use crate::context::Ctx;
 use crate::kernel::Action;
@@ -30,6 +31,13 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
     }
     if x.rows() * a.order() <= 9 || (x.rows() * a.order() <= 20 && a.order() <= 2) {
         return in_scalars(action, x, alpha, a);
+    }
+    if a.order() == 1
+        && action == Action::Solve
+        && alpha == T::ONE
+        && let Some(reciprocal) = a.get(0, 0).safe_reciprocal()
+    {
+        return scal(ctx, x.into_col(0), reciprocal);
     }
     if x.rows() == 1 && a.order() >= ctx.parameters().trsm.vector_order && !ctx.is_strict() {
         return as_vector(ctx, action, x, alpha, a);
