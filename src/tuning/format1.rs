@@ -127,14 +127,14 @@ fn spread_panel_leaf(to: &mut GivenParameters, leaf: u32) {
 fn borrowed_panels(entries: &[Entry]) -> Vec<Panel> {
     let of_qr = || entries.iter().filter(|entry| entry.routine.1 == Routine::Geqrf);
     let with_widths: Vec<_> = of_qr().filter(|entry| entry.panel.is_some()).map(|entry| entry.routine).collect();
-    let borrowed = |&Entry { routine: lender, shape, threads, reach, panel, .. }: &Entry| {
+    let borrowed = |&Entry { routine: relative, shape, threads, reach, panel, .. }: &Entry| {
         Panelled::ALL.map(|routine| {
             let width = panel.and_then(|panel| match routine {
                 Panelled::Sytrf | Panelled::Ormqr => Some(panel),
                 Panelled::Geqp3 | Panelled::Sytrd => NonZeroU32::new(panel.get().min(32)),
                 Panelled::Gebrd => NonZeroU32::new((panel.get() / 4).clamp(3, 32)),
             });
-            Panel { routine: PanelledName(lender.0, routine), shape, threads, reach, width }
+            Panel { routine: PanelledName(relative.0, routine), shape, threads, reach, width }
         })
     };
     of_qr().filter(|entry| with_widths.contains(&entry.routine)).flat_map(borrowed).collect()

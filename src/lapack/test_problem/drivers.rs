@@ -21,7 +21,7 @@ type Run = fn(Ctx, Problem);
 ///
 /// A is m × n. Unless a line says otherwise, k counts right-hand sides or wanted vectors.
 const DRIVERS: [(&str, f64, Run); 26] = [
-    ("gemm3m", 0.0, |_, _| unreachable!("it has a specimen of its own")),
+    ("gemm3m", 0.0, |_, _| unreachable!("it has a test problem of its own")),
     ("symm", 0.0, |ctx, p| {
         dispatch::symm(ctx, p.b, Side::Left, Symmetry::Symmetric, 1.0, p.a.as_ref(), Uplo::Lower, p.rhs, 0.0);
     }),
