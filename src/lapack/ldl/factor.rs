@@ -43,10 +43,10 @@ pub fn factor_in<T: Scalar>(
     let (n, blas) = (a.rows(), Oriented { ctx, is_reversed: pivots.is_reversed });
     let (mut lower, mut outcome) = (FullLower::new(blas, a, symmetry), Ok(()));
     let (width, mut col) = (workspace.len() / Oriented::workspace_len::<T>(n, 2), 0);
-    let mut may_finish = pivots.pivoting == Pivoting::BunchKaufman;
+    let mut may_finish = pivots.pivoting == Pivoting::BunchKaufman && n <= ctx.parameters().ldl.small_order;
     while col < n {
         let rest = lower.a.block(col..n, col..n);
-        if may_finish && n - col <= ctx.parameters().ldl.small_order && ctx.isa().fits_masked(rest.as_ref()) {
+        if may_finish && ctx.isa().fits_masked(rest.as_ref()) {
             if finish_small(ctx, rest, symmetry, pivots, col) {
                 break;
             }

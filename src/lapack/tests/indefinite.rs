@@ -46,7 +46,7 @@ fn the_small_leaf_chooses_the_pivots_of_the_textbook_step_even_among_ties() {
             let place = |row: usize| row * 67 % n;
             let path = Matrix::from_fn(n, n, |i, j| if place(i).abs_diff(place(j)) == 1 { T::ONE } else { T::ZERO });
             let a = only(if has_ties { path } else { symmetric::<T>(random, n, symmetry) }.as_ref(), uplo);
-            // With tiny blocks and no workspace, all but the last few columns take the textbook step.
+            // With tiny blocks and no workspace, every column takes the textbook step.
             let [(got, got_pivots), (expected, expected_pivots)] =
                 [ctx, contexts()[contexts().len() - 2].ctx()].map(|ctx| {
                     let (mut factors, record) = (a.clone(), indices(vec![0; n]));

@@ -36,8 +36,7 @@ parameter_groups! {
     Ldl {
         /// The factorization is unblocked up to this order, or half of it for complex matrices.
         in_place_order = 36, 3..;
-        /// Up to this order, the rest of the matrix is factored by one kernel call, if a column fits into four SIMD
-        /// vectors.
+        /// A matrix up to this order is finished by one kernel call, as soon as a column fits into four SIMD vectors.
         small_order = 64, 0..=64;
         /// The number of columns of L that a solve applies at a time.
         solve_panel = 96, 2..=96;
