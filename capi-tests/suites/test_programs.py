@@ -123,8 +123,10 @@ def test_editing_the_database_changes_the_route(tmp_path):
 def test_bench_finds_every_variant_right_in_tenon_and_in_the_reference(tmp_path):
     reference = netlib.SYSTEM_LIBRARIES / "lapack/liblapack.so.3"
     options = "all:all --sizes 1,37 -m 20 --ld +1 --threads 2 --rounds 1 --turn 0 --json out.json"
+    # The system's libblas.so.3 may be another BLAS, with faults of its own.
+    settings = {"LD_LIBRARY_PATH": str(netlib.SYSTEM_LIBRARIES / "blas")}
     outcome = preload.run(
-        [preload.TENON, "bench", "-a", reference, *options.split()], folder=tmp_path
+        [preload.TENON, "bench", "-a", reference, *options.split()], settings, tmp_path
     )
     assert outcome.status == 0, outcome.stderr
     results = json.loads((tmp_path / "out.json").read_text())["results"]
