@@ -1,10 +1,13 @@
 use super::{assert_solves, indices, only};
-use crate::context::Ctx;
+use crate::context::{Context, Ctx};
 use crate::dispatch::{cholesky, lu};
+use crate::kernel::Isa;
 use crate::lapack::linear::divide_upper_by_lower;
 use crate::lapack::*;
+use crate::machine::Topology;
 use crate::matrix::{Diag, Matrix, Scalar, Uplo};
 use crate::testing::{Operand, Random, assert_close, dense, identity, nan, product};
+use crate::tuning::{Database, Entry, Profile};
 
 #[test]
 fn rows_are_exchanged_in_either_order() {
@@ -85,4 +88,21 @@ fn a_triangle_is_inverted_unless_its_stored_diagonal_has_a_zero() {
         }
     }
     for_all!(check, and_many_threads);
+}
+
+#[test]
+fn another_routines_entry_for_tasks_does_not_change_how_a_triangle_is_inverted() {
+    let invert = |more: &str| {
+        let text = include_str!("../../../tests/data/tiny-blocks.toml");
+        let mut machine = Database::parse(text).unwrap().machine.remove(0);
+        machine.entry.extend(toml::from_str::<Entry>(more).ok());
+        let context = Context::new(Isa::best(), Profile::new(Topology::MODEST, &machine), 4);
+        let mut a = Random::new(1).dominant::<f64>(150);
+        assert_eq!(invert_triangle(context.ctx(), a.as_mut(), Uplo::Lower, Diag::NonUnit), Ok(()));
+        let bits: Vec<_> = (0..150).map(|col| a.as_ref().get(149, col).to_bits()).collect();
+        (context.ctx().profile().tasks.may_take([150; 3]), bits)
+    };
+    let (plain, listed) = (invert(""), invert("routine = 'zsyrk'\nshape = [20, 20, 20]\nreach = 1.5\nroute = 'tasks'"));
+    assert_eq!((plain.0, listed.0), (false, true));
+    assert_eq!(plain.1, listed.1);
 }
