@@ -31,6 +31,9 @@ pub enum Error {
     /// Only the automatic choice gives up for this reason.
     #[error("the factorization would take {0:.1e} flops")]
     TooSlow(f64),
+    /// Only the automatic choice gives up for this reason.
+    #[error("after {0} iterations, the residual was falling too slowly")]
+    SlowProgress(usize),
     #[error("row {} (counting from 1) of the matrix holds a NaN or an infinity", .0 + 1)]
     NotFiniteRow(usize),
     #[error("the {0} holds a NaN or an infinity")]

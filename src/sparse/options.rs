@@ -14,6 +14,8 @@ const AMG_TRIAL: usize = 200;
 const ILU_TRIAL: usize = 90;
 /// It may take as long as this many. If it would take longer, GMRES gets them first.
 const DIRECT_TRIAL: usize = 1000;
+/// The rate of convergence is taken over this many iterations.
+const RATE_WINDOW: usize = 15;
 const LAST_RESORT: usize = 20_000;
 const LARGEST_BLOCK: usize = 256;
 
@@ -65,11 +67,23 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// Whether the direct solver should get its turn early, given the `history` of the residual so far.
+    ///
+    /// That is so if, at its recent rate, this first trial of GMRES would take half as long as the direct solver may.
+    pub fn is_hopeless(self, history: &[f64], tolerance: f64) -> bool {
+        let [.., last] = *history else { return false };
+        if self.patience != ILU_TRIAL || history.len() < DEFAULT_RESTART {
+            return false;
+        }
+        let rate = (last / history[history.len() - 1 - RATE_WINDOW]).powf(1.0 / RATE_WINDOW as f64);
+        last * rate.powf(DIRECT_TRIAL as f64 / 2.0) > tolerance
+    }
+
     /// Whether it would only repeat the `error` of an `earlier` one.
     pub fn is_ruled_out_by(self, earlier: Self, error: &Error) -> bool {
         match error {
             Error::Indefinite(_) | Error::ZeroDiagonal(_) if self.method.needs_symmetry() => true,
-            Error::IterationLimit(_) | Error::TooSlow(_) => false,
+            Error::IterationLimit(_) | Error::TooSlow(_) | Error::SlowProgress(_) => false,
             _ => (self.method, self.precond) == (earlier.method, earlier.precond),
         }
     }

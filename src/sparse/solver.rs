@@ -189,8 +189,9 @@ impl<T: Scalar> Solver<T> {
             let settings = Settings { max_iterations: patience.min(limit - done), ..settings };
             let start = if is_last { Vec::new() } else { x.to_vec() };
 
-            let mut counting_on = |iteration, residual| monitor(done + iteration, residual);
-            let mut outcome = self.try_once(ctx, attempt, settings, (b, x), &mut counting_on);
+            let mut outcome = self.try_while_promising(ctx, attempt, settings, (b, x), &mut |iteration, residual| {
+                monitor(done + iteration, residual)
+            });
             if !is_last
                 && let [first, .., last] = &mut outcome.history[..]
                 && (*last > *first || last.is_nan())
@@ -250,6 +251,28 @@ impl<T: Scalar> Solver<T> {
         let first = attempts.iter().position(|&attempt| Some(attempt) == self.attempt).unwrap_or(0);
         attempts.rotate_left(first);
         attempts
+    }
+
+    fn try_while_promising(
+        &mut self,
+        ctx: Ctx,
+        attempt: Attempt,
+        settings: Settings,
+        vectors: (&[T], &mut [T]),
+        monitor: Monitor,
+    ) -> Outcome {
+        let (mut history, mut is_hopeless) = (Vec::new(), false);
+        let mut outcome = self.try_once(ctx, attempt, settings, vectors, &mut |iteration, residual| {
+            history.push(residual);
+            monitor(iteration, residual) && {
+                is_hopeless = iteration < settings.max_iterations && attempt.is_hopeless(&history, settings.tolerance);
+                !is_hopeless
+            }
+        });
+        if is_hopeless && outcome.error.is_some() {
+            outcome.error = Some(Error::SlowProgress(outcome.iterations()));
+        }
+        outcome
     }
 
     fn try_once(

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tenon::context::Ctx;
 use tenon::machine::{Buffer, zeroed};
 use tenon::matrix::Real;
-use tenon::sparse::amg::{Chebyshev, GaussSeidel, Iterates, Parameters, largest_row_sum, prolongator};
+use tenon::sparse::amg::{Chebyshev, Iterates, Parameters, gauss_seidel, largest_row_sum, prolongator};
 use tenon::sparse::pass::update;
 use tenon::sparse::{
     Amg, Cost, Csr, Error, Multigrid, NearNull, Operator, Options, Preconditioner, Reduction, Share, Stored,
@@ -27,8 +27,6 @@ const GLOBAL_ROWS_A_RANK: usize = 32;
 struct Level<T> {
     matrix: Arc<Matrix<T>>,
     chebyshev: Chebyshev<T>,
-    /// It smooths in place of the polynomial if the matrix is not symmetric.
-    gauss_seidel: Option<GaussSeidel>,
     /// The restriction and the prolongation. The last level has none if it cannot be coarsened.
     transfers: Option<[Stored<T>; 2]>,
     /// Two iterates, and for Gauss-Seidel a right-hand side.
@@ -77,12 +75,12 @@ pub fn build<T: Real>(
                 1,
             ))?,
         };
-        let (up, coarse_near_null) = own_prolongator(ctx, &matrix, (&chebyshev, &diagonal), &near_null, parameters)?;
+        let (up, coarse_near_null) =
+            own_prolongator(ctx, &matrix, (&chebyshev, &diagonal), &near_null, parameters, is_symmetric)?;
         let coarse_rows = Partition::new(comm, up.cols());
         let [one, other, rhs] = reduction.vectors(matrix.rows())?;
         let (spare, coarse) = (([one, other], rhs).into(), reduction.vectors(up.cols())?.into());
-        let gauss_seidel = comm.agree((!is_symmetric).then(|| GaussSeidel::new(ctx, matrix.own.csr())).transpose())?;
-        let mut level = Level { matrix: Arc::clone(&matrix), chebyshev, gauss_seidel, transfers: None, spare, coarse };
+        let mut level = Level { matrix: Arc::clone(&matrix), chebyshev, transfers: None, spare, coarse };
         sizes.push(matrix.partition.order());
         if !(1..=matrix.partition.order() * 9 / 10).contains(&coarse_rows.order()) {
             hierarchy.levels.push(level);
@@ -125,6 +123,7 @@ fn own_prolongator<T: Real>(
     (chebyshev, diagonal): (&Chebyshev<T>, &[T]),
     near_null: &NearNull<T>,
     Parameters { threshold, .. }: Parameters,
+    is_symmetric: bool,
 ) -> Result<(Csr<T>, NearNull<T>)> {
     let (own, comm) = (matrix.own.csr(), matrix.comm());
     if near_null.count() == 1 {
@@ -134,13 +133,14 @@ fn own_prolongator<T: Real>(
         matrix.apply_couplings(ctx, &mut lost, &vector);
         update(ctx, &mut lost, [&vector], |lost, [own]| if own == T::ZERO { T::ZERO } else { lost / own });
         let lumped = own.map(ctx, |row, col, value| if row == col { value + lost[row] } else { value });
-        return comm.agree(lumped.and_then(|lumped| prolongator(ctx, &lumped, chebyshev, near_null, threshold)));
+        return comm
+            .agree(lumped.and_then(|lumped| prolongator(ctx, &lumped, chebyshev, near_null, threshold, is_symmetric)));
     }
     // No diagonal preserves several vectors, so coupled rows stay unsmoothed: an infinite radius damps the step to 0.
     let couplings = matrix.couplings();
     comm.agree(Chebyshev::with_radius(ctx, diagonal, f64::INFINITY, 1).and_then(|idle| {
-        let (smoothed, coarse) = prolongator(ctx, own, chebyshev, near_null, threshold)?;
-        let (tentative, _) = prolongator(ctx, own, &idle, near_null, threshold)?;
+        let (smoothed, coarse) = prolongator(ctx, own, chebyshev, near_null, threshold, is_symmetric)?;
+        let (tentative, _) = prolongator(ctx, own, &idle, near_null, threshold, is_symmetric)?;
         let row = |row| if couplings(row).0.is_empty() { smoothed.row(row) } else { tentative.row(row) };
         Ok((renumbered(ctx, [own.rows(), smoothed.cols()], &row, Some)?, coarse))
     }))
@@ -214,12 +214,12 @@ impl<T: Real> Global<T> {
 
 impl<T: Real> Hierarchy<T> {
     fn cycle(&self, ctx: Ctx, depth: usize, x: &mut [T], b: &[T]) {
-        let Some(Level { matrix, chebyshev, gauss_seidel, transfers, spare, coarse }) = self.levels.get(depth) else {
+        let Some(Level { matrix, chebyshev, transfers, spare, coarse }) = self.levels.get(depth) else {
             return self.global.iter().for_each(|global| global.apply(ctx, x, b));
         };
-        let smooth = |iterates: &mut Iterates<T>, own_b: &[T], is_first: bool| match gauss_seidel {
-            None => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
-            Some(sweeps) => sweeps.smooth(ctx, (matrix.own.csr(), chebyshev.weights()), iterates, own_b, is_first),
+        let smooth = |iterates: &mut Iterates<T>, own_b: &[T], is_first: bool| match self.is_symmetric {
+            true => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
+            false => gauss_seidel(ctx, (matrix.own.csr(), chebyshev.weights()), iterates, own_b, is_first),
         };
         let (spare, own_b) = &mut *spare.borrow_mut();
         let mut iterates = Iterates::new(x, spare, 2 * chebyshev.degree() + 1);

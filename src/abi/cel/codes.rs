@@ -7,7 +7,7 @@ use crate::sparse::{Counter, Error, Format, Method, Options, Outcome, Phase, Pre
 
 pub fn status_of(error: &Error) -> c_int {
     match error {
-        Error::IterationLimit(_) | Error::TooSlow(_) => CEL_ITERATION_LIMIT,
+        Error::IterationLimit(_) | Error::TooSlow(_) | Error::SlowProgress(_) => CEL_ITERATION_LIMIT,
         Error::Stagnation => CEL_STAGNATION,
         Error::Breakdown(_) => CEL_BREAKDOWN,
         Error::Indefinite(_) | Error::NotPositive(_) => CEL_INDEFINITE,

@@ -11,7 +11,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 pub use prolongator::{NearNull, prolongator};
-pub use smoother::{Chebyshev, GaussSeidel, Iterates};
+pub use smoother::{Chebyshev, Iterates, gauss_seidel};
 
 use super::pass::sweep;
 use super::{Alone, BlockJacobi, Cost, Csr, Error, Operator, Preconditioner, Reduction, Stored, shares};
@@ -57,8 +57,6 @@ impl<T: Real> Transfer<T> {
 struct Level<T> {
     matrix: Arc<Stored<T>>,
     chebyshev: Chebyshev<T>,
-    /// It smooths in place of the polynomial, which needs real eigenvalues, if the matrix is not symmetric.
-    gauss_seidel: Option<GaussSeidel>,
     transfer: Option<Arc<Transfer<T>>>,
     spare: RefCell<[Buffer<T>; 2]>,
 }
@@ -84,7 +82,8 @@ impl<T: Real> Amg<T> {
     ) -> Result<Self, Error> {
         let empty = Self { levels: Vec::new(), coarsest: None, parameters, is_symmetric };
         empty.build(ctx, matrix, &mut |_, matrix, chebyshev| {
-            let (prolongator, coarse) = prolongator(ctx, matrix, chebyshev, &near_null, parameters.threshold)?;
+            let (prolongator, coarse) =
+                prolongator(ctx, matrix, chebyshev, &near_null, parameters.threshold, is_symmetric)?;
             near_null = coarse;
             let is_worthwhile = prolongator.cols() > 0 && prolongator.cols() * 10 <= matrix.rows() * 9;
             is_worthwhile.then(|| Transfer::new(ctx, prolongator).map(Arc::new)).transpose()
@@ -111,15 +110,8 @@ impl<T: Real> Amg<T> {
                 false => Chebyshev::with_radius(ctx, &diagonal, largest_row_sum(ctx, matrix.csr(), &diagonal), 1)?,
             };
             let transfer = coarsen(self.levels.len(), matrix.csr(), &chebyshev)?;
-            let gauss_seidel = (!self.is_symmetric).then(|| GaussSeidel::new(ctx, matrix.csr())).transpose()?;
             let spare = (&Alone as &dyn Reduction).vectors(matrix.rows())?.into();
-            self.levels.push(Level {
-                matrix: matrix.clone(),
-                chebyshev,
-                gauss_seidel,
-                transfer: transfer.clone(),
-                spare,
-            });
+            self.levels.push(Level { matrix: matrix.clone(), chebyshev, transfer: transfer.clone(), spare });
             let Some(transfer) = transfer else { return Ok(self) };
             let restriction = transfer.restriction.csr();
             let coarse = matrix.csr().galerkin(ctx, restriction, transfer.prolongation.csr())?;
@@ -154,12 +146,13 @@ impl<T: Real> Amg<T> {
     }
 
     fn cycle(&self, ctx: Ctx, depth: usize, x: &mut [T], b: &[T]) {
-        let Some(Level { matrix, chebyshev, gauss_seidel, transfer, spare }) = self.levels.get(depth) else {
+        let Some(Level { matrix, chebyshev, transfer, spare }) = self.levels.get(depth) else {
             return self.coarsest.iter().for_each(|inverse| inverse.apply(ctx, x, b));
         };
-        let smooth = |iterates: &mut Iterates<T>, is_first: bool| match gauss_seidel {
-            None => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
-            Some(sweeps) => sweeps.smooth(ctx, (matrix.csr(), chebyshev.weights()), iterates, b, is_first),
+        // The polynomial needs real eigenvalues.
+        let smooth = |iterates: &mut Iterates<T>, is_first: bool| match self.is_symmetric {
+            true => chebyshev.smooth(ctx, &**matrix, iterates, b, is_first),
+            false => gauss_seidel(ctx, (matrix.csr(), chebyshev.weights()), iterates, b, is_first),
         };
         let spare = &mut *spare.borrow_mut();
         let mut iterates = Iterates::new(x, spare, 2 * chebyshev.degree() + usize::from(transfer.is_some()));

@@ -57,6 +57,7 @@ pub fn prolongator<T: Real>(
     smoother: &Chebyshev<T>,
     near_null: &NearNull<T>,
     threshold: f64,
+    is_symmetric: bool,
 ) -> Result<(Csr<T>, NearNull<T>), Error> {
     let (weights, mut scales) = (smoother.weights(), zeroed(matrix.rows())?);
     update(ctx, &mut scales, [weights], |_, [weight]| weight.abs().sqrt());
@@ -75,18 +76,30 @@ pub fn prolongator<T: Real>(
         let (factor, own, mut kept) = (-damping * weights[row], near_null.get(row, 0), T::ONE);
         if matrix.row_len(row) <= longest {
             // Weak couplings move to the diagonal. That keeps P sparse, and can preserve one near-null vector.
-            let bar = if near_null.count == 1 && own != T::ZERO { strength.bars[row] } else { T::ZERO };
+            let may_lump = near_null.count == 1 && own != T::ZERO;
             for (col, value) in matrix.iter_row(row) {
-                if strength.of(col, value) >= bar {
-                    sum.add(factor * value, tentative.row(col));
-                } else {
-                    kept += factor * value * near_null.get(col, 0) / own;
+                let is_weak = may_lump && strength.of(col, value) < strength.bars[row];
+                let mut smoothing = if is_weak { T::ZERO } else { value };
+                // So does convection. Smoothing with it would cost the next level its diagonal dominance.
+                if may_lump && !is_weak && !is_symmetric {
+                    smoothing = shared_part(value, matrix.get(col, row));
+                }
+                if smoothing != T::ZERO || !may_lump {
+                    sum.add(factor * smoothing, tentative.row(col));
+                }
+                if smoothing != value {
+                    kept += factor * (value - smoothing) * near_null.get(col, 0) / own;
                 }
             }
         }
         sum.add(kept, tentative.row(row));
     })?;
     Ok((smoothed, coarse))
+}
+
+/// What a coupling has in common with its mirror image, which is the diffusion in an upwind scheme.
+fn shared_part<T: Real>(value: T, mirrored: T) -> T {
+    value.max(mirrored.min(T::ZERO)).min(mirrored.max(T::ZERO))
 }
 
 /// Aggregates the graph whose couplings are the sums over the blocks of two nodes, and gives each row's aggregate.

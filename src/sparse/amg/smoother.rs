@@ -2,15 +2,17 @@
 
 use crate::context::Ctx;
 use crate::machine::Buffer;
-use crate::matrix::{Real, SharedSlice};
+use crate::matrix::Real;
 use crate::sparse::pass::{dot, dots, fill_with_noise, sweep, update};
-use crate::sparse::{Csr, Error, Operator, Reduction, Wavefront, row_product};
+use crate::sparse::{Csr, Error, Operator, Reduction, row_product};
 
 const LANCZOS_STEPS: usize = 10;
 /// Lanczos's estimate is from below, and a polynomial grows fast beyond its interval.
 const SAFETY: f64 = 1.1;
 /// The polynomial is small from the radius over this up to the radius.
 const DAMPED_RATIO: f64 = 13.0;
+/// The entries in a block of Gauss-Seidel. They stay in a core's cache for the sweep back.
+const BLOCK_ENTRIES: usize = 1 << 15;
 
 /// Three vectors that take turns as the next, the current and the previous iterate, so that none is ever copied.
 pub struct Iterates<'a, T>([&'a mut [T]; 3]);
@@ -161,32 +163,28 @@ fn spectral_radius(tridiagonal: &[(f64, f64)]) -> f64 {
     high
 }
 
-/// A sweep forwards and one backwards, as one advance of the iterates.
-pub struct GaussSeidel(Wavefront);
-
-impl GaussSeidel {
-    pub fn new<T: Real>(ctx: Ctx, matrix: &Csr<T>) -> Result<Self, Error> {
-        Wavefront::new(ctx, matrix.view()).map(Self)
-    }
-
-    /// As [`Chebyshev::smooth`], for a matrix and the reciprocals of its diagonal.
-    pub fn smooth<T: Real>(
-        &self,
-        ctx: Ctx,
-        (matrix, weights): (&Csr<T>, &[T]),
-        iterates: &mut Iterates<T>,
-        b: &[T],
-        from_zero: bool,
-    ) {
-        iterates.advance(|next, x, _| {
-            update(ctx, next, [x], move |_, [x]| if from_zero { T::ZERO } else { x });
-            let next = SharedSlice::new(next);
-            let relax = move |row: usize| {
-                let residual = b[row] - row_product(matrix.row(row), |col| next.get(col as usize));
-                next.set(row, next.get(row) + weights[row] * residual);
-            };
-            self.0.forwards(ctx, &move |rows| rows.for_each(relax));
-            self.0.backwards(ctx, &move |rows| rows.rev().for_each(relax));
+/// A sweep forwards and one backwards, as one advance of the iterates. `weights` are the reciprocals of the diagonal.
+///
+/// It is the hybrid form: each block of rows sees the others as they were before. The blocks depend on the matrix
+/// alone, so any number of threads gives the same bits.
+pub fn gauss_seidel<T: Real>(
+    ctx: Ctx,
+    (matrix, weights): (&Csr<T>, &[T]),
+    iterates: &mut Iterates<T>,
+    b: &[T],
+    from_zero: bool,
+) {
+    let height = matrix.rows().div_ceil(matrix.entries().div_ceil(BLOCK_ENTRIES).max(1)).max(1);
+    iterates.advance(|next, x, _| {
+        let old = |row: usize| if from_zero { T::ZERO } else { x[row] };
+        ctx.for_bytes(4 * matrix.bytes()).for_each(next.chunks_mut(height).enumerate(), |(index, block)| {
+            let rows = index * height..index * height + block.len();
+            block.iter_mut().zip(rows.clone()).for_each(|(value, row)| *value = old(row));
+            for row in rows.clone().chain(rows.clone().rev()) {
+                let latest = |col: usize| block.get(col.wrapping_sub(rows.start)).map_or_else(|| old(col), |&new| new);
+                let residual = b[row] - row_product(matrix.row(row), |col| latest(col as usize));
+                block[row - rows.start] += weights[row] * residual;
+            }
         });
-    }
+    });
 }

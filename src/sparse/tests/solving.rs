@@ -300,3 +300,23 @@ fn processes_that_share_the_rows_iterate_as_one_does() {
         assert!(relative_residual(whole.csr(), b, &parts.map(|part| part.1).concat()) <= 1e-8);
     }
 }
+
+#[test]
+fn amg_takes_as_few_iterations_with_strong_convection() {
+    for wind in [0.1, 2.0, 20.0] {
+        let (matrix, b) = (square::<f64>(150, [1.0 + wind, 1.0, 1.0 + wind, 1.0], false), vec![1.0; 150 * 150]);
+        let iterations = assert_solves(&mut solver(&matrix, using(Method::Gmres, Precond::Amg)), &matrix, &b);
+        assert!(iterations <= 20, "{iterations} at {wind}");
+    }
+}
+
+#[test]
+fn a_slow_trial_gives_way_to_the_direct_solver_early_and_a_fast_one_does_not() {
+    for (side, wind, method, iterations) in [(260, 0.01, Method::Direct, 30..35), (50, 0.1, Method::Gmres, 35..90)] {
+        let matrix = square::<f64>(side, [1.0 + wind, 1.0, 1.0 + wind, 1.0], false);
+        let mut solver = solver(&matrix, Options::default());
+        let taken = assert_solves(&mut solver, &matrix, &vec![1.0; side * side]);
+        assert!(iterations.contains(&taken) && solver.choice().unwrap().0 == method, "{taken} for {side}");
+        assert_eq!(solver.reason().unwrap().contains("too slowly"), method == Method::Direct);
+    }
+}
