@@ -186,6 +186,12 @@ impl<'a> Ctx<'a> {
         if repaid < 2 { self.sequential() } else { self.with_threads(repaid.min(self.threads())) }
     }
 
+    /// Only as many threads as one step in a long chain repays. Beyond a sub-team, each makes every step's end later.
+    pub fn for_chained_flops<T: Scalar>(self, flops: f64) -> Self {
+        let repaid = (2.0 * flops * T::PRECISION.cost() / self.limits().thread_flops as f64).sqrt() as usize;
+        self.with_threads(repaid.max(self.parameters().team.threads).min(self.threads()))
+    }
+
     /// Whether a call of m·n·k multiply-adds should skip the database and the threads.
     #[inline(always)]
     pub fn is_tiny<T: Scalar>(self, [m, n, k]: Shape) -> bool {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
-use super::program::{self, Buffers, Panel, Steps, panel_width};
+use super::program::{self, Panel, Steps, panel_buffers, panel_width};
 use crate::blas::level3::{
     CompactTriangle, copy_triangle, gemm_triangle, multiply, multiply_packed, solve_and_pack, tile_aligned_half, trsm,
 };
@@ -37,10 +37,10 @@ pub fn cholesky<T: Scalar>(ctx: Ctx, a: MatMut<T>) -> Result<(), NotPositive> {
     let width = panel_width(plan.panel, n).next_multiple_of(ctx.isa().tile::<T>().rows);
     if plan.threads > 1
         && n > 2 * width
-        && let Some(buffers) = Buffers::new(ctx, ctx.isa().packed_left_len::<T>(n, width))
+        && let Some(mut buffers) = panel_buffers(ctx, ctx.isa().packed_left_len::<T>(n, width))
     {
         let steps = Blocked { failure: OnceLock::new() };
-        program::run(ctx, &steps, a, &mut vec![(); n], width, buffers);
+        program::run(ctx, &steps, a, &mut vec![(); n], width, &mut buffers);
         return steps.failure.into_inner().map_or(Ok(()), Err);
     }
     recursive(ctx, a)

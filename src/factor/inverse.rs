@@ -5,7 +5,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::program::{self, Buffers, Panel, Steps, panel_width};
+use super::program::{self, Panel, Steps, panel_buffers, panel_width};
 use crate::blas::level3::{multiply_packed, solve_and_pack, trmm};
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -27,9 +27,9 @@ pub fn invert_by_panels<T: Scalar>(
     }
     let ctx = ctx.for_flops::<T>((n as f64).powi(3) / 18.0);
     let width = panel_width(limits.panel.min(n.div_ceil(8)), n).next_multiple_of(ctx.isa().tile::<T>().rows);
-    let buffers = Buffers::new(ctx, ctx.isa().packed_left_len::<T>(n, width))?;
+    let mut buffers = panel_buffers(ctx, ctx.isa().packed_left_len::<T>(n, width))?;
     let blocks = if uplo == Uplo::Upper { a } else { a.reverse_cols() };
-    program::run(ctx, &Inversion { n, uplo, diag, invert_corner }, blocks, &mut vec![(); n], width, buffers);
+    program::run(ctx, &Inversion { n, uplo, diag, invert_corner }, blocks, &mut vec![(); n], width, &mut buffers);
     Some(())
 }
 

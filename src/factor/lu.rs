@@ -3,11 +3,12 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
-use super::program::{self, Buffers, Panel, Steps, panel_width};
+use super::program::{self, Panel, Steps, panel_buffers, panel_width};
 use super::tall::lu_leaf;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, solve_in_turn, suits_one_pass, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
+use crate::machine::Scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
 use crate::tuning::Routine;
 
@@ -49,9 +50,9 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
     if plan.threads > 1
         && rank > 2 * width
         && m <= 8 * n
-        && let Some(buffers) = Buffers::new(ctx, ctx.isa().packed_left_len::<T>(m, width))
+        && let Some(mut buffers) = panel_buffers(ctx, ctx.isa().packed_left_len::<T>(m, width))
     {
-        return blocked(ctx, a, pivots, width, buffers);
+        return blocked(ctx, a, pivots, width, &mut buffers);
     }
     recursive(ctx, a, pivots)
 }
@@ -140,7 +141,7 @@ fn blocked<T: Scalar>(
     mut a: MatMut<T>,
     pivots: &mut [u32],
     width: usize,
-    buffers: Buffers<T>,
+    buffers: &mut [Scratch<T>],
 ) -> Option<usize> {
     let steps = Blocked { first_zero: OnceLock::new() };
     program::run(ctx, &steps, a.reborrow(), pivots, width, buffers);

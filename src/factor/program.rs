@@ -4,7 +4,7 @@
 //! the schedule. The other direction is cut inside the tasks: the next panel gets a sub-team, and every other
 //! update shares its rows with workers that are idle.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, DerefMut};
 use std::sync::RwLock;
 
 use super::steps::{Step, StepGraph};
@@ -15,7 +15,7 @@ use crate::runtime::Scheduler;
 use crate::tuning::Policy;
 
 /// How many factored panels may be in use at once.
-const PANELS_IN_FLIGHT: usize = 3;
+pub const PANELS_IN_FLIGHT: usize = 3;
 /// Panels grow wider rather than cut a matrix into more blocks than this, since the tasks grow with their square.
 const MAX_BLOCKS: usize = 512;
 
@@ -47,20 +47,11 @@ pub struct Panel<'a, T, Extra> {
 }
 
 /// The workspace for packed panels, taken before anything is changed so that a caller can do without.
-pub struct Buffers<T>(Vec<Option<Scratch<T>>>);
-
-impl<T: Scalar> Buffers<T> {
-    pub fn new(ctx: Ctx, len: usize) -> Option<Self> {
-        let count = if ctx.threads() > 1 { PANELS_IN_FLIGHT } else { 1 };
-        let mut buffers: Vec<_> = (0..count).map(|_| scratch(len)).collect::<Option<_>>()?;
-        ctx.touch_pages(&mut buffers);
-        Some(Self(buffers.into_iter().map(Some).collect()))
-    }
-
-    /// For a program that packs nothing.
-    pub fn empty() -> Self {
-        Self((0..PANELS_IN_FLIGHT).map(|_| None).collect())
-    }
+pub fn panel_buffers<T: Scalar>(ctx: Ctx, len: usize) -> Option<Vec<Scratch<T>>> {
+    let count = if ctx.threads() > 1 { PANELS_IN_FLIGHT } else { 1 };
+    let mut buffers: Vec<_> = (0..count).map(|_| scratch(len)).collect::<Option<_>>()?;
+    ctx.touch_pages(&mut buffers);
+    Some(buffers)
 }
 
 /// The plan's width of panel, unless that makes too many blocks of `cols` columns.
@@ -91,7 +82,7 @@ pub fn run<T: Scalar, S: Steps<T>>(
     a: MatMut<T>,
     extra: &mut [S::Extra],
     width: usize,
-    mut buffers: Buffers<T>,
+    buffers: &mut [impl DerefMut<Target = [T]>],
 ) {
     let rows = a.rows();
     let (panels, (factored, rest)) = (extra.len().div_ceil(width), a.split_at_col(extra.len()));
@@ -104,7 +95,7 @@ pub fn run<T: Scalar, S: Steps<T>>(
         Datum(RwLock::new(Some(Block { first, columns, extra: extras.next().unwrap_or_default() })))
     });
     let blocks: Vec<_> = blocks.collect();
-    let packed = buffers.0.iter_mut().map(|buffer| buffer.as_deref_mut().unwrap_or_default());
+    let packed = buffers.iter_mut().map(DerefMut::deref_mut);
     let buffers: Vec<_> = packed.map(|packed| Datum(RwLock::new(PackedPanel { packed, block: None }))).collect();
     let repaid = ctx.for_flops::<T>(rows as f64 * (width * width) as f64 / 2.0).threads();
     schedule(ctx, [panels, blocks.len(), buffers.len()], repaid, &|ctx, step, pieces| {

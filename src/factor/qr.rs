@@ -6,7 +6,7 @@
 
 use std::ops::ControlFlow;
 
-use super::program::{self, Buffers, Panel, Steps, panel_width};
+use super::program::{self, Panel, Steps, panel_buffers, panel_width};
 use super::tall::{leaf_threads, qr_leaf};
 use crate::blas::level1::scal;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
@@ -47,9 +47,9 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     // A tall matrix is nearly all panel, so there the threads go inside the products.
     if n > 2 * width
         && m <= 8 * n
-        && let Some(buffers) = Buffers::new(ctx, layout.len())
+        && let Some(mut buffers) = panel_buffers(ctx, layout.len())
     {
-        program::run(ctx, &layout, a, tau, width, buffers);
+        program::run(ctx, &layout, a, tau, width, &mut buffers);
     } else if let Some(mut workspace) = scratch::<T>(width * (2 * width + n.min(MAX_UPDATED_COLS))) {
         by_panels(ctx, a, tau, width, &mut workspace);
     } else {

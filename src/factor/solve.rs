@@ -5,11 +5,14 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::program::{self, Buffers, Panel, Steps, panel_width};
+use super::program::{self, PANELS_IN_FLIGHT, Panel, Steps, panel_width};
 use crate::blas::level3::{gemm, trsm};
 use crate::context::Ctx;
 use crate::matrix::{MatMut, Scalar, Side, Triangular, Uplo};
 use crate::tuning::Routine;
+
+/// With right-hand sides for this many sub-teams, the triangle is never divided.
+const SUBTEAMS: usize = 4;
 
 /// As [`trsm`]. Gives `None`, with B unchanged, if the threads had better divide the right-hand sides.
 #[inline]
@@ -20,14 +23,17 @@ pub fn solve_by_panels<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<
         return None;
     }
     let threads = ctx.plan::<T>(Routine::Trsm, shape).threads;
-    if threads == 1 || x.rows() >= limits.panelled_sides.saturating_mul(threads) {
+    if threads == 1
+        || x.rows() >= limits.panelled_sides.saturating_mul(threads).min(limits.team_sides.saturating_mul(SUBTEAMS))
+    {
         return None;
     }
     let least = limits.panel.div_ceil(4);
-    let width = (a.order() / (2 * threads)).max(1).next_multiple_of(least).min(limits.panel);
-    let (ctx, width) = (ctx.with_threads(threads), panel_width(width, a.order()));
+    let width = panel_width((a.order() / (2 * threads)).max(1).next_multiple_of(least).min(limits.panel), a.order());
+    let ctx = ctx.with_threads(threads).for_chained_flops::<T>(2.0 * (x.rows() * a.order()) as f64 * width as f64);
     let blocks = if a.uplo == Uplo::Upper { x } else { x.reverse_cols() };
-    program::run(ctx, &Substitution { alpha, a }, blocks, &mut vec![(); a.order()], width, Buffers::empty());
+    let nothing_packed = &mut [const { Vec::new() }; PANELS_IN_FLIGHT];
+    program::run(ctx, &Substitution { alpha, a }, blocks, &mut vec![(); a.order()], width, nothing_packed);
     Some(())
 }
 

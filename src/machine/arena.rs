@@ -177,9 +177,14 @@ pub fn scratch<T: Plain>(len: usize) -> Option<Scratch<T>> {
 
 /// Runs short tasks that others wait for. Clearing a new huge page could take longer than the task that asks for it.
 pub fn sparing_huge_pages(tasks: impl FnOnce()) {
-    let before = OWN.with(|own| own.wants_huge_pages.replace(false));
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            OWN.with(|own| own.wants_huge_pages.set(self.0));
+        }
+    }
+    let _restore = Restore(OWN.with(|own| own.wants_huge_pages.replace(false)));
     tasks();
-    OWN.with(|own| own.wants_huge_pages.set(before));
 }
 
 #[cfg(test)]

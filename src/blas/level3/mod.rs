@@ -82,10 +82,7 @@ fn multiply_planned<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: Mat
     if thin::is_gemv(c.as_ref(), update, a.cols()) {
         return thin::multiply_as_gemv(ctx.with_threads(plan.threads), c, update, a, b);
     }
-    match plan.threads {
-        1 => blocked::multiply(ctx, &plan, c, update, a, b),
-        _ => multicore::multiply(ctx, &plan, c, update, a, b),
-    }
+    multicore::multiply(ctx, &plan, c, update, a, b);
 }
 
 /// C := beta·C, in `part`.

@@ -8,7 +8,15 @@ use crate::matrix::{MatMut, MatRef, Part, Scalar};
 use crate::tuning::{Bisection, Block, Division, Partition, Plan, Problem, partition};
 
 /// Updates C with the product A·B. Without the memory to do so on all the plan's threads, it uses fewer.
-pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+#[inline]
+pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    match plan.threads {
+        1 => blocked::multiply(ctx, plan, c, update, a, b),
+        _ => on_threads(ctx, plan, c, update, a, b),
+    }
+}
+
+fn on_threads<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let (ctx, tile) = (ctx.with_threads(plan.threads), ctx.isa().tile::<T>());
     let shape = [c.rows(), c.cols(), a.cols()];
     let problem = Problem { shape, scalar_bytes: size_of::<T>(), tile: [tile.rows, tile.cols] };
@@ -43,7 +51,6 @@ fn by_subteams<T: Scalar>(
         if !c.is_empty() {
             let update = Update { beta, ..update }.seen_from(rows.start, cols.start);
             let plan = Plan { threads: ctx.threads().min(ctx.parameters().team.threads), ..*plan };
-            let multiply = if plan.threads == 1 { blocked::multiply } else { multiply };
             multiply(ctx, &plan, c, update, a.block(rows, slab.clone()), b.block(slab, cols));
         }
     });

@@ -15,6 +15,7 @@ mod tridiagonal;
 
 pub use bulge::{Triple, make_triple};
 pub use groups::{GROUP, groups_len};
+pub use masked::MAX_ROWS as MAX_MASKED_ROWS;
 pub use pass::PanelTeam;
 pub use qr::MAX_REFLECTORS;
 pub use reflector::{Reflector, make_reflector};

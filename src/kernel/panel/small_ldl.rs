@@ -22,7 +22,7 @@ pub struct BlockPivot {
 
 impl Isa {
     /// Overwrites the lower triangle of an `a` that [fits](Self::fits_masked) with L and D. Each block goes into
-    /// `blocks` at its first column. Of equal candidates for a pivot, the first in memory wins.
+    /// `blocks`, which must be clear, at its first column. Of equal candidates, the first in memory wins.
     ///
     /// Gives false, with `a` unchanged, at a pivot that has no safe reciprocal.
     #[inline]
@@ -122,7 +122,6 @@ impl<T: Scalar, const M: usize> Leaf<T> for Elimination<'_, '_, T, M> {
                     }
                 }
                 let end = col + 1 + usize::from(is_pair);
-                self.ldl.blocks[col..end].fill(BlockPivot::default());
                 self.ldl.blocks[col] =
                     BlockPivot { order: (end - col) as u8, partner: order.bring(chosen, end - 1) as u8 };
                 remaining = hide(remaining, chosen);

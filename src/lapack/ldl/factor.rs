@@ -6,7 +6,7 @@ use super::panel::Panel;
 use super::pivot::{Pivot, Pivoting, Pivots};
 use super::storage::{Columns, Packed, Storage};
 use crate::context::Ctx;
-use crate::kernel::BlockPivot;
+use crate::kernel::{BlockPivot, MAX_MASKED_ROWS};
 use crate::lapack::{Indices, Singular};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, Scalar, Symmetry, VecMut};
@@ -45,8 +45,10 @@ pub fn factor_in<T: Scalar>(
     let (width, mut col) = (workspace.len() / Oriented::workspace_len::<T>(n, 2), 0);
     let mut may_finish = pivots.pivoting == Pivoting::BunchKaufman && n <= ctx.parameters().ldl.small_order;
     while col < n {
-        let rest = lower.a.block(col..n, col..n);
-        if may_finish && ctx.isa().fits_masked(rest.as_ref()) {
+        if may_finish
+            && let rest = lower.a.block(col..n, col..n)
+            && ctx.isa().fits_masked(rest.as_ref())
+        {
             if finish_small(ctx, rest, symmetry, pivots, col) {
                 break;
             }
@@ -73,7 +75,7 @@ fn finish_small<T: Scalar>(
     pivots: Pivots<impl Indices>,
     first: usize,
 ) -> bool {
-    let blocks = &mut [BlockPivot::default(); 64][..rest.rows()];
+    let blocks = &mut [BlockPivot::default(); MAX_MASKED_ROWS][..rest.rows()];
     let is_factored = ctx.isa().small_ldl(rest, symmetry, blocks);
     for (col, block) in (first..).zip(&*blocks).filter(|(_, block)| is_factored && block.order > 0) {
         let (order, partner) = (block.order.into(), first + usize::from(block.partner));

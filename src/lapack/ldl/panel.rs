@@ -185,7 +185,9 @@ impl<'a, T: Scalar> Panel<'a, T> {
     pub fn update_trailing(&self, lower: &mut FullLower<T>, end: usize) {
         let (rest, done) = (end..self.w.rows(), 0..end - self.first);
         let (l, w) = (self.l.as_ref().block(rest.clone(), done.clone()), self.w.as_ref().block(rest.clone(), done));
-        lower.blas.subtract_lower(lower.a.block(rest.clone(), rest), l, w.transpose().conj_if(lower.is_hermitian));
+        let flops = (l.rows() * l.cols()) as f64 * l.rows() as f64;
+        let blas = Oriented { ctx: lower.blas.ctx.for_chained_flops::<T>(flops), ..lower.blas };
+        blas.subtract_lower(lower.a.block(rest.clone(), rest), l, w.transpose().conj_if(lower.is_hermitian));
     }
 }
 
