@@ -80,7 +80,7 @@ pub fn prolongator<T: Real>(
             for (col, value) in matrix.iter_row(row) {
                 let is_weak = may_lump && strength.of(col, value) < strength.bars[row];
                 let mut smoothing = if is_weak { T::ZERO } else { value };
-                // So does convection. Smoothing with it would cost the next level its diagonal dominance.
+                // Convection moves there too: smoothing with it would cost the next level its diagonal dominance.
                 if may_lump && !is_weak && !is_symmetric {
                     smoothing = shared_part(value, matrix.get(col, row));
                 }
