@@ -87,9 +87,15 @@ impl<T: Scalar> Steps<T> for Substitution<'_, T> {
 
 #[cfg(test)]
 mod tests {
+    use std::num::NonZeroU32;
+
     use super::*;
+    use crate::context::Context;
+    use crate::kernel::Isa;
+    use crate::machine::Topology;
     use crate::matrix::{Diag, Matrix};
     use crate::testing::{Random, assert_close, dense, for_each_scalar, many_threads, product};
+    use crate::tuning::{Database, Profile};
 
     #[test]
     fn every_variant_is_solved_on_many_threads() {
@@ -111,7 +117,14 @@ mod tests {
             let expected = Matrix::from_fn(m, n, |i, j| alpha * x.as_ref().get(i, j));
             assert_close(got.as_ref(), expected.as_ref(), order, (side, uplo, order, sides));
         }
+        // Such short steps repay dozens of threads only if a thread costs next to nothing.
+        let mut machine = Database::parse(include_str!("../../tests/data/tiny-blocks.toml")).unwrap().machine.remove(0);
+        machine.thresholds.thread_flops = NonZeroU32::new(1);
+        let lavish = Context::new(Isa::best(), Profile::new(Topology::MODEST, &machine), 1);
+        assert_eq!(lavish.ctx().with_threads(61).for_chained_flops::<f64>(2000.0).threads(), 61);
         for (ctx, seed) in many_threads().cycle().zip(0..16) {
+            for_each_scalar!(check(ctx, &mut Random::new(seed)));
+            let ctx = lavish.ctx().with_threads(ctx.threads());
             for_each_scalar!(check(ctx, &mut Random::new(seed)));
         }
     }
