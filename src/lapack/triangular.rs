@@ -3,7 +3,7 @@
 use crate::blas::level2::trsv;
 use crate::blas::level3::tile_aligned_half;
 use crate::context::Ctx;
-use crate::dispatch::{rank_k, trmm, trsm};
+use crate::dispatch::{may_use_devices, rank_k, trmm, trsm};
 use crate::factor::invert_by_panels;
 use crate::machine::scratch;
 use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, Symmetry, Triangular, Uplo, unrolled};
@@ -50,7 +50,7 @@ fn solve_small_lower<T: Scalar>(a: MatRef<T>, diag: Diag, mut b: MatMut<T>) {
 pub fn invert_triangle<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo, diag: Diag) -> Result<(), Singular> {
     check_diagonal(a.as_ref().triangle(uplo, diag))?;
     // The recursion's solves can go to a GPU.
-    let is_for_cores = a.rows() > SCALAR_ORDER && !ctx.profile().tasks.may_take_to_devices([a.rows(); 3]);
+    let is_for_cores = a.rows() > SCALAR_ORDER && !may_use_devices(ctx, [a.rows(); 3]);
     let invert_corner = |corner: MatMut<T>| invert(ctx.sequential(), corner, uplo, diag);
     if !is_for_cores || invert_by_panels(ctx, a.reborrow(), uplo, diag, &invert_corner).is_none() {
         invert(ctx, a, uplo, diag);

@@ -78,13 +78,19 @@ pub fn prolongator<T: Real>(
             // Weak couplings move to the diagonal. That keeps P sparse, and can preserve one near-null vector.
             let may_lump = near_null.count == 1 && own != T::ZERO;
             for (col, value) in matrix.iter_row(row) {
-                let is_weak = may_lump && strength.of(col, value) < strength.bars[row];
-                let mut smoothing = if is_weak { T::ZERO } else { value };
-                // Convection moves there too: smoothing with it would cost the next level its diagonal dominance.
-                if may_lump && !is_weak && !is_symmetric {
-                    smoothing = shared_part(value, matrix.get(col, row));
+                if !may_lump {
+                    sum.add(factor * value, tentative.row(col));
+                    continue;
                 }
-                if smoothing != T::ZERO || !may_lump {
+                let smoothing = if strength.of(col, value) < strength.bars[row] {
+                    T::ZERO
+                } else if is_symmetric {
+                    value
+                } else {
+                    // Convection moves there too: smoothing with it would cost the next level its diagonal dominance.
+                    shared_part(value, matrix.get(col, row))
+                };
+                if smoothing != T::ZERO {
                     sum.add(factor * smoothing, tentative.row(col));
                 }
                 if smoothing != value {
