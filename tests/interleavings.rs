@@ -15,6 +15,8 @@ mod latch;
 mod lockstep;
 #[path = "../src/machine/team/mailbox.rs"]
 mod mailbox;
+#[path = "../src/machine/parts.rs"]
+mod parts;
 #[path = "../src/machine/team/shares.rs"]
 mod shares;
 

@@ -90,7 +90,9 @@ mod tests {
     #[test]
     fn an_unknown_instruction_set_is_named_and_replaced() {
         let mut warnings = Vec::new();
-        assert_eq!(chosen_isa(Some("Portable".into()), &mut warnings).name(), "portable");
+        for isa in Isa::available() {
+            assert_eq!(chosen_isa(Some(isa.name().to_uppercase()), &mut warnings), isa);
+        }
         assert_eq!(chosen_isa(Some("mmx".into()), &mut warnings), Isa::best());
         assert!(warnings.len() == 1 && warnings[0].contains("TENON_ISA=\"mmx\""));
     }

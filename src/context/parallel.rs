@@ -1,10 +1,9 @@
 //! Parallel loops. The work is cut up before it is dealt, so results do not depend on who does it.
 
-use std::mem::MaybeUninit;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Ctx, journal};
+use crate::machine::parts::Parts;
 use crate::machine::team::{self, Work};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::Scalar;
@@ -34,8 +33,8 @@ impl Ctx<'_> {
         if self.threads() == 1 {
             return parts.into_iter().for_each(work);
         }
-        let parts = Slots::new(parts);
-        self.deal(parts.0.len(), parts.0.len(), parts.0.len(), &|index| parts.take(index, &work));
+        let parts = Parts::new(parts, self.threads());
+        self.deal(parts.count(), parts.count(), parts.count(), &|index| parts.take(index, &work));
     }
 
     /// As `for_each`, but the parts divide the threads into sub-teams, on which they can run parallel loops.
@@ -50,8 +49,8 @@ impl Ctx<'_> {
         parts: impl IntoIterator<Item = Part>,
         work: impl Fn(Self, Part) + Sync,
     ) {
-        let (parts, threads) = (Slots::new(parts), self.threads());
-        let (count, teams) = (parts.0.len(), teams.min(parts.0.len()));
+        let (parts, threads) = (Parts::new(parts, self.threads()), self.threads());
+        let (count, teams) = (parts.count(), teams.min(parts.count()));
         let share = |team: usize| self.with_threads((team + 1) * threads / teams - team * threads / teams);
         let work = |index| parts.take(index, |part| work(share(index * teams / count), part));
         self.with_threads(threads).deal(count, teams, threads, &work);
@@ -80,11 +79,11 @@ impl Ctx<'_> {
         if parts.size_hint().1.is_some_and(|count| count <= 1) || !team::has_peers() {
             return parts.for_each(work);
         }
-        let (parts, next) = (Slots::new(parts), AtomicUsize::new(0));
+        let (parts, next) = (Parts::new(parts, self.threads()), AtomicUsize::new(0));
         team::offer(&|member| {
             while !team::is_recalled(member)
                 && let index = next.fetch_add(1, Relaxed)
-                && index < parts.0.len()
+                && index < parts.count()
             {
                 parts.take(index, &work);
             }
@@ -121,25 +120,6 @@ impl Ctx<'_> {
     fn note(self, threads: usize) {
         if self.context.is_watched() {
             journal::note_threads(threads);
-        }
-    }
-}
-
-/// Each on a cache line of its own, so that threads take their parts without disturbing each other.
-struct Slots<Part>(Vec<Slot<Part>>);
-
-/// Padding is much quicker to allocate than alignment.
-#[repr(C)]
-struct Slot<Part>(Mutex<Option<Part>>, MaybeUninit<[u8; 64]>);
-
-impl<Part> Slots<Part> {
-    fn new(parts: impl IntoIterator<Item = Part>) -> Self {
-        Self(parts.into_iter().map(|part| Slot(Mutex::new(Some(part)), MaybeUninit::uninit())).collect())
-    }
-
-    fn take(&self, index: usize, work: impl FnOnce(Part)) {
-        if let Some(part) = self.0[index].0.lock().ok().and_then(|mut slot| slot.take()) {
-            work(part);
         }
     }
 }

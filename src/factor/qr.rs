@@ -7,6 +7,7 @@
 use std::ops::ControlFlow;
 
 use super::program::{self, Panel, Steps, panel_buffers, panel_width};
+use super::slabs::{plan_slabs, qr_by_slabs};
 use super::tall::{leaf_threads, qr_leaf};
 use crate::blas::level1::scal;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
@@ -30,7 +31,7 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
         tau[0] = make_reflector(first.into_col(0));
         return scal(ctx, rest.transpose().into_col(0), T::ONE - tau[0].conj());
     }
-    if rank == n && n <= leaf_width(ctx) {
+    if is_leaf(ctx, a.as_ref()) {
         return leaf(ctx, a, tau, None);
     }
     if m < n && m <= SHORT_REFLECTOR {
@@ -108,6 +109,11 @@ fn leaf<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>) 
     if ctx.threads() > 1 { qr_leaf(ctx, a, tau, t) } else { ctx.isa().qr_panel(a, tau, t) }
 }
 
+#[inline]
+fn is_leaf<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
+    a.cols() <= a.rows().min(leaf_width(ctx)) && plan_slabs(ctx, a).is_none()
+}
+
 fn leaf_width(ctx: Ctx) -> usize {
     ctx.parameters().qr.leaf.min(MAX_REFLECTORS)
 }
@@ -121,7 +127,7 @@ fn by_narrow_panels<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
 /// `workspace` holds T and R for one panel, and at least one more column of workspace.
 fn by_panels<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, mut tau: &mut [T], width: usize, workspace: &mut [T]) {
     while !tau.is_empty() {
-        if a.cols() == tau.len() && tau.len() <= leaf_width(ctx) {
+        if is_leaf(ctx, a.as_ref()) {
             return leaf(ctx, a, tau, None);
         }
         let tau = tau.split_off_mut(..width.min(tau.len())).unwrap_or_default();
@@ -158,7 +164,17 @@ pub fn qr_with_factor<T: Scalar>(ctx: Ctx, v: MatMut<T>, tau: &mut [T], t: MatMu
 }
 
 /// Elmroth and Gustavson's recursion. Without `wants_t`, only the parts of T that it needs itself are right.
-fn explicit_panel<T: Scalar>(ctx: Ctx, mut v: MatMut<T>, tau: &mut [T], t: MatMut<T>, mut r: MatMut<T>, wants_t: bool) {
+fn explicit_panel<T: Scalar>(
+    ctx: Ctx,
+    mut v: MatMut<T>,
+    tau: &mut [T],
+    mut t: MatMut<T>,
+    mut r: MatMut<T>,
+    wants_t: bool,
+) {
+    if qr_by_slabs(ctx, v.reborrow(), tau, t.reborrow(), r.reborrow()).is_some() {
+        return;
+    }
     if tau.len() <= leaf_width(ctx) {
         leaf(ctx, v.reborrow(), tau, wants_t.then_some(t));
         for col in 0..tau.len() {

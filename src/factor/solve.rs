@@ -11,21 +11,16 @@ use crate::context::Ctx;
 use crate::matrix::{MatMut, Scalar, Side, Triangular, Uplo};
 use crate::tuning::Routine;
 
-/// With right-hand sides for this many sub-teams, the triangle is never divided.
-const SUBTEAMS: usize = 4;
-
 /// As [`trsm`]. Gives `None`, with B unchanged, if the threads had better divide the right-hand sides.
 #[inline]
 pub fn solve_by_panels<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, b: MatMut<T>) -> Option<()> {
     let (limits, shape) = (&ctx.parameters().trsm, [b.rows(), b.cols(), a.order()]);
     let (a, x) = if side == Side::Left { (a.transpose(), b.transpose()) } else { (a, b) };
-    if a.order() < limits.panelled_order || x.rows() < 2 || alpha == T::ZERO {
+    if a.order() < limits.panelled_order || !(2..limits.most_panelled_sides).contains(&x.rows()) || alpha == T::ZERO {
         return None;
     }
     let threads = ctx.plan::<T>(Routine::Trsm, shape).threads;
-    if threads == 1
-        || x.rows() >= limits.panelled_sides.saturating_mul(threads).min(limits.team_sides.saturating_mul(SUBTEAMS))
-    {
+    if threads == 1 || x.rows() >= limits.panelled_sides.saturating_mul(threads) {
         return None;
     }
     let least = limits.panel.div_ceil(4);

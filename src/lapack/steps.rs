@@ -12,13 +12,15 @@ const GRANULE: usize = 16;
 
 /// Only as many threads as a pass over `bytes` repays, at `share` bytes each.
 ///
-/// The second thread must repay the hand-over itself. Further ones add little to it.
+/// The second thread must repay the hand-over itself. The next ones add little to it, but the leader deals to each and
+/// waits for each, so a large team grows only with the square root of the pass.
 #[inline]
 pub fn for_pass(ctx: Ctx, bytes: usize, share: usize) -> Ctx {
-    match ctx.for_bytes(bytes).threads() {
-        1 => ctx.sequential(),
-        _ => ctx.with_threads((bytes / share).max(2).min(ctx.threads())),
+    if ctx.for_bytes(bytes).threads() == 1 {
+        return ctx.sequential();
     }
+    let shares = (bytes / share).max(2);
+    ctx.with_threads(shares.min(ctx.threads()).min((shares * ctx.parameters().steps.linear_threads).isqrt()))
 }
 
 /// How many of its `rows` a thread takes, in a step that reads so many `cols` beside them.

@@ -7,9 +7,9 @@
 //! `tests/interleavings.rs` runs this file under loom.
 
 use std::ptr::null_mut;
-use std::sync::Mutex;
 use std::time::Duration;
 
+use super::parts::Parts;
 use super::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use super::sync::{AtomicBool, AtomicPtr, AtomicU64};
 use super::team::{MAX_THREADS, Work, is_recalled};
@@ -143,19 +143,12 @@ impl Lockstep<'_> {
     /// One step: runs `work` on each part, and returns when all are done.
     #[inline]
     pub fn step<Part: Send>(&mut self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
-        #[repr(align(64))]
-        struct Slot<Part>(Mutex<Option<Part>>);
-
         let parts = parts.into_iter();
         let Some(barrier) = self.barrier.filter(|_| parts.size_hint().1 != Some(1)) else {
             return parts.for_each(work);
         };
-        let slots: Vec<_> = parts.map(|part| Slot(Mutex::new(Some(part)))).collect();
-        run(barrier, slots.len(), &|index| {
-            if let Some(part) = slots[index].0.lock().ok().and_then(|mut slot| slot.take()) {
-                work(part);
-            }
-        });
+        let parts = Parts::new(parts, barrier.members.len());
+        run(barrier, parts.count(), &|index| parts.take(index, &work));
     }
 }
 

@@ -11,6 +11,7 @@ mod layout;
 pub mod lockstep;
 mod mapping;
 mod memory;
+pub mod parts;
 mod pinning;
 mod process;
 mod separator;

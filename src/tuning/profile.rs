@@ -222,7 +222,12 @@ fn derived_panel(precision: Precision, routine: Routine, [m, n, _]: Shape, threa
     let (order, tiles) = (m.min(n), if precision == Precision::S { 48 } else { 24 });
     let ideal = ((order as f32).sqrt() as usize * if routine == Routine::Geqrf { 3 } else { 5 } / 2)
         .min(order / (2 * threads.min(8)));
-    if ideal < 20 { 16 } else { ((ideal + tiles / 2) / tiles * tiles).clamp(24, 384) }
+    // Each panel of a very tall QR costs a pass over the rest of the matrix.
+    if ideal < 20 && (routine != Routine::Geqrf || m / 512 < n) {
+        16
+    } else {
+        ((ideal + tiles / 2) / tiles * tiles).clamp(24, 384)
+    }
 }
 
 /// The calls that an entry is for: the logarithms of its shape, that shape, its thread count and its reach.

@@ -31,6 +31,16 @@ parameter_groups! {
     Qr {
         /// Panels up to this width are factored by one kernel call.
         leaf = 12, 1..=16;
+        /// From this many threads on, a tall panel is cut into slabs of rows that are factored separately.
+        slab_threads = 3, 2..;
+        /// With fewer threads, a panel is cut into slabs only if it is larger than this.
+        whole_bytes = topology.last_level / 2, 0..;
+        /// The most columns in a panel that is cut into slabs.
+        slab_cols = 48, 0..=1024;
+        /// Each thread must get a slab that is at least this many times higher than wide.
+        slab_aspect = 16, 2..=1024;
+        /// A thread that has more than this cuts its rows into several slabs.
+        slab_bytes = topology.l2 / 2, 1..;
     }
     /// The symmetric indefinite factorization.
     Ldl {

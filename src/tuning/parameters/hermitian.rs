@@ -20,6 +20,8 @@ parameter_groups! {
         alone_bytes = 192 << 10, 0..;
         /// A larger sum or product gets one thread for every so many bytes.
         thread_bytes = 16 << 10, 1..;
+        /// Beyond this many, the threads of a pass grow only with the square root of its size.
+        linear_threads = 16, 2..=1024;
     }
     /// The reduction in two stages, for eigenvalues and singular values without vectors.
     Band {

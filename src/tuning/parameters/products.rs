@@ -117,9 +117,10 @@ parameter_groups! {
         /// From this order on, the threads of a solve may divide the triangle into panels, in place of the right-hand
         /// sides.
         panelled_order = 1000, 1..;
-        /// They do so if each thread would get fewer right-hand sides than this, and there are fewer than four times
-        /// `trsm.team_sides` in all.
+        /// They do so if each thread would get fewer right-hand sides than this.
         panelled_sides = 16, 0..;
+        /// For that, there must also be fewer right-hand sides than this in all.
+        most_panelled_sides = 1024, 0..;
         /// The widest such panel. To give each thread two panels, they narrow to as little as a quarter of this.
         panel = 384, 1..;
     }
