@@ -14,8 +14,6 @@ impl FloatMode {
         Self(Self::with_flags().0 & !STICKY_FLAGS)
     }
 
-    /// The traps, and the flags of an invalid operation, a division by zero and an overflow.
-    const ALARMS: u64 = Self::MASKS | 0b1101;
     const MASKS: u64 = 0x1f80;
     const DIRECTION: u64 = 0x6000;
     const FLUSH: u64 = 0x8040;
@@ -36,6 +34,12 @@ impl FloatMode {
     fn install(self) {
         // SAFETY: the word was read from MXCSR, and our code already runs under it in the caller.
         unsafe { asm!("ldmxcsr [{}]", in(reg) &(self.0 as u32), options(nostack, readonly)) };
+    }
+
+    /// Writing the word is quicker than reading it, which waits for all the arithmetic before.
+    #[inline(always)]
+    fn restore(self) {
+        self.install();
     }
 }
 
@@ -70,6 +74,14 @@ impl FloatMode {
         // SAFETY: the words were read from FPCR and FPSR, and our code already runs under them in the caller.
         unsafe { asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) control, in(reg) status, options(nostack)) };
     }
+
+    /// Writing the registers is slow, so the harmless flags are left as they are.
+    #[inline(always)]
+    fn restore(self) {
+        if (Self::with_flags().0 ^ self.0) & Self::ALARMS != 0 {
+            self.install();
+        }
+    }
 }
 
 impl FloatMode {
@@ -92,9 +104,7 @@ pub fn without_traps<R>(work: impl FnOnce() -> R) -> R {
         before.untrapped().install();
     }
     let result = std::hint::black_box(work());
-    if (FloatMode::with_flags().0 ^ before.0) & FloatMode::ALARMS != 0 {
-        before.install();
-    }
+    before.restore();
     result
 }
 

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::compact::{column_alignment, compact_stride};
+use super::compact::column_alignment;
 use super::ranges::{chunks, even_size};
-use super::thin::{multiply_by_dots, suits_dots, suits_turning};
+use super::thin::{multiply_by_dots, multiply_turned, suits_dots, suits_turning};
 use crate::context::Ctx;
 use crate::kernel::{Isa, Panels, Product, StackBuffer, UninitBuffer, Update};
 use crate::machine::scratch;
@@ -52,16 +52,22 @@ pub fn is_small<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
             || (lasts < SMALL && column_alignment(a) * a.cols() <= ctx.parameters().gemm.in_place_bytes))
 }
 
-/// The way for tiny products that are not small, and for any product when there is no scratch memory.
+/// The way for tiny products that are not small.
 #[inline(never)]
 fn multiply_on_stack<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
         return;
     }
-    let (c, update, a, b) = match suits_turning(ctx, a, b) {
-        true => (c.transpose(), update.transpose(), b.transpose(), a.transpose()),
-        false => (c, update, a, b),
-    };
+    if suits_turning(ctx, a, b) {
+        multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| tiles_on_stack(ctx, c, update, a, b));
+    } else {
+        tiles_on_stack(ctx, c, update, a, b);
+    }
+}
+
+/// Needs no scratch memory, whatever the size.
+#[inline]
+fn tiles_on_stack<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let is_seldom_used = c.cols() <= ctx.parameters().gemm.unpacked_tiles * ctx.isa().tile::<T>().cols;
     let is_used_once = c.cols() <= ctx.isa().tile::<T>().cols;
     if a.row_stride() == 1 && (is_used_once || stays_in_l1(ctx, a) || (is_seldom_used && a.cols() <= LONG_SUM)) {
@@ -121,7 +127,7 @@ impl Blocking {
         let is_cached = a.row_stride() == 1
             && stays_in_l1(ctx, a)
             && (n <= limits.cached_tiles * tile.cols || k <= limits.cached_depth);
-        let is_thin = m / tile.rows >= limits.tall_tiles && n <= limits.thin_tiles * tile.cols;
+        let is_thin = m / tile.rows >= limits.tall_tiles && n <= limits.thin_tiles * tile.cols && m * k * size_of::<T>() > ctx.limits().shared_cache_bytes;
         let deepest = match k {
             // A thin product streams A, and a flat one streams B in long runs.
             LONG_SUM.. if is_thin && a.row_stride() == 1 => plan.kc.min(limits.streams),
@@ -145,27 +151,9 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Upda
     if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
         ctx.isa().multiply_in_place(c, update, a, b);
     } else if suits_turning(ctx, a, b) {
-        multiply_turned(ctx, plan, c.transpose(), update.transpose(), b.transpose(), a.transpose());
+        multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| multiply_in_blocks(ctx, plan, c, update, a, b));
     } else {
         multiply_in_blocks(ctx, plan, c, update, a, b);
-    }
-}
-
-/// For a C whose columns are not contiguous. If the sum has several slices, they meet in a copy whose columns are.
-fn multiply_turned<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let (isa, n) = (ctx.isa(), c.cols());
-    let height = even_size(c.rows(), ctx.limits().core_cache_bytes / 2 / size_of::<T>() / n, isa.tile::<T>().rows);
-    let is_sliced = update.part == Part::ALL && a.cols() > 2 * Blocking::new(ctx, plan, a, n).depth;
-    let Some(mut workspace) = is_sliced.then(|| scratch::<T>(compact_stride::<T>(height) * n)).flatten() else {
-        return multiply_in_blocks(ctx, plan, c, update, a, b);
-    };
-    for (mut c, rows) in c.row_chunks(height).zip(chunks(0..a.rows(), height)) {
-        let mut copy = MatMut::from_columns(&mut workspace, rows.len(), n, compact_stride::<T>(height));
-        if update.beta != T::ZERO {
-            isa.copy(copy.reborrow(), c.as_ref());
-        }
-        multiply_in_blocks(ctx, plan, copy.reborrow(), update, a.row_range(rows), b);
-        isa.copy(c.reborrow(), copy.as_ref());
     }
 }
 
@@ -181,7 +169,7 @@ fn multiply_in_blocks<T: Scalar>(
     let Blocking { height, width, depth, packs_a } = Blocking::new(ctx, plan, a, c.cols());
     let a_len = usize::from(packs_a) * height * depth;
     let b_len = packed_len_of_right(ctx, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
-    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return multiply_on_stack(ctx, c, update, a, b) };
+    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return tiles_on_stack(ctx, c, update, a, b) };
     let (workspace_a, workspace_b) = buffer.split_at_mut(a_len);
     for cols in chunks(0..c.cols(), width) {
         let wanted = update.part.rows_in_any(cols.clone(), c.rows());

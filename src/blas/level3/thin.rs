@@ -1,12 +1,12 @@
 //! Products with a short side. The large operand is read once, where it is, in the direction that it is stored.
 
 use super::compact::compact_stride;
-use super::ranges::chunks;
+use super::ranges::{chunks, even_size};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{MatMut, MatRef, Part, Scalar};
 use crate::tuning::LONG_SUM;
 
 /// Whether all of C is one row or one column, of long sums.
@@ -43,7 +43,8 @@ pub fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
         (vectors, true) => 6 * vectors,
         (vectors, false) => 10 * vectors,
     };
-    let by_dots = 11 * short * (k / lanes + limits.dot_sum_steps);
+    // With half the registers, the dots' tile waits for its loads too.
+    let by_dots = if ctx.isa().tile::<T>().rows > 2 * lanes { 8 } else { 11 } * short * (k / lanes + limits.dot_sum_steps);
     // Tiles would also have to transpose A.
     let is_ragged = m <= limits.ragged_dot_vectors * lanes && !m.is_multiple_of(lanes);
     let is_small = n <= limits.dot_cols || (is_ragged && n <= limits.ragged_dot_cols);
@@ -89,7 +90,35 @@ pub fn suits_turning<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
         let is_deep = k >= LONG_SUM.max(n * limits.turned_bytes / size_of::<T>());
         return a.row_stride() != 1 && n <= limits.turned_tiles * tile.rows && is_deep;
     }
-    // A flat C leaves lanes idle, and would read a transposed B across its rows.
-    let is_flat = (m < tile.lanes && k >= m) || (m <= limits.turned_vectors * tile.lanes && k >= LONG_SUM.max(4 * m));
-    b.col_stride() == 1 && b.row_stride() != 1 && n >= 4 * tile.rows.max(m) && is_flat
+    if b.col_stride() != 1 || b.row_stride() == 1 {
+        // Transposing B costs less than using one lane of each vector.
+        return m == 1 && n >= tile.rows;
+    }
+    // A flat C leaves lanes idle. Turning it costs two copies, and its tiles read the large operand less well.
+    let (steps, vectors) = (if T::IS_COMPLEX { 2 * k } else { k }, |len: usize| len.div_ceil(tile.lanes));
+    let by_turning = steps * vectors(n) * m * 5 / 4 + limits.turning_steps * (vectors(m) * n + 32);
+    // It would also read B across its rows, which is slow once they come from afar.
+    let is_afar = k * n * size_of::<T>() > ctx.limits().core_cache_bytes && k >= LONG_SUM.max(4 * m) && n >= 2 * m;
+    by_turning < steps * vectors(m) * n || (is_afar && m <= limits.turned_vectors * tile.lanes)
+}
+
+type Multiply<'a, T> = &'a dyn Fn(MatMut<T>, Update<T>, MatRef<T>, MatRef<T>);
+
+/// Has `multiply` update Cᵀ with Bᵀ·Aᵀ. If it can, it gives that a copy whose columns are contiguous.
+pub fn multiply_turned<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, [a, b]: [MatRef<T>; 2], multiply: Multiply<T>) {
+    let (c, update, a, b) = (c.transpose(), update.transpose(), b.transpose(), a.transpose());
+    let (isa, n, area) = (ctx.isa(), c.cols(), ctx.limits().core_cache_bytes / 2 / size_of::<T>());
+    let height = if c.rows() * n <= area { c.rows() } else { even_size(c.rows(), area / n, isa.tile::<T>().rows) };
+    let is_copied = update.part == Part::ALL && c.as_ref().row_stride() != 1;
+    let Some(mut workspace) = is_copied.then(|| scratch::<T>(compact_stride::<T>(height) * n)).flatten() else {
+        return multiply(c, update, a, b);
+    };
+    for (mut c, rows) in c.row_chunks(height).zip(chunks(0..a.rows(), height)) {
+        let mut copy = MatMut::from_columns(&mut workspace, rows.len(), n, compact_stride::<T>(height));
+        if update.beta != T::ZERO {
+            isa.copy(copy.reborrow(), c.as_ref());
+        }
+        multiply(copy.reborrow(), update, a.row_range(rows), b);
+        isa.copy(c.reborrow(), copy.as_ref());
+    }
 }

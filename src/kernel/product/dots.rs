@@ -10,6 +10,8 @@ use crate::matrix::{MatMut, MatRef, Scalar};
 const SLICE_BYTES: usize = 2048;
 /// A slice of A up to this size stays in L1 instead, while a B of many more columns streams past in longer runs.
 const RESIDENT_BYTES: usize = 24 << 10;
+/// The lanes of a tile's sums are added up four sums at a time, in at most this many groups.
+const GROUPS: usize = 6;
 
 impl Isa {
     /// Updates `c` with A·B, where A has contiguous rows and B contiguous columns.
@@ -51,13 +53,23 @@ impl<T: Scalar> Dots<'_, T> {
     }
 }
 
+/// The rows and columns of a tile whose sums take three quarters of the registers, or nearly.
+const fn largest_tile<T: Scalar, V: Simd<T>>() -> [usize; 2] {
+    match (V::REGISTERS >= 32, T::IS_COMPLEX) {
+        (true, false) => [4, 6],
+        (true, true) => [4, 3],
+        (false, false) => [3, 4],
+        (false, true) => [2, 2],
+    }
+}
+
 impl<T: Scalar> Leaf<T> for &mut Dots<'_, T> {
     type Output = ();
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
         let (m, n) = (self.c.rows(), self.c.cols());
-        let (tallest, widest) = if T::IS_COMPLEX { (2, 2) } else { (3, 4) };
+        let [tallest, widest] = largest_tile::<T, V>();
         let (mut col, mut fetched) = (0, 0);
         while col < n {
             let width = next_slivers(n - col, widest, true).1;
@@ -71,16 +83,23 @@ impl<T: Scalar> Leaf<T> for &mut Dots<'_, T> {
                     false => [self.next_slice(fetched, col), self.next_slice(fetched + 1, col)],
                 };
                 macro_rules! sizes {
-                    ($($height:literal x $width:literal),*) => {$(
-                        if const { !T::IS_COMPLEX || ($height <= 2 && $width <= 2) } {
-                            if (height, width) == ($height, $width) {
-                                // SAFETY: the tile lies in C.
-                                unsafe { V::call(DotTile::<T, $height, $width> { dots: &mut *self, row, col, upcoming }) };
-                            }
+                    ($($height:literal)*) => {
+                        match height {
+                            $($height => sizes!($height x 1 2 3 4 5 6),)*
+                            _ => unreachable!(),
                         }
-                    )*};
+                    };
+                    ($height:literal x $($width:literal)*) => {
+                        match width {
+                            $($width => if const { $height <= largest_tile::<T, V>()[0] && $width <= largest_tile::<T, V>()[1] } {
+                                // SAFETY: the tile lies in C.
+                                unsafe { V::call(DotTile::<T, $height, $width> { dots: &mut *self, row, col, upcoming }) }
+                            })*
+                            _ => unreachable!(),
+                        }
+                    };
                 }
-                sizes!(3 x 4, 3 x 3, 2 x 4, 2 x 3, 2 x 2, 3 x 2, 3 x 1, 2 x 1, 1 x 4, 1 x 3, 1 x 2, 1 x 1);
+                sizes!(1 2 3 4);
                 (row, fetched) = (row + height, fetched + 2);
             }
             col += width;
@@ -103,15 +122,15 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M
         let Self { dots, row, col, upcoming } = self;
         let (rows, cols): ([_; M], [_; N]) =
             (std::array::from_fn(|i| dots.a.ptr_at(row + i, 0)), std::array::from_fn(|j| dots.b.ptr_at(0, col + j)));
-        let (depth, update) = (dots.a.cols(), dots.update);
+        let depth = dots.a.cols();
         let (conj_a, conj_b) = (dots.a.is_conjugated(), dots.b.is_conjugated());
         // SAFETY: the rows and columns are `depth` long, and the tile lies in C.
         unsafe {
             // Products of like parts, and of unlike parts.
-            let (mut like, mut unlike) = ([[V::zero(); 4]; M], [[V::zero(); 4]; M]);
-            // Loads are aligned for A's first row. That only rotates the lanes, which changes no bit of their sum.
+            let (mut like, mut unlike) = ([[V::zero(); 4]; GROUPS], [[V::zero(); 4]; GROUPS]);
+            // Loads are aligned for A, if its rows agree. That only rotates the lanes, which changes no bit of their sum.
             let skew = rows[0].addr() / size_of::<T>() % V::LANES;
-            let skew = if depth >= 8 * V::LANES { skew } else { 0 };
+            let skew = if depth >= 8 * V::LANES && dots.a.row_stride() % V::LANES as isize == 0 { skew } else { 0 };
             let lines = (rows.map(|row| row.wrapping_sub(skew)), cols.map(|col| col.wrapping_sub(skew)));
             let (end, mut at) = (depth + skew, 0);
             if skew > 0 {
@@ -128,20 +147,39 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M
             if whole < end {
                 add_products::<T, V, M, N, TAIL>(&mut like, &mut unlike, lines, whole, V::mask(end - whole));
             }
-            for i in 0..M {
-                let (like, unlike) = (V::sums(like[i]), V::sums(unlike[i]));
-                for j in 0..N {
-                    let (like, unlike) = (like[j], unlike[j]);
+            let mut totals = [[T::ZERO; 4]; GROUPS];
+            for group in 0..(M * N).div_ceil(4) {
+                let (like, unlike) = (V::sums(like[group]), V::sums(unlike[group]));
+                for i in 0..4 {
+                    let (like, unlike) = (like[i], unlike[i]);
                     let sum = match conj_a == conj_b {
                         _ if !T::IS_COMPLEX => like,
                         true => T::from_parts(like.re() - like.im(), unlike.re() + unlike.im()),
                         false => T::from_parts(like.re() + like.im(), unlike.im() - unlike.re()),
                     };
-                    if update.part.seen_from(row + i, col + j).covers(1, 1) {
-                        update.apply(sum.conj_if(conj_a), &mut *dots.c.as_ref().ptr_at(row + i, col + j).cast_mut());
-                    }
+                    totals[group][i] = sum.conj_if(conj_a);
                 }
             }
+            let (c, update) = (dots.c.as_ref(), dots.update.seen_from(row, col));
+            let totals = &totals.as_flattened()[..M * N];
+            let at = |i: usize, j: usize| c.ptr_at(row + i, col + j).cast_mut();
+            if update.part.covers(M, N) && update.beta == T::ONE {
+                (0..N).for_each(|j| (0..M).for_each(|i| *at(i, j) += update.alpha * totals[j * M + i]));
+            } else if update.part.covers(M, N) && update.beta == T::ZERO {
+                (0..N).for_each(|j| (0..M).for_each(|i| *at(i, j) = update.alpha * totals[j * M + i]));
+            } else {
+                update_any(dots.c.block(row..row + M, col..col + N), update, totals);
+            }
+        }
+    }
+}
+
+/// Updates a tile with the `totals` of its columns, one after the other.
+#[inline(never)]
+fn update_any<T: Scalar>(mut c: MatMut<T>, update: Update<T>, totals: &[T]) {
+    for (col, totals) in totals.chunks_exact(c.rows()).enumerate() {
+        for row in update.part.rows_in_any(col..col + 1, totals.len()) {
+            update.apply(totals[row], &mut c[(row, col)]);
         }
     }
 }
@@ -170,8 +208,8 @@ unsafe fn load<T: Scalar, V: Simd<T>, const LANES: u8>(from: *const T, mask: V::
 /// each row and column.
 #[inline(always)]
 unsafe fn add_products<T: Scalar, V: Simd<T>, const M: usize, const N: usize, const LANES: u8>(
-    like: &mut [[V; 4]; M],
-    unlike: &mut [[V; 4]; M],
+    like: &mut [[V; 4]; GROUPS],
+    unlike: &mut [[V; 4]; GROUPS],
     (rows, cols): ([*const T; M], [*const T; N]),
     at: usize,
     mask: V::Mask,
@@ -185,9 +223,10 @@ unsafe fn add_products<T: Scalar, V: Simd<T>, const M: usize, const N: usize, co
         for j in 0..N {
             let b = load::<T, V, LANES>(cols[j].wrapping_add(at), mask);
             for i in 0..M {
-                like[i][j] = like[i][j].add_product(a[i], b);
+                let (group, place) = ((j * M + i) / 4, (j * M + i) % 4);
+                like[group][place] = like[group][place].add_product(a[i], b);
                 if T::IS_COMPLEX {
-                    unlike[i][j] = unlike[i][j].add_product(a[i], b.swap_parts());
+                    unlike[group][place] = unlike[group][place].add_product(a[i], b.swap_parts());
                 }
             }
         }

@@ -39,8 +39,8 @@ impl Tile {
     /// How many of `rows` rows the next tile takes. A last one of a single vector would spend its time on loading B.
     #[inline(always)]
     fn next_height(self, rows: usize) -> usize {
-        let is_halved = self.rows > 2 * self.lanes && rows > self.rows && rows <= self.rows + self.lanes;
-        if is_halved { 2 * self.lanes } else { rows.min(self.rows) }
+        let is_shortened = self.rows > 2 * self.lanes && rows > self.rows && rows <= self.rows + self.lanes;
+        if is_shortened { self.rows / 3 * 2 } else { rows.min(self.rows) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Rows of register tiles: small products with everything in place, and the bottom edge of large ones.
 
-use super::tile::{Alpha, CACHED, RegisterTile, Target, Walk};
+use super::tile::{Alpha, CACHED, RegisterTile, TALL_VECTORS, Target, Walk, may_be_tall};
 use super::widths::next_slivers;
 use super::{Tile, Update};
 use crate::kernel::Isa;
@@ -49,7 +49,7 @@ pub struct Row<T> {
 // Conditions that are `const` keep the impossible sizes from being compiled.
 impl<T: Scalar> Row<T> {
     /// # Safety
-    /// The block must lie in its operands, be one tile high, and consist of tiles of `width` columns.
+    /// The block must lie in its operands, be one tile high, which [`may_be_tall`], and consist of tiles of `width` columns.
     #[inline(always)]
     pub unsafe fn run<V: Simd<T>>(&self, width: usize) {
         macro_rules! widths {
@@ -78,8 +78,15 @@ impl<T: Scalar> Row<T> {
                 V::call(Tiles::<T, 1, N, FETCHES_B>(self));
             } else if const { tile_vectors::<T, V>() == 2 } || self.rows <= 2 * V::LANES {
                 V::call(Tiles::<T, 2, N, FETCHES_B>(self));
-            } else if const { tile_vectors::<T, V>() == 3 } {
+            } else if const { tile_vectors::<T, V>() == 3 && !may_be_tall::<T, V>(N) } {
                 V::call(Tiles::<T, 3, N, FETCHES_B>(self));
+            } else if const { may_be_tall::<T, V>(N) } {
+                match self.rows.div_ceil(V::LANES) {
+                    3 => V::call(Tiles::<T, 3, N, FETCHES_B>(self)),
+                    4 => V::call(Tiles::<T, 4, N, FETCHES_B>(self)),
+                    5 => V::call(Tiles::<T, 5, N, FETCHES_B>(self)),
+                    _ => V::call(Tiles::<T, TALL_VECTORS, N, FETCHES_B>(self)),
+                }
             }
         }
     }
@@ -102,7 +109,7 @@ impl<T: Scalar, const M: usize, const N: usize, const FETCHES_B: bool, const MAS
                 let tile = RegisterTile::<T, M, N, MASKED> { a: row.a, b, c, rows: row.rows };
                 let sums = match FETCHES_B {
                     true => tile.sum_fetching_b::<V>(row.walk),
-                    false => tile.sum::<V, CACHED>(row.walk, &mut std::ptr::null_mut()),
+                    false => tile.sum::<V, CACHED>(row.walk, 0, &mut std::ptr::null_mut()),
                 };
                 // Read afresh, the row's fields take no registers from the inner loop.
                 row = &*opaque_ptr(row);
@@ -153,6 +160,7 @@ impl<T: Scalar> Leaf<T> for Cover<'_, T> {
         let Row { b, mut c, mut rows, cols, .. } = *row;
         let (count, width) = next_slivers(cols, tile.cols, true);
         let wide_cols = count * width;
+        let tile = if may_be_tall::<T, V>(width) { Tile { rows: TALL_VECTORS * V::LANES, ..tile } } else { tile };
         loop {
             (row.rows, row.cols) = (tile.next_height(rows), wide_cols);
             // SAFETY: these tiles lie in the block.

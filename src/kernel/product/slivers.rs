@@ -2,7 +2,7 @@
 
 use super::Product;
 use super::row::Row;
-use super::tile::{PACKED_A, PACKED_BOTH, PACKING, RegisterTile, STRIDED};
+use super::tile::{PACKED_A, PACKED_BOTH, PACKING, RegisterTile, STRIDED, TALL, TALL_VECTORS, may_be_tall};
 use super::upcoming::{Columns, Cursor};
 use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr, prefetch};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, tile_vectors};
@@ -32,11 +32,16 @@ impl<T: Scalar> Grid<'_, T> {
     /// The grid's conditions, and the width must be positive and within the register tile.
     #[inline(always)]
     pub unsafe fn run<V: Simd<T>>(self, width: usize) {
+        let is_tall = may_be_tall::<T, V>(width) && self.product.a.packed_height == 0;
         macro_rules! widths {
             ($($width:literal)*) => {
                 match width {
                     $($width => if const { $width <= tile_cols::<T, V>() } {
-                        V::call(Slivers::<T, $width, STRIDED>(self))
+                        if const { may_be_tall::<T, V>($width) } && is_tall {
+                            V::call(Slivers::<T, $width, TALL>(self))
+                        } else {
+                            V::call(Slivers::<T, $width, STRIDED>(self))
+                        }
                     })*
                     _ => unreachable!(),
                 }
@@ -44,7 +49,7 @@ impl<T: Scalar> Grid<'_, T> {
         }
         // SAFETY: the caller's promise.
         unsafe {
-            if self.rows < tile_vectors::<T, V>() * V::LANES {
+            if self.rows < V::LANES * if is_tall { TALL_VECTORS } else { tile_vectors::<T, V>() } {
                 return self.run_one_row::<V>(width);
             }
             widths!(1 2 3 4 5 6 7 8)
@@ -127,7 +132,15 @@ impl<T: Scalar, const N: usize, const MODE: u8> Leaf<T> for Slivers<'_, T, N, MO
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
         // SAFETY: the grid's conditions.
-        unsafe { if const { tile_vectors::<T, V>() == 2 } { self.run_with::<V, 2>() } else { self.run_with::<V, 3>() } }
+        unsafe {
+            if const { MODE == TALL } {
+                self.run_with::<V, TALL_VECTORS>()
+            } else if const { tile_vectors::<T, V>() == 2 } {
+                self.run_with::<V, 2>()
+            } else {
+                self.run_with::<V, 3>()
+            }
+        }
     }
 }
 
@@ -166,7 +179,7 @@ impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
                     let sums = match MODE {
                         PACKED_A => tile.sum_packed::<V, false>(product, &mut upcoming, wanted_c, &mut next_b),
                         PACKED_BOTH => tile.sum_packed::<V, true>(product, &mut upcoming, wanted_c, &mut next_b),
-                        _ => tile.sum::<V, MODE>(product.walk(), &mut packed),
+                        _ => tile.sum::<V, MODE>(product.walk(), tile.ahead(product, rows_left), &mut packed),
                     };
                     tile.finish(&sums, &product.target);
                     // Otherwise the optimiser keeps a pointer to each column up to date, on the stack.
@@ -197,6 +210,18 @@ impl<T: Scalar> Product<'_, T> {
 
 /// What only whole tiles do.
 impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
+    /// The bytes from this tile's A to that of a later tile, which may be in the next block. Rows beyond the block may be
+    /// another thread's, and only the first sliver finds A in memory.
+    #[inline(always)]
+    fn ahead(&self, product: &Product<T>, rows_left: usize) -> isize {
+        let rows = TALL_VECTORS * self.rows / M;
+        match product.a.packed_height {
+            0 if self.b != product.b.panel_at(0) => 0,
+            0 if rows + self.rows / 2 > rows_left => product.upcoming.distance_from(self.a, rows.saturating_sub(rows_left)),
+            _ => (rows * size_of::<T>()) as isize,
+        }
+    }
+
     /// A deep tile outlasts a trip to memory, so it fetches its own C. Others fetch that of a later tile.
     #[inline(always)]
     fn wanted_c<V: Simd<T>>(&self, product: &Product<T>, sliver_rows: usize) -> Columns {

@@ -1,18 +1,29 @@
 //! One register tile: its sum over k, and its update of C.
 
 use crate::kernel::simd::{Simd, opaque, opaque_ptr, prefetch};
-use crate::kernel::sums::{RowOffsets, Sums, twist};
+use crate::kernel::sums::{RowOffsets, Sums, tile_cols, twist};
 use crate::matrix::Scalar;
 
 // How tiles read their operands. All but the first are for whole tiles of the full size.
 /// Any strides, and nothing is prefetched.
 pub const CACHED: u8 = 0;
 pub const STRIDED: u8 = 1;
+/// As `STRIDED`, for narrow tiles of twice the height. A is in place.
+pub const TALL: u8 = 2;
 /// As `STRIDED`, and A is stored packed as it is read.
-pub const PACKING: u8 = 2;
+pub const PACKING: u8 = 3;
 /// A is packed, and B has contiguous columns.
-pub const PACKED_A: u8 = 3;
-pub const PACKED_BOTH: u8 = 4;
+pub const PACKED_A: u8 = 4;
+pub const PACKED_BOTH: u8 = 5;
+
+/// The vectors in a column of a tall tile.
+pub const TALL_VECTORS: usize = 6;
+
+/// Whether tiles of this width leave the registers to be tall. That gives them enough sums to hide the adder's latency.
+#[inline(always)]
+pub const fn may_be_tall<T: Scalar, V: Simd<T>>(width: usize) -> bool {
+    V::REGISTERS >= 32 && 2 * width <= tile_cols::<T, V>()
+}
 
 /// The way along k: at least one step.
 #[derive(Clone, Copy)]
@@ -101,11 +112,13 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
         }
     }
 
+    /// Unless the operands are `CACHED`, each step asks for the rows of A that lie so many bytes `ahead` of its own.
+    ///
     /// # Safety
     /// The processor must have `V`'s instructions. The operands must have the tile's rows and columns for each of the
     /// steps, of which there is at least one.
     #[inline(always)]
-    pub unsafe fn sum<V: Simd<T>, const MODE: u8>(&self, walk: Walk, packed: &mut *mut T) -> Sums<V, M, N> {
+    pub unsafe fn sum<V: Simd<T>, const MODE: u8>(&self, walk: Walk, ahead: isize, packed: &mut *mut T) -> Sums<V, M, N> {
         let Walk { mut steps, a_step, b_step, b_stride } = walk;
         let (offsets, mut a, mut b) = (RowOffsets::new::<T>(b_stride), self.a, self.b);
         // SAFETY: the tile's conditions; a product has at least one step.
@@ -118,7 +131,7 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
                     *packed = packed.add(V::LANES);
                 }
                 if MODE != CACHED {
-                    Self::prefetch_a::<V>(a, 3);
+                    Self::prefetch_a::<V>(a.wrapping_byte_offset(ahead), 0);
                 }
                 sums.add_outer(column, b, offsets);
                 (a, b) = (opaque_ptr(a.wrapping_offset(a_step)), opaque_ptr(b.wrapping_offset(b_step)));

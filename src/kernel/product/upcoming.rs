@@ -25,6 +25,13 @@ impl Upcoming {
         let (run_bytes, stride) = (block.rows() * size_of::<T>(), block.col_stride() * size_of::<T>() as isize);
         Self { start: block.as_ptr().cast(), run_bytes, stride, count: block.cols() }
     }
+
+    /// The bytes from `here` to an element of the first run, or 0 if there is no such element.
+    #[inline(always)]
+    pub fn distance_from<T>(&self, here: *const T, index: usize) -> isize {
+        let offset = index * size_of::<T>();
+        if offset < self.run_bytes { (self.start.addr() + offset).wrapping_sub(here.addr()) as isize } else { 0 }
+    }
 }
 
 /// Hands each tile a piece of one run.

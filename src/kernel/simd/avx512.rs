@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 use std::marker::PhantomData;
 use std::mem::transmute_copy;
 
-use super::{Leaf, Simd, is_single, largest_of_chunk, sum_of_chunk};
+use super::{Leaf, Simd, is_single, largest_of_chunk, sum_each_chunk};
 use crate::matrix::{Real, Scalar};
 
 #[derive(Clone, Copy)]
@@ -207,7 +207,15 @@ impl<T: Scalar> Simd<T> for Avx512<T> {
     #[inline(always)]
     fn sum(self) -> T {
         let halves = self.add(self.swap_halves());
-        sum_of_chunk(halves.add(halves.swap_chunks()))
+        sum_each_chunk(halves.add(halves.swap_chunks())).first()
+    }
+
+    #[inline(always)]
+    fn sums([a, b, c, d]: [Self; 4]) -> [T; 4] {
+        let (even, odd) = a.fold_halves(b).unzip_chunks(c.fold_halves(d));
+        let sums = sum_each_chunk(even.add(odd));
+        // SAFETY: the vector is four chunks, each of which starts with its sum.
+        std::array::from_fn(|chunk| unsafe { *(&raw const sums).cast::<T>().byte_add(16 * chunk) })
     }
 
     #[inline(always)]
@@ -224,6 +232,13 @@ impl<T: Scalar> Simd<T> for Avx512<T> {
 }
 
 impl<T: Scalar> Avx512<T> {
+    /// The sum of our two halves, then that of `other`'s.
+    #[inline(always)]
+    fn fold_halves(self, other: Self) -> Self {
+        let low = vector!(_mm512_shuffle_f64x2::<0b0100_0100>(self.0, other.0));
+        low.add(vector!(_mm512_shuffle_f64x2::<0b1110_1110>(self.0, other.0)))
+    }
+
     #[inline(always)]
     fn swap_halves(self) -> Self {
         vector!(_mm512_shuffle_f64x2::<0b0100_1110>(self.0, self.0))

@@ -372,16 +372,16 @@ pub fn transpose_square<T: Scalar, V: Simd<T>>(rows: [V; MAX_LANES]) -> [V; MAX_
     columns
 }
 
-/// The sum of the lanes in the first chunk.
+/// Leaves the sum of each chunk in its first lane.
 #[inline(always)]
-fn sum_of_chunk<T: Scalar, V: Simd<T>>(mut sum: V) -> T {
+fn sum_each_chunk<T: Scalar, V: Simd<T>>(mut sum: V) -> V {
     if size_of::<T>() <= 8 {
         sum = sum.add(sum.zip64(sum).1);
     }
     if size_of::<T>() == 4 {
         sum = sum.add(sum.swap_parts());
     }
-    sum.first()
+    sum
 }
 
 /// The largest part in the first chunk.

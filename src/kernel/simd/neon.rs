@@ -4,7 +4,7 @@ use std::arch::aarch64::*;
 use std::marker::PhantomData;
 use std::mem::transmute_copy;
 
-use super::{Leaf, Simd, is_single, largest_of_chunk, sum_of_chunk};
+use super::{Leaf, Simd, is_single, largest_of_chunk, sum_each_chunk};
 use crate::matrix::{Real, Scalar};
 
 #[derive(Clone, Copy)]
@@ -194,7 +194,7 @@ impl<T: Scalar> Simd<T> for Neon<T> {
 
     #[inline(always)]
     fn sum(self) -> T {
-        sum_of_chunk(self)
+        sum_each_chunk(self).first()
     }
 
     #[inline(always)]

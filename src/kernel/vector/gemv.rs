@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::band::Band;
-use super::lanes::{Factor, Lanes, Line, Sums, lead_in, load_lanes, opaque, sum_each};
+use super::lanes::{Factor, Lanes, Line, Sums, lead_in, load_lanes, opaque, opaque_index, sum_each};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd};
-use crate::matrix::{MatRef, Scalar, VecMut, VecRef};
+use crate::matrix::{MatRef, Scalar, VecMut, VecRef, unrolled};
 
 /// The operands of y = αAx + βy or of y = αAᵀx + βy.
 ///
@@ -282,78 +282,104 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
         let (cols, lead_in, mut first) = (self.0.a.cols(), self.0.lead_in::<V>(), 0);
         // SAFETY: the leaf's conditions.
         unsafe {
-            match self.0.a.rows() {
-                2 if !T::IS_COMPLEX => return self.0.short_dots::<V, 2>(),
-                3 if !T::IS_COMPLEX => return self.0.short_dots::<V, 3>(),
-                _ => {}
+            let (rows, is_dense) = (self.0.a.rows(), self.0.is_dense());
+            macro_rules! heights {
+                ($($rows:literal)*) => {$(
+                    if const { $rows <= 3 || (!T::IS_COMPLEX && 2 * $rows <= V::LANES) } && rows == $rows && (rows <= 3 || is_dense) {
+                        return self.0.short_dots::<$rows>();
+                    }
+                )*};
             }
-            while !T::IS_COMPLEX && first + 8 <= cols {
-                self.0.dots::<V, 8, false>(first, lead_in);
+            heights!(2 3 4 5 6 7 8);
+            // Whole vectors of y at a time: a load would wait for a partial store that it overlaps.
+            while const { V::LANES == 16 } && first + 16 <= cols {
+                self.0.dots::<V, 8, 2, false>(first, lead_in);
+                first += 16;
+            }
+            while const { !T::IS_COMPLEX || V::LANES == 8 } && first + 8 <= cols {
+                self.0.dots::<V, 8, 1, false>(first, lead_in);
                 first += 8;
             }
             while first + 4 <= cols {
-                self.0.dots::<V, 4, false>(first, lead_in);
+                self.0.dots::<V, 4, 1, false>(first, lead_in);
                 first += 4;
             }
             if first < cols {
-                self.0.dots::<V, 4, true>(first, lead_in);
+                self.0.dots::<V, 4, 1, true>(first, lead_in);
             }
         }
     }
 }
 
 impl<T: Scalar> Operands<'_, T> {
-    /// For real columns of so few rows, such as points in space, that they do not repay a sum across lanes.
+    #[inline(always)]
+    fn is_dense(self) -> bool {
+        self.a.col_stride() == self.a.rows() as isize && self.y.stride == 1
+    }
+
+    /// For columns of so few rows, such as points in space, that they do not repay a sum across lanes.
     ///
     /// # Safety
-    /// The processor must have `V`'s instructions. The matrix and x must have `ROWS` rows, and y an element for each
-    /// column.
+    /// The matrix and x must have `ROWS` rows, and y an element for each column.
     #[inline(always)]
-    unsafe fn short_dots<V: Simd<T>, const ROWS: usize>(self) {
+    unsafe fn short_dots<const ROWS: usize>(self) {
+        let (cols, conjugate) = (self.a.cols(), self.a.is_conjugated());
         // SAFETY: the caller vouches for the rows, and y has an element for each column.
         unsafe {
-            let x: [T; ROWS] = std::array::from_fn(|row| self.alpha * *self.x.start.add(row));
-            let (mut column, mut y) = (self.a.as_ptr(), self.y);
-            for _ in 0..self.a.cols() {
-                let mut sum = V::splat(times_beta(y.start, self.beta));
-                for row in 0..ROWS {
-                    sum = sum.add_product(V::splat(*column.add(row)), V::splat(x[row]));
+            let x: [T; ROWS] = std::array::from_fn(|row| self.alpha * (*self.x.start.add(row)).conj_if(self.conjugate_x));
+            let x = x.map(|x| x.conj_if(conjugate));
+            let dot = |column: &[T; ROWS]| (1..ROWS).fold(column[0] * x[0], |sum, row| sum + column[row] * x[row]).conj_if(conjugate);
+            if !self.is_dense() {
+                for col in (0..cols).map(opaque_index) {
+                    *self.y.at(col) = times_beta(self.y.at(col), self.beta) + dot(&*self.a.ptr_at(0, col).cast());
                 }
-                *y.start = sum.first();
-                (column, y) = (column.wrapping_offset(self.a.col_stride()), y.skip(1));
+                return;
             }
+            // The optimiser turns these loops into shuffles of whole vectors.
+            let y = std::slice::from_raw_parts_mut(self.y.start, cols);
+            if self.beta == T::ZERO {
+                y.fill(T::ZERO);
+            } else if self.beta != T::ONE {
+                y.iter_mut().for_each(|y| *y = self.beta * *y);
+            }
+            let columns = std::slice::from_raw_parts(self.a.as_ptr().cast::<[T; ROWS]>(), cols);
+            y.iter_mut().zip(columns).for_each(|(y, column)| *y += dot(column));
         }
     }
 
-    /// Updates `W` elements of y from `first` on. Past the `EDGE` of the matrix, its last column is repeated.
+    /// Updates `W` elements of y from `first` on in each of some `PASSES`. Past the `EDGE` of the matrix, its last column is repeated.
     ///
     /// # Safety
-    /// The processor must have `V`'s instructions. x and y must fit the matrix's shape, and all `W` columns must be in
+    /// The processor must have `V`'s instructions. x and y must fit the matrix's shape, and all those columns must be in
     /// it unless this is the `EDGE`.
     #[inline(always)]
-    unsafe fn dots<V: Simd<T>, const W: usize, const EDGE: bool>(self, first: usize, lead_in: usize) {
-        let (rows, count) = (self.a.rows(), if EDGE { self.a.cols() - first } else { W });
-        let columns: [_; W] = std::array::from_fn(|col| opaque(self.a.ptr_at(0, first + col.min(count - 1))));
+    unsafe fn dots<V: Simd<T>, const W: usize, const PASSES: usize, const EDGE: bool>(self, first: usize, lead_in: usize) {
+        let (rows, count) = (self.a.rows(), if EDGE { self.a.cols() - first } else { PASSES * W });
         // SAFETY: each step's chosen lanes lie within the rows, and y has an element for each column.
         unsafe {
-            let (mut sums, mut at) = ([Sums::<V>::zero(); W], lead_in);
-            // These rows go into the last lanes, which only turns the sums of an unaligned loop.
-            if at > 0 {
-                self.add_rows(&mut sums, columns, at.wrapping_sub(V::LANES), Lanes::Except(V::mask(V::LANES - at)));
-            }
-            while at + V::LANES <= rows {
-                self.add_rows(&mut sums, columns, at, Lanes::All);
-                at += V::LANES;
-            }
-            if at < rows {
-                self.add_rows(&mut sums, columns, at, Lanes::Only(V::mask(rows - at)));
-            }
-            let mut by_lane = [V::zero(); W];
-            for col in 0..W {
-                by_lane[col] = sums[col].by_lane([self.a.is_conjugated(), self.conjugate_x]);
-            }
-            for group in 0..W.div_ceil(V::LANES) {
-                let (from, to) = (group * V::LANES, W.min((group + 1) * V::LANES));
+            let mut by_lane = [[V::zero(); W]; PASSES];
+            unrolled!(pass in 0..PASSES, while true, {
+                let columns: [_; W] =
+                    std::array::from_fn(|col| opaque(self.a.ptr_at(0, first + (pass * W + col).min(count - 1))));
+                let (mut sums, mut at) = ([Sums::<V>::zero(); W], lead_in);
+                // These rows go into the last lanes, which only turns the sums of an unaligned loop.
+                if at > 0 {
+                    self.add_rows(&mut sums, columns, at.wrapping_sub(V::LANES), Lanes::Except(V::mask(V::LANES - at)));
+                }
+                while at + V::LANES <= rows {
+                    self.add_rows(&mut sums, columns, at, Lanes::All);
+                    at += V::LANES;
+                }
+                if at < rows {
+                    self.add_rows(&mut sums, columns, at, Lanes::Only(V::mask(rows - at)));
+                }
+                for col in 0..W {
+                    by_lane[pass][col] = sums[col].by_lane([self.a.is_conjugated(), self.conjugate_x]);
+                }
+            });
+            let by_lane = by_lane.as_flattened();
+            for group in 0..by_lane.len().div_ceil(V::LANES) {
+                let (from, to) = (group * V::LANES, by_lane.len().min((group + 1) * V::LANES));
                 if from < count {
                     self.finish(sum_each(&by_lane[from..to]), first + from, to.min(count) - from);
                 }

@@ -17,7 +17,7 @@ pub const PATIENCE: usize = 10;
 pub const DESPAIR: usize = 4 * PATIENCE;
 
 pub fn iterate<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, range: Range<usize>) -> Result<(), Unconverged> {
-    let (mut end, mut sweeps) = (range.end, 0);
+    let (mut end, mut sweeps, mut workspace) = (range.end, 0, [[T::ZERO; 3]; RUN]);
     while end > range.start {
         let active = last_unreduced(problem.h.reborrow(), range.start..end, sweeps / DESPAIR);
         if active.len() <= 2 {
@@ -41,7 +41,7 @@ pub fn iterate<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, range: Range<us
         let later = if sweeps > PATIENCE / 2 { active.start + 1..end - 2 } else { 0..0 };
         let first = later.rev().find(|&at| may_start(h, at, column_at(at))).unwrap_or(active.start);
         let column = column_at(first);
-        sweep(isa, problem, active, first, column);
+        sweep(isa, problem, active, (first, column), &mut workspace);
     }
     Ok(())
 }
@@ -108,9 +108,9 @@ fn may_start<T: Scalar>(h: MatRef<T>, at: usize, column: [T; 3]) -> bool {
     h.get(at, at - 1).abs1() * (tail / (head + tail)) <= beside * (head / (head + tail))
 }
 
-fn sweep<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, active: Range<usize>, first: usize, column: [T; 3]) {
+fn sweep<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, active: Range<usize>, (first, column): (usize, [T; 3]), workspace: &mut [[T; 3]; RUN]) {
     let updated = if problem.wants_form { 0..problem.h.rows() } else { active.clone() };
-    let (origin, mut workspace) = (updated.start, [[T::ZERO; 3]; RUN]);
+    let origin = updated.start;
     for at in (first..active.end - 1).step_by(RUN) {
         let (h, run) =
             (problem.h.block(updated.clone(), updated.clone()), &mut workspace[..RUN.min(active.end - 1 - at)]);

@@ -19,6 +19,8 @@ use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 /// How much taller than wide a matrix must be for a QR factorization to save time, without and with vectors.
 pub const TALL_FOR_VALUES: f64 = 1.4;
 pub const TALL_FOR_VECTORS: f64 = 1.8;
+/// If it needs no copy and no vectors are wanted, it saves time on a matrix this much taller, however small.
+const SLENDER: usize = 4;
 
 /// Overwrites `a` with B and the reflectors. B is upper bidiagonal unless `a` is wide.
 pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
@@ -52,12 +54,17 @@ pub fn is_tiny<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
 
 /// Gives only a B with the singular values of a tall `a`, which is in range. A large matrix is not copied.
 pub fn reduce_for_values<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagonal<T>) {
+    let (m, n, large) = (a.rows(), a.cols(), ctx.parameters().svd.two_stage_bytes);
+    let is_factored = match a.as_ref().row_stride() {
+        _ if is_tiny(ctx, a.as_ref()) => false,
+        1 => m >= SLENDER * n || repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES),
+        _ => is_repaid(ctx, m * n * size_of::<T>(), large) && repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES),
+    };
+    if is_factored {
+        a = triangle_of(ctx, a, b.left);
+    }
     if is_tiny(ctx, a.as_ref()) {
         return reduce_in_place(ctx, a, b);
-    }
-    let (n, large) = (a.cols(), ctx.parameters().svd.two_stage_bytes);
-    if is_repaid(ctx, a.rows() * n * size_of::<T>(), large) && repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES) {
-        a = triangle_of(ctx, a, b.left);
     }
     let prefers_one_stage = !is_repaid(ctx, a.rows() * n * size_of::<T>(), large)
         || devices::reduction::<T>(ctx, a.rows(), n).asks_for_devices();

@@ -61,8 +61,11 @@ parameter_groups! {
         turned_tiles = 4, 0..;
         /// For that transposition, each row of A must have this many bytes for each column of C.
         turned_bytes = 96, 0..;
-        /// With a transposed B, a flat C is computed as Cᵀ if it is at most this many SIMD vectors high.
-        turned_vectors = 3, 0..;
+        /// With a transposed B that exceeds a core's cache, a flat C is computed as Cᵀ if it is at most this many SIMD
+        /// vectors high.
+        turned_vectors = 12, 0..;
+        /// The estimated cost of transposing C for that, in steps of the sum.
+        turning_steps = 10, 0..=1024;
         /// A block of B with contiguous columns is packed only if it has at least this many rows.
         pack_b_depth = 64, 0..;
         /// To be packed, that block must also be multiplied by at least this many tiles of A.
