@@ -9,7 +9,7 @@ use crate::blas::level3::{gemm, multiply_packed, pack_shared, solve_in_turn, sui
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::machine::Scratch;
-use crate::matrix::{MatMut, MatRef, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
+use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
 use crate::tuning::Routine;
 
 /// Overwrites `a`, which has contiguous columns, with L and U. Row i was exchanged with row `pivots[i]`.
@@ -21,6 +21,7 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
     if m == n && (1..=TINY_ORDER).contains(&n) {
         return with_constant_order(
             a,
+            Part::ALL,
             #[inline(always)]
             |a| by_entries(a, pivots),
         );

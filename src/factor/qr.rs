@@ -12,13 +12,13 @@ use super::tall::{leaf_threads, qr_leaf};
 use crate::blas::level1::scal;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
 use crate::context::Ctx;
-use crate::kernel::{MAX_REFLECTORS, Update, make_reflector};
+use crate::kernel::{MAX_REFLECTORS, StackBuffer, Update, make_reflector};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
 use crate::tuning::Routine;
 
 /// Overwrites `a`, which has contiguous columns, with R and the reflectors, as LAPACK's `geqrf` does.
-pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
+pub fn qr<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) {
     let (m, n, rank) = (a.rows(), a.cols(), tau.len());
     assert!(rank == m.min(n));
     // A real row is an R already.
@@ -30,6 +30,9 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
         let (first, rest) = a.split_at_col(1);
         tau[0] = make_reflector(first.into_col(0));
         return scal(ctx, rest.transpose().into_col(0), T::ONE - tau[0].conj());
+    }
+    if is_small(ctx, a.as_ref()) && by_rows(ctx, a.reborrow(), tau) {
+        return;
     }
     if is_leaf(ctx, a.as_ref()) {
         return leaf(ctx, a, tau, None);
@@ -56,6 +59,23 @@ pub fn qr<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
     } else {
         by_narrow_panels(ctx, a, tau);
     }
+}
+
+/// Whether a matrix stays in cache, and has rows long enough to repay a copy that is stored by rows.
+#[inline]
+fn is_small<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
+    let (m, n, limits) = (a.rows(), a.cols(), &ctx.parameters().qr);
+    m.min(n) >= 2 && m <= limits.small_aspect * n && n <= 4 * limits.small_aspect * m && m * n <= limits.small_entries
+}
+
+/// Gives false, with `a` unchanged, if the matrix needs more care or memory is short.
+fn by_rows<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) -> bool {
+    let (isa, mut stack) = (ctx.isa(), StackBuffer::uninit());
+    let (len, on_stack) = (isa.small_qr_workspace(a.as_ref()), stack.workspace());
+    if len <= on_stack.capacity() {
+        return isa.small_qr(a, tau, on_stack);
+    }
+    scratch::<T>(len).is_some_and(|mut workspace| isa.small_qr(a, tau, (&mut *workspace).into()))
 }
 
 /// C := Qᴴ·C, for a square of short reflectors.
@@ -126,7 +146,12 @@ fn by_narrow_panels<T: Scalar>(ctx: Ctx, a: MatMut<T>, tau: &mut [T]) {
 
 /// `workspace` holds T and R for one panel, and at least one more column of workspace.
 fn by_panels<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, mut tau: &mut [T], width: usize, workspace: &mut [T]) {
+    // A matrix that is small from the start has had its try.
+    let mut may_finish = !is_small(ctx, a.as_ref());
     while !tau.is_empty() {
+        if is_small(ctx, a.as_ref()) && std::mem::take(&mut may_finish) && by_rows(ctx, a.reborrow(), tau) {
+            return;
+        }
         if is_leaf(ctx, a.as_ref()) {
             return leaf(ctx, a, tau, None);
         }

@@ -23,8 +23,10 @@ pub fn solve_by_panels<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<
     if threads == 1 || x.rows() >= limits.panelled_sides.saturating_mul(threads) {
         return None;
     }
+    // Each thread gets two panels, and four more make up for the start and the end, where threads wait.
     let least = limits.panel.div_ceil(4);
-    let width = panel_width((a.order() / (2 * threads)).max(1).next_multiple_of(least).min(limits.panel), a.order());
+    let width =
+        panel_width((a.order() / (2 * (threads + 2))).max(1).next_multiple_of(least).min(limits.panel), a.order());
     let ctx = ctx.with_threads(threads).for_chained_flops::<T>(2.0 * (x.rows() * a.order()) as f64 * width as f64);
     let blocks = if a.uplo == Uplo::Upper { x } else { x.reverse_cols() };
     let nothing_packed = &mut [const { Vec::new() }; PANELS_IN_FLIGHT];

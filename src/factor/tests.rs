@@ -145,6 +145,28 @@ fn qr_is_right_at_any_scale() {
 }
 
 #[test]
+fn scaling_one_column_only_scales_that_column_of_r() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {
+        let power = |exponent: f64| T::Real::from_f64((T::Real::MAX.to_f64().log2() * exponent).round().exp2());
+        // The other columns are nearly as far out as their squares allow, so products with this one are out of range.
+        for (others, own) in [(0.25, 0.85), (-0.25, -0.8)].map(|(others, own)| (power(others), power(own))) {
+            for col in [1, n - 1] {
+                let (mut plain, scale) = (random.matrix::<T>(m, n), |j| if j == col { own } else { others });
+                let mut wild = Matrix::from_fn(m, n, |i, j| plain.as_ref().get(i, j).scale(scale(j)));
+                [&mut plain, &mut wild].into_iter().for_each(|a| qr(ctx, a.as_mut(), &mut vec![nan(); m.min(n)]));
+                wild.as_mut().update(|i, j, entry| if i <= j { entry.scale(T::Real::ONE / scale(j)) } else { entry });
+                assert_close(wild.as_ref(), plain.as_ref(), 16 * m, (m, n, col));
+            }
+        }
+    }
+    for context in contexts() {
+        for (m, n) in [(2, 2), (3, 11), (9, 4), (6, 6), (18, 37)] {
+            for_each_scalar!(check(context.ctx(), &mut Random::new(3), m, n));
+        }
+    }
+}
+
+#[test]
 fn a_small_square_has_the_same_factors_with_more_columns_beside_it() {
     for (context, m) in contexts().iter().flat_map(|context| (1..=SHORT_REFLECTOR).map(move |m| (context, m))) {
         let mut wide = Random::new(2).matrix::<f32>(m, 20);

@@ -18,13 +18,6 @@ impl<'a, T> From<&'a mut [T]> for UninitBuffer<'a, T> {
 }
 
 impl<'a, T> UninitBuffer<'a, T> {
-    /// The bytes of `storage`.
-    #[inline(always)]
-    pub(super) fn of<Storage>(storage: &'a mut MaybeUninit<Storage>) -> Self {
-        const { assert!(align_of::<Storage>() >= align_of::<T>()) };
-        Self { start: storage.as_mut_ptr().cast(), len: size_of::<Storage>() / size_of::<T>(), borrow: PhantomData }
-    }
-
     #[inline(always)]
     pub fn capacity(&self) -> usize {
         self.len

@@ -3,15 +3,15 @@
 use super::devices;
 use super::exchange::{Pivots, exchange_columns, exchange_rows};
 use super::triangular::{
-    SCALAR_ORDER, Singular, check_diagonal, invert_small_upper, invert_triangle, scalar_order, solve_triangle,
-    triangle_times_adjoint,
+    SCALAR_ORDER, Singular, check_diagonal, invert_small_upper, invert_triangle, scalar_order,
+    small_upper_times_adjoint, solve_triangle, triangle_times_adjoint,
 };
 use crate::blas::level3::{solve_in_turn, suits_one_pass};
 use crate::context::Ctx;
 use crate::dispatch::{cholesky, gemm, lu, may_use_devices, trsm};
 use crate::factor::NotPositive;
 use crate::machine::scratch;
-use crate::matrix::{Diag, MatMut, MatRef, Scalar, Side, TINY_ORDER, Uplo, unrolled, with_constant_order};
+use crate::matrix::{Diag, MatMut, MatRef, Part, Scalar, Side, TINY_ORDER, Uplo, unrolled, with_constant_order};
 
 /// Overwrites `a` with its LU factors, and B with A⁻¹·B unless A is singular.
 #[inline]
@@ -131,6 +131,7 @@ pub fn lu_inverse<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: impl Pivots, sp
         if n <= TINY_ORDER {
             with_constant_order(
                 a.reborrow(),
+                Part::ALL,
                 #[inline(always)]
                 |a| divide_small_factors(a),
             );
@@ -220,6 +221,19 @@ pub fn cholesky_solve<T: Scalar>(ctx: Ctx, factor: MatRef<T>, uplo: Uplo, mut b:
 
 /// Overwrites a Cholesky factor of A with the same triangle of A⁻¹.
 pub fn cholesky_inverse<T: Scalar>(ctx: Ctx, mut factor: MatMut<T>, uplo: Uplo) -> Result<(), Singular> {
+    if (1..=TINY_ORDER).contains(&factor.rows()) {
+        check_diagonal(factor.as_ref().lower())?;
+        with_constant_order(
+            if uplo == Uplo::Upper { factor } else { factor.transpose() },
+            Part::triangle(Uplo::Upper),
+            #[inline(always)]
+            |mut upper| {
+                invert_small_upper(upper.reborrow(), Diag::NonUnit);
+                small_upper_times_adjoint(upper);
+            },
+        );
+        return Ok(());
+    }
     let may_go = may_use_devices(ctx, [factor.rows(); 3]) && check_diagonal(factor.as_ref().lower()).is_ok();
     if !may_go || devices::cholesky_inverse(ctx, factor.reborrow(), uplo).is_none() {
         invert_triangle(ctx, factor.reborrow(), uplo, Diag::NonUnit)?;

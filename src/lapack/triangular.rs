@@ -137,7 +137,8 @@ fn upper_times_adjoint<T: Scalar>(ctx: Ctx, a: MatMut<T>) {
     upper_times_adjoint(ctx, a22);
 }
 
-fn small_upper_times_adjoint<T: Scalar>(mut a: MatMut<T>) {
+#[inline(always)]
+pub(super) fn small_upper_times_adjoint<T: Scalar>(mut a: MatMut<T>) {
     let order = a.rows();
     assert!(a.cols() == order);
     for col in 0..order {

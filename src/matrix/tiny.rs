@@ -1,35 +1,35 @@
 //! Sizes so small that loops cost more than their arithmetic.
 
-use super::{MatMut, Scalar};
+use super::{MatMut, Part, Scalar};
 
 /// The largest order that `with_constant_order` takes.
 pub const TINY_ORDER: usize = 4;
 
-/// Runs `work` on a local copy of the square `a`, which is not empty, whose order is a constant, and copies it back.
+/// Runs `work` on a local copy of one `part` of the square `a`, which is not empty, and copies that back.
 ///
-/// If `work` is inlined, closures and all, its loops unroll and its bounds checks vanish.
+/// The copy's order is a constant. If `work` is inlined, closures and all, its loops unroll and its bounds checks vanish.
 #[inline(always)]
-pub fn with_constant_order<T: Scalar, R>(a: MatMut<T>, work: impl FnOnce(MatMut<T>) -> R) -> R {
+pub fn with_constant_order<T: Scalar, R>(a: MatMut<T>, part: Part, work: impl FnOnce(MatMut<T>) -> R) -> R {
     match a.rows() {
-        1 => with_order::<T, R, 1>(a, work),
-        2 => with_order::<T, R, 2>(a, work),
-        3 => with_order::<T, R, 3>(a, work),
-        _ => with_order::<T, R, TINY_ORDER>(a, work),
+        1 => with_order::<T, R, 1>(a, part, work),
+        2 => with_order::<T, R, 2>(a, part, work),
+        3 => with_order::<T, R, 3>(a, part, work),
+        _ => with_order::<T, R, TINY_ORDER>(a, part, work),
     }
 }
 
 #[inline(always)]
-fn with_order<T: Scalar, R, const N: usize>(mut a: MatMut<T>, work: impl FnOnce(MatMut<T>) -> R) -> R {
+fn with_order<T: Scalar, R, const N: usize>(mut a: MatMut<T>, part: Part, work: impl FnOnce(MatMut<T>) -> R) -> R {
     assert!(a.rows() == N && a.cols() == N);
     let mut copy = [[T::ZERO; N]; N];
     for col in 0..N {
-        for row in 0..N {
+        for row in part.rows_in_any(col..col + 1, N) {
             copy[col][row] = a[(row, col)];
         }
     }
     let result = work(MatMut::from_columns(copy.as_flattened_mut(), N, N, N));
     for col in 0..N {
-        for row in 0..N {
+        for row in part.rows_in_any(col..col + 1, N) {
             a[(row, col)] = copy[col][row];
         }
     }

@@ -58,6 +58,24 @@ fn general_products_match_the_definition() {
 }
 
 #[test]
+fn short_columns_without_gaps_give_their_dot_products() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, rows: usize) {
+        for cols in [1, 15, 16, 50, 131] {
+            let a = random.matrix::<T>(rows, cols);
+            let a = a.as_ref().transpose().conj_if(random.flip());
+            check_product(random, a, |mut y, alpha, x, beta| {
+                let (x, mut adjacent): (Vec<_>, Vec<_>) = (x.iter().collect(), y.as_ref().iter().collect());
+                gemv(ctx, VecMut::from_slice(&mut adjacent), alpha, a, VecRef::from_slice(&x), beta);
+                y.update(|index, _| adjacent[index]);
+            });
+        }
+    }
+    for (ctx, rows) in cases().filter(|&(_, rows)| (1..=9).contains(&rows)) {
+        for_each_scalar!(check(ctx, &mut Random::new(rows as u64), rows));
+    }
+}
+
+#[test]
 fn symmetric_products_read_one_triangle() {
     fn check<T: Scalar>() {
         let mut random = Random::new(2);

@@ -127,7 +127,9 @@ impl Blocking {
         let is_cached = a.row_stride() == 1
             && stays_in_l1(ctx, a)
             && (n <= limits.cached_tiles * tile.cols || k <= limits.cached_depth);
-        let is_thin = m / tile.rows >= limits.tall_tiles && n <= limits.thin_tiles * tile.cols && m * k * size_of::<T>() > ctx.limits().shared_cache_bytes;
+        let is_thin = m / tile.rows >= limits.tall_tiles
+            && n <= limits.thin_tiles * tile.cols
+            && m * k * size_of::<T>() > ctx.limits().shared_cache_bytes;
         let deepest = match k {
             // A thin product streams A, and a flat one streams B in long runs.
             LONG_SUM.. if is_thin && a.row_stride() == 1 => plan.kc.min(limits.streams),

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::matrix::{C32, C64, Diag, Matrix, Real, Side, Symmetry};
-use crate::testing::{Random, assert_close, contexts, dense, for_each_scalar, many_threads, nan, product};
+use crate::testing::{Operand, Random, assert_close, contexts, dense, for_each_scalar, many_threads, nan, product};
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
 const SIDES: [Side; 2] = [Side::Left, Side::Right];
@@ -77,13 +77,33 @@ fn a_few_rows_times_a_large_matrix_in_either_layout() {
         let (alpha, beta) = (random.scalar(), coefficient(random));
         let expected = combined(alpha, &product(a.as_ref(), b.as_ref()), beta, &c, |_, _| true);
         for by_rows in [false, true] {
-            let (b, mut c) = (crate::testing::Operand::new(b.as_ref(), by_rows, 1), unless_ignored(&c, beta));
+            let (b, mut c) = (Operand::new(b.as_ref(), by_rows, 1), unless_ignored(&c, beta));
             gemm(ctx, c.as_mut(), alpha, a.as_ref(), b.as_ref(), beta);
             assert_close(c.as_ref(), expected.as_ref(), k, (m, by_rows));
         }
     }
     for (context, m) in contexts().iter().flat_map(|context| [3, 7, 13].map(|m| (context, m))) {
         for_each_scalar!(check(context.ctx(), &mut Random::new(m as u64), m));
+    }
+}
+
+#[test]
+fn every_short_side_beside_a_long_one_in_every_layout() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, short: usize) {
+        for layout in 0..8 {
+            let (long, k) = (7 + random.below(230), random.pick(&[3, 33, 70, 150]));
+            let (m, n) = if layout < 4 { (short, long) } else { (long, short) };
+            let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+            let (alpha, beta) = (random.scalar(), coefficient(random));
+            let expected = combined(alpha, &product(a.as_ref(), b.as_ref()), beta, &c, |_, _| true);
+            let [a, b] = [(a, 1), (b, 2)].map(|(values, bit)| Operand::new(values.as_ref(), layout & bit != 0, 1));
+            let mut c = Operand::new(unless_ignored(&c, beta).as_ref(), false, random.below(2));
+            gemm(ctx, c.as_mut(), alpha, a.as_ref(), b.as_ref(), beta);
+            assert_close(c.as_ref(), expected.as_ref(), k, (m, n, k, layout));
+        }
+    }
+    for (context, short) in contexts().iter().flat_map(|context| (1..=9).map(move |short| (context, short))) {
+        for_each_scalar!(check(context.ctx(), &mut Random::new(short as u64), short));
     }
 }
 
@@ -116,7 +136,7 @@ fn a_short_sum_has_the_same_bits_in_any_block_of_the_product() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
         let (k, alpha, by_rows) = (1 + random.below(crate::tuning::LONG_SUM - 1), random.scalar(), random.flip());
         let (a, b) = (random.matrix::<T>(k, 40), random.matrix(k, 40));
-        let a = crate::testing::Operand::new(a.as_ref().transpose(), by_rows, 0);
+        let a = Operand::new(a.as_ref().transpose(), by_rows, 0);
         let block = |m, n| {
             let mut c = Matrix::zeros(m, n);
             gemm(

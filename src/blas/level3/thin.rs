@@ -44,7 +44,8 @@ pub fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
         (vectors, false) => 10 * vectors,
     };
     // With half the registers, the dots' tile waits for its loads too.
-    let by_dots = if ctx.isa().tile::<T>().rows > 2 * lanes { 8 } else { 11 } * short * (k / lanes + limits.dot_sum_steps);
+    let by_dots =
+        if ctx.isa().tile::<T>().rows > 2 * lanes { 8 } else { 11 } * short * (k / lanes + limits.dot_sum_steps);
     // Tiles would also have to transpose A.
     let is_ragged = m <= limits.ragged_dot_vectors * lanes && !m.is_multiple_of(lanes);
     let is_small = n <= limits.dot_cols || (is_ragged && n <= limits.ragged_dot_cols);
@@ -104,12 +105,19 @@ pub fn suits_turning<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
 
 type Multiply<'a, T> = &'a dyn Fn(MatMut<T>, Update<T>, MatRef<T>, MatRef<T>);
 
-/// Has `multiply` update Cᵀ with Bᵀ·Aᵀ. If it can, it gives that a copy whose columns are contiguous.
-pub fn multiply_turned<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, [a, b]: [MatRef<T>; 2], multiply: Multiply<T>) {
+/// Has `multiply` update Cᵀ with Bᵀ·Aᵀ. If Cᵀ is tall, it gets a copy whose columns are contiguous.
+pub fn multiply_turned<T: Scalar>(
+    ctx: Ctx,
+    c: MatMut<T>,
+    update: Update<T>,
+    [a, b]: [MatRef<T>; 2],
+    multiply: Multiply<T>,
+) {
     let (c, update, a, b) = (c.transpose(), update.transpose(), b.transpose(), a.transpose());
     let (isa, n, area) = (ctx.isa(), c.cols(), ctx.limits().core_cache_bytes / 2 / size_of::<T>());
     let height = if c.rows() * n <= area { c.rows() } else { even_size(c.rows(), area / n, isa.tile::<T>().rows) };
-    let is_copied = update.part == Part::ALL && c.as_ref().row_stride() != 1;
+    // A flat Cᵀ has long sums, behind which its scattered updates hide.
+    let is_copied = update.part == Part::ALL && c.as_ref().row_stride() != 1 && c.rows() >= n;
     let Some(mut workspace) = is_copied.then(|| scratch::<T>(compact_stride::<T>(height) * n)).flatten() else {
         return multiply(c, update, a, b);
     };

@@ -7,9 +7,9 @@ mod masked;
 mod pass;
 mod qr;
 mod reflector;
-mod short;
 mod small_ldl;
 mod small_lu;
+mod small_qr;
 mod swap;
 mod tridiagonal;
 

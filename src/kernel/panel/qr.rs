@@ -2,7 +2,6 @@
 
 use super::pass::{Pass, Scale};
 use super::reflector::{Reflector, make_reflector};
-use super::short::{self, ShortQr};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque};
 use crate::matrix::{MatMut, Scalar};
@@ -17,16 +16,12 @@ impl Isa {
     ///
     /// The upper triangle of `t`, if given, becomes the T for which Q = I - V·T·Vᴴ.
     #[inline]
-    pub fn qr_panel<T: Scalar>(self, mut a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>) {
+    pub fn qr_panel<T: Scalar>(self, a: MatMut<T>, tau: &mut [T], t: Option<MatMut<T>>) {
         assert!(a.as_ref().has_contiguous_cols() && a.cols() <= a.rows().min(MAX_REFLECTORS) && tau.len() == a.cols());
         assert!(t.as_ref().is_none_or(|t| t.rows() == a.cols() && t.cols() == a.cols()));
         if !a.is_empty() {
             // SAFETY: the layout and sizes were checked.
-            unsafe {
-                if !(t.is_none() && short::suits(self, a.as_ref()) && self.run(ShortQr { a: a.reborrow(), tau })) {
-                    self.run(Qr { a, tau, t })
-                }
-            }
+            unsafe { self.run(Qr { a, tau, t }) }
         }
     }
 }

@@ -5,7 +5,19 @@ use crate::matrix::{Real, Scalar, VecMut};
 /// A norm is summed in runs of this length, because a reflector is only as orthogonal as its norm is accurate.
 pub(super) const SQUARES_AT_ONCE: usize = 32;
 
+#[inline(always)]
+fn least_trusted<R: Real>() -> R {
+    R::MIN_POSITIVE / (R::EPSILON * R::EPSILON)
+}
+
+/// Whether a sum of squares is far from both ends of the range.
+#[inline(always)]
+pub(super) fn is_moderate<R: Real>(squares: R) -> bool {
+    squares >= least_trusted() && squares <= R::ONE / least_trusted()
+}
+
 /// The scalars of the reflector for a vector that starts with `alpha`.
+#[derive(Clone, Copy)]
 pub struct Reflector<T> {
     pub beta: T,
     pub tau: T,
@@ -28,7 +40,7 @@ impl<T: Scalar> Reflector<T> {
     /// The reflector, if the tail's sum of `squares` can be trusted: nothing overflowed, and what underflowed is negligible.
     #[inline(always)]
     pub fn from_squares(alpha: T, squares: T::Real) -> Option<Self> {
-        let (least, total) = (T::Real::MIN_POSITIVE / (T::Real::EPSILON * T::Real::EPSILON), squares + alpha.abs2());
+        let (least, total) = (least_trusted::<T::Real>(), squares + alpha.abs2());
         (squares >= least && total <= T::Real::ONE / least).then(|| Self::new(alpha, total.sqrt()))
     }
 

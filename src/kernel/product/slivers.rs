@@ -217,7 +217,9 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
         let rows = TALL_VECTORS * self.rows / M;
         match product.a.packed_height {
             0 if self.b != product.b.panel_at(0) => 0,
-            0 if rows + self.rows / 2 > rows_left => product.upcoming.distance_from(self.a, rows.saturating_sub(rows_left)),
+            0 if rows + self.rows / 2 > rows_left => {
+                product.upcoming.distance_from(self.a, rows.saturating_sub(rows_left))
+            }
             _ => (rows * size_of::<T>()) as isize,
         }
     }

@@ -9,7 +9,7 @@ use super::widths::next_slivers;
 use super::{Product, Tile, Update};
 use crate::kernel::simd::{Leaf, Simd, opaque, part_count};
 use crate::kernel::sums::tile_vectors;
-use crate::matrix::{Part, Scalar};
+use crate::matrix::{Part, Scalar, unrolled};
 
 impl<T: Scalar> Leaf<T> for &Product<'_, T> {
     type Output = ();
@@ -188,7 +188,16 @@ impl<T: Scalar> Irregular<'_, T> {
         let (part, mut column) = (part.seen_from(rows.start, cols.start), self.0.c_at(rows.start, cols.start));
         // SAFETY: these are elements of the tile, in C and on the stage.
         unsafe {
-            if c_row_stride != 1 {
+            if c_row_stride != 1 && part.covers(rows.len(), cols.len()) {
+                let across = [rows.len(), cols.len()];
+                if beta == T::ONE {
+                    self.merge_across::<V>(stage, column, across, |new, old| *old += new);
+                } else if beta == T::ZERO {
+                    self.merge_across::<V>(stage, column, across, |new, old| *old = new);
+                } else {
+                    self.merge_across::<V>(stage, column, across, |new, old| *old = new + beta * *old);
+                }
+            } else if c_row_stride != 1 {
                 for col in (0..cols.len()).map(opaque) {
                     for row in part.rows_in_any(col..col + 1, rows.len()).map(opaque) {
                         Update::new(T::ONE, beta)
@@ -203,6 +212,29 @@ impl<T: Scalar> Irregular<'_, T> {
             } else {
                 self.merge_runs::<V, true, true>(stage, column, part, [rows.len(), cols.len()]);
             }
+        }
+    }
+
+    /// As `merge`, for a whole tile of a C whose columns are not contiguous.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. `to` must be the corner of a tile of this size in C, and `stage`
+    /// must hold all of its sums.
+    #[inline(always)]
+    unsafe fn merge_across<V: Simd<T>>(
+        &self,
+        stage: *const T,
+        mut to: *mut T,
+        [rows, cols]: [usize; 2],
+        combine: impl Fn(T, &mut T),
+    ) {
+        let (stride, tile) = (self.0.target.stride, Tile::of::<T, V>());
+        for row in (0..rows).map(opaque) {
+            unrolled!(col in 0..Tile::of::<T, V>().cols, while col < cols, {
+                // SAFETY: this is an element of the tile, in C and on the stage.
+                unsafe { combine(*stage.add(col * tile.rows + row), &mut *to.offset(col as isize * stride)) };
+            });
+            to = to.wrapping_offset(self.0.c_row_stride);
         }
     }
 

@@ -118,7 +118,12 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
     /// The processor must have `V`'s instructions. The operands must have the tile's rows and columns for each of the
     /// steps, of which there is at least one.
     #[inline(always)]
-    pub unsafe fn sum<V: Simd<T>, const MODE: u8>(&self, walk: Walk, ahead: isize, packed: &mut *mut T) -> Sums<V, M, N> {
+    pub unsafe fn sum<V: Simd<T>, const MODE: u8>(
+        &self,
+        walk: Walk,
+        ahead: isize,
+        packed: &mut *mut T,
+    ) -> Sums<V, M, N> {
         let Walk { mut steps, a_step, b_step, b_stride } = walk;
         let (offsets, mut a, mut b) = (RowOffsets::new::<T>(b_stride), self.a, self.b);
         // SAFETY: the tile's conditions; a product has at least one step.

@@ -326,9 +326,12 @@ impl<T: Scalar> Operands<'_, T> {
         let (cols, conjugate) = (self.a.cols(), self.a.is_conjugated());
         // SAFETY: the caller vouches for the rows, and y has an element for each column.
         unsafe {
-            let x: [T; ROWS] = std::array::from_fn(|row| self.alpha * (*self.x.start.add(row)).conj_if(self.conjugate_x));
+            let x: [T; ROWS] =
+                std::array::from_fn(|row| self.alpha * (*self.x.start.add(row)).conj_if(self.conjugate_x));
             let x = x.map(|x| x.conj_if(conjugate));
-            let dot = |column: &[T; ROWS]| (1..ROWS).fold(column[0] * x[0], |sum, row| sum + column[row] * x[row]).conj_if(conjugate);
+            let dot = |column: &[T; ROWS]| {
+                (1..ROWS).fold(column[0] * x[0], |sum, row| sum + column[row] * x[row]).conj_if(conjugate)
+            };
             if !self.is_dense() {
                 for col in (0..cols).map(opaque_index) {
                     *self.y.at(col) = times_beta(self.y.at(col), self.beta) + dot(&*self.a.ptr_at(0, col).cast());
@@ -353,7 +356,11 @@ impl<T: Scalar> Operands<'_, T> {
     /// The processor must have `V`'s instructions. x and y must fit the matrix's shape, and all those columns must be in
     /// it unless this is the `EDGE`.
     #[inline(always)]
-    unsafe fn dots<V: Simd<T>, const W: usize, const PASSES: usize, const EDGE: bool>(self, first: usize, lead_in: usize) {
+    unsafe fn dots<V: Simd<T>, const W: usize, const PASSES: usize, const EDGE: bool>(
+        self,
+        first: usize,
+        lead_in: usize,
+    ) {
         let (rows, count) = (self.a.rows(), if EDGE { self.a.cols() - first } else { PASSES * W });
         // SAFETY: each step's chosen lanes lie within the rows, and y has an element for each column.
         unsafe {

@@ -108,7 +108,13 @@ fn may_start<T: Scalar>(h: MatRef<T>, at: usize, column: [T; 3]) -> bool {
     h.get(at, at - 1).abs1() * (tail / (head + tail)) <= beside * (head / (head + tail))
 }
 
-fn sweep<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, active: Range<usize>, (first, column): (usize, [T; 3]), workspace: &mut [[T; 3]; RUN]) {
+fn sweep<T: Scalar>(
+    isa: Isa,
+    problem: &mut Similarity<T>,
+    active: Range<usize>,
+    (first, column): (usize, [T; 3]),
+    workspace: &mut [[T; 3]; RUN],
+) {
     let updated = if problem.wants_form { 0..problem.h.rows() } else { active.clone() };
     let origin = updated.start;
     for at in (first..active.end - 1).step_by(RUN) {

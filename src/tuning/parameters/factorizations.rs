@@ -31,6 +31,10 @@ parameter_groups! {
     Qr {
         /// Panels up to this width are factored by one kernel call.
         leaf = 12, 1..=16;
+        /// A matrix with up to this many entries is factored by one kernel call, in a copy that is stored by rows.
+        small_entries = 11000, 0..;
+        /// That matrix may be this many times higher than wide, or four times as many times wider than high.
+        small_aspect = 3, 1..=64;
         /// From this many threads on, a tall panel is cut into slabs of rows that are factored separately.
         slab_threads = 3, 2..;
         /// With fewer threads, a panel is cut into slabs only if it is larger than this.

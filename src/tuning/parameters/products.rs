@@ -49,7 +49,7 @@ parameter_groups! {
         copied_dot_ratio = 6, 1..;
         /// A product is *thin*, and streams A from memory, if C is at most this many tiles wide.
         thin_tiles = 4, 0..;
-        /// In a thin product, C must also be at least this many tiles high.
+        /// In a thin product, C must also be at least this many tiles high, and A must exceed `shared_cache_bytes`.
         tall_tiles = 5, 0..;
         /// The number of columns of A that a thin product reads at a time.
         streams = 16, 1..;
@@ -64,7 +64,8 @@ parameter_groups! {
         /// With a transposed B that exceeds a core's cache, a flat C is computed as Cᵀ if it is at most this many SIMD
         /// vectors high.
         turned_vectors = 12, 0..;
-        /// The estimated cost of transposing C for that, in steps of the sum.
+        /// With a smaller B, that depends on the idle SIMD lanes and on this estimated cost of transposing C, in steps of
+        /// the sum.
         turning_steps = 10, 0..=1024;
         /// A block of B with contiguous columns is packed only if it has at least this many rows.
         pack_b_depth = 64, 0..;
