@@ -1,5 +1,6 @@
 //! Parallel loops. The work is cut up before it is dealt, so results do not depend on who does it.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Ctx, journal};
@@ -35,6 +36,20 @@ impl Ctx<'_> {
         }
         let parts = Parts::new(parts, self.threads());
         self.deal(parts.count(), parts.count(), parts.count(), &|index| parts.take(index, &work));
+    }
+
+    /// As `for_each`, but every other call takes each thread's run of parts backwards.
+    ///
+    /// A pass over the same data as the last one, as in any iterative method, thus starts on what is still in cache.
+    pub fn for_each_to_and_fro<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
+        thread_local! {
+            static GOES_BACK: Cell<bool> = const { Cell::new(false) };
+        }
+        let (parts, goes_back) = (Parts::new(parts, self.threads()), GOES_BACK.replace(!GOES_BACK.get()));
+        let (count, runs) = (parts.count(), self.threads().min(parts.count()));
+        let edge = |run: usize| (count * run).div_ceil(runs);
+        let mirrored = |index: usize| edge(index * runs / count) + edge(index * runs / count + 1) - 1 - index;
+        self.for_each_index(count, |index| parts.take(if goes_back { mirrored(index) } else { index }, &work));
     }
 
     /// As `for_each`, but the parts divide the threads into sub-teams, on which they can run parallel loops.
@@ -141,7 +156,8 @@ mod tests {
                 ctx.for_each(&mut visits, |visit| *visit += 1);
                 ctx.for_each(visits.chunks_mut(7), |some| ctx.share(some, |visit| *visit += 1));
                 ctx.for_each_subteam(visits.chunks_mut(300), |ctx, some| ctx.for_each(some, |visit| *visit += 1));
-                assert_eq!(visits, vec![3; count]);
+                (0..2).for_each(|_| ctx.for_each_to_and_fro(&mut visits, |visit| *visit += 1));
+                assert_eq!(visits, vec![5; count]);
             }
         }
     }

@@ -80,6 +80,15 @@ pub(super) fn pivoted_qr_unscaled<T: Scalar>(
     }
 }
 
+/// As `nrm2`, but quicker for a short vector.
+#[inline(always)]
+fn norm_of<T: Scalar>(ctx: Ctx, x: VecRef<T>) -> T::Real {
+    let is_short = x.len() <= SHORT_REFLECTOR;
+    let squares = if is_short { x.iter().fold(T::Real::ZERO, |sum, entry| sum + entry.abs2()) } else { T::Real::ZERO };
+    let is_safe = squares >= T::Real::MIN_POSITIVE / T::Real::EPSILON && squares <= T::Real::MAX;
+    if is_safe { squares.sqrt() } else { nrm2(ctx, x) }
+}
+
 /// As [`factor_from`], for a matrix too small to repay panels.
 fn by_single_reflectors<T: Scalar>(
     ctx: Ctx,
@@ -91,15 +100,8 @@ fn by_single_reflectors<T: Scalar>(
 ) {
     let (m, n, isa) = (a.rows(), a.cols(), ctx.isa());
     let (norms, measured) = norms[..2 * n].split_at_mut(n);
-    let norm_of = |x: VecRef<T>| {
-        let is_short = x.len() <= SHORT_REFLECTOR;
-        let squares =
-            if is_short { x.iter().fold(T::Real::ZERO, |sum, entry| sum + entry.abs2()) } else { T::Real::ZERO };
-        let is_safe = squares >= T::Real::MIN_POSITIVE / T::Real::EPSILON && squares <= T::Real::MAX;
-        if is_safe { squares.sqrt() } else { nrm2(ctx, x) }
-    };
     for col in (start..n).filter(|_| start + 1 < n && start < m) {
-        norms[col] = norm_of(a.as_ref().col(col).range(start..m));
+        norms[col] = norm_of(ctx, a.as_ref().col(col).range(start..m));
         measured[col] = norms[col];
     }
     for col in start..tau.len() {
@@ -113,7 +115,7 @@ fn by_single_reflectors<T: Scalar>(
         // The last step needs no norms if it has no choice.
         for (other, at) in (col + 1..n).zip(0..).filter(|_| col + 1 < m && col + 2 < n) {
             if downdate(&mut norms[other..=other], &measured[other..=other], &[later[(0, at)]]) {
-                norms[other] = norm_of(later.as_ref().col(at).range(1..m - col));
+                norms[other] = norm_of(ctx, later.as_ref().col(at).range(1..m - col));
                 measured[other] = norms[other];
             }
         }

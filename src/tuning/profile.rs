@@ -194,6 +194,10 @@ impl Profile {
             _ => 1.0,
         };
         let share = self.limits.thread_flops as f64 * shares;
+        // A second thread must fetch its part of the result from the caller's cache, which a few flops do not repay.
+        if work.flops < 2.0 * share && work.bytes < 2.0 * self.limits.thread_bytes as f64 {
+            return 1;
+        }
         (((work.flops + FLOPS_PER_BYTE * work.bytes) / share) as usize).clamp(1, threads)
     }
 

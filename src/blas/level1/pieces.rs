@@ -1,19 +1,20 @@
-//! Cuts long vectors into pieces for the threads.
+//! Cuts long vectors into pieces, for the threads and their caches.
 
 use std::ops::Range;
 
 use crate::context::Ctx;
 use crate::matrix::{Scalar, VecMut};
 
-/// How many pieces to cut a pass over `bytes` into: more than there are threads, if it is long enough to balance.
+/// How many pieces to cut a pass over `bytes` into: several for each thread if it is long, which balances the threads
+/// and lets the next pass start on the pieces that are still in cache.
 pub fn piece_count(ctx: Ctx, bytes: usize) -> usize {
-    ctx.threads() * (bytes / ctx.threads() / (4 * ctx.limits().thread_bytes)).clamp(1, 4)
+    ctx.threads() * (bytes / ctx.threads() / (2 * ctx.limits().thread_bytes)).clamp(1, 16)
 }
 
-/// Whether a pass over `vectors` of `len` elements is worth sharing.
+/// Whether a pass over `vectors` of `len` elements is worth cutting.
 #[inline(always)]
 fn is_long<T>(ctx: Ctx, len: usize, vectors: usize) -> bool {
-    len.wrapping_mul(vectors * size_of::<T>()) / 2 >= ctx.limits().thread_bytes && ctx.threads() > 1
+    len.wrapping_mul(vectors * size_of::<T>()) / 2 >= ctx.limits().thread_bytes
 }
 
 /// The threads for a long pass, and the length of its pieces.
@@ -32,7 +33,9 @@ pub fn update<T: Scalar>(ctx: Ctx, y: VecMut<T>, vectors: usize, work: impl Fn(V
     }
     out_of_line(move || {
         let (ctx, piece) = plan::<T>(ctx, len, vectors);
-        ctx.for_each(y.chunks(piece).enumerate(), |(index, y)| work(y, index * piece..len.min((index + 1) * piece)));
+        ctx.for_each_to_and_fro(y.chunks(piece).enumerate(), |(index, y)| {
+            work(y, index * piece..len.min((index + 1) * piece))
+        });
     });
 }
 
@@ -45,7 +48,7 @@ pub fn update_both<T: Scalar>(ctx: Ctx, x: VecMut<T>, y: VecMut<T>, work: impl F
     }
     out_of_line(move || {
         let (ctx, piece) = plan::<T>(ctx, x.len(), 2);
-        ctx.for_each(x.chunks(piece).zip(y.chunks(piece)), |(x, y)| work(x, y));
+        ctx.for_each_to_and_fro(x.chunks(piece).zip(y.chunks(piece)), |(x, y)| work(x, y));
     });
 }
 
@@ -64,7 +67,7 @@ pub fn reduce<T: Scalar, R: Send>(
     out_of_line(move || {
         let (ctx, piece) = plan::<T>(ctx, len, vectors);
         let mut results: Vec<_> = (0..len.div_ceil(piece)).map(|_| None).collect();
-        ctx.for_each(results.iter_mut().enumerate(), |(index, result)| {
+        ctx.for_each_to_and_fro(results.iter_mut().enumerate(), |(index, result)| {
             *result = Some(work(index * piece..len.min((index + 1) * piece)));
         });
         results.into_iter().flatten().reduce(combine).expect("a long vector is not empty")

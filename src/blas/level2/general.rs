@@ -33,20 +33,24 @@ fn shared_gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x:
         y[0] += alpha * dot(ctx, a.row(0), x);
         return;
     }
-    if ctx.threads() == 1 {
+    let pieces = piece_count(ctx, bytes);
+    if pieces == 1 {
         return sequential_gemv(ctx, y, alpha, a, x, beta);
     }
     let splits_x = if a.row_stride() == 1 { cols >= 32 * ctx.threads() } else { rows < 8 * ctx.threads() };
     if splits_x && for_partial_sums::<T>(ctx, rows, bytes).threads() == ctx.threads() {
-        let width = cols.div_ceil(ctx.threads()).next_multiple_of(8);
+        // One thread adds up the partial sums, so a piece beyond each thread's first needs many short columns.
+        let cached = ctx.limits().core_cache_bytes / (rows * size_of::<T>());
+        let rounds = (cols / (64 * ctx.threads() * ctx.threads())).min(cached).clamp(1, pieces / ctx.threads());
+        let width = cols.div_ceil(rounds * ctx.threads()).next_multiple_of(8);
         let parts = (0..cols).step_by(width).map(|first| first..cols.min(first + width));
         scale_or_clear(ctx, y.reborrow(), beta);
         add_parts(ctx, y, parts.len(), parts, |y, part| {
             sequential_gemv(ctx, y, alpha, a.col_range(part.clone()), x.range(part), T::ONE);
         });
     } else {
-        let height = rows.div_ceil(piece_count(ctx, bytes)).next_multiple_of(8);
-        ctx.for_each(y.chunks(height).enumerate(), |(index, y)| {
+        let height = rows.div_ceil(pieces).next_multiple_of(8);
+        ctx.for_each_to_and_fro(y.chunks(height).enumerate(), |(index, y)| {
             let a = a.row_range(index * height..index * height + y.len());
             sequential_gemv(ctx, y, alpha, a, x, beta);
         });

@@ -30,7 +30,7 @@ pub fn add_parts<T: Scalar, Part: Send>(
         return parts.for_each(|part| add(y.reborrow(), part));
     };
     let own = sums.chunks_mut(stride).map(|sum| (VecMut::from_slice(&mut sum[..len]), true));
-    ctx.for_each([(y.reborrow(), false)].into_iter().chain(own).zip(parts), |((mut sum, fresh), part)| {
+    ctx.for_each_to_and_fro([(y.reborrow(), false)].into_iter().chain(own).zip(parts), |((mut sum, fresh), part)| {
         if fresh {
             sum.update(|_, _| T::ZERO);
         }

@@ -8,7 +8,7 @@ use super::thin::{multiply_by_dots, multiply_turned, suits_dots, suits_turning};
 use crate::context::Ctx;
 use crate::kernel::{Isa, Panels, Product, StackBuffer, UninitBuffer, Update};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Part, Scalar};
+use crate::matrix::{MatMut, MatRef, Scalar};
 use crate::tuning::{LONG_SUM, Plan};
 
 /// Each packed operand stays under this, whatever the plan says.
@@ -35,7 +35,7 @@ pub fn multiply_tiny<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: Ma
 #[inline(always)]
 fn multiply_unpacked<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let isa = ctx.isa();
-    if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) {
+    if update.part.covers(c.rows(), c.cols()) && is_small(ctx, c.as_ref(), a) {
         isa.multiply_in_place(c, update, a, b);
     } else {
         isa.multiply(Product::new(c, update, Panels::in_place(a), Panels::in_place(b.transpose())));
@@ -150,7 +150,7 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Upda
     if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
         return;
     }
-    if update.part == Part::ALL && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
+    if update.part.covers(c.rows(), c.cols()) && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
         ctx.isa().multiply_in_place(c, update, a, b);
     } else if suits_turning(ctx, a, b) {
         multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| multiply_in_blocks(ctx, plan, c, update, a, b));

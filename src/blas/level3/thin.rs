@@ -6,7 +6,7 @@ use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Part, Scalar};
+use crate::matrix::{MatMut, MatRef, Scalar};
 use crate::tuning::LONG_SUM;
 
 /// Whether all of C is one row or one column, of long sums.
@@ -91,8 +91,8 @@ pub fn suits_turning<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
         let is_deep = k >= LONG_SUM.max(n * limits.turned_bytes / size_of::<T>());
         return a.row_stride() != 1 && n <= limits.turned_tiles * tile.rows && is_deep;
     }
-    if b.col_stride() != 1 || b.row_stride() == 1 {
-        // Transposing B costs less than using one lane of each vector.
+    if m == 1 || b.col_stride() != 1 || b.row_stride() == 1 {
+        // Even transposing B costs less than using one lane of each vector.
         return m == 1 && n >= tile.rows;
     }
     // A flat C leaves lanes idle. Turning it costs two copies, and its tiles read the large operand less well.
@@ -117,7 +117,7 @@ pub fn multiply_turned<T: Scalar>(
     let (isa, n, area) = (ctx.isa(), c.cols(), ctx.limits().core_cache_bytes / 2 / size_of::<T>());
     let height = if c.rows() * n <= area { c.rows() } else { even_size(c.rows(), area / n, isa.tile::<T>().rows) };
     // A flat Cᵀ has long sums, behind which its scattered updates hide.
-    let is_copied = update.part == Part::ALL && c.as_ref().row_stride() != 1 && c.rows() >= n;
+    let is_copied = update.part.covers(c.rows(), c.cols()) && c.as_ref().row_stride() != 1 && c.rows() >= n;
     let Some(mut workspace) = is_copied.then(|| scratch::<T>(compact_stride::<T>(height) * n)).flatten() else {
         return multiply(c, update, a, b);
     };

@@ -6,7 +6,7 @@ use super::{Tile, Update};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque_ptr};
 use crate::kernel::sums::{tile_cols, tile_vectors};
-use crate::matrix::{MatMut, MatRef, Part, Scalar};
+use crate::matrix::{MatMut, MatRef, Scalar};
 
 impl Isa {
     /// Updates all of `c` with A·B, the shortest way. Nothing may be empty, and A and C need contiguous columns.
@@ -14,7 +14,12 @@ impl Isa {
     /// It is fast if one tile's rows of A stay in L1, and B in L2.
     #[inline(always)]
     pub fn multiply_in_place<T: Scalar>(self, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-        assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows() && update.part == Part::ALL);
+        assert!(
+            c.rows() == a.rows()
+                && c.cols() == b.cols()
+                && a.cols() == b.rows()
+                && update.part.covers(c.rows(), c.cols())
+        );
         assert!(a.rows() > 0 && a.cols() > 0 && b.cols() > 0 && a.row_stride() == 1 && c.as_ref().row_stride() == 1);
         let alpha = Alpha::new(update.alpha, a.is_conjugated(), b.is_conjugated());
         let mut whole = Row {

@@ -102,6 +102,8 @@ impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
                 1 => self.0.stream::<V, 1, true>(0..1),
                 2 => self.0.stream::<V, 2, true>(0..2),
                 3 => self.0.stream::<V, 3, true>(0..3),
+                4 => self.0.stream::<V, 4, true>(0..4),
+                5 if const { !T::IS_COMPLEX } => self.0.stream::<V, 5, true>(0..5),
                 _ => V::call(Tiled(Operands { a: self.0.a.col_range(0..odd), ..self.0 })),
             }
             if T::IS_COMPLEX && width == 4 {

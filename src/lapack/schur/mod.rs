@@ -147,5 +147,6 @@ pub(super) fn least_size<R: Real>(order: usize) -> R {
 /// The power of two that takes `size` into [1, 2), or as near as a normal number can.
 #[inline]
 pub(super) fn to_unit<R: Real>(size: R) -> R {
-    R::ONE / unit_of(size)
+    // The exponents of reciprocal powers of two add up to twice that of 1. This is quicker than a division.
+    R::from_f64(f64::from_bits(2 * 1f64.to_bits() - unit_of(size).to_f64().to_bits()))
 }

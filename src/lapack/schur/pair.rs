@@ -128,8 +128,15 @@ impl<T: Scalar> Block<T> {
     fn roots(self) -> Roots<T> {
         let (middle, zero) = (half(self.a) - half(self.d), T::Real::ZERO);
         let (large, small) = if self.b.abs1() >= self.c.abs1() { (self.b, self.c) } else { (self.c, self.b) };
-        let unit = to_unit(middle.abs1().max(large.abs1().sqrt() * small.abs1().sqrt()));
-        let (scaled, size) = (middle.scale(unit), T::Real::ONE / unit);
+        // The unit changes no bit unless a product is near an end of the range, and its roots would delay every sweep.
+        let least = T::Real::MIN_POSITIVE.sqrt() / T::Real::EPSILON;
+        let is_moderate = small.abs1() >= least && middle.abs1().max(large.abs1()) <= T::Real::ONE / least;
+        let unit = if is_moderate {
+            T::Real::ONE
+        } else {
+            to_unit(middle.abs1().max(large.abs1().sqrt() * small.abs1().sqrt()))
+        };
+        let (scaled, size) = (middle.scale(unit), to_unit(unit));
         let square = scaled * scaled + (small.scale(unit) * large).scale(unit);
         if !T::IS_COMPLEX && square.re() < zero {
             return Roots::Conjugate { spread: (-square.re()).sqrt() * size };
