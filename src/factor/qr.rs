@@ -197,7 +197,7 @@ fn explicit_panel<T: Scalar>(
     mut r: MatMut<T>,
     wants_t: bool,
 ) {
-    if qr_by_slabs(ctx, v.reborrow(), tau, t.reborrow(), r.reborrow()).is_some() {
+    if qr_by_slabs(ctx, v.reborrow(), tau, t.reborrow(), r.reborrow(), qr_with_factor).is_some() {
         return;
     }
     if tau.len() <= leaf_width(ctx) {

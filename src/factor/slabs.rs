@@ -5,7 +5,6 @@
 //! that keep the pivots above 1. The method is that of Ballard and others, "Reconstructing Householder vectors from
 //! tall-skinny QR" (2014).
 
-use super::qr::qr_with_factor;
 use crate::blas::level2::ger;
 use crate::blas::level3::{trmm, trsm};
 use crate::context::Ctx;
@@ -15,20 +14,24 @@ use crate::matrix::{MatMut, MatRef, Real, Scalar, Side};
 const STACKED: usize = 4;
 const STACKED_ROWS: usize = 256;
 
-/// As [`qr_with_factor`]. Gives `None`, having done nothing, if the panel is too short for this way or memory is short.
+/// Factors a panel into V, written out whole, the taus, and the upper triangles T and R.
+pub type Factorization<T> = fn(Ctx, MatMut<T>, &mut [T], MatMut<T>, MatMut<T>);
+
+/// A [`Factorization`] that has `factor` do the slabs. Gives `None`, having done nothing, if the panel is too short for this way or memory is short.
 pub fn qr_by_slabs<T: Scalar>(
     ctx: Ctx,
     mut v: MatMut<T>,
     tau: &mut [T],
     mut t: MatMut<T>,
     mut r: MatMut<T>,
+    factor: Factorization<T>,
 ) -> Option<()> {
     let (n, (ctx, count)) = (v.cols(), plan_slabs(ctx, v.as_ref())?);
     let counts = std::iter::successors(Some(count), |&count| (count > 1).then(|| count.div_ceil(stacked(n))));
     let mut workspace = ctx.shared_scratch::<T>(counts.sum::<usize>() * workspace_per_slab(n))?;
     let (height, longer) = (v.rows() / count, v.rows() % count);
     let heights = (0..count).map(|slab| height + usize::from(slab < longer));
-    let slabs = factor_slabs(ctx, v.reborrow(), heights, r.reborrow(), &mut workspace);
+    let slabs = factor_slabs(ctx, v.reborrow(), heights, r.reborrow(), &mut workspace, factor);
 
     // Below its top, V is Q·U⁻¹.
     let mut top = slabs[0].top_of_q(ctx.sequential(), t.reborrow());
@@ -83,6 +86,7 @@ fn factor_slabs<'a, T: Scalar>(
     heights: impl ExactSizeIterator<Item = usize>,
     r: MatMut<T>,
     workspace: &'a mut [T],
+    factor: Factorization<T>,
 ) -> Vec<Slab<'a, T>> {
     let (n, count, alone) = (a.cols(), heights.len(), ctx.sequential());
     let (own, workspace) = workspace.split_at_mut(count * workspace_per_slab(n));
@@ -93,16 +97,22 @@ fn factor_slabs<'a, T: Scalar>(
     let outputs = stack.reborrow().row_chunks(n).zip(weights.reborrow().col_chunks(n)).zip(taus.col_chunks(1));
     ctx.for_each(slabs.iter_mut().zip(outputs), |(v, ((mut r, mut t), mut tau))| {
         [&mut r, &mut t].into_iter().for_each(|triangle| triangle.fill(T::ZERO));
-        qr_with_factor(alone, v.reborrow(), tau.col(0).as_slice().unwrap_or_default(), t.reborrow(), r);
+        factor(alone, v.reborrow(), tau.col(0).as_slice().unwrap_or_default(), t.reborrow(), r);
         trmm(alone, Side::Right, T::ONE, v.as_ref().row_range(0..n).unit_lower().adjoint(), t);
     });
-    orthonormalize(ctx, stack.reborrow(), r, workspace);
+    orthonormalize(ctx, stack.reborrow(), r, workspace, factor);
     let triangles = weights.col_chunks(n).zip(stack.row_chunks(n));
     slabs.into_iter().zip(triangles).map(|(v, (weights, x))| Slab { v, weights, x }).collect()
 }
 
 /// Overwrites a stack of upper triangles with its Q, which is again such a stack, and puts R into `r`.
-fn orthonormalize<T: Scalar>(ctx: Ctx, mut stack: MatMut<T>, mut r: MatMut<T>, workspace: &mut [T]) {
+fn orthonormalize<T: Scalar>(
+    ctx: Ctx,
+    mut stack: MatMut<T>,
+    mut r: MatMut<T>,
+    workspace: &mut [T],
+    factor: Factorization<T>,
+) {
     let (m, n) = (stack.rows(), stack.cols());
     if m == n {
         ctx.isa().copy(r.reborrow(), stack.as_ref());
@@ -110,7 +120,7 @@ fn orthonormalize<T: Scalar>(ctx: Ctx, mut stack: MatMut<T>, mut r: MatMut<T>, w
     }
     let (ctx, height) = (ctx.for_flops::<T>(2.0 * (m * n) as f64 * n as f64), stacked(n) * n);
     let heights = (0..m).step_by(height).map(|first| height.min(m - first));
-    ctx.for_each(factor_slabs(ctx, stack, heights, r, workspace), |slab| slab.expand(ctx.sequential()));
+    ctx.for_each(factor_slabs(ctx, stack, heights, r, workspace, factor), |slab| slab.expand(ctx.sequential()));
 }
 
 impl<T: Scalar> Slab<'_, T> {
@@ -166,7 +176,7 @@ fn finish<T: Scalar>(ctx: Ctx, mut v: MatMut<T>, tau: &mut [T], mut t: MatMut<T>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::factor::qr;
+    use crate::factor::{qr, qr_with_factor};
     use crate::matrix::Matrix;
     use crate::testing::{Random, assert_close, contexts, for_each_scalar, identity, many_threads, nan, product};
 
@@ -174,7 +184,7 @@ mod tests {
     fn factored<T: Scalar>(ctx: Ctx, a: &Matrix<T>) -> ([Matrix<T>; 3], Vec<T>) {
         let (n, mut v) = (a.as_ref().cols(), a.clone());
         let ([mut t, mut r], mut tau) = ([(); 2].map(|()| Matrix::zeros(n, n)), vec![nan(); n]);
-        assert_eq!(qr_by_slabs(ctx, v.as_mut(), &mut tau, t.as_mut(), r.as_mut()), Some(()));
+        assert_eq!(qr_by_slabs(ctx, v.as_mut(), &mut tau, t.as_mut(), r.as_mut(), qr_with_factor), Some(()));
         ([v, t, r], tau)
     }
 

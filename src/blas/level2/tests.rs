@@ -1,7 +1,7 @@
 use super::*;
 use crate::context::Ctx;
 use crate::matrix::{Diag, MatRef, Matrix, Real, Scalar, Symmetry, Uplo, VecMut, VecRef};
-use crate::testing::{Random, assert_close, contexts, for_each_scalar, nan, product};
+use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, nan, product};
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
 const SYMMETRIES: [Symmetry; 2] = [Symmetry::Symmetric, Symmetry::Hermitian];
@@ -73,6 +73,20 @@ fn short_columns_without_gaps_give_their_dot_products() {
     for (ctx, rows) in cases().filter(|&(_, rows)| (1..=9).contains(&rows)) {
         for_each_scalar!(check(ctx, &mut Random::new(rows as u64), rows));
     }
+}
+
+#[test]
+fn a_product_has_the_same_bits_with_any_leading_dimension() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, rows: usize) {
+        let (a, x) = (random.matrix::<T>(rows, 37), random.matrix::<T>(rows, 1));
+        let [dense, padded] = [0, 3].map(|border| {
+            let (a, mut y) = (Operand::new(a.as_ref(), false, border), vec![T::ONE; 37]);
+            gemv(ctx, VecMut::from_slice(&mut y), -T::ONE, a.as_ref().adjoint(), x.as_ref().col(0), T::ONE);
+            y
+        });
+        assert_eq!(dense, padded, "{rows} rows");
+    }
+    cases().for_each(|(ctx, rows)| for_each_scalar!(check(ctx, &mut Random::new(1), rows)));
 }
 
 #[test]

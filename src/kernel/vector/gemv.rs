@@ -284,10 +284,10 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
         let (cols, lead_in, mut first) = (self.0.a.cols(), self.0.lead_in::<V>(), 0);
         // SAFETY: the leaf's conditions.
         unsafe {
-            let (rows, is_dense) = (self.0.a.rows(), self.0.is_dense());
+            // The way depends on the height alone, so that the bits do not depend on the leading dimension.
             macro_rules! heights {
                 ($($rows:literal)*) => {$(
-                    if const { $rows <= 3 || (!T::IS_COMPLEX && 2 * $rows <= V::LANES) } && rows == $rows && (rows <= 3 || is_dense) {
+                    if const { $rows <= 3 || (!T::IS_COMPLEX && 2 * $rows <= V::LANES) } && self.0.a.rows() == $rows {
                         return self.0.short_dots::<$rows>();
                     }
                 )*};
@@ -314,11 +314,6 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
 }
 
 impl<T: Scalar> Operands<'_, T> {
-    #[inline(always)]
-    fn is_dense(self) -> bool {
-        self.a.col_stride() == self.a.rows() as isize && self.y.stride == 1
-    }
-
     /// For columns of so few rows, such as points in space, that they do not repay a sum across lanes.
     ///
     /// # Safety
@@ -334,7 +329,7 @@ impl<T: Scalar> Operands<'_, T> {
             let dot = |column: &[T; ROWS]| {
                 (1..ROWS).fold(column[0] * x[0], |sum, row| sum + column[row] * x[row]).conj_if(conjugate)
             };
-            if !self.is_dense() {
+            if self.a.col_stride() != ROWS as isize || self.y.stride != 1 {
                 for col in (0..cols).map(opaque_index) {
                     *self.y.at(col) = times_beta(self.y.at(col), self.beta) + dot(&*self.a.ptr_at(0, col).cast());
                 }
