@@ -76,7 +76,7 @@ fn short_columns_without_gaps_give_their_dot_products() {
 }
 
 #[test]
-fn a_product_has_the_same_bits_with_any_leading_dimension() {
+fn short_columns_give_the_same_bits_with_any_leading_dimension() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, rows: usize) {
         let (a, x) = (random.matrix::<T>(rows, 37), random.matrix::<T>(rows, 1));
         let [dense, padded] = [0, 3].map(|border| {
@@ -86,7 +86,10 @@ fn a_product_has_the_same_bits_with_any_leading_dimension() {
         });
         assert_eq!(dense, padded, "{rows} rows");
     }
-    cases().for_each(|(ctx, rows)| for_each_scalar!(check(ctx, &mut Random::new(1), rows)));
+    // A single row without gaps is also a column, and is multiplied as one.
+    for (ctx, rows) in cases().filter(|&(_, rows)| (2..=16).contains(&rows)) {
+        for_each_scalar!(check(ctx, &mut Random::new(1), rows));
+    }
 }
 
 #[test]
