@@ -17,6 +17,12 @@ fn is_long<T>(ctx: Ctx, len: usize, vectors: usize) -> bool {
     len.wrapping_mul(vectors * size_of::<T>()) / 2 >= ctx.limits().thread_bytes
 }
 
+/// Whether an update is cut. One thread must go from first to last, since a copy may overlap its source.
+#[inline(always)]
+fn is_shared<T>(ctx: Ctx, len: usize, vectors: usize) -> bool {
+    is_long::<T>(ctx, len, vectors) && ctx.threads() > 1
+}
+
 /// The threads for a long pass, and the length of its pieces.
 fn plan<T>(ctx: Ctx, len: usize, vectors: usize) -> (Ctx, usize) {
     let bytes = len.saturating_mul(vectors * size_of::<T>());
@@ -28,7 +34,7 @@ fn plan<T>(ctx: Ctx, len: usize, vectors: usize) -> (Ctx, usize) {
 #[inline(always)]
 pub fn update<T: Scalar>(ctx: Ctx, y: VecMut<T>, vectors: usize, work: impl Fn(VecMut<T>, Range<usize>) + Sync) {
     let len = y.len();
-    if !is_long::<T>(ctx, len, vectors) {
+    if !is_shared::<T>(ctx, len, vectors) {
         return work(y, 0..len);
     }
     out_of_line(move || {
@@ -43,7 +49,7 @@ pub fn update<T: Scalar>(ctx: Ctx, y: VecMut<T>, vectors: usize, work: impl Fn(V
 #[inline(always)]
 pub fn update_both<T: Scalar>(ctx: Ctx, x: VecMut<T>, y: VecMut<T>, work: impl Fn(VecMut<T>, VecMut<T>) + Sync) {
     assert!(x.len() == y.len());
-    if !is_long::<T>(ctx, x.len(), 2) {
+    if !is_shared::<T>(ctx, x.len(), 2) {
         return work(x, y);
     }
     out_of_line(move || {
@@ -79,4 +85,24 @@ pub fn reduce<T: Scalar, R: Send>(
 #[inline(never)]
 pub fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
     work()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+    use crate::testing::contexts;
+
+    #[test]
+    fn one_thread_updates_a_long_vector_from_first_to_last_every_time() {
+        let mut y = vec![0f64; 400_000];
+        for ctx in contexts().iter().flat_map(|context| [context.ctx().sequential(); 2]) {
+            let reached = Mutex::new(0);
+            update(ctx, VecMut::from_slice(&mut y), 2, |_, range| {
+                assert_eq!(std::mem::replace(&mut *reached.lock().unwrap(), range.end), range.start);
+            });
+            assert_eq!(reached.into_inner().unwrap(), y.len());
+        }
+    }
 }
