@@ -6,8 +6,9 @@ use super::shared::blocked_workspace;
 use super::workspace::{is_query, recommend};
 use crate::abi::declare::{BadArgument, Call, Int, Ints, Lead, Out, require};
 use crate::lapack::schur::{
-    Eigenvectors, Selection, Similarity, Sylvester, imaginary_part, reduce_to_hessenberg, schur_form,
+    Eigenvectors, Selection, Similarity, Sylvester, exchange_blocks, imaginary_part, reduce_to_hessenberg, schur_form,
 };
+use crate::lapack::vectors::no_rows;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// The rows and columns that balancing has left to work on.
@@ -196,6 +197,21 @@ routines! {
         recommend(work, blocked_workspace(n, 2 * n));
         recommend(rwork, n);
         0
+    }
+
+    /// Exchanges neighbouring blocks of a real Schur form. `info` is 1 if that would not be stable.
+    #[export(fortran: slaexc = f32, dlaexc = f64)]
+    fn laexc<T: Real>(
+        call, wantq: Int, n: Length, t: [mut T], ldt: Lead, q: [mut T], ldq: Lead, j1: Length, n1: Length, n2: Length,
+        work: [mut T], info: [mut Int],
+    ) {
+        let _ = work;
+        let mut is_refused = false;
+        if (1..=2).contains(&n1) && (1..=2).contains(&n2) && j1 > 0 && j1 - 1 + n1 + n2 <= n {
+            let (h, z) = (t.matrix(n, n, ldt)?, if wantq.value == 0 { no_rows(n) } else { q.matrix(n, n, ldq)? });
+            is_refused = !exchange_blocks(call.ctx.isa(), &mut Similarity { h, z, wants_form: true }, j1 - 1, [n1, n2]);
+        }
+        info.set(0, is_refused.into());
     }
 
     /// Solves op(A) X + isgn X op(B) = scale C in place, for Schur forms A and B.

@@ -6,18 +6,14 @@
 
 use super::Equivalence;
 use super::turns::{clear_lower, of_columns, of_rows};
-use crate::kernel::{Isa, Triple, make_triple};
+use crate::kernel::Isa;
+use crate::lapack::schur::exchange::{PASSES, Reflections, Subspace, is_negligible, own_and_other, subspace};
 use crate::lapack::schur::small_system::SmallSystem;
 use crate::lapack::schur::{joins, largest_entry, to_unit};
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
-/// The first try, and its refinements.
-const PASSES: usize = 3;
-/// So many rounding errors of a block's largest entry may be dropped.
-const TOLERANCE: f64 = 10.0;
-
-/// One or two columns that span a subspace, for the left side and for the right.
-type Subspaces<T> = [[[T; 4]; 2]; 2];
+/// For the left side and for the right.
+type Subspaces<T> = [Subspace<T>; 2];
 
 /// Exchanges the blocks of these orders that start at `at`, and takes those of order 2 to their Schur forms.
 ///
@@ -50,8 +46,7 @@ impl<T: Scalar> Equivalence<'_, T> {
         let vectors = eigenvectors(blocks.each_ref().map(|block| MatRef::from_columns(block, 2, 2, 2)));
         let [left, right] = vectors.map(|[vector, _]| clear_lower(vector[0], vector[1]).1);
         let is_stable = blocks.iter().all(|&[a, c, b, d]| {
-            let dropped = of_rows(left, of_columns(right, a, b)[0], of_columns(right, c, d)[0])[1];
-            dropped.abs1() <= T::Real::from_f64(TOLERANCE) * T::Real::EPSILON
+            is_negligible(of_rows(left, of_columns(right, a, b)[0], of_columns(right, c, d)[0])[1])
         });
         if is_stable {
             self.turn_columns(isa, at..at + 2, at, right);
@@ -82,8 +77,7 @@ impl<T: Scalar> Equivalence<'_, T> {
                 pass[0].apply(isa, block.reborrow().transpose(), true);
                 pass[1].apply(isa, block.reborrow(), false);
             }
-            let is_small = |entry: T| entry.abs1() <= T::Real::from_f64(TOLERANCE) * T::Real::EPSILON;
-            blocks.iter().all(|block| (0..lower).all(|col| (lower..order).all(|row| is_small(block[(row, col)]))))
+            blocks.iter().all(|block| (0..lower).all(|col| (lower..order).all(|row| is_negligible(block[(row, col)]))))
         });
         if !is_stable {
             return false;
@@ -122,8 +116,7 @@ fn eigenvectors<T: Scalar>([a, b]: [MatRef<T>; 2]) -> Subspaces<T> {
 
 /// Those of the block of order `count` that `is_last`, or else is first but for a small block below it.
 fn subspaces<T: Scalar>(pencil: [MatRef<T>; 2], count: usize, is_last: bool) -> Subspaces<T> {
-    let order = pencil[0].rows();
-    let (own, other) = if is_last { (order - count..order, 0..order - count) } else { (0..count, count..order) };
+    let [own, other] = own_and_other(pencil[0].rows(), count, is_last);
     let unknowns = count * other.len();
     let mut system = SmallSystem::<T, 8>::new(2 * unknowns);
     for (side, a) in pencil.into_iter().enumerate() {
@@ -133,40 +126,5 @@ fn subspaces<T: Scalar>(pencil: [MatRef<T>; 2], count: usize, is_last: bool) -> 
     }
     // A pivot of the size of a rounding error still gives a subspace, as for the 0/0 of a singular pencil.
     let solution = system.solve(T::Real::EPSILON * T::Real::EPSILON).0;
-    [unknowns, 0].map(|first| {
-        let mut columns = [[T::ZERO; 4]; 2];
-        for (col, x) in solution[first..first + unknowns].chunks(other.len()).enumerate() {
-            columns[col][other.clone()].copy_from_slice(x);
-            columns[col][own.start + col] = T::ONE;
-        }
-        columns
-    })
-}
-
-/// The QR factorization of one or two short columns: reflectors, each with its first row.
-#[derive(Clone, Copy)]
-struct Reflections<T>([Option<(usize, Triple<T>)>; 3]);
-
-impl<T: Scalar> Reflections<T> {
-    const NONE: Self = Self([None; 3]);
-
-    fn towards(isa: Isa, mut columns: [[T; 4]; 2], order: usize, count: usize) -> Self {
-        let is_due = [columns[0][3] != T::ZERO, true, count == 2];
-        let mut steps = Self::NONE;
-        for (index, (col, row)) in [(0, 1), (0, 0), (1, 1)].into_iter().enumerate().filter(|&(index, _)| is_due[index])
-        {
-            let triple = make_triple([columns[col][row], columns[col][row + 1], columns[col][row + 2]]).1;
-            let mut lines = MatMut::from_columns(columns.as_flattened_mut(), order, count, 4).transpose();
-            isa.reflect_columns(lines.col_range(row..order), &[triple], true);
-            lines.block(col..col + 1, row + 1..order.min(row + 3)).fill(T::ZERO);
-            steps.0[index] = Some((row, triple));
-        }
-        steps
-    }
-
-    fn apply(self, isa: Isa, mut lines: MatMut<T>, conjugate: bool) {
-        for (first, triple) in self.0.into_iter().flatten() {
-            isa.reflect_columns(lines.col_range(first..lines.cols()), &[triple], conjugate);
-        }
-    }
+    [unknowns, 0].map(|first| subspace(&solution[first..first + unknowns], [own.start, other.start], other.len()))
 }

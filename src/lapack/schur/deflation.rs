@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
+use super::exchange::exchange;
 use super::hessenberg::Elimination;
 use super::iteration::iterate;
 use super::pair::{Shifts, standardise};
-use super::small_system::SmallSystem;
-use super::{Similarity, blocks_upwards, joins, largest_entry, least_size, to_unit};
+use super::{Similarity, blocks_upwards, joins, least_size};
 use crate::context::Ctx;
-use crate::kernel::{Isa, Triple, make_triple};
+use crate::kernel::Isa;
 use crate::matrix::{MatMut, MatRef, Real, Scalar};
 
 /// A block whose spike is this many times too large is not worth moving to the foot, where the true test is made.
@@ -112,53 +112,4 @@ fn pair_up<T: Scalar>(t: MatRef<T>, kept: usize, offer: &mut dyn FnMut(Shifts<T>
             single = Some(near);
         }
     }
-}
-
-/// Exchanges the blocks A and B of these orders, which start at `at`, unless that would not be stable.
-///
-/// If A·X - X·B = -C, the columns of (X; I) span B's invariant subspace, and their QR factorization brings it first.
-fn exchange<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, at: usize, [upper, lower]: [usize; 2]) -> bool {
-    let (Similarity { h, z, .. }, order, mut workspace) = (problem, upper + lower, [T::ZERO; 16]);
-    let (both, n) = (at..at + order, h.cols());
-    let mut blocks = MatMut::from_columns(&mut workspace, order, order, 4);
-    blocks.copy_from(h.as_ref().block(both.clone(), both.clone()));
-    let (size, ends) = (largest_entry(blocks.as_ref()), [blocks[(0, 0)], blocks[(order - 1, order - 1)]]);
-    let (mut system, count) = (SmallSystem::<T, 4>::new(upper * lower), upper * lower);
-    let (a, c, _, b) = blocks.as_ref().split_at(upper, upper);
-    system.add_sylvester([a, b, c], to_unit(size), 0, [0, 0]);
-    let run = &bring_first(isa, &system.solve(T::Real::EPSILON).0[..count], upper)[..lower];
-    isa.reflect_columns(blocks.reborrow(), run, false);
-    isa.reflect_columns(blocks.reborrow().transpose(), run, true);
-    let mut dropped = blocks.block(lower..order, 0..lower);
-    if largest_entry(dropped.as_ref()) > T::Real::from_f64(10.0) * T::Real::EPSILON * size || dropped[(0, 0)].is_nan() {
-        return false;
-    }
-    dropped.fill(T::ZERO);
-    if lower == 1 {
-        blocks[(0, 0)] = ends[1];
-    }
-    if upper == 1 {
-        blocks[(order - 1, order - 1)] = ends[0];
-    }
-    h.block(both.clone(), both.clone()).copy_from(blocks.as_ref());
-    isa.reflect_columns(h.block(0..at, both.clone()), run, false);
-    isa.reflect_columns(h.block(both.clone(), both.end..n).transpose(), run, true);
-    isa.reflect_columns(z.col_range(both), run, false);
-    true
-}
-
-/// The reflectors of the QR factorization of (X; I). X has `upper` rows, and is given by columns.
-fn bring_first<T: Scalar>(isa: Isa, x: &[T], upper: usize) -> [Triple<T>; 2] {
-    let (mut columns, mut run) = ([[T::ZERO; 4]; 2], [[T::ZERO; 3]; 2]);
-    for (index, x) in x.chunks(upper).enumerate() {
-        columns[index][..upper].copy_from_slice(x);
-        columns[index][upper + index] = T::ONE;
-    }
-    let [first, second] = &mut columns;
-    run[0] = make_triple([first[0], first[1], first[2]]).1;
-    if x.len() > upper {
-        isa.reflect_columns(MatMut::from_columns(second, 1, 4, 1), &run[..1], true);
-        run[1] = make_triple([second[1], second[2], second[3]]).1;
-    }
-    run
 }

@@ -4,6 +4,7 @@
 //! opposite signs beside them. That of a complex matrix is triangular.
 
 pub(super) mod deflation;
+pub(super) mod exchange;
 mod hessenberg;
 pub(super) mod iteration;
 mod multishift;
@@ -20,6 +21,7 @@ mod vectors;
 
 use std::ops::Range;
 
+pub use exchange::exchange_blocks;
 pub use hessenberg::reduce_to_hessenberg;
 pub use selection::{Eigenvectors, Selection};
 pub use sylvester::Sylvester;

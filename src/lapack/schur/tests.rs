@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use super::{
-    Eigenvectors, Selection, Similarity, Unconverged, blocks_upwards, imaginary_part, reduce_to_hessenberg, schur_form,
+    Eigenvectors, Selection, Similarity, Unconverged, blocks_upwards, exchange_blocks, imaginary_part,
+    reduce_to_hessenberg, schur_form,
 };
 use crate::context::Ctx;
 use crate::lapack::householder::Reflectors;
+use crate::lapack::vectors::no_rows;
 use crate::matrix::{C64, MatMut, MatRef, Matrix, Real, Scalar, Side};
 use crate::testing::{Operand, Random, contexts, for_each_scalar, identity, many_threads, nan, product};
 
@@ -151,6 +153,60 @@ fn chosen_vectors_are_those_of_the_whole_set() {
     }
     for (context, side) in contexts().iter().flat_map(|context| [(context, Side::Left), (context, Side::Right)]) {
         for_each_scalar!(check_chosen(context.ctx(), side));
+    }
+}
+
+/// Blocks of the given orders from row 1 on, whose entries and distances range over all the digits of `R`.
+fn far_from_normal<R: Real>(random: &mut Random, orders: [usize; 2]) -> Matrix<R> {
+    let n = orders[0] + orders[1] + 2;
+    let (mut t, centre) = (random.matrix::<R>(n, n), random.scalar::<R>());
+    let mut graded = || random.scalar::<R>() * R::from_f64(R::EPSILON.to_f64().powf(random.scalar::<f64>().abs()));
+    let mut form = t.as_mut();
+    form.update(|row, col, entry| if row > col { R::ZERO } else { entry });
+    for (first, order) in [(1, orders[0]), (1 + orders[0], orders[1])] {
+        let (last, mean) = (first + order - 1, centre + graded());
+        (form[(first, last)], form[(last, first)]) = (graded().abs(), -graded().abs());
+        (form[(first, first)], form[(last, last)]) = (mean, mean);
+    }
+    t
+}
+
+#[test]
+fn blocks_that_are_far_from_normal_change_places() {
+    fn check_exchanges<R: Real>(ctx: Ctx) {
+        let mut random = Random::new(5);
+        for orders @ [upper, lower] in [[1, 1], [1, 2], [2, 1], [2, 2]].repeat(1500) {
+            let (a, n, what) = (far_from_normal::<R>(&mut random, orders), upper + lower + 2, &format!("{orders:?}"));
+            let (mut t, mut z) = (Matrix::copy_of(a.as_ref()), identity::<R>(n));
+            let mut problem = Similarity { h: t.as_mut(), z: z.as_mut(), wants_form: true };
+            assert!(exchange_blocks(ctx.isa(), &mut problem, 1, orders), "{:?} {what}", R::PRECISION);
+            let (t, q) = (widened(t.as_ref()), widened(z.as_ref()));
+            assert!(largest(t.as_ref().block(1 + lower..n, 0..1 + lower)) == 0.0, "{what}");
+            assert_invariant(a.as_ref(), q.as_ref(), t.as_ref(), what);
+            let squares = product(q.as_ref().adjoint(), q.as_ref());
+            assert_invariant(identity::<R>(n).as_ref(), identity(n).as_ref(), squares.as_ref(), what);
+        }
+    }
+    check_exchanges::<f32>(contexts()[0].ctx());
+    check_exchanges::<f64>(contexts()[0].ctx());
+}
+
+#[test]
+fn exchanged_blocks_take_their_eigenvalues_along() {
+    for orders @ [upper, lower] in [[1, 1], [1, 2], [2, 1], [2, 2]] {
+        let (n, block_of) = (upper + lower, |index| if index < upper { 1.0 } else { 4.0 });
+        let mut t = Matrix::from_fn(n, n, |i, j| match i {
+            _ if i <= j => block_of(i),
+            _ if block_of(i) == block_of(j) => -block_of(i),
+            _ => 0.0,
+        });
+        let before = eigenvalues(t.as_ref());
+        let mut problem = Similarity { h: t.as_mut(), z: no_rows(n), wants_form: true };
+        assert!(exchange_blocks(contexts()[0].ctx().isa(), &mut problem, 0, orders));
+        let after = eigenvalues(t.as_ref());
+        for (new, old) in (0..n).map(|index| (index, (index + upper) % n)) {
+            assert!((after.as_ref().get(new, new) - before.as_ref().get(old, old)).abs1() < 1e-13, "{orders:?}");
+        }
     }
 }
 
