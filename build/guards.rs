@@ -14,8 +14,7 @@ use crate::tools::{self, Result};
 
 const SIGNATURES: [&str; 2] = ["include/tenon/lapack_routines.h", "reference/undeclared.txt"];
 /// Without their precision. A NaN can keep these busy for minutes, or for ever.
-const ITERATING: &str =
-    "geev geevx gees geesx gegs gegv ggev ggev3 ggevx gges gges3 ggesx gejsv gedmd gedmdq stegr pteqr";
+const ITERATING: &str = "geevx gees geesx gegs gegv ggev ggev3 ggevx gges gges3 ggesx gejsv gedmd gedmdq stegr pteqr";
 /// The same for a kind of matrix, followed by one of `HERMITIAN_PROBLEMS`.
 const HERMITIAN_KINDS: [&str; 6] = ["sy", "he", "sp", "hp", "sb", "hb"];
 const HERMITIAN_PROBLEMS: [&str; 2] = ["ev", "gv"];

@@ -71,6 +71,41 @@ def test_skew_matrices_converge(p):
         assert largest(np.sort(values.imag) - np.linalg.eigvalsh(1j * a)) <= 40 * eps(p)
 
 
+def reducible(p, n, seed):
+    """Badly scaled, and block triangular once its rows and columns are exchanged."""
+    generator = np.random.default_rng([seed, n])
+    first, end = sorted(generator.integers(0, n + 1, 2)) if seed % 2 else (0, n)
+    a = np.triu(wide(random(p, n, n, seed=seed)))
+    a[first:end, first:end] = random(p, end - first, end - first, seed=seed)
+    sizes, order = 3.0 ** generator.integers(-6, 7, n), generator.permutation(n)
+    return array(p, (a * sizes / sizes[:, None])[order][:, order])
+
+
+def eigen(p, a, name, jobs):
+    """The eigenvalues, and the left and right vectors."""
+    n, values = len(a), [zeros(p, len(a)) for _ in range(1 + (p in "sd"))]
+    left, right, spare = zeros(p, n, n), zeros(p, n, n), [zeros("d", 2 * n) for _ in range(7)]
+    common = [n, a.copy("F"), n, *values, left, n, right, n]
+    if name == "geev":
+        assert call(p + name, *jobs, *common, Work(p), *spare[: p in "cz"]) == 0
+    else:
+        assert call(p + name, "B", *jobs, "N", *common, *spare[:6], Work(p), spare[6]) == 0
+    w = wide(values[0]) + (0 if p in "cz" else 1j * wide(values[1]))
+    return w, with_parts(left, w), with_parts(right, w)
+
+
+@pytest.mark.parametrize("p", "sdcz")
+@pytest.mark.parametrize("n", [1, 2, 3, 5, 8, 12, 13, 30])
+def test_geev_balances_orders_and_normalises_as_the_reference_driver(p, n):
+    for seed in range(12):
+        a = reducible(p, n, seed)
+        found = eigen(p, a, "geev", "VV")
+        for got, expected in zip(found, eigen(p, a, "geevx", "VV"), strict=True):
+            assert largest(got - expected) <= eps(p) ** 0.5 * largest(expected)
+        assert np.array_equal(eigen(p, a, "geev", "VN")[1], found[1])
+        assert np.array_equal(eigen(p, a, "geev", "NV")[2], found[2])
+
+
 def form(p, n, seed, shift):
     """A Schur form with its eigenvalues around `shift`, and NaN where nothing may be read."""
     t = np.triu(random(p, n, n, seed=seed)) / n**0.5 + shift * np.eye(n)

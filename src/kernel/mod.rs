@@ -29,7 +29,7 @@ pub(crate) use inertia::SquaredBidiagonal;
 pub use isa::Isa;
 pub(crate) use panel::{
     BlockPivot, FusedReduction, GROUP, MAX_MASKED_ROWS, MAX_REFLECTORS, PanelTeam, Reflector, Triple, groups_len,
-    growth_threshold, make_reflector, make_triple,
+    growth_threshold, is_moderate, make_reflector, make_triple,
 };
 pub(crate) use product::{Panels, Product, Update};
 pub(crate) use rotations::RotationQueue;

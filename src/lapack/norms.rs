@@ -25,11 +25,30 @@ pub fn max_norm<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
 }
 
 /// The largest size of a real or imaginary part.
+#[inline]
 pub fn largest_part<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
-    if a.rows() == 1 && a.col_stride() == 1 {
-        return Structured::general(a.transpose()).largest_part(ctx);
+    if a.rows() * a.cols() > 2 * SHORT_COLUMN {
+        return largest_of_many(ctx, a);
     }
-    Structured::general(a).largest_part(ctx)
+    // NaN is noted apart, which leaves a plain maximum.
+    let (mut largest, mut has_nan) = (T::Real::ZERO, false);
+    for size in (0..a.cols()).flat_map(|col| a.col(col).iter()).map(largest_part_of) {
+        (largest, has_nan) = (if size > largest { size } else { largest }, has_nan | size.is_nan());
+    }
+    if has_nan { T::Real::from_f64(f64::NAN) } else { largest }
+}
+
+#[inline(always)]
+fn largest_part_of<T: Scalar>(entry: T) -> T::Real {
+    if T::IS_COMPLEX { larger(entry.re().abs(), entry.im().abs()) } else { entry.abs() }
+}
+
+#[inline(never)]
+fn largest_of_many<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> T::Real {
+    let a = if a.rows() == 1 && a.col_stride() == 1 { a.transpose() } else { a };
+    // One long column saves a call for each, but threads can only share several.
+    let is_joined = a.rows() <= SHORT_COLUMN || ctx.for_bytes(a.rows() * a.cols() * size_of::<T>()).threads() == 1;
+    Structured::general(a.as_one_column().filter(|_| is_joined).unwrap_or(a)).largest_part(ctx)
 }
 
 impl<T: Scalar> Structured<'_, T> {
@@ -52,11 +71,10 @@ impl<T: Scalar> Structured<'_, T> {
     }
 
     fn largest_part(&self, ctx: Ctx) -> T::Real {
-        let size = |entry: T| if T::IS_COMPLEX { larger(entry.re().abs(), entry.im().abs()) } else { entry.abs() };
         self.over_columns(ctx, larger, |(x, diagonal)| {
-            let first = diagonal.map_or(T::Real::ZERO, size);
+            let first = diagonal.map_or(T::Real::ZERO, largest_part_of);
             if x.len() <= SHORT_COLUMN {
-                x.iter().map(size).fold(first, larger)
+                x.iter().map(largest_part_of).fold(first, larger)
             } else {
                 larger(first, ctx.isa().largest_part(x))
             }

@@ -96,6 +96,13 @@ impl<'a, T: Scalar> MatRef<'a, T> {
         self.transpose().has_contiguous_cols()
     }
 
+    /// All the entries as one column, if the columns are contiguous and follow each other without a gap.
+    #[inline(always)]
+    pub fn as_one_column(self) -> Option<Self> {
+        let is_dense = self.row_stride == 1 && self.col_stride == self.rows as isize;
+        is_dense.then(|| Self { rows: self.rows * self.cols, cols: 1, ..self })
+    }
+
     #[inline(always)]
     pub fn as_ptr(self) -> *const T {
         self.start

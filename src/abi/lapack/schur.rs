@@ -1,4 +1,4 @@
-//! The steps of the general eigenproblem. The reference's `geev`, `geevx`, `gees` and `geesx` run on them.
+//! The general eigenproblem, and its steps. The reference's `geevx`, `gees` and `geesx` run on them.
 
 use std::ops::Range;
 
@@ -6,10 +6,11 @@ use super::shared::blocked_workspace;
 use super::workspace::{is_query, recommend};
 use crate::abi::declare::{BadArgument, Call, Int, Ints, Lead, Out, require};
 use crate::lapack::schur::{
-    Eigenvectors, Selection, Similarity, Sylvester, exchange_blocks, imaginary_part, reduce_to_hessenberg, schur_form,
+    Eigenproblem, Eigenvectors, Selection, Similarity, Sylvester, exchange_blocks, imaginary_part,
+    reduce_to_hessenberg, schur_form,
 };
 use crate::lapack::vectors::no_rows;
-use crate::matrix::{MatMut, MatRef, Real, Scalar};
+use crate::matrix::{MatMut, MatRef, Real, Scalar, as_parts_mut};
 
 /// The rows and columns that balancing has left to work on.
 fn active_range(n: usize, ilo: Int, ihi: Int) -> Result<Range<usize>, BadArgument> {
@@ -22,6 +23,41 @@ fn active_range(n: usize, ilo: Int, ihi: Int) -> Result<Range<usize>, BadArgumen
 /// The position of `flag` among the `allowed` ones.
 pub fn choice(flag: u8, allowed: &[u8], at: usize) -> Result<usize, BadArgument> {
     allowed.iter().position(|&each| each == flag).ok_or(BadArgument(at))
+}
+
+/// The arguments of `geev` that the real and the complex one share.
+struct Geev<T> {
+    jobs: [u8; 2],
+    n: Int,
+    /// A, and its left and right vectors.
+    arrays: [(Out<T>, Lead); 3],
+    work: (Out<T>, Int),
+}
+
+impl<T: Scalar> Geev<T> {
+    /// Gives `info`. Without `rwork`, the real numbers go at the start of `work`.
+    #[inline]
+    fn run(
+        self,
+        call: Call,
+        rwork: Option<Out<T::Real>>,
+        store: impl Fn(usize, T::Real, T::Real),
+    ) -> Result<usize, BadArgument> {
+        let Self { jobs, n, arrays: [(a, lda), vl, vr], work: (work, lwork) } = self;
+        let wanted = [choice(jobs[0], b"NV", 1)?, choice(jobs[1], b"NV", 2)?];
+        let n = n.at_least(0)?;
+        let (a, left, right) =
+            (a.matrix(n, n, lda)?, vl.0.matrix(wanted[0] * n, n, vl.1)?, vr.0.matrix(wanted[1] * n, n, vr.1)?);
+        let (least, mut info) = (n * if T::IS_COMPLEX { 2 } else { 3 + wanted[0].max(wanted[1]) }, 0);
+        if !is_query(lwork, least)? {
+            let (own, rest) = work.slice(lwork.value as usize).split_at_mut(if rwork.is_some() { 0 } else { n });
+            let reals = rwork.map_or_else(|| as_parts_mut(own), |rwork| rwork.slice(n));
+            let outcome = Eigenproblem { a, left, right, work: rest, reals }.solve(call.ctx, store);
+            info = outcome.map_or_else(|unconverged| unconverged.end, |()| 0);
+        }
+        recommend(work, blocked_workspace(n, least));
+        Ok(info)
+    }
 }
 
 /// The arguments of `hseqr` that the real and the complex one share.
@@ -124,6 +160,29 @@ fn is_adjoint<T: Scalar>(flag: u8, at: usize) -> Result<bool, BadArgument> {
 }
 
 routines! {
+    /// The eigenvalues of a general matrix, and on request its left and right eigenvectors.
+    #[export(fortran: sgeev = f32, dgeev = f64)]
+    fn geev<T: Real>(
+        call, jobvl: Letter, jobvr: Letter, n: LateSize, a: [mut T], lda: Lead, wr: [mut T], wi: [mut T], vl: [mut T],
+        ldvl: Lead, vr: [mut T], ldvr: Lead, work: [mut T], lwork: Int,
+    ) -> Info {
+        let shared = Geev { jobs: [jobvl, jobvr], n, arrays: [(a, lda), (vl, ldvl), (vr, ldvr)], work: (work, lwork) };
+        shared.run(call, None, |index, re, im| {
+            wr.set(index, re);
+            wi.set(index, im);
+        })?
+    }
+
+    /// The eigenvalues of a general matrix, and on request its left and right eigenvectors.
+    #[export(fortran: cgeev = C32, zgeev = C64)]
+    fn complex_geev<T: Scalar>(
+        call, jobvl: Letter, jobvr: Letter, n: LateSize, a: [mut T], lda: Lead, w: [mut T], vl: [mut T], ldvl: Lead,
+        vr: [mut T], ldvr: Lead, work: [mut T], lwork: Int, rwork: [mut Real],
+    ) -> Info {
+        let shared = Geev { jobs: [jobvl, jobvr], n, arrays: [(a, lda), (vl, ldvl), (vr, ldvr)], work: (work, lwork) };
+        shared.run(call, Some(rwork), |index, re, im| w.set(index, T::from_parts(re, im)))?
+    }
+
     /// A = Q H Q^H in place, with an upper Hessenberg H, and Q as Householder reflectors.
     #[export(fortran: sgehrd = f32, dgehrd = f64, cgehrd = C32, zgehrd = C64)]
     fn gehrd<T: Scalar>(

@@ -18,6 +18,6 @@ pub use groups::{GROUP, groups_len};
 pub use masked::MAX_ROWS as MAX_MASKED_ROWS;
 pub use pass::PanelTeam;
 pub use qr::MAX_REFLECTORS;
-pub use reflector::{Reflector, make_reflector};
+pub use reflector::{Reflector, is_moderate, make_reflector};
 pub use small_ldl::{BlockPivot, growth_threshold};
 pub use tridiagonal::FusedReduction;

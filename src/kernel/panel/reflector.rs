@@ -12,7 +12,7 @@ fn least_trusted<R: Real>() -> R {
 
 /// Whether a sum of squares is far from both ends of the range.
 #[inline(always)]
-pub(super) fn is_moderate<R: Real>(squares: R) -> bool {
+pub fn is_moderate<R: Real>(squares: R) -> bool {
     squares >= least_trusted() && squares <= R::ONE / least_trusted()
 }
 

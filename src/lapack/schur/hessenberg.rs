@@ -6,10 +6,16 @@ use crate::blas::level2::{gemv, ger};
 use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
+use crate::factor::reflect_short;
+use crate::kernel::make_reflector;
 use crate::lapack::steps::{add_product, for_pass, transposed_product, wide_product};
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecMut, VecRef};
+
+/// Up to these sizes, a reflector is made and applied without a kernel.
+const SHORT_COLUMN: usize = 8;
+const SHORT_ENTRIES: usize = 40;
 
 /// Reduces a matrix that is triangular outside `active`. It must be stored by columns.
 ///
@@ -63,7 +69,11 @@ pub struct Elimination<'a, T> {
 impl<'a, T: Scalar> Elimination<'a, T> {
     pub fn new(ctx: Ctx<'a>, mut column: MatMut<'a, T>) -> Self {
         let mut tau = [T::ZERO];
-        ctx.isa().qr_panel(column.reborrow(), &mut tau, None);
+        if column.rows() <= SHORT_COLUMN {
+            tau[0] = make_reflector(column.col(0));
+        } else {
+            ctx.isa().qr_panel(column.reborrow(), &mut tau, None);
+        }
         let beta = std::mem::replace(&mut column[(0, 0)], T::ONE);
         Self { ctx, v: column.into_col(0), beta, tau: tau[0] }
     }
@@ -71,7 +81,9 @@ impl<'a, T: Scalar> Elimination<'a, T> {
     /// C := Hᴴ·C
     pub fn apply_left(&self, c: MatMut<T>, spare: &mut [T]) {
         let (v, mut sums) = (self.v.as_ref(), VecMut::from_slice(&mut spare[..c.cols()]));
-        if self.tau != T::ZERO {
+        if c.rows() * c.cols() <= SHORT_ENTRIES {
+            reflect_short(c, self.tau.conj(), v.split_at(1).1);
+        } else if self.tau != T::ZERO {
             gemv(self.ctx, sums.reborrow(), T::ONE, c.as_ref().adjoint(), v, T::ZERO);
             ger(self.ctx, c, -self.tau.conj(), v, sums.as_ref().conj_if(true));
         }
@@ -80,7 +92,9 @@ impl<'a, T: Scalar> Elimination<'a, T> {
     /// C := C·H
     pub fn apply_right(&self, c: MatMut<T>, spare: &mut [T]) {
         let (v, mut sums) = (self.v.as_ref(), VecMut::from_slice(&mut spare[..c.rows()]));
-        if self.tau != T::ZERO {
+        if c.rows() * c.cols() <= SHORT_ENTRIES {
+            reflect_short(c.transpose(), self.tau, v.split_at(1).1.conj_if(true));
+        } else if self.tau != T::ZERO {
             gemv(self.ctx, sums.reborrow(), T::ONE, c.as_ref(), v, T::ZERO);
             ger(self.ctx, c, -self.tau, sums.as_ref(), v.conj_if(true));
         }

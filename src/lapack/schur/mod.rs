@@ -3,7 +3,9 @@
 //! The Schur form of a real matrix has a 2 × 2 block for each conjugate pair, with equal diagonal entries and
 //! opposite signs beside them. That of a complex matrix is triangular.
 
+mod balance;
 pub(super) mod deflation;
+mod driver;
 pub(super) mod exchange;
 mod hessenberg;
 pub(super) mod iteration;
@@ -21,6 +23,7 @@ mod vectors;
 
 use std::ops::Range;
 
+pub use driver::Eigenproblem;
 pub use exchange::exchange_blocks;
 pub use hessenberg::reduce_to_hessenberg;
 pub use selection::{Eigenvectors, Selection};
@@ -28,9 +31,11 @@ pub use sylvester::Sylvester;
 
 use super::norms::largest_part;
 use super::scaling::unit_of;
+use crate::blas::level1::nrm2;
 use crate::context::Ctx;
-use crate::kernel::Isa;
-use crate::matrix::{MatMut, MatRef, Real, Scalar};
+use crate::factor::SHORT_REFLECTOR;
+use crate::kernel::{Isa, is_moderate};
+use crate::matrix::{MatMut, MatRef, Real, Scalar, VecRef};
 
 /// The iteration has failed. The eigenvalues from `end` on were found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,6 +124,13 @@ pub(super) fn scale<T: Scalar>(isa: Isa, mut a: MatMut<T>, factor: T::Real) {
     if factor != T::Real::ONE {
         (0..a.cols()).for_each(|col| isa.scale_parts(a.col(col), T::from_parts(factor, factor)));
     }
+}
+
+/// The 2-norm. A short vector of moderate size needs no kernel.
+#[inline]
+fn length<T: Scalar>(ctx: Ctx, x: VecRef<T>) -> T::Real {
+    let squares = (x.len() <= SHORT_REFLECTOR).then(|| x.iter().fold(T::Real::ZERO, |sum, entry| sum + entry.abs2()));
+    squares.filter(|&squares| is_moderate(squares)).map_or_else(|| nrm2(ctx, x), Real::sqrt)
 }
 
 /// The largest |re| + |im| in a small block.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::selection::{Eigenvectors, normalise};
+use super::selection::{Eigenvectors, larger, normalise};
 use super::{blocks_upwards, joins, largest_in_form, least_size, pair, pencil_block, to_unit};
 use crate::blas::level3::gemm;
 use crate::context::Ctx;
@@ -10,6 +10,8 @@ use crate::matrix::{C64, MatMut, MatRef, Real, Scalar};
 
 /// The most rows that are solved between two products.
 pub const MAX_ROWS: usize = 24;
+/// The largest order that `transform_small` takes.
+pub const SMALL_ORDER: usize = 12;
 
 pub struct Solver<'a, T> {
     problem: Eigenvectors<'a, T>,
@@ -50,7 +52,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             return;
         }
         let (Eigenvectors { t, p, .. }, count) = (self.problem, x.cols());
-        let (mut workspace_of_t, mut workspace_of_p) = ([T::ZERO; MAX_ROWS * MAX_ROWS], None);
+        let (mut workspace_of_t, mut workspace_of_p) = (None, None);
         let mut roots = [Root { alpha: C64::ZERO, beta: 0.0, least_pivot: 0.0 }; 2 * MAX_ROWS];
         self.problem.wanted_in(strip.clone()).zip(&mut roots).for_each(|(block, root)| *root = self.root(block));
         x.row_range(strip.end..x.rows()).fill(T::ZERO);
@@ -60,7 +62,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             let beside = |a: MatRef<'a, T>| a.block(rows.clone(), rows.end..strip.end);
             gemm(ctx, unknown.reborrow(), -T::ONE, beside(t), known.as_ref(), T::ZERO);
             let p = p.map(|p| {
-                let workspace = workspace_of_p.get_or_insert([T::ZERO; 2 * MAX_ROWS * MAX_ROWS]);
+                let workspace = workspace_of_p.get_or_insert_with(|| [T::ZERO; 2 * MAX_ROWS * MAX_ROWS]);
                 let mut products = MatMut::from_columns(workspace, rows.len(), count, MAX_ROWS);
                 gemm(ctx, products.reborrow(), T::ONE, beside(p), known.as_ref(), T::ZERO);
                 let products = self.problem.vectors_in(strip.clone(), products);
@@ -71,8 +73,8 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 }
                 copy_diagonal(workspace, p, rows.clone(), false)
             });
-            let diagonal =
-                Diagonal { first: rows.start, t: copy_diagonal(&mut workspace_of_t, t, rows.clone(), true), p };
+            let t = by_columns::<T, { MAX_ROWS * MAX_ROWS }>(&mut workspace_of_t, t, rows.clone());
+            let diagonal = Diagonal { first: rows.start, t, p };
             for ((vector, block), &root) in self.problem.vectors_in(strip.clone(), x.reborrow()).zip(&roots) {
                 if block.end > rows.start {
                     self.substitute(vector, block, root, diagonal);
@@ -97,14 +99,48 @@ impl<'a, T: Scalar> Solver<'a, T> {
         Root { alpha: alpha * unit * self.units[1], beta: beta * unit * self.units[0], least_pivot: epsilon / 8.0 }
     }
 
+    /// Multiplies `v` by all the vectors of a small form that has no P, one at a time.
+    pub fn transform_small(&self, mut v: MatMut<T>) {
+        let (n, mut workspace) = (v.rows(), None);
+        let t = by_columns::<T, { SMALL_ORDER * MAX_ROWS }>(&mut workspace, self.problem.t, 0..n);
+        for block in blocks_upwards(t, 0..n) {
+            let (mut x, mut y) = ([C64::ZERO; SMALL_ORDER], [C64::ZERO; SMALL_ORDER]);
+            let (x, y, diagonal) = (&mut x[..block.end], &mut y[..n], Diagonal { first: 0, t, p: None });
+            self.solve_rows(x, block.start, self.root(block.clone()), diagonal, |_| ());
+            let unit = to_unit(largest_of(x));
+            for (col, weight) in x.iter().map(|&entry| entry * unit).enumerate() {
+                y.iter_mut().zip(v.as_ref().col(col).iter()).for_each(|(sum, entry)| *sum += times(weight, entry));
+            }
+            let (inverse, mut vector) = (largest_of(y).max(f64::MIN_POSITIVE).recip(), v.col_range(block));
+            (0..n).for_each(|row| write(&mut vector, row, y[row] * inverse));
+        }
+    }
+
     /// Solves for the rows of `diagonal` in the vector of `block`, which hold their right-hand sides.
     fn substitute(&self, mut vector: MatMut<T>, block: Range<usize>, root: Root, diagonal: Diagonal<T>) {
-        let (Diagonal { first, t, p }, least) = (diagonal, root.least_pivot);
-        let (len, mut x) = (t.rows().min(block.end - first), [C64::ZERO; MAX_ROWS]);
+        let (first, mut x) = (diagonal.first, [C64::ZERO; MAX_ROWS]);
+        let len = diagonal.t.rows().min(block.end - first);
         (0..len).for_each(|row| x[row] = read(vector.as_ref(), first + row));
-        let mut shrink = |x: &mut [C64; MAX_ROWS], factor: f64| {
-            x.iter_mut().for_each(|entry| *entry *= factor);
+        self.solve_rows(&mut x[..len], block.start, root, diagonal, |factor| {
             vector.row_range(first + len..vector.rows()).update(|_, _, entry| T::narrowed(entry.widened() * factor));
+        });
+        (0..len).for_each(|row| write(&mut vector, first + row, x[row]));
+    }
+
+    /// The same in `x`, for the block that starts at `own`. If `x` has to shrink, `shrink_rest` gets the factor.
+    #[inline(always)]
+    fn solve_rows(
+        &self,
+        x: &mut [C64],
+        own: usize,
+        root: Root,
+        diagonal: Diagonal<T>,
+        mut shrink_rest: impl FnMut(f64),
+    ) {
+        let (Diagonal { first, t, p }, least, len) = (diagonal, root.least_pivot, x.len());
+        let mut shrink = |x: &mut [C64], factor: f64| {
+            x.iter_mut().for_each(|entry| *entry *= factor);
+            shrink_rest(factor);
         };
         for Range { start: at, end } in blocks_upwards(t, 0..len) {
             let last = end - 1;
@@ -114,21 +150,21 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 None => t.get(row, col).widened(),
             };
             let square = || [at, last].map(|row| [entry(row, at), entry(row, last)]);
-            if first + at == block.start {
+            if first + at == own {
                 [x[at], x[last]] = if at == last { [C64::ONE; 2] } else { null_vector(square()) };
             } else {
                 let system =
                     if at == last { Shifted::single(entry(at, at), least) } else { Shifted::pair(square(), least) };
                 let size = x[at].abs1().max(x[last].abs1());
                 if size * (64.0 / f64::MAX) > system.least_pivot {
-                    shrink(&mut x, size.recip() / 64.0);
+                    shrink(x, size.recip() / 64.0);
                 }
                 [x[at], x[last]] = system.solve([x[at], x[last]]);
             }
             let size = x[at].abs1().max(x[last].abs1());
             if size > self.bound {
-                shrink(&mut x, size.recip());
-                shrink(&mut x, self.bound.min(1.0));
+                shrink(x, size.recip());
+                shrink(x, self.bound.min(1.0));
             }
             for col in at..end {
                 let (solved, column) = (x[col], above(t, at, col));
@@ -139,7 +175,6 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 }
             }
         }
-        (0..len).for_each(|row| write(&mut vector, first + row, x[row]));
     }
 }
 
@@ -181,6 +216,24 @@ fn write<T: Scalar>(vector: &mut MatMut<T>, row: usize, value: C64) {
 #[inline(always)]
 fn above<'a, T: Scalar>(a: MatRef<'a, T>, row: usize, col: usize) -> &'a [T] {
     a.col(col).range(0..row).stored_slice().unwrap_or_default()
+}
+
+#[inline(always)]
+fn largest_of(x: &[C64]) -> f64 {
+    x.iter().fold(0.0, |most, entry| larger(most, entry.abs1()))
+}
+
+/// A diagonal block of a Schur form, where it is if its columns are stored as they stand.
+#[inline(always)]
+fn by_columns<'r, T: Scalar, const LEN: usize>(
+    workspace: &'r mut Option<[T; LEN]>,
+    t: MatRef<'r, T>,
+    rows: Range<usize>,
+) -> MatRef<'r, T> {
+    if t.row_stride() == 1 && !t.is_conjugated() {
+        return t.block(rows.clone(), rows);
+    }
+    copy_diagonal(workspace.get_or_insert_with(|| [T::ZERO; LEN]), t, rows, true)
 }
 
 /// A diagonal block of `a`, with zeros below its form.

@@ -4,7 +4,7 @@
 
 use super::joins;
 use super::selection::{Eigenvectors, Selection, normalise};
-use super::substitution::{MAX_ROWS, Solver};
+use super::substitution::{MAX_ROWS, SMALL_ORDER, Solver};
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
 use crate::machine::scratch;
@@ -18,6 +18,10 @@ impl<T: Scalar> Eigenvectors<'_, T> {
 
     /// Those with T·x = λ·P·x. `spare` has two columns' worth of space, in case there is no scratch memory.
     pub fn right(self, ctx: Ctx, v: MatMut<T>, spare: &mut [T]) {
+        let (n, is_transformed) = (self.t.rows(), matches!(self.selection, Selection::Transformed));
+        if is_transformed && self.p.is_none() && n <= SMALL_ORDER.min(ctx.parameters().schur.vector_rows) {
+            return Solver::new(ctx, self, n).transform_small(v);
+        }
         self.fill(ctx, v, spare);
     }
 

@@ -80,6 +80,25 @@ impl<T: Scalar> Mirror<T> {
         [x0.sub_times(sum, self.w[0]), x1.sub_times(sum, self.w[1]), x2.sub_times(sum, self.w[2])]
     }
 
+    /// Acts on one row of `SIZE` entries, with the rounding of `vectors`.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions, and those entries must be writable.
+    #[inline(always)]
+    unsafe fn on_row<V: Simd<T>, const SIZE: usize>(self, start: *mut T, stride: isize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut x = [V::zero(); 3];
+            for col in 0..SIZE {
+                x[col] = V::splat(*start.offset(col as isize * stride));
+            }
+            x = self.vectors(x);
+            for col in 0..SIZE {
+                *start.offset(col as isize * stride) = x[col].first();
+            }
+        }
+    }
+
     /// Acts on `count` lines of `SIZE` entries. The strides are from line to line, and within a line.
     ///
     /// # Safety
@@ -299,7 +318,12 @@ impl<T: Scalar> Chase<'_, T> {
                 self.run[index + 1] = self.clear_column_before(k + 1);
             }
             left.on_lines::<SIZE>(self.at(k, k + SIZE), self.h.cols() - k - SIZE, [self.stride(), 1]);
-            on_columns::<T, V, SIZE>([right; 2], self.at(0, k), k, self.stride());
+            // A masked store would hold up the loads of the rows just below it, on which the next reflector waits.
+            let whole = k - k % V::LANES;
+            on_columns::<T, V, SIZE>([right; 2], self.at(0, k), whole, self.stride());
+            for row in (whole..k).map(opaque) {
+                right.on_row::<V, SIZE>(self.at(row, k), self.stride());
+            }
         }
     }
 }
