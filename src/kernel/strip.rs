@@ -26,17 +26,17 @@ pub struct Strip<T, V> {
 /// What each column is finally multiplied by, or `None` for a unit diagonal.
 pub type Factors<T> = Option<*const T>;
 
-/// Calls a method with the register tile's width as its constant.
+/// Calls a method with the register tile's width and the caller's `HALF` as its constants.
 macro_rules! with_tile_cols {
     ($strip:ident.$method:ident($($argument:expr),*)) => {
         if const { tile_cols::<T, V>() == 3 } {
-            $strip.$method::<3>($($argument),*)
+            $strip.$method::<3, HALF>($($argument),*)
         } else if const { tile_cols::<T, V>() == 4 } {
-            $strip.$method::<4>($($argument),*)
+            $strip.$method::<4, HALF>($($argument),*)
         } else if const { tile_cols::<T, V>() == 6 } {
-            $strip.$method::<6>($($argument),*)
+            $strip.$method::<6, HALF>($($argument),*)
         } else {
-            $strip.$method::<8>($($argument),*)
+            $strip.$method::<8, HALF>($($argument),*)
         }
     };
 }
@@ -225,14 +225,14 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
         }
     }
 
-    /// X := X·U⁻¹ in all strips, given the reciprocals of U's diagonal.
+    /// X := X·U⁻¹ in all strips, given the reciprocals of U's diagonal. With `HALF`, only in their top vectors.
     ///
     /// # Safety
     /// The conditions of [`Strip`] must hold for all columns, the triangle and the reciprocals.
     #[inline(always)]
-    pub unsafe fn solve(self, upper: MatRef<T>, reciprocals: Factors<T>) {
+    pub unsafe fn solve<const HALF: bool>(self, upper: MatRef<T>, reciprocals: Factors<T>) {
         // SAFETY: the strip's conditions.
-        unsafe { V::call(Act::<T, true>::of(self, upper, reciprocals)) }
+        unsafe { V::call(Act::<T, true, HALF>::of(self, upper, reciprocals)) }
     }
 
     /// The tile that is not full comes first, where it has nothing to subtract.
@@ -240,11 +240,11 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     /// # Safety
     /// As `solve`.
     #[inline(always)]
-    unsafe fn solve_in_tiles<const N: usize>(self, upper: MatRef<T>, reciprocals: Factors<T>) {
+    unsafe fn solve_in_tiles<const N: usize, const HALF: bool>(self, upper: MatRef<T>, reciprocals: Factors<T>) {
         let (mut first, mut end) = (0, 1 + (self.cols - 1) % N);
         while end <= self.cols {
             // SAFETY: the strip's conditions.
-            unsafe { self.act_on_tile::<N, true>(first..end, upper, reciprocals) };
+            unsafe { self.act_on_tile::<N, true, HALF>(first..end, upper, reciprocals) };
             (first, end) = (opaque(end), end + N);
         }
     }
@@ -254,7 +254,7 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     /// # Safety
     /// As `solve`, and `cols` must be at most `N` of the strip's.
     #[inline(always)]
-    unsafe fn act_on_tile<const N: usize, const SOLVE: bool>(
+    unsafe fn act_on_tile<const N: usize, const SOLVE: bool, const HALF: bool>(
         self,
         cols: Range<usize>,
         upper: MatRef<T>,
@@ -283,7 +283,8 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
                     x = if SOLVE { minus_times(x, tile[earlier], entry) } else { plus_times(x, tile[earlier], entry) };
                 }
                 let new = if SOLVE { finished(x, factors, first + col) } else { x };
-                rest.set(0, new);
+                // The optimiser drops all the arithmetic of a vector that is not stored.
+                if HALF { new[0].store(rest.at(0)) } else { rest.set(0, new) };
                 tile[col] = if SOLVE { new } else { old };
                 rest.start = opaque_ptr(rest.at(1)).cast_mut();
                 column = opaque_ptr(column.wrapping_offset(upper.col_stride()));
@@ -308,14 +309,14 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
         }
     }
 
-    /// X := X·U in all strips, given U's diagonal.
+    /// X := X·U in all strips, given U's diagonal. With `HALF`, only in their top vectors.
     ///
     /// # Safety
     /// The conditions of [`Strip`] must hold for all columns, the triangle and the diagonal.
     #[inline(always)]
-    pub unsafe fn multiply(self, upper: MatRef<T>, diagonal: Factors<T>) {
+    pub unsafe fn multiply<const HALF: bool>(self, upper: MatRef<T>, diagonal: Factors<T>) {
         // SAFETY: the strip's conditions.
-        unsafe { V::call(Act::<T, false>::of(self, upper, diagonal)) }
+        unsafe { V::call(Act::<T, false, HALF>::of(self, upper, diagonal)) }
     }
 
     /// From the last column to the first, so that each reads only columns that are still unchanged.
@@ -323,19 +324,19 @@ impl<T: Scalar, V: Simd<T>> Strip<T, V> {
     /// # Safety
     /// As `multiply`.
     #[inline(always)]
-    unsafe fn multiply_in_tiles<const N: usize>(self, upper: MatRef<T>, diagonal: Factors<T>) {
+    unsafe fn multiply_in_tiles<const N: usize, const HALF: bool>(self, upper: MatRef<T>, diagonal: Factors<T>) {
         let mut end = self.cols;
         while end > 0 {
             let first = opaque(end.saturating_sub(N));
             // SAFETY: the strip's conditions.
-            unsafe { self.act_on_tile::<N, false>(first..end, upper, diagonal) };
+            unsafe { self.act_on_tile::<N, false, HALF>(first..end, upper, diagonal) };
             end = first;
         }
     }
 }
 
 /// A solve or a product as a function of its own, with all the registers to itself.
-struct Act<'a, T, const SOLVE: bool> {
+struct Act<'a, T, const SOLVE: bool, const HALF: bool> {
     strips: Strip<T, ()>,
     upper: MatRef<'a, T>,
     factors: Factors<T>,
@@ -350,14 +351,14 @@ impl<T, V> Strip<T, V> {
     }
 }
 
-impl<'a, T: Scalar, const SOLVE: bool> Act<'a, T, SOLVE> {
+impl<'a, T: Scalar, const SOLVE: bool, const HALF: bool> Act<'a, T, SOLVE, HALF> {
     #[inline(always)]
     fn of<V>(strips: Strip<T, V>, upper: MatRef<'a, T>, factors: Factors<T>) -> Self {
         Self { strips: Strip { cols: upper.cols(), ..strips.cast() }, upper, factors }
     }
 }
 
-impl<T: Scalar, const SOLVE: bool> Leaf<T> for Act<'_, T, SOLVE> {
+impl<T: Scalar, const SOLVE: bool, const HALF: bool> Leaf<T> for Act<'_, T, SOLVE, HALF> {
     type Output = ();
 
     #[inline(always)]

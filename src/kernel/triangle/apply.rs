@@ -124,12 +124,15 @@ impl<T: Scalar> Leaf<T> for &mut Apply<'_, '_, T> {
                 for (col, &other) in self.exchanges.iter().enumerate() {
                     strips.exchange(col, other as usize);
                 }
+                let is_half = const { V::IS_NATIVE } && rows.rows() <= V::LANES;
                 for upper in uppers {
                     let ordered = if upper.backwards { strips.reversed() } else { strips };
                     match self.action {
                         Action::Solve if upper.must_divide => ordered.solve_by_division(upper.matrix, rows.rows()),
-                        Action::Solve => ordered.solve(upper.matrix, upper.factors),
-                        Action::Multiply => ordered.multiply(upper.matrix, upper.factors),
+                        Action::Solve if is_half => ordered.solve::<true>(upper.matrix, upper.factors),
+                        Action::Solve => ordered.solve::<false>(upper.matrix, upper.factors),
+                        Action::Multiply if is_half => ordered.multiply::<true>(upper.matrix, upper.factors),
+                        Action::Multiply => ordered.multiply::<false>(upper.matrix, upper.factors),
                     }
                 }
                 if !is_in_place {

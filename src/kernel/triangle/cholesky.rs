@@ -52,7 +52,7 @@ impl<T: Scalar> Leaf<T> for Cholesky<'_, T> {
                 }
                 if first > 0 {
                     solved.load(left.as_ref());
-                    solved.solve(done.as_ref().adjoint(), Some(reciprocals));
+                    solved.solve::<false>(done.as_ref().adjoint(), Some(reciprocals));
                     if T::IS_COMPLEX {
                         subtract_square::<T, V, 2>(diagonal, solved, first);
                     } else {
