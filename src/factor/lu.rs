@@ -31,6 +31,16 @@ pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize
         pivots[0] = 0;
         return (a[(0, 0)] == T::ZERO).then_some(0);
     }
+    if (2..=TINY_ORDER).contains(&m) && m < n && ctx.for_bytes(m * n * size_of::<T>()).threads() == 1 {
+        let (mut square, rest) = a.split_at_col(m);
+        let first_zero = lu(ctx, square.reborrow(), pivots);
+        match m {
+            2 => finish_rows::<T, 2>(square.as_ref(), pivots, rest),
+            3 => finish_rows::<T, 3>(square.as_ref(), pivots, rest),
+            _ => finish_rows::<T, TINY_ORDER>(square.as_ref(), pivots, rest),
+        }
+        return first_zero;
+    }
     if is_small(ctx, a.as_ref()) {
         return ctx.isa().small_lu(a, pivots);
     }
@@ -100,6 +110,22 @@ fn by_entries<T: Scalar>(mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> 
         }
     });
     first_zero
+}
+
+/// Turns the columns to the right of a factored square of order `M` into those of U, in registers.
+fn finish_rows<T: Scalar, const M: usize>(square: MatRef<T>, pivots: &[u32], mut rest: MatMut<T>) {
+    assert!(rest.rows() == M);
+    let l: [[T; M]; M] = std::array::from_fn(|row| std::array::from_fn(|col| square.get(row, col)));
+    let mut origins: [usize; M] = std::array::from_fn(|row| row);
+    (0..M).for_each(|row| origins.swap(row, pivots[row] as usize));
+    assert!(origins.iter().all(|&origin| origin < M));
+    for col in 0..rest.cols() {
+        let mut x = origins.map(|origin| rest[(origin, col)]);
+        for row in 0..M {
+            x[row] = (0..row).fold(x[row], |sum, earlier| sum - l[row][earlier] * x[earlier]);
+            rest[(row, col)] = x[row];
+        }
+    }
 }
 
 fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {

@@ -8,10 +8,12 @@ use crate::testing::{
     product,
 };
 
-const SHAPES: [(usize, usize); 13] = [
+const SHAPES: [(usize, usize); 15] = [
     (0, 3),
     (1, 1),
     (2, 5),
+    (3, 30),
+    (4, 9),
     (7, 7),
     (8, 8),
     (13, 9),

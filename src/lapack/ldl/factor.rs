@@ -9,7 +9,7 @@ use crate::context::Ctx;
 use crate::kernel::{BlockPivot, MAX_MASKED_ROWS};
 use crate::lapack::{Indices, Singular};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, Scalar, Symmetry, VecMut};
+use crate::matrix::{MatMut, Part, Scalar, Symmetry, TINY_ORDER, Uplo, VecMut, unrolled, with_constant_order};
 use crate::tuning::Panelled;
 
 /// Overwrites the triangle of `a` that `pivots` was made for with L and D, as LAPACK's `sytrf` and `hetrf` do.
@@ -22,9 +22,38 @@ pub fn factor<T: Scalar>(
     pivots: Pivots<impl Indices>,
 ) -> Result<(), Singular> {
     let n = a.rows();
+    if (1..=TINY_ORDER).contains(&n) {
+        return factor_tiny(ctx, a, symmetry, pivots);
+    }
     let width = (n > in_place_order::<T>(ctx)).then(|| ctx.panel_width::<T>(Panelled::Sytrf, [n; 3]).clamp(2, n));
     let mut buffer = width.and_then(|width| ctx.shared_scratch::<T>(Oriented::workspace_len::<T>(n, 2 * width)));
     factor_in(ctx, a, symmetry, pivots, buffer.as_deref_mut().unwrap_or_default())
+}
+
+/// The textbook steps, written out for each order.
+#[inline(always)]
+fn factor_tiny<T: Scalar>(
+    ctx: Ctx,
+    a: MatMut<T>,
+    symmetry: Symmetry,
+    pivots: Pivots<impl Indices>,
+) -> Result<(), Singular> {
+    let Lower { a, is_hermitian, blas } =
+        FullLower::new(Oriented { ctx, is_reversed: pivots.is_reversed }, a, symmetry);
+    with_constant_order(
+        a,
+        Part::triangle(Uplo::Lower),
+        #[inline(always)]
+        |a| {
+            let (n, mut lower, mut outcome, mut next) = (a.rows(), Lower { a, is_hermitian, blas }, Ok(()), 0);
+            unrolled!(col in 0..TINY_ORDER, while col < n, {
+                if col == next {
+                    next = record(pivots, &mut outcome, col, lower.eliminate_inline(col, pivots.pivoting));
+                }
+            });
+            outcome
+        },
+    )
 }
 
 /// Up to this order, a panel's calls to the kernels cost more than they save.
@@ -115,6 +144,7 @@ pub fn factor_packed<T: Scalar>(
 }
 
 /// Notes the pivot that starts at `col`, or that there is none, and gives the next column.
+#[inline(always)]
 fn record(pivots: Pivots<impl Indices>, outcome: &mut Result<(), Singular>, col: usize, pivot: Option<Pivot>) -> usize {
     if pivot.is_none() {
         *outcome = outcome.and(Err(Singular { col: pivots.turned(col) }));

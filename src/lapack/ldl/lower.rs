@@ -3,7 +3,7 @@
 use std::ops::{Index, Range};
 
 use super::oriented::Oriented;
-use super::pivot::{Exchange, Found, PairSolver, Pivot, Pivoting};
+use super::pivot::{Exchange, Found, PairSolver, Pivot, Pivoting, Sizes};
 use super::storage::{Columns, Storage};
 use crate::matrix::{MatMut, Scalar, Symmetry, VecMut};
 
@@ -44,6 +44,7 @@ impl<T: Scalar, A: Storage<T> + Index<(usize, usize), Output = T>> Lower<'_, A> 
     }
 
     /// What turns a row of a block's two columns into its row of L.
+    #[inline(always)]
     pub fn pair_solver(&self, first: usize) -> PairSolver<T> {
         let [d11, d22] = [first, first + 1].map(|at| self.on_diagonal(self.a[(at, at)]));
         let d21 = self.a[(first + 1, first)];
@@ -52,14 +53,20 @@ impl<T: Scalar, A: Storage<T> + Index<(usize, usize), Output = T>> Lower<'_, A> 
 
     /// The textbook step: for small matrices, and for any matrix when there is no scratch memory.
     pub fn eliminate_in_place(&mut self, col: usize, pivoting: Pivoting) -> Option<Pivot> {
+        self.eliminate_inline(col, pivoting)
+    }
+
+    /// The same, for a caller whose column and order are constants.
+    #[inline(always)]
+    pub fn eliminate_inline(&mut self, col: usize, pivoting: Pivoting) -> Option<Pivot> {
         self.a[(col, col)] = self.on_diagonal(self.a[(col, col)]);
-        let measure = |rival: usize| {
-            let (offset, below) = self.blas.largest(self.a.columns().below(rival, rival + 1));
-            let before = (col..rival).map(|earlier| (earlier, self.a[(rival, earlier)].abs1()));
-            let larger = |best: Found<T::Real>, next: Found<T::Real>| if next.1 >= best.1 { next } else { best };
-            (self.on_diagonal(self.a[(rival, rival)]).abs1(), before.rev().fold((rival + 1 + offset, below), larger))
-        };
-        let pivot = Pivot::choose(pivoting, col, measure(col), measure)?;
+        let pivot = Pivot::choose(
+            pivoting,
+            col,
+            self.measure(col, col),
+            #[inline(always)]
+            |rival| self.measure(col, rival),
+        )?;
         pivot.exchanges().for_each(|exchange| self.exchange(exchange));
         (col..pivot.end()).for_each(|at| self.a[(at, at)] = self.on_diagonal(self.a[(at, at)]));
         let diagonal = self.a[(col, col)];
@@ -72,6 +79,15 @@ impl<T: Scalar, A: Storage<T> + Index<(usize, usize), Output = T>> Lower<'_, A> 
             self.update_in_place(col, |[entry]| [entry.divide(diagonal)]);
         }
         Some(pivot)
+    }
+
+    /// The sizes in the column `rival` of the whole matrix, from row `col` on.
+    #[inline(always)]
+    fn measure(&self, col: usize, rival: usize) -> Sizes<T::Real> {
+        let (offset, below) = self.blas.largest(self.a.columns().below(rival, rival + 1));
+        let before = (col..rival).map(|earlier| (earlier, self.a[(rival, earlier)].abs1()));
+        let larger = |best: Found<T::Real>, next: Found<T::Real>| if next.1 >= best.1 { next } else { best };
+        (self.on_diagonal(self.a[(rival, rival)]).abs1(), before.rev().fold((rival + 1 + offset, below), larger))
     }
 
     /// Applies the pivot that starts at `col` to the later columns, and turns its own into L's with `divide`.
@@ -101,6 +117,7 @@ impl<T: Scalar, A: Storage<T> + Index<(usize, usize), Output = T>> Lower<'_, A> 
     }
 
     /// A symmetric interchange, in the columns from its pivot's first on.
+    #[inline(always)]
     pub fn exchange(&mut self, Exchange { first, low, high }: Exchange) {
         let (n, a) = (self.a.columns().order(), &mut self.a);
         let mut swap = |one: (usize, usize), other: (usize, usize), conjugate: bool| {

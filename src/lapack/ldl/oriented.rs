@@ -93,7 +93,7 @@ impl Oriented<'_> {
     }
 
     /// The index and size of the largest entry. Of equals, the first in memory wins, as in LAPACK.
-    #[inline]
+    #[inline(always)]
     pub fn largest<T: Scalar>(self, x: VecRef<T>) -> (usize, T::Real) {
         if x.is_empty() {
             return (0, T::Real::ZERO);

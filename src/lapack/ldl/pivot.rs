@@ -135,6 +135,7 @@ impl<I: Indices> Pivots<I> {
         self.indices.get(self.turned(at))
     }
 
+    #[inline(always)]
     pub(super) fn record(self, pivot: Pivot) {
         for at in pivot.first..pivot.end() {
             let has_own = at < pivot.last() && self.pivoting == Pivoting::Rook;

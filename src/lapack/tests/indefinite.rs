@@ -1,6 +1,9 @@
 use super::{assert_solves, entries, indices, only, scaled};
 use crate::context::Ctx;
-use crate::lapack::ldl::{Pivoting::BunchKaufman, Pivots, factor, factor_in, solve};
+use crate::lapack::ldl::{
+    Pivoting::{BunchKaufman, Rook},
+    Pivots, factor, factor_in, solve,
+};
 use crate::lapack::{Indices, Singular};
 use crate::matrix::{Matrix, Scalar, Symmetry, Uplo};
 use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, identity, nan};
@@ -66,6 +69,29 @@ fn the_small_leaf_chooses_the_pivots_of_the_textbook_step_even_among_ties() {
     for (context, n) in contexts().iter().flat_map(|context| [8, 9, 14, 16, 24, 32, 50].map(|n| (context, n))) {
         for_each_scalar!(check(context.ctx(), &mut Random::new(n as u64), n));
     }
+}
+
+#[test]
+fn tiny_orders_get_the_factors_of_the_textbook_step() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, n: usize) {
+        for ((uplo, symmetry), pivoting) in FORMS.into_iter().flat_map(|form| [(form, BunchKaufman), (form, Rook)]) {
+            let a = only(symmetric::<T>(random, n, symmetry).as_ref(), uplo);
+            let [(got, got_pivots), (expected, expected_pivots)] = [true, false].map(|is_unrolled| {
+                let (mut factors, record) = (a.clone(), indices(vec![0; n]));
+                let pivots = Pivots::new(&record[..], n, uplo, pivoting);
+                let outcome = match is_unrolled {
+                    true => factor(ctx, factors.as_mut(), symmetry, pivots),
+                    false => factor_in(ctx, factors.as_mut(), symmetry, pivots, &mut []),
+                };
+                (factors, (outcome, (0..n).map(|at| Indices::get(&record[..], at)).collect::<Vec<_>>()))
+            });
+            assert_eq!(got_pivots, expected_pivots, "{n} {uplo:?} {symmetry:?} {pivoting:?}");
+            assert_close(got.as_ref(), expected.as_ref(), 1, (n, uplo, symmetry, pivoting));
+        }
+    }
+    // With tiny blocks, the general way never takes the small leaf.
+    let ctx = contexts()[contexts().len() - 2].ctx();
+    (0..80).for_each(|seed| for_each_scalar!(check(ctx, &mut Random::new(seed), 1 + seed as usize % 4)));
 }
 
 #[test]
