@@ -157,3 +157,15 @@ def test_a_draw_that_rounds_to_one_is_replaced_as_in_the_reference(precision, pl
             check_stream(
                 precision, distribution, [state >> k & 4095 for k in (36, 24, 12, 0)], 40000
             )
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_long_copy_shifts_an_array_onto_itself_every_time(count, step):
+    n, shift = 400_000, 3 * step
+    x = array("d", np.arange(n * step + shift))
+    with threads(count):
+        for _ in range(3):
+            expected = x[shift::step].copy()
+            invoke("dcopy", n, x[shift:], step, x, step)
+            assert np.array_equal(x[: n * step : step], expected)

@@ -56,20 +56,20 @@ impl Isa {
         if !to.as_ref().has_contiguous_cols() {
             return to.copy_from(from);
         }
-        let is_dense = |a: MatRef<T>| a.row_stride() == 1 && a.col_stride() == a.rows() as isize;
-        if is_dense(from) && is_dense(to.as_ref()) && from.cols() > 1 {
-            let len = from.rows() * from.cols();
-            // SAFETY: the columns of each matrix follow each other without a gap.
-            let (to, all) = unsafe {
-                (
-                    MatMut::from_raw_parts(to.as_mut_ptr(), len, 1, 1, 0),
-                    MatRef::from_raw_parts(from.as_ptr(), len, 1, 1, 0),
-                )
-            };
-            return self.copy(to, all.conj_if(from.is_conjugated()));
+        if from.cols() > 1
+            && let Some(all) = from.as_one_column()
+            && to.as_ref().as_one_column().is_some()
+        {
+            // SAFETY: the columns of `to` follow each other without a gap.
+            return self.copy(unsafe { MatMut::from_raw_parts(to.as_mut_ptr(), all.rows(), 1, 1, 0) }, all);
         }
-        let (height, width) =
-            if from.has_contiguous_cols() { (from.rows().max(1), from.cols().max(1)) } else { (BLOCK, BLOCK) };
+        let (height, width) = match from.has_contiguous_cols() {
+            true => (from.rows().max(1), from.cols().max(1)),
+            // The blocks of a narrow matrix are longer, so that they still repay a call.
+            false if from.cols() <= BLOCK / 4 => (8 * BLOCK, BLOCK),
+            false if from.rows() <= BLOCK / 4 => (BLOCK, 8 * BLOCK),
+            false => (BLOCK, BLOCK),
+        };
         for col in (0..from.cols()).step_by(width) {
             for row in (0..from.rows()).step_by(height) {
                 let (rows, cols) = (row..from.rows().min(row + height), col..from.cols().min(col + width));
@@ -121,7 +121,13 @@ impl<T: Scalar, const PAD: bool> Leaf<T> for CopyColumns<'_, T, PAD> {
                 }
                 return;
             }
-            if const { V::LANES >= 4 * chunk_len::<T>() } && from.col_stride() == 1 && rows * cols > 2 * V::LANES {
+            // Squares would be half empty or worse.
+            let is_narrow = (chunk_len::<T>()..=V::LANES / 2).contains(&cols) && rows >= V::LANES;
+            if const { V::LANES >= 4 * chunk_len::<T>() }
+                && from.col_stride() == 1
+                && rows * cols > 2 * V::LANES
+                && !is_narrow
+            {
                 return self.by_squares::<V>();
             }
             if PAD && whole < rows {
@@ -256,7 +262,7 @@ mod tests {
     fn copies_between_any_layouts() {
         fn check<T: Scalar>(random: &mut Random) {
             for isa in Isa::available() {
-                let (rows, cols) = (random.below(70), random.below(70));
+                let [rows, cols] = random.pick(&[[70, 70], [600, 10], [10, 600]]).map(|bound| random.below(bound));
                 let (values, zeros) = (random.matrix::<T>(rows, cols), Matrix::zeros(rows, cols));
                 let (from, mut to) = (random.operand(values.as_ref()), random.operand(zeros.as_ref()));
                 let from = from.as_ref().conj_if(random.flip());
@@ -265,6 +271,6 @@ mod tests {
                 assert_eq!(Matrix::copy_of(to.as_ref()), Matrix::copy_of(from));
             }
         }
-        (0..60).for_each(|seed| for_each_scalar!(check(&mut Random::new(seed))));
+        (0..120).for_each(|seed| for_each_scalar!(check(&mut Random::new(seed))));
     }
 }

@@ -9,6 +9,9 @@ use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar};
 use crate::tuning::LONG_SUM;
 
+/// Scratch memory and the calls of a copy take as long as copying this many vectors.
+const COPY_CALL_VECTORS: usize = 24;
+
 /// Whether all of C is one row or one column, of long sums.
 #[inline(always)]
 pub fn is_gemv<T: Scalar>(c: MatRef<T>, update: Update<T>, depth: usize) -> bool {
@@ -30,13 +33,14 @@ pub fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
     }
     let (lanes, limits, short) = (ctx.isa().tile::<T>().lanes, &ctx.parameters().gemm, m.min(n));
     let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
-    let repays_copy = m.max(n) >= limits.copied_dot_ratio * short;
-    if !((has_rows && has_cols) || (repays_copy && if m <= n { has_cols } else { has_rows })) {
+    let large_runs_along = if m <= n { has_cols } else { has_rows };
+    if !large_runs_along {
         return false;
     }
+    // The costs are in tenths of a step, for each line of the long side.
     // Tiles leave lanes idle, and one that is a single vector high waits for its loads. Dots must add up their lanes.
     // Beside a long side, packing the short one hardly counts. It counts double if dots could do without a copy.
-    let is_long = m.max(n) >= (1 + usize::from(has_rows && has_cols)) * limits.copied_dot_ratio * short;
+    let is_long = m.max(n) >= (1 + usize::from(has_rows && has_cols)) * limits.long_side_ratio * short;
     let by_tiles = k * match (short.div_ceil(lanes), is_long) {
         (1, true) => 7,
         (1, false) => 14,
@@ -46,6 +50,9 @@ pub fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
     // With half the registers, the dots' tile waits for its loads too.
     let by_dots =
         if ctx.isa().tile::<T>().rows > 2 * lanes { 8 } else { 11 } * short * (k / lanes + limits.dot_sum_steps);
+    // All the lines of the long side share the cost of a copy.
+    let copied_vectors = if has_rows && has_cols { 0 } else { short.max(2) * k / lanes + COPY_CALL_VECTORS };
+    let by_dots = by_dots + 10 * limits.dot_copy_steps * copied_vectors / m.max(n);
     // Tiles would also have to transpose A.
     let is_ragged = m <= limits.ragged_dot_vectors * lanes && !m.is_multiple_of(lanes);
     let is_small = n <= limits.dot_cols || (is_ragged && n <= limits.ragged_dot_cols);

@@ -44,9 +44,10 @@ parameter_groups! {
         ragged_dot_vectors = 3, 0..;
         /// The estimated cost of adding up the SIMD lanes of a dot product, in steps of its loop.
         dot_sum_steps = 10, 0..;
-        /// The smaller operand is copied to allow dot products if C's long side is at least this many times its short
-        /// side.
-        copied_dot_ratio = 6, 1..;
+        /// The estimated cost of copying one SIMD vector of the smaller operand to allow dot products, in the same steps.
+        dot_copy_steps = 7, 0..=1024;
+        /// In those estimates, packing the smaller operand is free if C's long side is this many times its short side.
+        long_side_ratio = 6, 1..;
         /// A product is *thin*, and streams A from memory, if C is at most this many tiles wide.
         thin_tiles = 4, 0..;
         /// In a thin product, C must also be at least this many tiles high, and A must exceed `shared_cache_bytes`.
