@@ -114,6 +114,18 @@ def test_reordering_a_pencil_in_the_workspace_that_it_asks_for(p, job):
     assert reordering(p, job, a, np.eye(n), chosen) == reordering(p, job, a, np.eye(n), chosen, 999)
 
 
+@pytest.mark.parametrize("p", "sd")
+def test_a_nearly_defective_block_of_a_pencil_stays_a_conjugate_pair(p):
+    for size in np.linspace(0.05, 0.95, 40):
+        a, b = array(p, [[size, eps(p)], [-eps(p), 1]]), array(p, [[size * (1 + 5 * eps(p)), 0], [0, 1]])
+        re, im, beta = (zeros(p, 2) for _ in range(3))
+        outputs = None, 1, None, 1, zeros("i", 1), zeros(p, 1), zeros(p, 1), zeros(p, 2)
+        form = array("i", [0, 0]), 2, a, 2, b, 2, re, im, beta
+        assert call(p + "tgsen", 0, 0, 0, *form, *outputs, Work(p), Work("i")) == 0
+        assert a[1, 0] != 0 and im[0] == -im[1] > 0 and re[0] == re[1] and beta[0] == beta[1]
+        assert abs(complex(re[0], im[0]) / beta[0] - 1) < 20 * eps(p)
+
+
 @PRECISIONS
 def test_the_two_separations_of_a_pencil_mirror_each_other(p):
     def blocks(first, second):
