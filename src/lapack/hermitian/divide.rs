@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::iteration::iterate;
+use super::iteration::{iterate, iterate_without_roots};
 use super::journal::Journal;
 use super::merge::{self, Halves};
 use super::tearing::halfway;
@@ -80,7 +80,11 @@ impl<R: Real> Solver<R> {
             MergeWorkspace { share: [numbers.len() / order, merge::INDICES_PER_COLUMN], numbers, indices };
         let with_vectors = if has_vectors { wanted } else { Selection::Ranks(0, 0) };
         let mut whole = Block { d, e, z, cols, has_vectors, wanted: with_vectors, journal };
-        conquer(ctx, whole.reborrow(), &mut workspace)?;
+        if !has_vectors && whole.journal.is_none() && order <= ctx.parameters().eigen.root_free_order {
+            whole.find_values_alone()?;
+        } else {
+            conquer(ctx, whole.reborrow(), &mut workspace)?;
+        }
 
         let (Block { d, z, cols, .. }, values) = (whole, &mut workspace.numbers[..order]);
         values.copy_from_slice(d);
@@ -143,6 +147,21 @@ impl<R: Real> Block<'_, R> {
         let journal = self.journal.as_mut().map(Journal::reborrow);
         Block { d: self.d, e: self.e, z: self.z.reborrow(), cols: self.cols, journal, ..*self }
     }
+
+    /// Solves each part that zeros set apart by itself, so that it is accurate beside its own norm.
+    fn find_values_alone(&mut self) -> Result<(), NotConverged> {
+        let mut first = 0;
+        for couplings in self.e.split_mut(|&coupling| coupling == R::ZERO) {
+            iterate_without_roots(&mut self.d[first..=first + couplings.len()], couplings)?;
+            first += couplings.len() + 1;
+        }
+        self.rank_columns();
+        Ok(())
+    }
+
+    fn rank_columns(&mut self) {
+        (0..self.d.len()).for_each(|col| merge::insert(&mut self.cols[..=col], col as u32, self.d));
+    }
 }
 
 impl<R: Real> Node<R> for Block<'_, R> {
@@ -186,11 +205,9 @@ impl<R: Real> Node<R> for Block<'_, R> {
     fn solve_leaf(mut self, ctx: Ctx) -> Result<(), NotConverged> {
         let (last_row, last_col) = (self.z.rows() - 1, self.z.cols() - 1);
         self.z.update(|row, col, _| if col == if row == last_row { last_col } else { row } { R::ONE } else { R::ZERO });
-        self.journal.into_iter().for_each(|journal| journal.write_leaf(self.d, self.e));
-        iterate(ctx.isa(), self.d, self.e, self.z)?;
-        for col in 0..self.d.len() {
-            merge::insert(&mut self.cols[..=col], col as u32, self.d);
-        }
+        self.journal.take().into_iter().for_each(|journal| journal.write_leaf(self.d, self.e));
+        iterate(ctx.isa(), self.d, self.e, self.z.reborrow())?;
+        self.rank_columns();
         Ok(())
     }
 

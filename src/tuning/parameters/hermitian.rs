@@ -45,6 +45,8 @@ parameter_groups! {
         stack_order = 6, 0..=6;
         /// Divide and conquer solves blocks up to this order by QR iteration.
         leaf = 12, 1..=32;
+        /// Up to this order, eigenvalues without vectors come from the root-free QR iteration.
+        root_free_order = 40, 0..=96;
         /// The reduction of a pencil to standard form expands blocks up to this order into full matrices.
         pencil_leaf = 24, 1..=24;
         /// Without vectors, a triangle larger than this is reduced in two stages.
