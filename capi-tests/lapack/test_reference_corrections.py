@@ -117,7 +117,8 @@ def test_reordering_a_pencil_in_the_workspace_that_it_asks_for(p, job):
 @pytest.mark.parametrize("p", "sd")
 def test_a_nearly_defective_block_of_a_pencil_stays_a_conjugate_pair(p):
     for size in np.linspace(0.05, 0.95, 40):
-        a, b = array(p, [[size, eps(p)], [-eps(p), 1]]), array(p, [[size * (1 + 5 * eps(p)), 0], [0, 1]])
+        a = array(p, [[size, eps(p)], [-eps(p), 1]])
+        b = array(p, [[size * (1 + 5 * eps(p)), 0], [0, 1]])
         re, im, beta = (zeros(p, 2) for _ in range(3))
         outputs = None, 1, None, 1, zeros("i", 1), zeros(p, 1), zeros(p, 1), zeros(p, 2)
         form = array("i", [0, 0]), 2, a, 2, b, 2, re, im, beta

@@ -62,7 +62,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             let beside = |a: MatRef<'a, T>| a.block(rows.clone(), rows.end..strip.end);
             gemm(ctx, unknown.reborrow(), -T::ONE, beside(t), known.as_ref(), T::ZERO);
             let p = p.map(|p| {
-                let workspace = workspace_of_p.get_or_insert_with(|| [T::ZERO; 2 * MAX_ROWS * MAX_ROWS]);
+                let workspace = on_first_use::<T, { 2 * MAX_ROWS * MAX_ROWS }>(&mut workspace_of_p);
                 let mut products = MatMut::from_columns(workspace, rows.len(), count, MAX_ROWS);
                 gemm(ctx, products.reborrow(), T::ONE, beside(p), known.as_ref(), T::ZERO);
                 let products = self.problem.vectors_in(strip.clone(), products);
@@ -233,7 +233,12 @@ fn by_columns<'r, T: Scalar, const LEN: usize>(
     if t.row_stride() == 1 && !t.is_conjugated() {
         return t.block(rows.clone(), rows);
     }
-    copy_diagonal(workspace.get_or_insert_with(|| [T::ZERO; LEN]), t, rows, true)
+    copy_diagonal(on_first_use(workspace), t, rows, true)
+}
+
+/// Clearing a workspace takes longer than solving a small problem that does not need it.
+fn on_first_use<T: Scalar, const LEN: usize>(workspace: &mut Option<[T; LEN]>) -> &mut [T] {
+    workspace.get_or_insert_with(|| [T::ZERO; LEN])
 }
 
 /// A diagonal block of `a`, with zeros below its form.
