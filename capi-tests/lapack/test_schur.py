@@ -115,6 +115,20 @@ def form(p, n, seed, shift):
     return t
 
 
+@pytest.mark.parametrize("p", "sd")
+@pytest.mark.parametrize("upper", [1, 2])
+def test_a_pair_passes_a_single_eigenvalue_by_one_reflector_as_in_the_reference(p, upper):
+    single, pair = (2, slice(0, 2)) if upper == 1 else (0, slice(1, 3))
+    for seed in range(20):
+        t, q = array(p, form(p, 3, 2 * seed + upper, 2)), array(p, np.eye(3))
+        t[2 - single, 2 - single] = -1
+        assert call(p + "laexc", 1, 3, t, 3, q, 3, 1, upper, 3 - upper, zeros(p, 3)) == 0
+        v = wide(q)[:, single] - np.eye(3)[single]
+        rest = (np.eye(3) - 2 * np.outer(v, v) / (v @ v)) @ wide(q)
+        # What remains is the least rotation that makes the pair's diagonal entries equal.
+        assert q[single, single] <= 0 and np.diag(rest[pair, pair]).min() >= 0.5**0.5 - 10 * eps(p)
+
+
 def sylvester(p, flags, sign, a, b, c):
     """Checks the residual, and gives info and the scale."""
     (m, n), x, scale = c.shape, c.copy("F"), zeros(REAL[p], 1)

@@ -57,7 +57,9 @@ pub(super) fn exchange<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, at: usi
     block.update(|_, _, entry| entry.scale(unit));
     let mut passes = [Reflections::NONE; PASSES];
     let is_stable = passes.iter_mut().enumerate().any(|(index, pass)| {
-        *pass = Reflections::towards(isa, invariant_subspace(block.as_ref(), lower, index == 0), order, lower);
+        let span = invariant_subspace(block.as_ref(), lower, index == 0);
+        *pass =
+            if orders == [1, 2] { Reflections::of_plane(span) } else { Reflections::towards(isa, span, order, lower) };
         pass.apply(isa, block.reborrow(), false);
         pass.apply(isa, block.reborrow().transpose(), true);
         (0..lower).all(|col| (lower..order).all(|row| is_negligible(block[(row, col)])))
@@ -124,10 +126,12 @@ pub struct Reflections<T> {
     opening: Option<Triple<T>>,
     run: [Triple<T>; 2],
     count: usize,
+    /// Whether they count the rows from the last.
+    is_reversed: bool,
 }
 
 impl<T: Scalar> Reflections<T> {
-    pub const NONE: Self = Self { opening: None, run: [[T::ZERO; 3]; 2], count: 0 };
+    pub const NONE: Self = Self { opening: None, run: [[T::ZERO; 3]; 2], count: 0, is_reversed: false };
 
     pub fn towards(isa: Isa, [mut first, mut second]: Subspace<T>, order: usize, count: usize) -> Self {
         let mut steps = Self { count, ..Self::NONE };
@@ -147,8 +151,17 @@ impl<T: Scalar> Reflections<T> {
         steps
     }
 
+    /// For a plane in three dimensions, one reflector takes the normal to the last axis.
+    ///
+    /// The reference chooses this basis too, and it decides which of a pair's two standard forms callers get.
+    fn of_plane([u, v]: Subspace<T>) -> Self {
+        let normal = [[0, 1], [2, 0], [1, 2]].map(|[i, j]| (u[i] * v[j] - u[j] * v[i]).conj());
+        Self { run: [make_triple(normal).1; 2], count: 1, is_reversed: true, ..Self::NONE }
+    }
+
     #[inline]
-    pub fn apply(&self, isa: Isa, mut lines: MatMut<T>, conjugate: bool) {
+    pub fn apply(&self, isa: Isa, lines: MatMut<T>, conjugate: bool) {
+        let mut lines = if self.is_reversed { lines.reverse_cols() } else { lines };
         if let Some(triple) = self.opening {
             isa.reflect_columns(lines.col_range(1..4), &[triple], conjugate);
         }
