@@ -58,8 +58,7 @@ pub(super) fn exchange<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, at: usi
     let mut passes = [Reflections::NONE; PASSES];
     let is_stable = passes.iter_mut().enumerate().any(|(index, pass)| {
         let span = invariant_subspace(block.as_ref(), lower, index == 0);
-        *pass =
-            if orders == [1, 2] { Reflections::of_plane(span) } else { Reflections::towards(isa, span, order, lower) };
+        *pass = Reflections::towards(isa, span, order, lower);
         pass.apply(isa, block.reborrow(), false);
         pass.apply(isa, block.reborrow().transpose(), true);
         (0..lower).all(|col| (lower..order).all(|row| is_negligible(block[(row, col)])))
@@ -134,6 +133,9 @@ impl<T: Scalar> Reflections<T> {
     pub const NONE: Self = Self { opening: None, run: [[T::ZERO; 3]; 2], count: 0, is_reversed: false };
 
     pub fn towards(isa: Isa, [mut first, mut second]: Subspace<T>, order: usize, count: usize) -> Self {
+        if (order, count) == (3, 2) {
+            return Self::of_plane([first, second]);
+        }
         let mut steps = Self { count, ..Self::NONE };
         let mut reflect_second = |row: usize, triple: Triple<T>| {
             isa.reflect_columns(MatMut::from_columns(&mut second[row..order], 1, order - row, 1), &[triple], true);
