@@ -8,8 +8,8 @@ use crate::kernel::Isa;
 use crate::machine::Topology;
 use crate::matrix::{Diag, MatMut, Matrix, Scalar, Side, Symmetry, Uplo};
 use crate::runtime::Report;
-use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, nan};
-use crate::tuning::{Database, Overrides, Policy, Profile, Route};
+use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, machine_of, nan};
+use crate::tuning::{Overrides, Policy, Profile, Route};
 
 const ROUTINES: usize = 6;
 
@@ -19,8 +19,8 @@ fn small_devices(routine: usize) -> &'static str {
 }
 
 fn context(policy: Policy, threads: usize, devices: &str) -> Context {
-    let database = Database::parse(include_str!("../../tests/data/tiny-tiles.toml")).unwrap();
-    let mut profile = Profile::new(Topology::MODEST, &database.machine[0]);
+    let machine = machine_of(include_str!("../../tests/data/tiny-tiles.toml"));
+    let mut profile = Profile::new(Topology::MODEST, &machine);
     let (route, devices) = (Some(Route::Tasks), devices.parse().unwrap());
     profile.tasks.set_overrides(Overrides { route, policy: Some(policy), devices, trace: None });
     Context::new(Isa::best(), profile, threads)

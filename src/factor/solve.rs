@@ -27,7 +27,8 @@ pub fn solve_by_panels<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<
     let least = limits.panel.div_ceil(4);
     let width =
         panel_width((a.order() / (2 * (threads + 2))).max(1).next_multiple_of(least).min(limits.panel), a.order());
-    let ctx = ctx.with_threads(threads).for_chained_flops::<T>(2.0 * (x.rows() * a.order()) as f64 * width as f64);
+    let ctx = ctx.with_threads(threads.min(a.order().div_ceil(width)));
+    let ctx = ctx.for_chained_flops::<T>(2.0 * (x.rows() * a.order()) as f64 * width as f64);
     let blocks = if a.uplo == Uplo::Upper { x } else { x.reverse_cols() };
     let nothing_packed = &mut [const { Vec::new() }; PANELS_IN_FLIGHT];
     program::run(ctx, &Substitution { alpha, a }, blocks, &mut vec![(); a.order()], width, nothing_packed);
@@ -87,12 +88,10 @@ mod tests {
     use std::num::NonZeroU32;
 
     use super::*;
-    use crate::context::Context;
-    use crate::kernel::Isa;
-    use crate::machine::Topology;
     use crate::matrix::{Diag, Matrix};
-    use crate::testing::{Random, assert_close, dense, for_each_scalar, many_threads, product};
-    use crate::tuning::{Database, Profile};
+    use crate::testing::{
+        Random, TINY_BLOCKS, assert_close, context_for, dense, for_each_scalar, machine_of, many_threads, product,
+    };
 
     #[test]
     fn every_variant_is_solved_on_many_threads() {
@@ -115,9 +114,9 @@ mod tests {
             assert_close(got.as_ref(), expected.as_ref(), order, (side, uplo, order, sides));
         }
         // Such short steps repay dozens of threads only if a thread costs next to nothing.
-        let mut machine = Database::parse(include_str!("../../tests/data/tiny-blocks.toml")).unwrap().machine.remove(0);
+        let mut machine = machine_of(TINY_BLOCKS);
         machine.thresholds.thread_flops = NonZeroU32::new(1);
-        let lavish = Context::new(Isa::best(), Profile::new(Topology::MODEST, &machine), 1);
+        let lavish = context_for(&machine, 1);
         assert_eq!(lavish.ctx().with_threads(61).for_chained_flops::<f64>(2000.0).threads(), 61);
         for (ctx, seed) in many_threads().cycle().zip(0..16) {
             for_each_scalar!(check(ctx, &mut Random::new(seed)));

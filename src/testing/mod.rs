@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::kernel::Isa;
 use crate::machine::Topology;
 use crate::matrix::{MatMut, MatRef, Matrix, Real, Scalar, Triangular};
-use crate::tuning::{Database, Profile};
+use crate::tuning::{Database, Machine, Profile};
 
 /// Calls a generic function once for each of the four scalars.
 macro_rules! for_each_scalar {
@@ -27,15 +27,29 @@ pub(crate) use for_each_scalar;
 /// Thread counts of large machines, among them a prime.
 pub const MANY_THREADS: [usize; 4] = [4, 16, 61, 128];
 
+/// A database whose blocks and thresholds are so small that small matrices take the ways of large ones.
+pub const TINY_BLOCKS: &str = include_str!("../../tests/data/tiny-blocks.toml");
+
+/// The first machine in the text of a database.
+pub fn machine_of(database: &str) -> Machine {
+    Database::parse(database).unwrap().machine.remove(0)
+}
+
+/// The best instruction set on a modest topology, tuned as `machine` says.
+pub fn context_for(machine: &Machine, threads: usize) -> Context {
+    Context::new(Isa::best(), Profile::new(Topology::MODEST, machine), threads)
+}
+
+/// The same with the defaults, but for some `settings`, such as `parameters.lu.leaf = 2`.
+pub fn context_with(settings: &str, threads: usize) -> Context {
+    context_for(&machine_of(&format!("format = 2\n[[machine]]\ncpu = 'any'\n{settings}")), threads)
+}
+
 /// Each instruction set with default blocks on one thread, then the best with tiny blocks on one and three.
 pub fn contexts() -> &'static [Context] {
     static CONTEXTS: LazyLock<Vec<Context>> = LazyLock::new(|| {
-        let topology = Topology::MODEST;
-        let tiny = Database::parse(include_str!("../../tests/data/tiny-blocks.toml")).unwrap();
-        let plain = Isa::available().map(|isa| Context::new(isa, Profile::derived(topology), 1));
-        let blocked =
-            [1, 3].map(|threads| Context::new(Isa::best(), Profile::new(topology, &tiny.machine[0]), threads));
-        plain.chain(blocked).collect()
+        let plain = Isa::available().map(|isa| Context::new(isa, Profile::derived(Topology::MODEST), 1));
+        plain.chain([1, 3].map(|threads| context_for(&machine_of(TINY_BLOCKS), threads))).collect()
     });
     &CONTEXTS
 }

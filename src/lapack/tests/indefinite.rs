@@ -1,15 +1,12 @@
 use super::{assert_solves, entries, indices, only, scaled};
-use crate::context::{Context, Ctx};
-use crate::kernel::Isa;
+use crate::context::Ctx;
 use crate::lapack::ldl::{
     Pivoting::{BunchKaufman, Rook},
     Pivots, factor, factor_in, solve,
 };
 use crate::lapack::{Indices, Singular};
-use crate::machine::Topology;
 use crate::matrix::{Matrix, Scalar, Symmetry, Uplo};
-use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, identity, nan};
-use crate::tuning::{Database, Profile};
+use crate::testing::{Operand, Random, assert_close, context_with, contexts, for_each_scalar, identity, nan};
 
 const FORMS: [(Uplo, Symmetry); 4] = [
     (Uplo::Lower, Symmetry::Symmetric),
@@ -93,8 +90,7 @@ fn tiny_orders_get_the_factors_of_the_textbook_step() {
         }
     }
     // The general way would otherwise take the small leaf, which rounds differently.
-    let database = Database::parse("format = 2\n[[machine]]\ncpu = 'any'\nparameters.ldl.small_order = 0").unwrap();
-    let context = Context::new(Isa::best(), Profile::new(Topology::MODEST, &database.machine[0]), 1);
+    let context = context_with("parameters.ldl.small_order = 0", 1);
     let ctx = context.ctx();
     (0..80).for_each(|seed| for_each_scalar!(check(ctx, &mut Random::new(seed), 1 + seed as usize % 4)));
 }

@@ -1,13 +1,13 @@
 use super::{assert_solves, indices, only};
-use crate::context::{Context, Ctx};
+use crate::context::Ctx;
 use crate::dispatch::{cholesky, lu};
-use crate::kernel::Isa;
 use crate::lapack::linear::divide_upper_by_lower;
 use crate::lapack::*;
-use crate::machine::Topology;
 use crate::matrix::{Diag, Matrix, Scalar, Uplo};
-use crate::testing::{Operand, Random, assert_close, dense, identity, nan, product};
-use crate::tuning::{Database, Entry, Profile};
+use crate::testing::{
+    Operand, Random, TINY_BLOCKS, assert_close, context_for, dense, identity, machine_of, nan, product,
+};
+use crate::tuning::Entry;
 
 #[test]
 fn rows_are_exchanged_in_either_order() {
@@ -93,10 +93,9 @@ fn a_triangle_is_inverted_unless_its_stored_diagonal_has_a_zero() {
 #[test]
 fn another_routines_entry_for_tasks_does_not_change_how_a_triangle_is_inverted() {
     let invert = |more: &str| {
-        let text = include_str!("../../../tests/data/tiny-blocks.toml");
-        let mut machine = Database::parse(text).unwrap().machine.remove(0);
+        let mut machine = machine_of(TINY_BLOCKS);
         machine.entry.extend(toml::from_str::<Entry>(more).ok());
-        let context = Context::new(Isa::best(), Profile::new(Topology::MODEST, &machine), 4);
+        let context = context_for(&machine, 4);
         let mut a = Random::new(1).dominant::<f64>(150);
         assert_eq!(invert_triangle(context.ctx(), a.as_mut(), Uplo::Lower, Diag::NonUnit), Ok(()));
         let bits: Vec<_> = (0..150).map(|col| a.as_ref().get(149, col).to_bits()).collect();

@@ -2,10 +2,8 @@
 
 use super::*;
 use crate::context::Context;
-use crate::kernel::Isa;
-use crate::machine::Topology;
 use crate::sparse::{Error, Format, Operator, Stored};
-use crate::tuning::{Database, Profile};
+use crate::testing::context_with;
 
 fn scattered<T: Real>(random: &mut Random, [rows, cols]: [usize; 2], longest: usize) -> Csr<T> {
     let mut entries = Vec::new();
@@ -90,9 +88,7 @@ fn the_format_follows_the_shape_and_the_database() {
     let matrices = [halo, stencil, scattered(&mut random, [500; 2], 8), scattered(&mut random, [500; 2], 200)];
     let choices = |ctx| matrices.each_ref().map(|matrix| Format::best_for(ctx, matrix).name());
     assert_eq!(choices(ctx()), ["coo", "sliced", "jad", "crs"]);
-    let text = "format = 1\n[[machine]]\ncpu = 'any'\nthresholds = { sliced_padding = 0, jagged_row = 0 }";
-    let profile = Profile::new(Topology::MODEST, &Database::parse(text).unwrap().machine[0]);
-    let context = Context::new(Isa::best(), profile, 1);
+    let context = context_with("thresholds = { sliced_padding = 0, jagged_row = 0 }", 1);
     assert_eq!(choices(context.ctx()), ["coo", "crs", "crs", "crs"]);
 }
 
