@@ -28,7 +28,7 @@ mod workspace;
 pub(crate) use inertia::SquaredBidiagonal;
 pub use isa::Isa;
 pub(crate) use panel::{
-    BlockPivot, FusedReduction, GROUP, MAX_MASKED_ROWS, MAX_REFLECTORS, PanelTeam, Reflector, Triple, groups_len,
+    BlockPivot, FusedReduction, GROUP, Groups, MAX_MASKED_ROWS, MAX_REFLECTORS, PanelTeam, Reflector, Triple,
     growth_threshold, is_moderate, make_reflector, make_triple,
 };
 pub(crate) use product::{Panels, Product, Update};

@@ -186,6 +186,12 @@ mod tests {
     }
 
     #[test]
+    fn a_short_sum_is_cut_between_columns() {
+        assert_eq!(cut(Topology::MODEST, 2, [900, 300, 4]).0.counts, [1, 2, 1]);
+        assert_eq!(cut(Topology::MODEST, 2, [900, 300, 400]).0.counts[1], 1);
+    }
+
+    #[test]
     fn on_64_cores_and_two_sockets_blocks_are_fast_fit_the_cache_and_balance() {
         for shape in [[4000, 4000, 4000], [20000, 20000, 100], [4000, 4000, 10], [50000, 400, 400]] {
             let (partition, plan) = cut(TWO_SOCKETS, 64, shape);

@@ -213,8 +213,9 @@ impl Profile {
             kc,
             // A is packed again for each panel. A wider one than this would not be kept between calls.
             nc: (self.limits.shared_cache_bytes.min(6 << 20) / sliver_bytes).max(1),
-            panel: derived_panel(precision, routine, shape, threads),
-            block_min: [192, 192, 1024],
+            panel: derived_panel(precision, routine, shape, threads, self.parameters.qr.tall_aspect),
+            // A short sum spends its time on C, which whole columns stream best, and little on packing A for each block.
+            block_min: [192, shape[2].saturating_mul(6).clamp(32, 192), 1024],
             block_max: [usize::MAX; 3],
             blocks: None,
         }
@@ -222,12 +223,18 @@ impl Profile {
 }
 
 /// Wider panels make the updates faster and the serial part longer, so the width grows with the matrix.
-fn derived_panel(precision: Precision, routine: Routine, [m, n, _]: Shape, threads: usize) -> usize {
+fn derived_panel(
+    precision: Precision,
+    routine: Routine,
+    [m, n, _]: Shape,
+    threads: usize,
+    tall_aspect: usize,
+) -> usize {
     let (order, tiles) = (m.min(n), if precision == Precision::S { 48 } else { 24 });
     let ideal = ((order as f32).sqrt() as usize * if routine == Routine::Geqrf { 3 } else { 5 } / 2)
         .min(order / (2 * threads.min(8)));
     // Each panel of a very tall QR costs a pass over the rest of the matrix.
-    if ideal < 20 && (routine != Routine::Geqrf || m / 512 < n) {
+    if ideal < 20 && (routine != Routine::Geqrf || m / tall_aspect < n) {
         16
     } else {
         ((ideal + tiles / 2) / tiles * tiles).clamp(24, 384)

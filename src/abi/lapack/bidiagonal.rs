@@ -6,7 +6,7 @@ use super::workspace::{is_query, recommend};
 use crate::abi::declare::{BadArgument, Ints, Lead, Out, require};
 use crate::context::Ctx;
 use crate::lapack::householder::{Reflectors, generate_past_first, generate_q};
-use crate::lapack::svd::{Bidiagonal, Failure, bidiagonal_svd, bidiagonalize, multiply_by_vectors, past_first};
+use crate::lapack::svd::{Bidiagonal, Failure, bidiagonal_svd, bidiagonalize, multiply_by_vectors, past_band};
 use crate::matrix::{MatMut, Real, Scalar, Side, Uplo};
 
 /// Whether the vectors of Q or P, of this `order`, start past the diagonal, if the reduced matrix's other size is `k`.
@@ -153,8 +153,8 @@ routines! {
         if !is_query(lwork, lines)? && !c.is_empty() {
             let (reflectors, c) = match (starts_late(is_q, order, k), side) {
                 (false, _) => (Reflectors { v, tau: tau.slice(k) }, c),
-                (true, Side::Left) => (past_first(v, tau.slice(order - 1)), c.split_at_row(1).1),
-                (true, Side::Right) => (past_first(v, tau.slice(order - 1)), c.split_at_col(1).1),
+                (true, Side::Left) => (past_band(v, tau.slice(order - 1), 1), c.split_at_row(1).1),
+                (true, Side::Right) => (past_band(v, tau.slice(order - 1), 1), c.split_at_col(1).1),
             };
             reflectors.apply(call.ctx, side, adjoint, c);
         }

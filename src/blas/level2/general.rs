@@ -37,7 +37,7 @@ fn shared_gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x:
     if pieces == 1 {
         return sequential_gemv(ctx, y, alpha, a, x, beta);
     }
-    let splits_x = if a.row_stride() == 1 { cols >= 32 * ctx.threads() } else { rows < 8 * ctx.threads() };
+    let splits_x = if a.row_stride() == 1 { cols >= 32 * ctx.threads() } else { rows < 7 * ctx.threads() };
     if splits_x && for_partial_sums::<T>(ctx, rows, bytes).threads() == ctx.threads() {
         // One thread adds up the partial sums, so a piece beyond each thread's first needs many short columns.
         let cached = ctx.limits().core_cache_bytes / (rows * size_of::<T>());

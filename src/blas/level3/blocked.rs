@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::compact::column_alignment;
 use super::ranges::{chunks, even_size};
-use super::thin::{multiply_by_dots, multiply_turned, suits_dots, suits_turning};
+use super::thin::{
+    is_shallow, multiply_by_dots, multiply_shallow, multiply_turned, rows_before_aligned, suits_dots, suits_turning,
+};
 use crate::context::Ctx;
 use crate::kernel::{Isa, Panels, Product, StackBuffer, UninitBuffer, Update};
 use crate::machine::scratch;
@@ -46,10 +48,12 @@ fn multiply_unpacked<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: Ma
 #[inline(always)]
 pub fn is_small<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
     let lasts = c.rows().wrapping_sub(1) | c.cols().wrapping_sub(1) | a.cols().wrapping_sub(1);
-    let has_columns = a.row_stride() == 1 && c.row_stride() == 1;
+    let (limits, has_columns) = (&ctx.parameters().gemm, a.row_stride() == 1 && c.row_stride() == 1);
+    let leaves_lanes_idle =
+        || 2 * c.rows() <= ctx.isa().tile::<T>().lanes && c.cols() * a.cols() >= limits.flat_entries * c.rows().pow(2);
     has_columns
         && (lasts < CACHE_WAYS
-            || (lasts < SMALL && column_alignment(a) * a.cols() <= ctx.parameters().gemm.in_place_bytes))
+            || (lasts < SMALL && column_alignment(a) * a.cols() <= limits.in_place_bytes && !leaves_lanes_idle()))
 }
 
 /// The way for tiny products that are not small.
@@ -150,11 +154,19 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Upda
     if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
         return;
     }
-    if update.part.covers(c.rows(), c.cols()) && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
+    if is_shallow(ctx, c.as_ref(), update.part, a) && multiply_shallow(ctx, c.reborrow(), update, a, b).is_some() {
+        return;
+    }
+    let is_whole = update.part.covers(c.rows(), c.cols());
+    if is_whole && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
         ctx.isa().multiply_in_place(c, update, a, b);
     } else if suits_turning(ctx, a, b) {
         multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| multiply_in_blocks(ctx, plan, c, update, a, b));
     } else {
+        let (top, a) = a.split_at_row(if is_whole { rows_before_aligned(ctx, c.as_ref(), a.cols()) } else { 0 });
+        if !top.is_empty() {
+            multiply_in_blocks(ctx, plan, c.take_rows(top.rows()), update, top, b);
+        }
         multiply_in_blocks(ctx, plan, c, update, a, b);
     }
 }

@@ -2,7 +2,9 @@
 
 use super::*;
 use crate::matrix::{C32, C64, Diag, Matrix, Real, Side, Symmetry};
-use crate::testing::{Operand, Random, assert_close, contexts, dense, for_each_scalar, many_threads, nan, product};
+use crate::testing::{
+    Operand, Random, assert_close, context_with, contexts, dense, for_each_scalar, many_threads, nan, product,
+};
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
 const SIDES: [Side; 2] = [Side::Left, Side::Right];
@@ -155,6 +157,33 @@ fn a_short_sum_has_the_same_bits_in_any_block_of_the_product() {
         }
     }
     for_all!(check, 20);
+}
+
+#[test]
+fn a_pass_over_c_has_the_bits_of_the_plain_tiles_wherever_c_starts() {
+    fn check<T: Scalar>(plain: Ctx, other: Ctx, random: &mut Random) {
+        let (m, n, k) = (129 + random.below(80), 1 + random.below(12), 1 + random.below(4));
+        let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+        let (a, b) = (random.operand(a.as_ref()), random.operand(b.as_ref()));
+        let (a, b) = (a.as_ref().conj_if(random.flip()), b.as_ref().conj_if(random.flip()));
+        let (alpha, beta, stride) = (random.scalar(), coefficient(random), m.next_multiple_of(random.pick(&[1, 16])));
+        let result = |ctx: Ctx, offset: usize| {
+            let mut storage = vec![nan::<T>(); offset + stride * n + 16];
+            let mut to = MatMut::from_columns(&mut storage[offset..], m, n, stride);
+            to.copy_from(unless_ignored(&c, beta).as_ref());
+            gemm(ctx, to.reborrow(), alpha, a, b, beta);
+            let result = Matrix::copy_of(to.as_ref());
+            assert_eq!(storage.iter().filter(|entry| !entry.is_nan()).count(), m * n);
+            result
+        };
+        let expected = result(plain, 0);
+        (0..16).for_each(|offset| assert!(result(other, offset) == expected, "{m} x {n} x {k} at {offset}"));
+    }
+    let with = |gemm: &str| context_with(&format!("thresholds.tiny_flops = 1\nparameters.gemm = {{ {gemm} }}"), 1);
+    let plain = with("shallow_depth = 0, aligned_depth = 0");
+    for other in ["shallow_depth = 4, shallow_column_bytes = 0", "shallow_depth = 0, aligned_tiles = 0"].map(with) {
+        (0..24).for_each(|seed| for_each_scalar!(check(plain.ctx(), other.ctx(), &mut Random::new(seed))));
+    }
 }
 
 #[test]

@@ -1,16 +1,17 @@
 //! Products with a short side. The large operand is read once, where it is, in the direction that it is stored.
 
-use super::compact::compact_stride;
+use super::compact::{column_alignment, compact_stride};
 use super::ranges::{chunks, even_size};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
-use crate::kernel::Update;
+use crate::kernel::{Panels, Product, StackBuffer, Update};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{MatMut, MatRef, Part, Scalar};
 use crate::tuning::LONG_SUM;
 
 /// Scratch memory and the calls of a copy take as long as copying this many vectors.
 const COPY_CALL_VECTORS: usize = 24;
+const LINE_BYTES: usize = 64;
 
 /// Whether all of C is one row or one column, of long sums.
 #[inline(always)]
@@ -22,6 +23,43 @@ pub fn is_gemv<T: Scalar>(c: MatRef<T>, update: Update<T>, depth: usize) -> bool
 pub fn multiply_as_gemv<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let (c, a, b) = if c.cols() == 1 { (c, a, b) } else { (c.transpose(), b.transpose(), a.transpose()) };
     gemv(ctx, c.into_col(0), update.alpha, a, b.col(0), update.beta);
+}
+
+/// Whether the sums are so short, and C's columns so long, that C is best updated one column at a time.
+#[inline]
+pub fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>) -> bool {
+    let (limits, depth, row_bytes) = (&ctx.parameters().gemm, a.cols(), a.cols() * size_of::<T>());
+    depth <= limits.shallow_depth
+        && c.row_stride() == 1
+        && part.rows_in_any(c.cols() / 2..c.cols() / 2 + 1, c.rows()).len() * size_of::<T>() / depth
+            >= limits.shallow_column_bytes
+        // Every column reads all of A, and one stream of C is slow from memory.
+        && c.rows() * row_bytes <= limits.in_place_bytes
+        && c.rows() * c.cols() * size_of::<T>() <= ctx.limits().shared_cache_bytes
+}
+
+/// For a product that [`is_shallow`]. Gives `None`, with nothing changed, if A needs a copy that is too large.
+#[inline(never)]
+pub fn multiply_shallow<T: Scalar>(
+    ctx: Ctx,
+    c: MatMut<T>,
+    update: Update<T>,
+    a: MatRef<T>,
+    b: MatRef<T>,
+) -> Option<()> {
+    let mut stack = StackBuffer::uninit();
+    let a = if a.row_stride() == 1 { a } else { ctx.isa().with_contiguous_cols(a, stack.workspace())? };
+    ctx.isa().multiply_shallow(Product::new(c, update, Panels::in_place(a), Panels::in_place(b.transpose())));
+    Some(())
+}
+
+/// The rows to update apart, so that the other tiles start on cache lines. That pays if the sums are short.
+#[inline]
+pub fn rows_before_aligned<T: Scalar>(ctx: Ctx, c: MatRef<T>, depth: usize) -> usize {
+    let (limits, bytes) = (&ctx.parameters().gemm, c.as_ptr().addr().wrapping_neg() % LINE_BYTES);
+    let is_repaid = depth <= limits.aligned_depth && c.rows() >= limits.aligned_tiles * ctx.isa().tile::<T>().rows;
+    let is_possible = c.row_stride() == 1 && column_alignment(c) >= LINE_BYTES && bytes.is_multiple_of(size_of::<T>());
+    if is_repaid && is_possible { (bytes / size_of::<T>()).min(c.rows() - 1) } else { 0 }
 }
 
 /// Whether each element of C is best found as a dot product. The large operand must run along the sum.
@@ -48,8 +86,9 @@ pub fn suits_dots<T: Scalar>(ctx: Ctx, a: MatRef<T>, b: MatRef<T>) -> bool {
         (vectors, false) => 10 * vectors,
     };
     // With half the registers, the dots' tile waits for its loads too.
-    let by_dots =
-        if ctx.isa().tile::<T>().rows > 2 * lanes { 8 } else { 11 } * short * (k / lanes + limits.dot_sum_steps);
+    let step =
+        if ctx.isa().tile::<T>().rows > 2 * lanes { limits.dot_step_tenths } else { limits.narrow_dot_step_tenths };
+    let by_dots = step * short * (k / lanes + limits.dot_sum_steps);
     // All the lines of the long side share the cost of a copy.
     let copied_vectors = if has_rows && has_cols { 0 } else { short.max(2) * k / lanes + COPY_CALL_VECTORS };
     let by_dots = by_dots + 10 * limits.dot_copy_steps * copied_vectors / m.max(n);
@@ -74,7 +113,12 @@ pub fn multiply_by_dots<T: Scalar>(
         false => (c, update, a, b),
     };
     let (isa, m) = (ctx.isa(), a.rows());
-    if a.col_stride() == 1 {
+    let mut stack = StackBuffer::uninit();
+    let in_rows = match a.col_stride() {
+        1 => Some(a),
+        _ => isa.with_contiguous_cols(a.transpose(), stack.workspace()).map(MatRef::transpose),
+    };
+    if let Some(a) = in_rows {
         isa.multiply_by_dots(c, update, a, b);
         return Some(());
     }

@@ -29,15 +29,16 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
     if x.is_empty() || alpha == T::ZERO {
         return scale(x, Part::ALL, T::ZERO);
     }
-    if x.rows() * a.order() <= 9 || (x.rows() * a.order() <= 20 && a.order() <= 2) {
-        return in_scalars(action, x, alpha, a);
-    }
     if a.order() == 1
+        && x.rows() > 4
         && action == Action::Solve
         && alpha == T::ONE
         && let Some(reciprocal) = a.get(0, 0).safe_reciprocal()
     {
         return scal(ctx, x.into_col(0), reciprocal);
+    }
+    if x.rows() * a.order() <= 9 || (x.rows() * a.order() <= 20 && a.order() <= 2) {
+        return in_scalars(action, x, alpha, a);
     }
     if x.rows() == 1 && a.order() >= ctx.parameters().trsm.vector_order && !ctx.is_strict() {
         return as_vector(ctx, action, x, alpha, a);

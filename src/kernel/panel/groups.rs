@@ -15,25 +15,54 @@ const ROWS_AHEAD: usize = 8;
 /// Products are summed over so many rows at a time. One long sum would lose orthogonality with the root of its length.
 const SUM_ROWS: usize = 128;
 
-/// A group is I - V·T·Vᴴ: its T, and then its V from the first row that is not zero, both by columns.
+/// The layout of packed groups of reflectors. Group g starts at the row g·`GROUP`.
 ///
-/// Group g starts at the row g·`GROUP`. This is the length of the first `groups` groups.
-#[inline(always)]
-pub fn groups_len(rows: usize, groups: usize) -> usize {
-    GROUP * (groups * (rows + GROUP) - GROUP * (groups * groups.saturating_sub(1) / 2))
+/// A group is I - V·T·Vᴴ: its T, and then its rows of V, both by columns.
+#[derive(Clone, Copy)]
+pub struct Groups {
+    /// The rows of what they multiply.
+    pub rows: usize,
+    /// The most rows in a group.
+    pub height: usize,
+    pub count: usize,
+}
+
+impl Groups {
+    /// The number of entries in all the groups.
+    pub fn len(self) -> usize {
+        self.start(self.count)
+    }
+
+    /// Cuts `packed` into the groups.
+    pub fn places<T>(self, mut packed: &mut [T]) -> impl Iterator<Item = &mut [T]> {
+        (0..self.count).map_while(move |group| packed.split_off_mut(..GROUP * (GROUP + self.rows_in(group))))
+    }
+
+    #[inline(always)]
+    fn rows_in(self, group: usize) -> usize {
+        self.height.min(self.rows - group * GROUP)
+    }
+
+    /// The number of entries before this group. Those that reach the last row get ever shorter.
+    #[inline(always)]
+    fn start(self, group: usize) -> usize {
+        let whole = group.min(self.rows.saturating_sub(self.height).div_ceil(GROUP));
+        let (cut, rest) = (group - whole, self.rows + GROUP - whole * GROUP);
+        GROUP * (whole * (self.height + GROUP) + cut * rest - GROUP * (cut * cut.saturating_sub(1) / 2))
+    }
 }
 
 impl Isa {
-    /// Multiplies by the product of the first `count` groups in `packed`, or by its adjoint.
+    /// Multiplies by the product of the `packed` groups, or by its adjoint.
     ///
     /// `strip` is the transpose of what is multiplied. It is dense, and is one to a tile's worth of whole vectors tall.
-    pub fn reflect_strip<T: Scalar>(self, mut strip: MatMut<T>, packed: &[T], count: usize, adjoint: bool) {
-        let (tile, width, rows) = (self.tile::<T>(), strip.rows(), strip.cols());
+    pub fn reflect_strip<T: Scalar>(self, mut strip: MatMut<T>, packed: &[T], groups: Groups, adjoint: bool) {
+        let (tile, width) = (self.tile::<T>(), strip.rows());
         assert!(strip.as_ref().has_contiguous_cols() && strip.as_ref().col_stride() == width as isize);
-        assert!((1..=tile.rows).contains(&width) && width.is_multiple_of(tile.lanes));
-        assert!(count <= rows.div_ceil(GROUP) && packed.len() >= groups_len(rows, count));
+        assert!((1..=tile.rows).contains(&width) && width.is_multiple_of(tile.lanes) && strip.cols() == groups.rows);
+        assert!(groups.count <= groups.rows.div_ceil(GROUP) && packed.len() >= groups.len());
         // SAFETY: the sizes were checked.
-        unsafe { self.run(Strip { start: strip.as_mut_ptr(), width, rows, packed: packed.as_ptr(), count, adjoint }) }
+        unsafe { self.run(Strip { start: strip.as_mut_ptr(), width, packed: packed.as_ptr(), groups, adjoint }) }
     }
 }
 
@@ -41,13 +70,12 @@ impl Isa {
 struct Strip<T> {
     start: *mut T,
     width: usize,
-    rows: usize,
     packed: *const T,
-    count: usize,
+    groups: Groups,
     adjoint: bool,
 }
 
-/// Some neighbouring reflectors of a group. The entry (i, j) of their V is at `v + i + j·stride`, for i from `first` on.
+/// Some neighbouring reflectors of a group. The entry (i, j) of their V is at `v + i + j·stride`, for i in `first..end`.
 #[derive(Clone, Copy)]
 struct Batch<T> {
     t: *const T,
@@ -56,6 +84,7 @@ struct Batch<T> {
     /// The V after this one is about here, past `R` entries for each row that is left out.
     upcoming: *const T,
     first: usize,
+    end: usize,
 }
 
 impl<T: Scalar> Leaf<T> for Strip<T> {
@@ -81,12 +110,13 @@ impl<T: Scalar> Strip<T> {
     #[inline(always)]
     fn batch<const R: usize>(self, step: usize, steps: usize) -> Batch<T> {
         if step == steps {
-            return Batch { t: self.packed, v: self.packed, stride: 0, upcoming: self.packed, first: self.rows };
+            let (nowhere, end) = (self.packed, self.groups.rows);
+            return Batch { t: nowhere, v: nowhere, stride: 0, upcoming: nowhere, first: end, end };
         }
         let reflector = R * if self.adjoint { step } else { steps - 1 - step };
         let (group, skipped) = (reflector / GROUP, reflector % GROUP);
-        let (t, first) = (self.packed.wrapping_add(groups_len(self.rows, group)), group * GROUP);
-        let stride = self.rows - first;
+        let (t, first) = (self.packed.wrapping_add(self.groups.start(group)), group * GROUP);
+        let stride = self.groups.rows_in(group);
         let v = t.wrapping_add(GROUP * GROUP + skipped * stride).wrapping_sub(first);
         let upcoming = if self.adjoint { v.wrapping_add(R * stride) } else { v.wrapping_sub(R * (stride + 2 * GROUP)) };
         Batch {
@@ -95,6 +125,7 @@ impl<T: Scalar> Strip<T> {
             stride,
             upcoming: upcoming.wrapping_sub((R - 1) * first),
             first,
+            end: first + stride,
         }
     }
 
@@ -103,20 +134,25 @@ impl<T: Scalar> Strip<T> {
     /// reflectors within the strip's rows.
     #[inline(always)]
     unsafe fn reflect<V: Simd<T>, const M: usize, const R: usize>(self) {
-        let steps = self.count * (GROUP / R);
+        let steps = self.groups.count * (GROUP / R);
         // SAFETY: the caller's promise; each batch is read only in its own rows.
         unsafe {
             let (mut last, mut weights) = (self.batch::<R>(steps, steps), [[V::zero(); M]; R]);
             for step in 0..=steps {
                 let (next, mut products) = (self.batch::<R>(step, steps), [[V::zero(); M]; R]);
-                let both = last.first.max(next.first);
-                self.pass::<V, M, R, true, false>(last.first..both, last, &weights, next, &mut products);
-                self.pass::<V, M, R, false, true>(next.first..both, last, &weights, next, &mut products);
-                let mut row = both;
-                while row < self.rows {
+                let both = last.first.max(next.first)..last.end.min(next.end);
+                // A batch has rows of its own at one end at most, since the one that starts later ends no sooner.
+                let own = |batch: Batch<T>| match batch.first < both.start {
+                    true => batch.first..batch.end.min(both.start),
+                    false => batch.first.max(both.end)..batch.end,
+                };
+                self.pass::<V, M, R, true, false>(own(last), last, &weights, next, &mut products);
+                self.pass::<V, M, R, false, true>(own(next), last, &weights, next, &mut products);
+                let mut row = both.start;
+                while row < both.end {
                     // The reflectors' ones are summed apart: all the small terms would be rounded to their size.
-                    let len = if row == both { GROUP } else { SUM_ROWS };
-                    let (end, mut partial) = (self.rows.min(row + len), [[V::zero(); M]; R]);
+                    let len = if row == both.start { GROUP } else { SUM_ROWS };
+                    let (end, mut partial) = (both.end.min(row + len), [[V::zero(); M]; R]);
                     self.pass::<V, M, R, true, true>(row..end, last, &weights, next, &mut partial);
                     for j in 0..R {
                         for vector in 0..M {

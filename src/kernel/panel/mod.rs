@@ -14,7 +14,7 @@ mod swap;
 mod tridiagonal;
 
 pub use bulge::{Triple, make_triple};
-pub use groups::{GROUP, groups_len};
+pub use groups::{GROUP, Groups};
 pub use masked::MAX_ROWS as MAX_MASKED_ROWS;
 pub use pass::PanelTeam;
 pub use qr::MAX_REFLECTORS;

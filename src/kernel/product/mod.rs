@@ -3,6 +3,7 @@
 mod dots;
 mod panels;
 mod row;
+mod shallow;
 mod slivers;
 mod sweep;
 mod tile;

@@ -212,9 +212,14 @@ impl<T: Scalar> Operands<'_, T> {
             let mask = V::mask(if R == 1 { self.a.rows() } else { V::LANES });
             // By the real and imaginary parts of x, or by even and odd columns.
             let (mut first, mut second) = ([V::zero(); R], [V::zero(); R]);
+            let mut resting = (first, second);
             let (mut column, mut x, stride) = (self.a.as_ptr(), self.x, self.a.col_stride());
             let step = if T::IS_COMPLEX { 1 } else { 2 };
             for _ in 0..self.a.cols() / step {
+                // A lone vector's sums would wait for one another, so they take turns with a second pair.
+                if R == 1 {
+                    (first, second, resting) = (resting.0, resting.1, (first, second));
+                }
                 let (x0, x1) =
                     if T::IS_COMPLEX { ((*x.start).re(), (*x.start).im()) } else { ((*x.start).re(), (*x.at(1)).re()) };
                 let (x0, x1) = (V::splat_real(x0), V::splat_real(x1));
@@ -229,6 +234,9 @@ impl<T: Scalar> Operands<'_, T> {
                     second[vector] = second[vector].add_product(entries, x1);
                 }
                 (column, x) = (column.wrapping_offset(step as isize * stride), x.skip(step));
+            }
+            if R == 1 {
+                (first[0], second[0]) = (first[0].add(resting.0[0]), second[0].add(resting.1[0]));
             }
             if !self.a.cols().is_multiple_of(step) {
                 for vector in 0..R {
@@ -302,12 +310,18 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
                 self.0.dots::<V, 8, 1, false>(first, lead_in);
                 first += 8;
             }
+            // Each pass reads all of x, and a column that it repeats costs as much as another.
+            if const { !T::IS_COMPLEX } && first + 7 == cols {
+                return self.0.dots::<V, 7, 1, false>(first, lead_in);
+            }
             while first + 4 <= cols {
                 self.0.dots::<V, 4, 1, false>(first, lead_in);
                 first += 4;
             }
-            if first < cols {
-                self.0.dots::<V, 4, 1, true>(first, lead_in);
+            match cols - first {
+                0 => {}
+                1 | 2 => self.0.dots::<V, 2, 1, true>(first, lead_in),
+                _ => self.0.dots::<V, 4, 1, true>(first, lead_in),
             }
         }
     }

@@ -27,7 +27,7 @@ impl<T: Scalar> HermitianBand<'_, T> {
         }
         let unit = self.scale_into_range(ctx).unwrap_or(T::Real::ONE);
         match self.narrow(ctx, d, e, q.rows() > 0) {
-            Some(mut narrowing) if q.rows() > 0 => narrowing.apply(ctx, Side::Right, q),
+            Some(narrowing) if q.rows() > 0 => narrowing.basis().apply(ctx, Side::Right, false, q),
             Some(_) => (),
             None => self.reduce_in_place(ctx, d, e, q),
         }
@@ -54,10 +54,10 @@ impl<T: Scalar> HermitianBand<'_, T> {
         let unit = self.scale_into_range(ctx).ok_or_else(|| refuse(values))?;
         let (e, workspace) = reals.split_at_mut(order - 1);
         q.iter_mut().for_each(|q| set_identity_shared(ctx, q.reborrow()));
-        if let Some(mut narrowing) = self.narrow(ctx, values, e, z.is_some()) {
+        if let Some(narrowing) = self.narrow(ctx, values, e, z.is_some()) {
             let count = solve_reduced(ctx, (values, e), (wanted, unit), z.as_mut().map(MatMut::reborrow), workspace)?;
-            z.into_iter().for_each(|mut z| narrowing.apply(ctx, Side::Left, z.col_range(0..count)));
-            q.into_iter().for_each(|q| narrowing.apply(ctx, Side::Right, q));
+            z.into_iter().for_each(|mut z| narrowing.basis().apply(ctx, Side::Left, false, z.col_range(0..count)));
+            q.into_iter().for_each(|q| narrowing.basis().apply(ctx, Side::Right, false, q));
             return Ok(count);
         }
         let Some(mut z) = z else {

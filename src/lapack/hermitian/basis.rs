@@ -9,7 +9,7 @@ use crate::matrix::{MatMut, MatRef, Scalar, Side, Uplo, VecRef};
 /// How many taus of an upper triangle are put in reverse order at once.
 const REVERSED: usize = 384;
 
-/// Q as [`tridiagonalize`](super::tridiagonalize) leaves it.
+/// Q as [`tridiagonalize`](super::tridiagonalize) leaves it. With fewer taus, it is that of a reduction to a band.
 #[derive(Clone, Copy)]
 pub struct Basis<'a, T> {
     pub a: MatRef<'a, T>,
@@ -28,7 +28,8 @@ impl<T: Scalar> Basis<'_, T> {
         let (c, adjoint) = (if is_right { c.transpose() } else { c }, adjoint != is_right);
         let (a, tau) = (self.a.conj_if(is_right), VecRef::from_slice(self.tau).conj_if(is_right));
         let (a, tau, c) = if is_upper { (a.reverse(), tau.reverse(), reverse_rows(c)) } else { (a, tau, c) };
-        let (v, mut c) = (a.block(1..count + 1, 0..count), c.split_at_row(1).1);
+        let skipped = c.rows() - count;
+        let (v, mut c) = (a.block(skipped..skipped + count, 0..count), c.split_at_row(skipped).1);
         if apply_in_strips(ctx, v, tau, adjoint, c.reborrow()).is_some() {
             return;
         }

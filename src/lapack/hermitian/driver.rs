@@ -13,7 +13,7 @@ use crate::context::Ctx;
 use crate::lapack::copies::{copy_triangle_shared, for_each_block};
 use crate::lapack::devices;
 use crate::lapack::scaling::{scale_all, unit_of};
-use crate::lapack::two_stage::{is_repaid, tridiagonal_form};
+use crate::lapack::two_stage::{Narrowing, is_repaid, tridiagonal_form};
 use crate::matrix::{MatMut, MatRef, Part, Real, Scalar, Side, Uplo};
 
 /// Where the eigenvectors go.
@@ -149,18 +149,42 @@ struct Problem<'a, T: Scalar> {
 
 impl<T: Scalar> Problem<'_, T> {
     fn solve(&mut self, ctx: Ctx, mut a: MatMut<T>, mut z: Option<MatMut<T>>) -> Result<usize, NotConverged> {
-        let is_large = is_repaid(ctx, a.rows() * a.cols() * size_of::<T>() / 2, ctx.parameters().eigen.two_stage_bytes)
-            && !devices::reduction::<T>(ctx, a.rows(), a.cols()).asks_for_devices();
-        if z.is_some() || !is_large || tridiagonal_form(ctx, a.reborrow(), self.uplo, self.d, self.e).is_none() {
+        let narrowing = self.reduce_in_two_stages(ctx, a.reborrow(), z.is_some());
+        if narrowing.is_none() {
             tridiagonalize(ctx, a.reborrow(), self.uplo, self.d, self.e, self.tau);
         }
         let (wanted, vectors) = ((self.wanted, self.unit), z.as_mut().map(MatMut::reborrow));
         let count = solve_reduced(ctx, (self.d, self.e), wanted, vectors, self.spare)?;
         if let Some(z) = &mut z {
-            let basis = Basis { a: a.as_ref(), uplo: self.uplo, tau: self.tau };
-            basis.apply(ctx, Side::Left, false, z.col_range(0..count));
+            let (a, z) = (a.as_ref(), z.col_range(0..count));
+            match narrowing {
+                Some(narrowing) => self.back_through_two_stages(ctx, a, &narrowing, z),
+                None => Basis { a, uplo: self.uplo, tau: self.tau }.apply(ctx, Side::Left, false, z),
+            }
         }
         Ok(count)
+    }
+
+    /// Gives `None`, having done nothing, if one stage is faster or memory is short.
+    fn reduce_in_two_stages(&mut self, ctx: Ctx, a: MatMut<T>, has_vectors: bool) -> Option<Narrowing<T>> {
+        let (order, least) = (a.rows(), ctx.parameters().eigen.two_stage_bytes);
+        let (vectors, tau) =
+            if has_vectors { (self.wanted.selection.most_of(order), &mut *self.tau) } else { (0, &mut [][..]) };
+        if !is_repaid(ctx, order * order * size_of::<T>() / 2, least, vectors, order)
+            || devices::reduction::<T>(ctx, order, order).asks_for_devices()
+        {
+            return None;
+        }
+        // The transpose is the conjugate, which has the same eigenvalues and the conjugate vectors.
+        tridiagonal_form(ctx, if self.uplo == Uplo::Lower { a } else { a.transpose() }, self.d, self.e, tau)
+    }
+
+    fn back_through_two_stages(&self, ctx: Ctx, a: MatRef<T>, narrowing: &Narrowing<T>, z: MatMut<T>) {
+        // conj(Q)·Z is the transpose of Zᵀ·Qᴴ.
+        let is_upper = self.uplo == Uplo::Upper;
+        let (a, side, mut z) = if is_upper { (a.transpose(), Side::Right, z.transpose()) } else { (a, Side::Left, z) };
+        narrowing.basis().apply(ctx, side, is_upper, z.reborrow());
+        Basis { a, uplo: Uplo::Lower, tau: &self.tau[..a.rows() - narrowing.width()] }.apply(ctx, side, is_upper, z);
     }
 
     /// The way without memory for a copy of the matrix.

@@ -47,6 +47,11 @@ impl<R: Real> Selection<R> {
         }
     }
 
+    /// The most that it can hold of `count` eigenvalues.
+    pub(super) fn most_of(self, count: usize) -> usize {
+        if let Self::Ranks(first, end) = self { end - first } else { count }
+    }
+
     /// The wanted ranks among `count` eigenvalues, which `value` gives by rank.
     pub(super) fn ranks(self, count: usize, value: impl Fn(usize) -> R) -> Range<usize> {
         match self {

@@ -1,7 +1,7 @@
 //! Q·C for a C with many columns, a narrow strip of which fits in a core's cache.
 
 use crate::context::Ctx;
-use crate::kernel::{GROUP, Isa, groups_len};
+use crate::kernel::{GROUP, Groups, Isa};
 use crate::lapack::devices;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
@@ -9,29 +9,41 @@ use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 ///
 /// Gives `None`, with C unchanged, if C is too tall or too narrow for this way, is meant for devices, or memory is short.
 pub fn apply_in_strips<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: VecRef<T>, adjoint: bool, c: MatMut<T>) -> Option<()> {
-    let (isa, tile, rows, groups) = (ctx.isa(), ctx.isa().tile::<T>(), c.rows(), tau.len().div_ceil(GROUP));
-    assert!(v.rows() == rows && v.cols() == tau.len() && tau.len() <= rows);
-    if c.cols() < GROUP || rows * tile.rows * size_of::<T>() > 2 * ctx.limits().core_cache_bytes || groups == 0 {
+    let (isa, tile, rows, count) = (ctx.isa(), ctx.isa().tile::<T>(), c.rows(), tau.len());
+    assert!(v.rows() == rows && v.cols() == count && count <= rows);
+    if c.cols() < GROUP || rows * tile.rows * size_of::<T>() > 2 * ctx.limits().core_cache_bytes || count == 0 {
         return None;
     }
-    if devices::reflection::<T>(ctx, rows, tau.len(), c.cols()).asks_for_devices() {
+    if devices::reflection::<T>(ctx, rows, count, c.cols()).asks_for_devices() {
         return None;
     }
-    let ctx = ctx.for_flops::<T>(rows as f64 * tau.len() as f64 * c.cols() as f64);
-    let width = c.cols().div_ceil(ctx.threads()).next_multiple_of(tile.lanes);
-    let strips_len = c.cols().div_ceil(width) * rows * tile.rows;
-    let mut workspace = ctx.shared_scratch::<T>(strips_len + groups_len(rows, groups))?;
+    let ctx = ctx.for_flops::<T>(rows as f64 * count as f64 * c.cols() as f64);
+    let (groups, strips_len) =
+        (Groups { rows, height: rows, count: count.div_ceil(GROUP) }, strips_len(ctx, c.as_ref()));
+    let mut workspace = ctx.shared_scratch::<T>(strips_len + groups.len())?;
     let (strips, packed) = workspace.split_at_mut(strips_len);
-
-    let mut rest = &mut *packed;
-    let places = (0..tau.len())
-        .step_by(GROUP)
-        .map_while(|first| Some((first, rest.split_off_mut(..groups_len(rows - first, 1))?)));
-    ctx.for_bytes(rows * tau.len() * size_of::<T>()).for_each(places, |(first, place)| {
-        let cols = first..tau.len().min(first + GROUP);
-        pack_group(isa, place, v.block(first..rows, cols.clone()), tau.range(cols));
+    let places = groups.places(packed).zip((0..count).step_by(GROUP));
+    ctx.for_bytes(rows * count * size_of::<T>()).for_each(places, |(place, first)| {
+        let reflector = |col: usize| (tau.get(col), v.col(col).range(col + 1..rows));
+        pack_group(isa, place, (first..count.min(first + GROUP)).map(reflector));
     });
-    ctx.for_each(c.col_chunks(width).zip(strips.chunks_mut(rows * tile.rows)), |(mut c, workspace)| {
+    for_each_strip(ctx, c, strips, |strip| isa.reflect_strip(strip, packed, groups, adjoint));
+    Some(())
+}
+
+fn cols_per_thread<T: Scalar>(ctx: Ctx, c: MatRef<T>) -> usize {
+    c.cols().div_ceil(ctx.threads()).next_multiple_of(ctx.isa().tile::<T>().lanes)
+}
+
+/// The workspace of [`for_each_strip`].
+pub fn strips_len<T: Scalar>(ctx: Ctx, c: MatRef<T>) -> usize {
+    c.cols().div_ceil(cols_per_thread(ctx, c)) * c.rows() * ctx.isa().tile::<T>().rows
+}
+
+/// Lets `multiply` change a transposed copy of each strip of columns, in the form that `Isa::reflect_strip` takes.
+pub fn for_each_strip<T: Scalar>(ctx: Ctx, c: MatMut<T>, workspace: &mut [T], multiply: impl Fn(MatMut<T>) + Sync) {
+    let (isa, tile, rows, share) = (ctx.isa(), ctx.isa().tile::<T>(), c.rows(), cols_per_thread(ctx, c.as_ref()));
+    ctx.for_each(c.col_chunks(share).zip(workspace.chunks_mut(rows * tile.rows)), |(mut c, workspace)| {
         while c.cols() > 0 {
             // A strip of one vector is the slowest, so four are taken as two and two.
             let vectors = c.cols().div_ceil(tile.lanes);
@@ -46,36 +58,33 @@ pub fn apply_in_strips<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: VecRef<T>, adjoin
             let is_reversed = part.as_ref().row_stride() < 0;
             let part = reverse_cols_if(part.transpose(), is_reversed);
             isa.copy(reverse_cols_if(strip.row_range(used.clone()), is_reversed), part.as_ref());
-            isa.reflect_strip(strip.reborrow(), packed, groups, adjoint);
+            multiply(strip.reborrow());
             isa.copy(part, reverse_cols_if(strip.row_range(used), is_reversed).as_ref());
         }
     });
-    Some(())
 }
 
 fn reverse_cols_if<T: Scalar>(a: MatMut<T>, reverse: bool) -> MatMut<T> {
     if reverse { a.reverse_cols() } else { a }
 }
 
-/// Writes out the T and the V of up to a group of reflectors.
-fn pack_group<T: Scalar>(isa: Isa, place: &mut [T], v: MatRef<T>, tau: VecRef<T>) {
-    let (rows, (t, columns)) = (v.rows(), place.split_at_mut(GROUP * GROUP));
+/// Writes out the T and the V of up to a group of `reflectors`, from their taus and tails. Each starts one row lower.
+pub fn pack_group<'a, T: Scalar>(isa: Isa, place: &mut [T], mut reflectors: impl Iterator<Item = (T, VecRef<'a, T>)>) {
+    let (t, columns) = place.split_at_mut(GROUP * GROUP);
+    let rows = columns.len() / GROUP;
     t.fill(T::ZERO);
-    for (col, column) in columns.chunks_mut(rows).enumerate() {
-        if col >= tau.len() {
-            column.fill(T::ZERO);
-            continue;
-        }
+    for col in 0..GROUP {
+        let (before, rest) = columns.split_at_mut(col * rows);
+        let Some((tau, tail)) = reflectors.next() else { return rest.fill(T::ZERO) };
+        let (column, end) = (&mut rest[..rows], col + 1 + tail.len());
         column[..col].fill(T::ZERO);
         column[col] = T::ONE;
-        isa.copy_vector(VecMut::from_slice(&mut column[col + 1..]), v.col(col).range(col + 1..rows));
-    }
-    let column = |col: usize| VecRef::from_slice(&columns[col * rows..][..rows]);
-    for col in 0..tau.len() {
-        for earlier in 0..col {
-            let weight = tau.get(col) * isa.dot(column(earlier).conj_if(true), column(col));
+        isa.copy_vector(VecMut::from_slice(&mut column[col + 1..end]), tail);
+        column[end..].fill(T::ZERO);
+        for (earlier, other) in before.chunks(rows).enumerate() {
+            let weight = tau * isa.dot(VecRef::from_slice(other).conj_if(true), VecRef::from_slice(column));
             (0..=earlier).for_each(|row| t[row + col * GROUP] -= t[row + earlier * GROUP] * weight);
         }
-        t[col + col * GROUP] = tau.get(col);
+        t[col + col * GROUP] = tau;
     }
 }

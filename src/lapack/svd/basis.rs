@@ -4,13 +4,14 @@ use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
 use crate::lapack::copies::{clear_shared, copy_shared, for_each_block, set_identity_shared};
 use crate::lapack::householder::{Direction, Reflectors, apply_in_strips, form_factor};
+use crate::lapack::two_stage::Sweeps;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
 
-/// The reflectors of a square `v` whose vectors start below the diagonal. They act on all rows but the first.
-pub fn past_first<'a, T: Scalar>(v: MatRef<'a, T>, tau: &'a [T]) -> Reflectors<'a, T> {
-    let count = v.rows() - 1;
-    Reflectors { v: v.block(1..count + 1, 0..count), tau: &tau[..count] }
+/// The reflectors of a square `v` whose vectors start below a band. They act on all but the `skipped` first rows.
+pub fn past_band<'a, T: Scalar>(v: MatRef<'a, T>, tau: &'a [T], skipped: usize) -> Reflectors<'a, T> {
+    let count = v.rows() - skipped;
+    Reflectors { v: v.block(skipped..v.rows(), 0..count), tau: &tau[..count] }
 }
 
 /// The product of the `outer` reflectors of a QR factorization, if there was one, and those of the reduction.
@@ -20,11 +21,21 @@ pub struct Basis<'a, T> {
     pub inner: Reflectors<'a, T>,
     /// The rows above those that `inner` acts on.
     pub skipped: usize,
+    /// The second stage, if the reduction had two.
+    pub sweeps: Option<Sweeps<'a, T>>,
 }
 
 impl<T: Scalar> Basis<'_, T> {
     fn inner_rows(self) -> std::ops::Range<usize> {
         self.skipped..self.skipped + self.inner.v.rows()
+    }
+
+    /// Multiplies the first rows of `c` by the second stage's Q or Qᴴ. On the right, that multiplies their transpose.
+    fn apply_sweeps(self, ctx: Ctx, side: Side, adjoint: bool, mut c: MatMut<T>) {
+        if let Some(sweeps) = self.sweeps {
+            let top = c.row_range(0..sweeps.order);
+            sweeps.apply(ctx, side, adjoint, if side == Side::Left { top } else { top.transpose() });
+        }
     }
 
     /// C := Qᴴ·C
@@ -33,10 +44,12 @@ impl<T: Scalar> Basis<'_, T> {
             outer.apply(ctx, Side::Left, true, c.reborrow());
         }
         self.inner.apply(ctx, Side::Left, true, c.row_range(self.inner_rows()));
+        self.apply_sweeps(ctx, Side::Left, true, c);
     }
 
     /// C := conj(Q)·C
     pub fn combine_conjugated(self, ctx: Ctx, mut c: MatMut<T>) {
+        self.apply_sweeps(ctx, Side::Right, true, c.reborrow());
         self.inner.apply(ctx, Side::Right, true, c.row_range(self.inner_rows()).transpose());
         if let Some(outer) = self.outer {
             outer.apply(ctx, Side::Right, true, c.transpose());
@@ -46,6 +59,7 @@ impl<T: Scalar> Basis<'_, T> {
     /// C := Q·C, where C counts as zero below its first `order` rows.
     pub fn combine(self, ctx: Ctx, mut c: MatMut<T>, order: usize) {
         clear_shared(ctx, c.reborrow().split_at_row(order).1);
+        self.apply_sweeps(ctx, Side::Left, false, c.reborrow());
         multiply(ctx, self.inner, c.row_range(self.inner_rows()));
         if let Some(outer) = self.outer {
             outer.apply(ctx, Side::Left, false, c);
@@ -54,6 +68,7 @@ impl<T: Scalar> Basis<'_, T> {
 
     /// C := Q·diag(C₁, I), where C starts with the square C₁ of this `order`.
     pub fn expand(self, ctx: Ctx, mut c: MatMut<T>, order: usize) {
+        self.apply_sweeps(ctx, Side::Left, false, c.col_range(0..order));
         let Some(outer) = self.outer else {
             extend_by_identity(ctx, c.reborrow(), order);
             return multiply(ctx, self.inner, c.row_range(self.inner_rows()));

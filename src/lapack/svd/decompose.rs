@@ -88,9 +88,11 @@ fn of_tall<T: Scalar>(ctx: Ctx, a: MatMut<T>, sides: [Vectors<T>; 2], work: &mut
         reduce_for_values(ctx, a, work);
         return singular_values(ctx, work.d, work.e);
     }
+    let is_narrow =
+        a.as_ref().row_stride() == 1 && m.saturating_mul(n.saturating_pow(3)) <= ctx.parameters().svd.in_place_work;
     let frees_a = sides.iter().any(|side| matches!(side, Vectors::OverA));
-    let memory = || Some((Divider::new(ctx, n)?, Reduction::new(ctx, a.as_ref(), TALL_FOR_VECTORS, frees_a)?));
-    let Some((mut divider, mut reduction)) = (!is_tiny(ctx, a.as_ref())).then(memory).flatten() else {
+    let memory = || Some((Divider::new(ctx, n)?, Reduction::new(ctx, a.as_ref(), TALL_FOR_VECTORS, n, frees_a)?));
+    let Some((mut divider, mut reduction)) = (!is_tiny(ctx, a.as_ref()) && !is_narrow).then(memory).flatten() else {
         return in_place(ctx, a, sides, work);
     };
     let (Reduced { d, e, left, right }, mut freed) = reduction.reduce(ctx, a, work);
@@ -116,7 +118,7 @@ fn of_tall<T: Scalar>(ctx: Ctx, a: MatMut<T>, sides: [Vectors<T>; 2], work: &mut
     Ok(())
 }
 
-/// The way for tiny matrices, and for any matrix when there is no scratch memory.
+/// The way for tiny and narrow matrices, and for any matrix when there is no scratch memory.
 fn in_place<T: Scalar>(
     ctx: Ctx,
     mut a: MatMut<T>,

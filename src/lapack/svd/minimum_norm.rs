@@ -100,11 +100,11 @@ impl<T: Scalar> Problem<'_, '_, T> {
     /// Gives `None`, with nothing changed, if memory is short.
     fn solve_with_scratch(&mut self, ctx: Ctx, work: &mut Bidiagonal<T>) -> Option<Result<usize, Failure>> {
         let (order, is_wide, cutoff) = (self.a.cols(), self.is_wide, self.cutoff);
-        let mut reduction = Reduction::new(ctx, self.a.as_ref(), TALL_FOR_VALUES, false)?;
+        let kept = if self.remains == Remains::RightVectors { order } else { 0 };
+        let mut reduction = Reduction::new(ctx, self.a.as_ref(), TALL_FOR_VALUES, self.b.cols() + kept / 2, false)?;
         // What only a deficient rank needs costs nothing until it is touched.
         let (mut divider, mut workspace) = (Divider::new(ctx, order)?, scratch::<T>(order * (order + self.b.cols()))?);
         let (equations, unknowns) = if is_wide { (order, self.b.rows()) } else { (self.b.rows(), order) };
-        let kept = if self.remains == Remains::RightVectors { order } else { 0 };
         let (mut copy, mut right_workspace) = (scratch::<T::Real>(2 * order)?, scratch::<T>(unknowns * kept)?);
         let mut right_vectors = MatMut::from_columns(&mut right_workspace, unknowns, kept, unknowns);
 

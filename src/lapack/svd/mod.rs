@@ -24,7 +24,7 @@ mod selected_vectors;
 mod tests;
 mod unblocked;
 
-pub use basis::past_first;
+pub use basis::past_band;
 pub use bidiagonal::{bidiagonal_svd, multiply_by_vectors};
 pub use decompose::{Vectors, svd};
 pub use minimum_norm::{Remains, minimum_norm};

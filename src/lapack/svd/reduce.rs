@@ -1,6 +1,6 @@
 //! A = Q·B·Pᴴ with a real bidiagonal B, as LAPACK's `gebrd` stores it.
 
-use super::basis::{Basis, past_first};
+use super::basis::{Basis, past_band};
 use super::fused::Padded;
 use super::range::{finite_size, into_range, scale};
 use super::unblocked::{Bidiagonal, reduce_in_place};
@@ -12,7 +12,7 @@ use crate::lapack::devices;
 use crate::lapack::householder::Reflectors;
 use crate::lapack::lq;
 use crate::lapack::scaling::scale_all;
-use crate::lapack::two_stage::{bidiagonal_form, is_repaid};
+use crate::lapack::two_stage::{BidiagonalStages, Sweeps, is_repaid};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 
@@ -58,7 +58,7 @@ pub fn reduce_for_values<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagon
     let is_factored = match a.as_ref().row_stride() {
         _ if is_tiny(ctx, a.as_ref()) => false,
         1 => m >= SLENDER * n || repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES),
-        _ => is_repaid(ctx, m * n * size_of::<T>(), large) && repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES),
+        _ => is_repaid(ctx, m * n * size_of::<T>(), large, 0, n) && repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES),
     };
     if is_factored {
         a = triangle_of(ctx, a, b.left);
@@ -66,14 +66,21 @@ pub fn reduce_for_values<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagon
     if is_tiny(ctx, a.as_ref()) {
         return reduce_in_place(ctx, a, b);
     }
-    let prefers_one_stage = !is_repaid(ctx, a.rows() * n * size_of::<T>(), large)
-        || devices::reduction::<T>(ctx, a.rows(), n).asks_for_devices();
-    if let Some(mut copy) = prefers_one_stage.then(|| Reduction::new(ctx, a.as_ref(), TALL_FOR_VALUES, false)).flatten()
-    {
+    let memory = || Reduction::new(ctx, a.as_ref(), TALL_FOR_VALUES, 0, false);
+    if let Some(mut copy) = (!prefers_two_stages::<T>(ctx, a.rows(), n, 0)).then(memory).flatten() {
         copy.reduce(ctx, a, b);
-    } else if bidiagonal_form(ctx, a.reborrow(), b.d, b.e).is_none() {
+    } else if let Some(mut stages) = BidiagonalStages::new(ctx, a.rows(), n, false) {
+        stages.reduce(ctx, a, b.d, b.e, [b.left, b.right]);
+    } else {
         reduce_in_place(ctx, a, b);
     }
+}
+
+/// For a tall matrix whose bases will each multiply so many `vectors`.
+fn prefers_two_stages<T: Scalar>(ctx: Ctx, m: usize, n: usize, vectors: usize) -> bool {
+    is_repaid(ctx, m * n * size_of::<T>(), ctx.parameters().svd.two_stage_bytes, vectors, n)
+        && n > 1
+        && !devices::reduction::<T>(ctx, m, n).asks_for_devices()
 }
 
 /// The R of a tall matrix, in its first rows.
@@ -116,8 +123,21 @@ fn repays_qr<T: Scalar>(ctx: Ctx, a: MatRef<T>, tall_enough: f64) -> bool {
 
 /// Q and conj(P), from a tall matrix that has been reduced.
 pub fn bases<'a, T: Scalar>(a: MatRef<'a, T>, left: &'a [T], right: &'a [T]) -> [Basis<'a, T>; 2] {
-    let (left, right) = (Reflectors { v: a, tau: left }, past_first(a.row_range(0..a.cols()).transpose(), right));
-    [Basis { outer: None, inner: left, skipped: 0 }, Basis { outer: None, inner: right, skipped: 1 }]
+    bases_of_band(a, 1, [left, right], [None; 2])
+}
+
+/// The same if the reflectors in `a` stopped at a band of this `width`, and `sweeps` went on from there.
+fn bases_of_band<'a, T: Scalar>(
+    a: MatRef<'a, T>,
+    width: usize,
+    [left, right]: [&'a [T]; 2],
+    sweeps: [Option<Sweeps<'a, T>>; 2],
+) -> [Basis<'a, T>; 2] {
+    let (left, right) = (Reflectors { v: a, tau: left }, past_band(a.row_range(0..a.cols()).transpose(), right, width));
+    [
+        Basis { outer: None, inner: left, skipped: 0, sweeps: sweeps[0] },
+        Basis { outer: None, inner: right, skipped: width, sweeps: sweeps[1] },
+    ]
 }
 
 /// The memory for the fast reduction of a tall matrix.
@@ -125,17 +145,23 @@ pub struct Reduction<T> {
     padded: Padded<T>,
     /// With a QR factorization first: its taus, and then the matrix unless that is factored where it is.
     factored: Option<Scratch<T>>,
+    two_stages: Option<BidiagonalStages<T>>,
 }
 
 impl<T: Scalar> Reduction<T> {
-    /// QR goes first if `a` is `tall_enough` times as tall as wide. With `frees_a`, no reflector will be left in `a`.
-    pub fn new(ctx: Ctx, a: MatRef<T>, tall_enough: f64, frees_a: bool) -> Option<Self> {
+    /// QR goes first if `a` is `tall_enough` times as tall as wide. The bases will each multiply about so many `vectors`.
+    /// With `frees_a`, no reflector will be left in `a`.
+    pub fn new(ctx: Ctx, a: MatRef<T>, tall_enough: f64, vectors: usize, frees_a: bool) -> Option<Self> {
         let (m, n) = (a.rows(), a.cols());
-        if !repays_qr(ctx, a, tall_enough) {
-            return Some(Self { padded: Padded::new(ctx, m, n)?, factored: None });
-        }
         let copied = if frees_a || a.row_stride() != 1 { m * n } else { 0 };
-        Some(Self { padded: Padded::new(ctx, n, n)?, factored: Some(scratch(copied + n)?) })
+        let (rows, factored) = if repays_qr(ctx, a, tall_enough) { (n, Some(scratch(copied + n)?)) } else { (m, None) };
+        let padded = Padded::new(ctx, rows, n)?;
+        let stages = || BidiagonalStages::new(ctx, rows, n, true);
+        Some(Self {
+            padded,
+            factored,
+            two_stages: prefers_two_stages::<T>(ctx, rows, n, vectors).then(stages).flatten(),
+        })
     }
 
     /// Gives the bases Q and conj(P), and gives `a` back if they do not need it.
@@ -146,8 +172,13 @@ impl<T: Scalar> Reduction<T> {
         b: &'a mut Bidiagonal<T>,
     ) -> (Reduced<'a, T>, Option<MatMut<'a, T>>) {
         let (outer, freed) = load(ctx, self.padded.matrix(), a, self.factored.as_deref_mut());
-        self.padded.reduce(ctx, b);
-        let [left, right] = bases(self.padded.matrix().into_ref(), b.left, b.right);
+        let [left, right] = if let Some(stages) = &mut self.two_stages {
+            stages.reduce(ctx, self.padded.matrix(), b.d, b.e, [b.left, b.right]);
+            bases_of_band(self.padded.matrix().into_ref(), stages.width(), [b.left, b.right], stages.bases().map(Some))
+        } else {
+            self.padded.reduce(ctx, b);
+            bases(self.padded.matrix().into_ref(), b.left, b.right)
+        };
         (Reduced { d: b.d, e: b.e, left: Basis { outer, ..left }, right }, freed)
     }
 }

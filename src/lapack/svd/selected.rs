@@ -51,7 +51,8 @@ pub fn selected_svd<T: Scalar>(
         return of_scaled(ctx, [work.d, work.e], factor, wanted, Found { values, vectors }, spare);
     }
     let (rows, order) = (a.rows(), a.cols());
-    let memory = || Reduction::new(ctx, a.as_ref(), TALL_FOR_VALUES, false);
+    let most = if let Wanted::Ranks(ranks) = wanted { ranks.len() } else { order };
+    let memory = || Reduction::new(ctx, a.as_ref(), TALL_FOR_VALUES, most, false);
     let mut reduction = (!is_tiny(ctx, a.as_ref())).then(memory).flatten();
     let Reduced { d, e, left, right } = if let Some(reduction) = &mut reduction {
         reduction.reduce(ctx, a, &mut work).0

@@ -20,7 +20,7 @@ type Run = fn(Ctx, Problem);
 /// Each has its name, its flops for every m·n·min(m, n), and what it does.
 ///
 /// A is m × n. Unless a line says otherwise, k counts right-hand sides or wanted vectors.
-const DRIVERS: [(&str, f64, Run); 26] = [
+const DRIVERS: [(&str, f64, Run); 27] = [
     ("gemm3m", 0.0, |_, _| unreachable!("it has a test problem of its own")),
     ("symm", 0.0, |ctx, p| {
         dispatch::symm(ctx, p.b, Side::Left, Symmetry::Symmetric, 1.0, p.a.as_ref(), Uplo::Lower, p.rhs, 0.0);
@@ -85,6 +85,12 @@ const DRIVERS: [(&str, f64, Run); 26] = [
         let vectors = if count == 0 { hermitian::Vectors::None } else { hermitian::Vectors::Into(p.b) };
         let (values, workspace) = (&mut values[..p.a.rows()], hermitian::Workspace { tau, reals });
         _ = hermitian::eigen(ctx, (p.a, Uplo::Lower), wanted.into(), values, vectors, workspace);
+    }),
+    // A is a band of width m - 1, and k = n.
+    ("sbev", 1.0, |ctx, p| {
+        let ([values, tau, reals, _], order) = (quarters(p.work), p.a.cols());
+        let (band, all) = (hermitian::HermitianBand { entries: p.a, uplo: Uplo::Lower }, hermitian::Selection::All);
+        _ = band.eigen(ctx, all.into(), &mut values[..order], [Some(p.b), None], hermitian::Workspace { tau, reals });
     }),
     // k = n, and B gets the reduced matrix.
     ("sygst", 1.0, |ctx, p| {

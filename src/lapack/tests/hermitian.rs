@@ -7,7 +7,8 @@ use crate::machine::without_scratch;
 use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side, Uplo};
 use crate::testing::assert_close_at;
 use crate::testing::{
-    Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, many_threads, nan, product,
+    Random, as_if_no_worker_came, assert_close, context_with, contexts, for_each_scalar, identity, many_threads, nan,
+    product,
 };
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
@@ -131,6 +132,17 @@ fn check_driver<T: Scalar>(ctx: Ctx, random: &mut Random, order: usize, _: usize
 #[test]
 fn eigenpairs_of_all_or_part_of_the_spectrum() {
     for_all!(check_driver);
+}
+
+#[test]
+fn vectors_come_back_through_two_stages_of_any_width() {
+    for (width, sweeps, order) in [(2, 1, 19), (7, 7, 31), (16, 256, 17), (16, 12, 70), (48, 256, 48), (9, 256, 7)] {
+        let band = format!("band = {{ width = {width}, sweeps = {sweeps}, thread_bytes = 0 }}");
+        let context = context_with(&format!("[machine.parameters]\n{band}\neigen.two_stage_bytes = 0"), 1);
+        for seed in 0..3 {
+            for_each_scalar!(check_driver(context.ctx(), &mut Random::new(seed), order, 0));
+        }
+    }
 }
 
 #[test]

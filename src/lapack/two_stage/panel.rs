@@ -13,12 +13,14 @@ pub fn small_workspace(width: usize) -> usize {
 
 /// Puts R into the upper triangle of `panel`, of any layout, and writes out its Q = I - V·T·Vᴴ as V and V·T.
 ///
-/// `v` has the panel's shape, and `vt` a column for each reflector.
+/// `v` has the panel's shape, and `vt` a column for each reflector. If there is room in `taus`, they go there and are
+/// cut off, and their vectors go below R.
 pub fn triangularize<T: Scalar>(
     ctx: Ctx,
     mut panel: MatMut<T>,
     mut v: MatMut<T>,
     mut vt: MatMut<T>,
+    taus: &mut &mut [T],
     workspace: &mut [T],
 ) {
     let count = vt.cols();
@@ -26,7 +28,12 @@ pub fn triangularize<T: Scalar>(
     let mut t = MatMut::from_columns(t, count, count, count);
     copy_shared(ctx, v.reborrow(), panel.as_ref());
     qr(ctx, v.reborrow(), tau);
-    ctx.isa().copy(panel.row_range(0..count), v.as_ref().row_range(0..count));
+    if let Some(kept) = taus.split_off_mut(..count) {
+        kept.copy_from_slice(tau);
+        copy_shared(ctx, panel, v.as_ref());
+    } else {
+        ctx.isa().copy(panel.row_range(0..count), v.as_ref().row_range(0..count));
+    }
     let mut v = v.col_range(0..count);
     v.row_range(0..count).update(|row, col, entry| {
         if row > col {

@@ -23,8 +23,9 @@ pub struct Pipeline<'a, T> {
     pub height: usize,
     /// As long as `reflector_workspace` says.
     pub reflectors: &'a mut [T],
-    /// Empty, or as long as `record_workspace` says: `width` entries for each hop, in the order of the steps.
-    pub records: &'a mut [T],
+    /// For the reflectors from the left and from the right. Each is empty, or as long as `record_workspace` says:
+    /// `width` entries for each hop, in the order of the steps.
+    pub records: [&'a mut [T]; 2],
 }
 
 /// One hop of a sweep.
@@ -36,7 +37,7 @@ pub struct Hop<'a, T> {
     pub remaining: usize,
     pub incoming: Reflector<'a, T>,
     pub outgoing: Reflector<'a, T>,
-    pub record: &'a mut [T],
+    pub records: [&'a mut [T]; 2],
 }
 
 /// H = I - tau·v·vᴴ, and room for applying it.
@@ -64,16 +65,29 @@ pub fn spacing(width: usize) -> usize {
 }
 
 pub fn steps(order: usize, width: usize) -> impl DoubleEndedIterator<Item = Step> {
-    let all = (0..(2 * order).saturating_sub(3)).map(move |step| {
+    (0..(2 * order).saturating_sub(3)).map(move |step| {
         let (newest, first_hop) = (step / 2, step % 2);
         let start = newest + 1 + first_hop * width;
         Step { start, first_hop, hops: order.saturating_sub(start).div_ceil(spacing(width)).min(newest + 1) }
-    });
-    all.filter(|step| step.hops > 0)
+    })
 }
 
 pub fn record_workspace(order: usize, width: usize) -> usize {
     steps(order, width).map(|step| step.hops * width).sum()
+}
+
+/// Where the records of each step start. Hop h of sweep s is number h/2 in step h + 2s.
+pub fn record_starts(order: usize, width: usize) -> Vec<usize> {
+    steps(order, width).scan(0, |end, step| Some(std::mem::replace(end, *end + step.hops * width))).collect()
+}
+
+/// Notes tau and the tail of `v` in a `record` that is not empty.
+#[inline(always)]
+pub fn keep<T: Scalar>(record: &mut [T], tau: T, v: &[T]) {
+    if let Some((first, tail)) = record.split_first_mut() {
+        *first = tau;
+        tail.copy_from_slice(&v[1..=tail.len()]);
+    }
 }
 
 pub fn reflector_workspace(order: usize, width: usize) -> usize {
@@ -86,27 +100,34 @@ impl<T: Scalar> Pipeline<'_, T> {
         let (spacing, least_hops) =
             (spacing(width), ctx.parameters().band.thread_entries.div_ceil(width * width + HOP_OVERHEAD));
         ctx.with_threads(ctx.threads().min(order / spacing / least_hops)).in_lockstep(|team| {
-            let mut records = &mut *self.records;
-            for Step { start, first_hop, hops: count } in steps(order, width) {
+            let mut records = self.records.each_mut().map(|side| &mut **side);
+            for Step { start, first_hop, hops: count } in steps(order, width).filter(|step| step.hops > 0) {
                 let share = count.div_ceil(team.threads()).max(least_hops);
                 let bands = self.entries[(start - 1) * height..].chunks_mut(share * spacing * height);
                 let slots = self.reflectors[first_hop * slot..][..2 * count * slot].chunks_mut(2 * share * slot);
-                let mut own = records.split_off_mut(..count * width).unwrap_or_default().chunks_mut(share * width);
-                let parts = bands.zip(slots).map(move |(band, slots)| (band, slots, own.next().unwrap_or_default()));
+                let parts = bands.zip(slots).map(|(band, slots)| {
+                    let hops = slots.len() / (2 * slot);
+                    (band, slots, take_records(&mut records, hops * width))
+                });
                 team.step(parts.enumerate(), |(part, (mut band, mut slots, mut records))| {
                     for index in part * share..count.min((part + 1) * share) {
                         let (entries, pair) = (&mut band[..], take(&mut slots, 2 * slot));
                         let (incoming, outgoing) = pair.split_at_mut(slot);
                         let (incoming, outgoing) = (Reflector::new(incoming, width), Reflector::new(outgoing, width));
                         let (is_first, remaining) = (first_hop + index == 0, order - start - index * spacing);
-                        let record = records.split_off_mut(..width).unwrap_or_default();
-                        hop(ctx.sequential(), Hop { entries, is_first, remaining, incoming, outgoing, record });
+                        let records = take_records(&mut records, width);
+                        hop(ctx.sequential(), Hop { entries, is_first, remaining, incoming, outgoing, records });
                         band = band.get_mut(spacing * height..).unwrap_or_default();
                     }
                 });
             }
         });
     }
+}
+
+#[inline(always)]
+fn take_records<'a, T>([left, right]: &mut [&'a mut [T]; 2], len: usize) -> [&'a mut [T]; 2] {
+    [left.split_off_mut(..len).unwrap_or_default(), right.split_off_mut(..len).unwrap_or_default()]
 }
 
 impl<'a, T: Scalar> Reflector<'a, T> {

@@ -35,6 +35,8 @@ parameter_groups! {
         small_entries = 11000, 0..;
         /// That matrix may be this many times higher than wide, or four times as many times wider than high.
         small_aspect = 3, 1..=64;
+        /// A matrix that is at least this many times higher than wide gets panels of 24 columns or more, in place of 16.
+        tall_aspect = 512, 1..;
         /// From this many threads on, a tall panel is cut into slabs of rows that are factored separately.
         slab_threads = 3, 2..;
         /// With fewer threads, a panel is cut into slabs only if it is larger than this.

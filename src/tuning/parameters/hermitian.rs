@@ -23,7 +23,7 @@ parameter_groups! {
         /// Beyond this many, the threads of a pass grow only with the square root of its size.
         linear_threads = 16, 2..=1024;
     }
-    /// The reduction in two stages, for eigenvalues and singular values without vectors.
+    /// The reduction in two stages, for eigenvalues and singular values.
     Band {
         /// The width of the band after the first stage.
         width = 48, 2..=256;
@@ -32,6 +32,13 @@ parameter_groups! {
         /// Two stages are used only if each thread's share of the matrix is at least this. A smaller share stays in
         /// cache.
         thread_bytes = 4 << 20, 0..;
+        /// With all the vectors, the sizes at which two stages begin grow by this many times their value. With some,
+        /// they grow in proportion.
+        vector_weight = 2, 0..=1024;
+        /// From this width of band on, the reflectors of bulge chasing are applied to vectors in groups.
+        grouped_width = 7, 0..;
+        /// The number of sweeps whose groups are applied at a time.
+        sweeps = 256, 1..=4096;
     }
     /// The merges of divide and conquer.
     Merge {

@@ -28,6 +28,8 @@ parameter_groups! {
     Gemm {
         /// A small product does not pack A if A spans at most this much of L1.
         in_place_bytes = 32 << 10, 0..;
+        /// A product whose m rows fill at most half a SIMD vector is not small if B has this many entries times m².
+        flat_entries = 160, 0..;
         /// An operand up to this size is assumed to stay in L1 while it is reused.
         cached_bytes = 24 << 10, 0..;
         /// An A that stays in L1 is not packed if C is at most this many tiles wide.
@@ -42,6 +44,10 @@ parameter_groups! {
         ragged_dot_cols = 64, 0..;
         /// A column counts as short if it fills at most this many SIMD vectors.
         ragged_dot_vectors = 3, 0..;
+        /// The estimated cost of one step of a dot product's loop, in tenths of a tile's step for one SIMD vector.
+        dot_step_tenths = 8, 0..=1024;
+        /// Replaces `dot_step_tenths` on a processor with 16 SIMD registers.
+        narrow_dot_step_tenths = 11, 0..=1024;
         /// The estimated cost of adding up the SIMD lanes of a dot product, in steps of its loop.
         dot_sum_steps = 10, 0..;
         /// The estimated cost of copying one SIMD vector of the smaller operand to allow dot products, in the same steps.
@@ -58,6 +64,15 @@ parameter_groups! {
         flat_tiles = 2, 0..;
         /// A flat product's blocks along k are this many times `kc`.
         flat_depth = 4, 1..=64;
+        /// A product is *shallow*, and updates one column of C at a time, if k is at most this and C fits in
+        /// `shared_cache_bytes`.
+        shallow_depth = 2, 0..=16;
+        /// In a shallow product, a column of C must have this many bytes for each step of the sum.
+        shallow_column_bytes = 1024, 0..;
+        /// Up to this k, the first few rows of C are updated apart, so that the other tiles start on cache lines.
+        aligned_depth = 16, 0..=31;
+        /// For that, C must be at least this many tiles high.
+        aligned_tiles = 8, 0..=1024;
         /// With a transposed A, a tall C is computed as Cᵀ = Bᵀ·Aᵀ if its width is at most this many tile heights.
         turned_tiles = 4, 0..;
         /// For that transposition, each row of A must have this many bytes for each column of C.

@@ -6,7 +6,8 @@ use crate::lapack::householder::{Reflectors, generate_q};
 use crate::machine::without_scratch;
 use crate::matrix::{C32, MatRef, Matrix, Real, Scalar, Side};
 use crate::testing::{
-    Random, as_if_no_worker_came, assert_close, contexts, for_each_scalar, identity, many_threads, nan, product,
+    Random, as_if_no_worker_came, assert_close, context_with, contexts, for_each_scalar, identity, many_threads, nan,
+    product,
 };
 
 const SHAPES: [(usize, usize); 11] =
@@ -121,6 +122,18 @@ fn every_job_decomposes_hard_spectra_at_every_scale() {
     for_all_shapes!(check_svd);
 }
 
+#[test]
+fn vectors_come_back_through_two_stages_of_any_width() {
+    for (width, sweeps, m, n) in [(2, 1, 19, 19), (7, 7, 31, 40), (16, 12, 90, 35), (48, 256, 30, 26), (3, 4, 41, 2)] {
+        let band = format!("band = {{ width = {width}, sweeps = {sweeps}, thread_bytes = 0 }}");
+        let svd = "svd = { two_stage_bytes = 0, in_place_work = 0 }";
+        let context = context_with(&format!("[machine.parameters]\n{band}\n{svd}"), 1);
+        let (ctx, random) = (context.ctx(), &mut Random::new(m as u64));
+        for_each_scalar!(check_svd(ctx, random, m, n));
+        for_each_scalar!(check_minimum_norm(ctx, random, m, n));
+    }
+}
+
 fn check_reduction<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {
     let (a, order) = (random.matrix::<T>(m, n), m.min(n));
     let (mut reduced, mut out) = (a.clone(), Outputs::<T>::new(order));
@@ -134,9 +147,9 @@ fn check_reduction<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize)
     let ([tauq, taup], v) = (&out.taus, reduced.as_ref());
     if m >= n {
         Reflectors { v, tau: tauq }.apply(ctx, Side::Left, false, b.as_mut());
-        past_first(v.row_range(0..n).adjoint(), taup).apply(ctx, Side::Right, true, b.as_mut().split_at_col(1).1);
+        past_band(v.row_range(0..n).adjoint(), taup, 1).apply(ctx, Side::Right, true, b.as_mut().split_at_col(1).1);
     } else {
-        past_first(v.col_range(0..m), tauq).apply(ctx, Side::Left, false, b.as_mut().split_at_row(1).1);
+        past_band(v.col_range(0..m), tauq, 1).apply(ctx, Side::Left, false, b.as_mut().split_at_row(1).1);
         Reflectors { v: v.adjoint(), tau: taup }.apply(ctx, Side::Right, true, b.as_mut());
     }
     assert_close(b.as_ref(), a.as_ref(), 4 * order, (m, n));
