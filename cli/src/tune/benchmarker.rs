@@ -14,6 +14,12 @@ const LARGE_LEAD: f64 = 0.04;
 const LEAST_PAIRS: usize = 7;
 const MOST_PAIRS: usize = 60;
 const MOST_ROUNDS: usize = 15;
+/// The fewest rounds whose median ignores a wild timing.
+const RUN_OFF_ROUNDS: usize = 3;
+/// A challenger may be given up after so many pairs.
+const PATIENCE: usize = 3;
+/// One that has won before gets more, so that a few wild timings do not undo it.
+const WINNERS_PATIENCE: usize = 14;
 /// A neighbour may lose this fraction for a case's gain.
 const BEARABLE_LOSS: f64 = 0.01;
 
@@ -114,18 +120,24 @@ impl Benchmarker {
         if machines.len() == 1 {
             return Ok(0);
         }
-        Ok(ranking(&self.times(cases, &machines.iter().collect::<Vec<_>>(), rounds)?)[0])
+        let order = ranking(&self.times(cases, &machines.iter().collect::<Vec<_>>(), rounds)?);
+        if rounds >= RUN_OFF_ROUNDS || self.host.is_simulated {
+            return Ok(order[0]);
+        }
+        // One wild timing decides a short race, so the first two meet again.
+        let ratio = self.ratio(cases, &machines[order[1]], &machines[order[0]], RUN_OFF_ROUNDS)?;
+        Ok(order[usize::from(ratio < 1.0)])
     }
 
     /// How many times faster `challenger` is, if it is faster beyond the noise.
     pub fn gain(&mut self, cases: &[Case], challenger: &Machine, incumbent: &Machine) -> Result<Option<f64>> {
-        self.gain_above(LEAST_GAIN, cases, challenger, incumbent)
+        self.gain_above(LEAST_GAIN, PATIENCE, cases, challenger, incumbent)
     }
 
     /// Whether a winner wins again. There are few, and each was costly to find, so the clock does not cut this short.
     pub fn wins_again(&mut self, cases: &[Case], winner: &Machine, loser: &Machine) -> Result<bool> {
         let deadline = std::mem::replace(&mut self.deadline, f64::INFINITY);
-        let gain = self.gain(cases, winner, loser);
+        let gain = self.gain_above(LEAST_GAIN, WINNERS_PATIENCE, cases, winner, loser);
         self.deadline = deadline;
         Ok(gain?.is_some())
     }
@@ -133,7 +145,7 @@ impl Benchmarker {
     /// Whether any of the cases is slower with `challenger`, beyond the noise.
     pub fn harms(&mut self, cases: &[Case], challenger: &Machine, incumbent: &Machine) -> Result<bool> {
         for &case in cases {
-            if self.gain_above(BEARABLE_LOSS, &[case], incumbent, challenger)?.is_some() {
+            if self.gain_above(BEARABLE_LOSS, PATIENCE, &[case], incumbent, challenger)?.is_some() {
                 return Ok(true);
             }
         }
@@ -141,7 +153,14 @@ impl Benchmarker {
     }
 
     /// Times pairs until Wilcoxon's signed-rank test decides, or hope or time runs out.
-    fn gain_above(&mut self, least: f64, cases: &[Case], one: &Machine, other: &Machine) -> Result<Option<f64>> {
+    fn gain_above(
+        &mut self,
+        least: f64,
+        patience: usize,
+        cases: &[Case],
+        one: &Machine,
+        other: &Machine,
+    ) -> Result<Option<f64>> {
         let mut leads = Vec::new();
         while one != other && leads.len() < MOST_PAIRS {
             let is_first = leads.len() % 2 == 0;
@@ -153,7 +172,7 @@ impl Benchmarker {
                 return Ok(Some((median(leads) + least).exp()));
             }
             // The bar of hope rises from three losses in three to nearly significant at the end.
-            let is_hopeless = pairs >= 3 && deviations < 0.6 * (pairs as f64).sqrt() - 2.4;
+            let is_hopeless = pairs >= patience && deviations < 0.6 * (pairs as f64).sqrt() - 2.4;
             // One wild timing can hold back the test for a while, so a large lead is followed up even in overtime.
             let is_promising = deviations >= 1.5 || median(leads.clone()) > LARGE_LEAD;
             let is_late = pairs >= LEAST_PAIRS && self.seconds_left() < 0.0;
