@@ -101,6 +101,7 @@ impl<T: Scalar> Problem<'_, '_, T> {
     fn solve_with_scratch(&mut self, ctx: Ctx, work: &mut Bidiagonal<T>) -> Option<Result<usize, Failure>> {
         let (order, is_wide, cutoff) = (self.a.cols(), self.is_wide, self.cutoff);
         let kept = if self.remains == Remains::RightVectors { order } else { 0 };
+        // Only one of the two bases multiplies the kept vectors.
         let mut reduction = Reduction::new(ctx, self.a.as_ref(), TALL_FOR_VALUES, self.b.cols() + kept / 2, false)?;
         // What only a deficient rank needs costs nothing until it is touched.
         let (mut divider, mut workspace) = (Divider::new(ctx, order)?, scratch::<T>(order * (order + self.b.cols()))?);
