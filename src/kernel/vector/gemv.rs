@@ -222,14 +222,19 @@ impl<T: Scalar> Operands<'_, T> {
                 }
                 let (x0, x1) =
                     if T::IS_COMPLEX { ((*x.start).re(), (*x.start).im()) } else { ((*x.start).re(), (*x.at(1)).re()) };
-                let (x0, x1) = (V::splat_real(x0), V::splat_real(x1));
+                let (mut x0, mut x1) = (V::splat_real(x0), V::splat_real(x1));
+                // An infinite x must not meet the zeros in the unused lanes.
+                if R == 1 {
+                    (x0, x1) = (x0.select(V::zero(), mask), x1.select(V::zero(), mask));
+                }
                 for vector in 0..R {
-                    let entries = load_rows::<T, V, R>(column.add(at[vector]), mask);
+                    let from = column.add(at[vector]);
+                    let entries = if R == 1 { V::load_masked(from, mask) } else { V::load(from) };
                     first[vector] = first[vector].add_product(entries, x0);
-                    let entries = if T::IS_COMPLEX {
-                        entries
-                    } else {
-                        load_rows::<T, V, R>(column.offset(stride).add(at[vector]), mask)
+                    let entries = match (T::IS_COMPLEX, R) {
+                        (true, _) => entries,
+                        (false, 1) => V::load_masked(from.offset(stride), mask),
+                        (false, _) => V::load(from.offset(stride)),
                     };
                     second[vector] = second[vector].add_product(entries, x1);
                 }
@@ -237,6 +242,9 @@ impl<T: Scalar> Operands<'_, T> {
             }
             if R == 1 {
                 (first[0], second[0]) = (first[0].add(resting.0[0]), second[0].add(resting.1[0]));
+                // Nor must an infinite α.
+                first[0] = first[0].select(V::splat(first[0].first()), mask);
+                second[0] = second[0].select(V::splat(second[0].first()), mask);
             }
             if !self.a.cols().is_multiple_of(step) {
                 for vector in 0..R {
@@ -315,6 +323,9 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
                 return self.0.dots::<V, 7, 1, false>(first, lead_in);
             }
             while first + 4 <= cols {
+                if const { V::REGISTERS >= 32 || !T::IS_COMPLEX } && (first + 5..=first + 6).contains(&cols) {
+                    return self.0.dots::<V, 6, 1, true>(first, lead_in);
+                }
                 self.0.dots::<V, 4, 1, false>(first, lead_in);
                 first += 4;
             }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::band::Band;
 use super::lanes::{Factor, Lanes, Line, Spread, Sums, load_lanes, not_vectorised, opaque_index, sum_each};
-use crate::kernel::simd::Simd;
+use crate::kernel::simd::{Simd, part_count};
 use crate::matrix::Scalar;
 
 /// The operands of y += A t (*scatter*) and of Aᵀx (*gather*), which one pass over A can do together.
@@ -95,10 +95,13 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
 
     /// Adds the columns times `factors` to y, or subtracts them, and returns what each column gathers.
     ///
+    /// The `NEAR` rows that are next to the square go one by one. In a solve, they are what the previous panel has just
+    /// found or the next one waits for, so the vectors' long way there and back overlaps with that panel's divisions.
+    ///
     /// # Safety
     /// x and y must have an element for each row. Several columns need `has_panels`, and a row that they share.
     #[inline(always)]
-    pub unsafe fn over<V: Simd<T>, const W: usize>(
+    pub unsafe fn over<V: Simd<T>, const W: usize, const NEAR: usize>(
         self,
         panel: Panel<T, W>,
         rows: Rows,
@@ -122,8 +125,18 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
                     not_vectorised();
                 }
                 return gathered;
-            } else if start < end {
-                totals = self.by_vectors(panel, start..end, rows, factors, subtract);
+            }
+            let near = if W > 1 && end >= start + NEAR { NEAR } else { 0 };
+            let far = if rows == Rows::BelowSquare { start + near..end } else { start..end - near };
+            for turn in 0..NEAR {
+                let distance = if GATHER { NEAR - 1 - turn } else { turn };
+                if near > 0 {
+                    let row = if rows == Rows::BelowSquare { start + distance } else { end - 1 - distance };
+                    self.row(panel, row, 0..W, &spread, subtract, &mut gathered);
+                }
+            }
+            if far.start < far.end {
+                totals = self.by_vectors(panel, far, rows, factors, subtract);
             }
             // Where the band's edge crosses the panel.
             if rows != Rows::AboveSquare && end < a.rows {
@@ -207,16 +220,36 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
                 (rows.end - odd, rows.start, rows.end - odd)
             };
             if odd > 0 {
-                let (mask, mut factors) = (V::mask(odd), factors);
+                // In a solve, a whole vector's window must not reach the rows at the square: even idle lanes make loads
+                // wait for stores. Only 64-byte vectors store their last lanes quickly.
+                let ends_early = side == Rows::AboveSquare && (!SCATTER || (subtract && size_of::<V>() == 64));
+                let (mask, mut factors) = (V::mask(if ends_early { V::LANES - odd } else { odd }), factors);
                 // An infinite factor must not meet the zeros in the unused lanes.
                 for Factor { straight, crossed } in &mut factors {
-                    (*straight, *crossed) = (straight.select(V::zero(), mask), crossed.select(V::zero(), mask));
+                    for factor in [straight, crossed] {
+                        *factor =
+                            if ends_early { V::zero().select(*factor, mask) } else { factor.select(V::zero(), mask) };
+                    }
                 }
-                self.step(panel, odd_at, Lanes::Only(mask), &factors, subtract, &mut sums);
+                let (at, lanes) = if ends_early {
+                    (rows.end.wrapping_sub(V::LANES), Lanes::Except(mask))
+                } else {
+                    (odd_at, Lanes::Only(mask))
+                };
+                let y = self.step(panel, at, lanes, &factors, subtract, &mut sums);
+                if SCATTER && ends_early {
+                    let parts = |lanes: usize| (1 << (lanes * part_count::<T>())) - 1;
+                    y.store_run(self.y.start.wrapping_add(at), parts(V::LANES) ^ parts(V::LANES - odd));
+                } else if SCATTER {
+                    y.store_masked(self.y.start.add(at), mask);
+                }
             }
             at = opaque_index(at);
             while at < end {
-                self.step(panel, at, Lanes::All, &factors, subtract, &mut sums);
+                let y = self.step(panel, at, Lanes::All, &factors, subtract, &mut sums);
+                if SCATTER {
+                    y.store(self.y.start.add(at));
+                }
                 at += V::LANES;
             }
             let (mut by_lane, mut totals) = ([V::zero(); W], [T::ZERO; W]);
@@ -234,6 +267,8 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
         }
     }
 
+    /// Gives what becomes of y, if the pass scatters.
+    ///
     /// # Safety
     /// The processor must have `V`'s instructions, and the vectors and all of the panel's columns must have the chosen
     /// `lanes` at `at`.
@@ -246,11 +281,11 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
         factors: &[Factor<V>; W],
         subtract: bool,
         sums: &mut [Sums<V>; W],
-    ) {
+    ) -> V {
         // SAFETY: the caller vouches for the lanes at `at`.
         unsafe {
             let y = self.y.start.wrapping_add(at);
-            let x: V = if GATHER { load_lanes(self.x.start.add(at), lanes) } else { V::zero() };
+            let x: V = if GATHER { load_lanes(self.x.start.wrapping_add(at), lanes) } else { V::zero() };
             let (mut straight, mut crossed) = (if SCATTER { load_lanes(y, lanes) } else { V::zero() }, V::zero());
             for col in 0..W {
                 let entries: V = load_lanes(panel.columns[col].start.wrapping_add(at), lanes);
@@ -264,12 +299,10 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
                     sums[col] = sums[col].add_product(entries, x);
                 }
             }
-            if SCATTER {
-                if T::IS_COMPLEX {
-                    straight =
-                        if subtract { straight.sub(crossed.swap_parts()) } else { straight.add(crossed.swap_parts()) };
-                }
-                if let Lanes::Only(mask) = lanes { straight.store_masked(y, mask) } else { straight.store(y) }
+            match subtract {
+                _ if !T::IS_COMPLEX => straight,
+                true => straight.sub(crossed.swap_parts()),
+                false => straight.add(crossed.swap_parts()),
             }
         }
     }

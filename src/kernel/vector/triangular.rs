@@ -32,10 +32,12 @@ impl<T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, cons
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        // The odd columns are the longest, which leaves the panels a round number of rows.
+        // The odd columns are the longest, which leaves the panels a round number of rows. But a lone column gathers
+        // slowly, so with long vectors they are the shortest.
+        let odd_are_longest = SCATTER || V::LANES <= WIDTH;
         let order = self.a.cols;
         let odd = if self.pass().has_panels(WIDTH) { order % WIDTH } else { order };
-        let (mut step, end) = if SOLVE == SCATTER { (odd, order) } else { (0, order - odd) };
+        let (mut step, end) = if (SOLVE == SCATTER) == odd_are_longest { (odd, order) } else { (0, order - odd) };
         // SAFETY: every step is below the order, and is taken once.
         unsafe {
             if step > 0 {
@@ -91,7 +93,7 @@ impl<'a, T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, 
         // SAFETY: the leaf's conditions; only the square's stored triangle is read.
         unsafe {
             let before = panel.elements::<V>(pass.x);
-            let gathered = if GATHER { pass.over(panel, rows, before, false) } else { before };
+            let gathered = if GATHER { self.over(panel, rows, before, false) } else { before };
             let mut x = before;
             for col in 0..W {
                 x[col] = match (SOLVE, GATHER) {
@@ -123,10 +125,31 @@ impl<'a, T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, 
                 *pass.y.at(panel.first + col) = x[col].first();
             }
             if SCATTER {
-                pass.over(panel, rows, if SOLVE { x } else { before }, SOLVE);
+                self.over(panel, rows, if SOLVE { x } else { before }, SOLVE);
             }
         }
         Some(())
+    }
+
+    /// # Safety
+    /// As [`Pass::over`].
+    #[inline(always)]
+    unsafe fn over<V: Simd<T>, const W: usize>(
+        self,
+        panel: Panel<T, W>,
+        rows: Rows,
+        x: [V; W],
+        subtract: bool,
+    ) -> [V; W] {
+        let pass = self.pass().for_width(W);
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { SOLVE && !T::IS_COMPLEX } {
+                pass.over::<V, W, WIDTH>(panel, rows, x, subtract)
+            } else {
+                pass.over::<V, W, 0>(panel, rows, x, subtract)
+            }
+        }
     }
 
     /// # Safety
