@@ -110,7 +110,7 @@ fn by_single_reflectors<T: Scalar>(
         record(col, pivot);
         (norms[pivot], measured[pivot]) = (norms[col], measured[col]);
         let (mut v, mut later) = a.block(col..m, col..n).split_at_col(1);
-        isa.qr_panel(v.reborrow(), &mut tau[col..=col], None);
+        tau[col] = isa.make_reflector(v.col(0));
         reflect(ctx, later.reborrow(), tau[col].conj(), v.as_ref().col(0).range(1..m - col));
         // The last step needs no norms if it has no choice.
         for (other, at) in (col + 1..n).zip(0..).filter(|_| col + 1 < m && col + 2 < n) {
@@ -179,25 +179,25 @@ fn eliminate<T: Scalar>(
     mut later: Columns<T>,
     sums: &mut [T],
 ) -> T {
-    let (pending, mut tau) = (owed.len(), [T::ZERO]);
+    let pending = owed.len();
     let (earlier, mut newest) = v.reborrow().split_at_col(pending);
     add_product(ctx, team, newest.col(0), -T::ONE, earlier.as_ref(), owed);
-    ctx.isa().qr_panel(newest.reborrow(), &mut tau, None);
+    let tau = ctx.isa().make_reflector(newest.col(0));
     let diagonal = std::mem::replace(&mut newest[(0, 0)], T::ONE);
     let overlaps = &mut [T::ZERO; MAX_WIDTH][..pending];
     let conjugated = newest.as_ref().col(0).conj_if(true);
     transposed_product(ctx, team, VecMut::from_slice(overlaps), earlier.as_ref(), conjugated, sums);
 
-    let step = Step { v: v.as_ref(), tau: tau[0], overlaps: VecRef::from_slice(overlaps) };
+    let step = Step { v: v.as_ref(), tau, overlaps: VecRef::from_slice(overlaps) };
     let share = later.a.cols().div_ceil(team.threads()).next_multiple_of(8);
     team.step(std::iter::from_fn(|| later.take(share)), |mut columns| {
         // Going to and fro, a step starts on the columns that the last one left in cache.
-        while let Some(group) = if pending % 2 == 0 { columns.take(GROUP) } else { columns.take_last(GROUP) } {
+        while let Some(group) = if pending.is_multiple_of(2) { columns.take(GROUP) } else { columns.take_last(GROUP) } {
             step.apply(ctx, group);
         }
     });
     v[(0, pending)] = diagonal;
-    tau[0]
+    tau
 }
 
 /// Columns of the trailing matrix, from the row that the step finishes.

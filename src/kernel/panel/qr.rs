@@ -4,14 +4,28 @@ use super::pass::{Pass, Scale};
 use super::reflector::{Reflector, make_reflector};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque};
-use crate::matrix::{MatMut, Scalar};
+use crate::matrix::{MatMut, Scalar, VecMut};
 
 /// The widest panel.
 pub const MAX_REFLECTORS: usize = 16;
 /// Columns that share one pass over v.
 const GROUP: usize = 4;
 
+/// A vector up to this length does not repay a leaf.
+const SHORT_VECTOR: usize = 16;
+
 impl Isa {
+    /// Overwrites `x`, which is not empty, with beta and the tail of its reflector, and gives tau. It is fast if contiguous.
+    #[inline]
+    pub fn make_reflector<T: Scalar>(self, x: VecMut<T>) -> T {
+        if x.len() <= SHORT_VECTOR || x.as_ref().stride() != 1 {
+            return make_reflector(x);
+        }
+        let mut tau = [T::ZERO];
+        self.qr_panel(x.into_column(), &mut tau, None);
+        tau[0]
+    }
+
     /// Overwrites `a`, which is no wider than tall, with R and the reflectors.
     ///
     /// The upper triangle of `t`, if given, becomes the T for which Q = I - V·T·Vᴴ.

@@ -184,7 +184,8 @@ impl<T: Scalar> Problem<'_, T> {
         let is_upper = self.uplo == Uplo::Upper;
         let (a, side, mut z) = if is_upper { (a.transpose(), Side::Right, z.transpose()) } else { (a, Side::Left, z) };
         narrowing.basis().apply(ctx, side, is_upper, z.reborrow());
-        Basis { a, uplo: Uplo::Lower, tau: &self.tau[..a.rows() - narrowing.width()] }.apply(ctx, side, is_upper, z);
+        Basis { a, uplo: Uplo::Lower, tau: &self.tau[..a.rows() - narrowing.basis().width] }
+            .apply(ctx, side, is_upper, z);
     }
 
     /// The way without memory for a copy of the matrix.

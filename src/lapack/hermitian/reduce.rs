@@ -143,7 +143,7 @@ impl<T: Scalar> Rest<'_, T> {
         // The kernel for reflectors wants a column that follows memory.
         let (mut staged, mut column) = (sums.take_cols(1), self.a.block(col + 1..order, col..col + 1).into_col(0));
         isa.copy_vector(staged.col(0), column.as_ref());
-        isa.qr_panel(staged.reborrow(), &mut self.tau[col..=col], None);
+        self.tau[col] = isa.make_reflector(staged.col(0));
         self.e[col] = std::mem::replace(&mut staged[(0, 0)], T::ONE).re();
         [column.reborrow(), v.reborrow()].into_iter().for_each(|to| isa.copy_vector(to, staged.as_ref().col(0)));
         self.d[col] = self.a[(col, col)].re();

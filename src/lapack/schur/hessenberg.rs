@@ -7,14 +7,12 @@ use crate::blas::level3::compact_stride;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, trmm};
 use crate::factor::reflect_short;
-use crate::kernel::make_reflector;
 use crate::lapack::steps::{add_product, for_pass, transposed_product, wide_product};
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecMut, VecRef};
 
-/// Up to these sizes, a reflector is made and applied without a kernel.
-const SHORT_COLUMN: usize = 8;
+/// Up to this size, a reflector is applied without a kernel.
 const SHORT_ENTRIES: usize = 40;
 
 /// Reduces a matrix that is triangular outside `active`. It must be stored by columns.
@@ -68,14 +66,9 @@ pub struct Elimination<'a, T> {
 
 impl<'a, T: Scalar> Elimination<'a, T> {
     pub fn new(ctx: Ctx<'a>, mut column: MatMut<'a, T>) -> Self {
-        let mut tau = [T::ZERO];
-        if column.rows() <= SHORT_COLUMN {
-            tau[0] = make_reflector(column.col(0));
-        } else {
-            ctx.isa().qr_panel(column.reborrow(), &mut tau, None);
-        }
+        let tau = ctx.isa().make_reflector(column.col(0));
         let beta = std::mem::replace(&mut column[(0, 0)], T::ONE);
-        Self { ctx, v: column.into_col(0), beta, tau: tau[0] }
+        Self { ctx, v: column.into_col(0), beta, tau }
     }
 
     /// C := Hᴴ·C

@@ -194,7 +194,7 @@ impl<T: Scalar> State<'_, '_, T> {
         if is_eager {
             isa.gemv(column.col(0), -one, left.previous.row_range(k..m), right.previous.row(k), one);
         }
-        isa.qr_panel(column.reborrow(), &mut self.b.left[k..=k], None);
+        self.b.left[k] = isa.make_reflector(column.col(0));
         (self.b.d[k], self.b.right[k]) = (column[(0, 0)].re(), T::ZERO);
         if k + 1 == n {
             return;
@@ -248,7 +248,7 @@ impl<T: Scalar> State<'_, '_, T> {
             });
         });
 
-        isa.qr_panel(s.range(later.clone()).into_column(), &mut self.b.right[k..=k], None);
+        self.b.right[k] = isa.make_reflector(s.range(later.clone()));
         let (beta, tau) = (std::mem::replace(&mut s[k + 1], one).re(), self.b.right[k].conj());
         (self.b.e[k], self.a[(k, k + 1)]) = (beta, T::from_real(beta));
 

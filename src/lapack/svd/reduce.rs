@@ -174,7 +174,12 @@ impl<T: Scalar> Reduction<T> {
         let (outer, freed) = load(ctx, self.padded.matrix(), a, self.factored.as_deref_mut());
         let [left, right] = if let Some(stages) = &mut self.two_stages {
             stages.reduce(ctx, self.padded.matrix(), b.d, b.e, [b.left, b.right]);
-            bases_of_band(self.padded.matrix().into_ref(), stages.width(), [b.left, b.right], stages.bases().map(Some))
+            bases_of_band(
+                self.padded.matrix().into_ref(),
+                stages.bases()[0].width,
+                [b.left, b.right],
+                stages.bases().map(Some),
+            )
         } else {
             self.padded.reduce(ctx, b);
             bases(self.padded.matrix().into_ref(), b.left, b.right)

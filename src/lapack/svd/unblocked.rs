@@ -1,8 +1,6 @@
 //! The bidiagonal form, and the textbook reduction to it.
 
 use crate::context::Ctx;
-use crate::factor::SHORT_REFLECTOR;
-use crate::kernel::make_reflector;
 use crate::lapack::householder::reflect;
 use crate::matrix::{MatMut, Scalar};
 
@@ -20,12 +18,7 @@ pub struct Bidiagonal<'a, T: Scalar> {
 pub fn reduce_in_place<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagonal<T>) {
     let clear_first_column = |a: &mut MatMut<T>| {
         let mut column = a.take_cols(1).into_col(0);
-        let mut tau = T::ZERO;
-        if column.len() > SHORT_REFLECTOR && column.as_ref().stride() == 1 {
-            ctx.isa().qr_panel(column.reborrow().into_column(), std::slice::from_mut(&mut tau), None);
-        } else {
-            tau = make_reflector(column.reborrow());
-        }
+        let tau = ctx.isa().make_reflector(column.reborrow());
         reflect(ctx, a.reborrow(), tau.conj(), column.as_ref().split_at(1).1);
         (column[0].re(), tau)
     };

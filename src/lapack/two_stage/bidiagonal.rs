@@ -56,10 +56,6 @@ impl<T: Scalar> BidiagonalStages<T> {
         e.iter_mut().zip(entries.chunks(height).skip(1)).for_each(|(e, column)| *e = column[2 * width - 1].re());
     }
 
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
     pub fn bases(&self) -> [Sweeps<'_, T>; 2] {
         let records = self.records.as_deref().expect("the reflectors were kept");
         let (left, right) = records.split_at(records.len() / 2);

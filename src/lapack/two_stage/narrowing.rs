@@ -57,10 +57,6 @@ impl<T: Scalar> Narrowing<T> {
         e.iter_mut().zip(entries.chunks(height)).for_each(|(e, column)| *e = column[diagonal + 1].re());
     }
 
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
     pub fn basis(&self) -> Sweeps<'_, T> {
         let records = self.records.as_deref().expect("the reflectors were kept");
         Sweeps { order: self.order, width: self.width, records }

@@ -142,7 +142,7 @@ impl<'a, T: Scalar> Reflector<'a, T> {
     pub fn clear_first_column(&mut self, ctx: Ctx, mut a: MatMut<T>) {
         let (mut column, v) = (a.take_cols(1).into_col(0), &mut self.v[..a.rows()]);
         ctx.isa().copy_vector(VecMut::from_slice(v), column.as_ref());
-        ctx.isa().qr_panel(VecMut::from_slice(v).into_column(), std::slice::from_mut(self.tau), None);
+        *self.tau = ctx.isa().make_reflector(VecMut::from_slice(v));
         column.update(|_, _| T::ZERO);
         column[0] = std::mem::replace(&mut v[0], T::ONE);
         self.apply_adjoint(ctx, a, false);
