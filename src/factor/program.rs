@@ -97,7 +97,7 @@ pub fn run<T: Scalar, S: Steps<T>>(
     let blocks: Vec<_> = blocks.collect();
     let packed = buffers.iter_mut().map(DerefMut::deref_mut);
     let buffers: Vec<_> = packed.map(|packed| Datum(RwLock::new(PackedPanel { packed, block: None }))).collect();
-    let repaid = ctx.for_flops::<T>(rows as f64 * (width * width) as f64 / 2.0).threads();
+    let repaid = ctx.for_flops::<T>(rows as f64 * width.min(rows).pow(2) as f64 / 2.0).threads();
     schedule(ctx, [panels, blocks.len(), buffers.len()], repaid, &|ctx, step, pieces| {
         let ((panel, block), in_order) = (step.operands(), "the steps run in order");
         let (buffer, mut target) = (&buffers[panel % buffers.len()].0, blocks[block].0.try_write().expect(in_order));
