@@ -15,7 +15,6 @@ pub(crate) use job::{Job, Request};
 use crate::blas::level3;
 use crate::context::Ctx;
 use crate::factor::{self, NotPositive};
-use crate::kernel::Update;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, Symmetry, Triangular, Uplo};
 use crate::tuning::{Routine, Shape};
 
@@ -34,8 +33,7 @@ pub(crate) fn may_use_devices(ctx: Ctx, shape: Shape) -> bool {
 #[inline(always)]
 pub(crate) fn gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
     if !level3::gemm_at_once(ctx, c.reborrow(), alpha, a, b, beta) {
-        // Fresh views, so that the first way need not keep its own in memory.
-        routed_gemm(ctx, c.reborrow(), alpha, a.conj_if(false), b.conj_if(false), beta);
+        routed_gemm(ctx, c.reborrow(), alpha, a.afresh(), b.afresh(), beta);
     }
 }
 
@@ -47,7 +45,7 @@ fn routed_gemm<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b:
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()])
         || tasks::gemm(ctx, c.reborrow(), None, alpha, [a, b], beta).is_none()
     {
-        level3::multiply(ctx, c, Update::new(alpha, beta), a, b);
+        level3::gemm_in_any_order(ctx, c, alpha, a, b, beta);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::simd::Leaf;
+use super::simd::{self, Leaf};
 use crate::matrix::Scalar;
 
 /// The one instruction set of a developer's build, which has a third of the leaves to compile.
@@ -90,6 +90,26 @@ impl Isa {
                 #[cfg(target_arch = "aarch64")]
                 Kind::Neon => leaf.run_neon(),
                 Kind::Portable => leaf.run_portable(),
+            }
+        }
+    }
+
+    /// As `run`, without a call, for a leaf that only asks about the vectors and makes none.
+    ///
+    /// # Safety
+    /// The leaf's own conditions must hold.
+    #[inline(always)]
+    pub(super) unsafe fn run_inline<T: Scalar, L: Leaf<T>>(self, leaf: L) -> L::Output {
+        // SAFETY: as in `run`.
+        unsafe {
+            match self.0 {
+                #[cfg(target_arch = "x86_64")]
+                Kind::Avx512 => leaf.run::<simd::Avx512<T>>(),
+                #[cfg(target_arch = "x86_64")]
+                Kind::Avx2 => leaf.run::<simd::Avx2<T>>(),
+                #[cfg(target_arch = "aarch64")]
+                Kind::Neon => leaf.run::<simd::Neon<T>>(),
+                Kind::Portable => leaf.run::<simd::Portable<T>>(),
             }
         }
     }

@@ -92,6 +92,20 @@ impl<V, const M: usize, const N: usize> Sums<V, M, N> {
         }
     }
 
+    #[inline(always)]
+    pub fn plus<T: Scalar>(mut self, other: Self) -> Self
+    where
+        V: Simd<T>,
+    {
+        for col in 0..N {
+            for row in 0..M {
+                self.by_re[col][row] = self.by_re[col][row].add(other.by_re[col][row]);
+                self.by_im[col][row] = self.by_im[col][row].add(other.by_im[col][row]);
+            }
+        }
+        self
+    }
+
     /// One vector of A·B, or of A·conj(B) if `twist` was made for that.
     #[inline(always)]
     pub fn total<T: Scalar>(&self, row: usize, col: usize, twist: T) -> V

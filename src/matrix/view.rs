@@ -13,7 +13,8 @@ pub struct MatRef<'a, T> {
     cols: usize,
     row_stride: isize,
     col_stride: isize,
-    conjugated: bool,
+    /// 0 or 1. A `bool` would leave padding, and each copy of that would wait for the narrower store that made it.
+    conjugated: usize,
     borrow: PhantomData<&'a T>,
 }
 
@@ -43,7 +44,7 @@ impl<'a, T: Scalar> MatRef<'a, T> {
         row_stride: isize,
         col_stride: isize,
     ) -> Self {
-        Self { start, rows, cols, row_stride, col_stride, conjugated: false, borrow: PhantomData }
+        Self { start, rows, cols, row_stride, col_stride, conjugated: 0, borrow: PhantomData }
     }
 
     /// Views `data` as column-major, with `stride` elements from one column to the next.
@@ -83,7 +84,7 @@ impl<'a, T: Scalar> MatRef<'a, T> {
 
     #[inline(always)]
     pub fn is_conjugated(self) -> bool {
-        T::IS_COMPLEX && self.conjugated
+        T::IS_COMPLEX && self.conjugated != 0
     }
 
     #[inline(always)]
@@ -118,7 +119,7 @@ impl<'a, T: Scalar> MatRef<'a, T> {
     pub fn get(self, row: usize, col: usize) -> T {
         assert!(row < self.rows && col < self.cols);
         // SAFETY: the element is in the view.
-        unsafe { *self.ptr_at(row, col) }.conj_if(self.conjugated)
+        unsafe { *self.ptr_at(row, col) }.conj_if(self.is_conjugated())
     }
 
     #[inline(always)]
@@ -128,12 +129,19 @@ impl<'a, T: Scalar> MatRef<'a, T> {
 
     #[inline(always)]
     pub fn conj_if(self, conjugate: bool) -> Self {
-        Self { conjugated: self.conjugated != conjugate, ..self }
+        Self { conjugated: self.conjugated ^ usize::from(conjugate), ..self }
     }
 
     #[inline(always)]
     pub fn adjoint(self) -> Self {
         self.transpose().conj_if(true)
+    }
+
+    /// The same view, rebuilt field by field. Passing this to a call lets the caller keep its own in registers. From
+    /// memory, it would be copied in wide loads, each of which waits for the narrow stores that made it.
+    #[inline(always)]
+    pub fn afresh(self) -> Self {
+        self.conj_if(false)
     }
 
     /// The columns in the opposite order.

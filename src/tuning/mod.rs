@@ -26,7 +26,7 @@ pub use model::{Cost, GpuModel, Link, Load, Processor};
 pub use overrides::Overrides;
 pub use panels::{Panel, Panelled, PanelledName};
 pub use parameters::{GivenParameters, Parameters};
-pub use partition::{LONG_SUM, Partition, Problem, partition};
+pub use partition::{Partition, Problem, partition};
 pub use platform::{Card, Platform};
 pub use policy::Policy;
 pub use profile::{Limits, Plan, Profile};

@@ -4,10 +4,7 @@
 use std::ops::Range;
 
 use super::{Plan, Profile, Shape};
-
-/// Shorter sums are added up in an order that does not depend on m and n. LAPACK counts on that when
-/// it finds the same eigenvalues, bit for bit, with and without their vectors.
-pub const LONG_SUM: usize = 32;
+use crate::kernel::LONG_SUM;
 
 /// What the partitioner needs to know of one product.
 #[derive(Clone, Copy, Debug)]

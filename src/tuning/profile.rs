@@ -205,7 +205,7 @@ impl Profile {
         let threads = self.derived_cores(name, shape, threads);
         // A sliver of B, `kc` deep, stays in L1 while a block of A streams past it from L2.
         let kc = [384, 256, 256, 192][precision as usize];
-        let sliver_bytes = kc * precision.bytes();
+        let (sliver_bytes, team) = (kc * precision.bytes(), &self.parameters.team);
         Plan {
             route: cpu_route(threads),
             threads,
@@ -215,7 +215,7 @@ impl Profile {
             nc: (self.limits.shared_cache_bytes.min(6 << 20) / sliver_bytes).max(1),
             panel: derived_panel(precision, routine, shape, threads, self.parameters.qr.tall_aspect),
             // A short sum spends its time on C, which whole columns stream best, and little on packing A for each block.
-            block_min: [192, shape[2].saturating_mul(6).clamp(32, 192), 1024],
+            block_min: [192, shape[2].saturating_mul(team.block_cols_per_step).clamp(team.least_block_cols, 192), 1024],
             block_max: [usize::MAX; 3],
             blocks: None,
         }

@@ -4,9 +4,9 @@ use super::partial_sums::{add_parts, for_partial_sums};
 use super::{Band, is_brief};
 use crate::blas::level1::{dot, out_of_line, piece_count, scale_or_clear};
 use crate::context::Ctx;
+use crate::kernel::LONG_SUM;
 use crate::kernel::vector::Staging;
 use crate::matrix::{MatRef, Scalar, VecMut, VecRef};
-use crate::tuning::LONG_SUM;
 
 /// y = αAx + βy. A zero α reads neither A nor x, and a zero β does not read y.
 #[inline(always)]
@@ -37,7 +37,11 @@ fn shared_gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x:
     if pieces == 1 {
         return sequential_gemv(ctx, y, alpha, a, x, beta);
     }
-    let splits_x = if a.row_stride() == 1 { cols >= 32 * ctx.threads() } else { rows < 7 * ctx.threads() };
+    let splits_x = if a.row_stride() == 1 {
+        cols >= 32 * ctx.threads()
+    } else {
+        rows < ctx.parameters().team.gemv_results * ctx.threads()
+    };
     if splits_x && for_partial_sums::<T>(ctx, rows, bytes).threads() == ctx.threads() {
         // One thread adds up the partial sums, so a piece beyond each thread's first needs many short columns.
         let cached = ctx.limits().core_cache_bytes / (rows * size_of::<T>());

@@ -3,115 +3,21 @@
 use std::ops::Range;
 
 use super::compact::column_alignment;
+use super::method::{Method, is_shallow};
 use super::ranges::{chunks, even_size};
-use super::thin::{
-    is_shallow, multiply_by_dots, multiply_shallow, multiply_turned, rows_before_aligned, suits_dots, suits_turning,
-};
+use super::thin::{dots_of_copies, multiply_turned, rows_before_aligned};
+use super::unblocked::{by_pieces, is_small, multiply_whole, stays_in_l1};
 use crate::context::Ctx;
-use crate::kernel::{Isa, Panels, Product, StackBuffer, UninitBuffer, Update};
+use crate::kernel::{Isa, LONG_SUM, Panels, Product, Update};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar};
-use crate::tuning::{LONG_SUM, Plan};
+use crate::tuning::Plan;
 
 /// Each packed operand stays under this, whatever the plan says.
 pub const MAX_PACKED_BYTES: usize = 12 << 20;
 
-/// Up to this depth, one tile's rows of A fit L1. It is a power of two.
-const SMALL: usize = 128;
-/// Up to this size, columns cannot collide in L1, whatever their stride. It is a power of two.
-const CACHE_WAYS: usize = 8;
 /// Columns that are a multiple of this far apart compete for a few of the cache's sets.
 const COLLIDING_BYTES: usize = 2048;
-
-/// A product too small to repay a plan or scratch memory.
-#[inline(always)]
-pub fn multiply_tiny<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if is_small(ctx, c.as_ref(), a) {
-        multiply_unpacked(ctx, c, update, a, b);
-    } else {
-        multiply_on_stack(ctx, c, update, a, b);
-    }
-}
-
-/// For an A with contiguous columns that stays in cache.
-#[inline(always)]
-fn multiply_unpacked<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let isa = ctx.isa();
-    if update.part.covers(c.rows(), c.cols()) && is_small(ctx, c.as_ref(), a) {
-        isa.multiply_in_place(c, update, a, b);
-    } else {
-        isa.multiply(Product::new(c, update, Panels::in_place(a), Panels::in_place(b.transpose())));
-    }
-}
-
-/// Whether a product is not empty, and so small that its operands are best read where they are.
-#[inline(always)]
-pub fn is_small<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
-    let lasts = c.rows().wrapping_sub(1) | c.cols().wrapping_sub(1) | a.cols().wrapping_sub(1);
-    let (limits, has_columns) = (&ctx.parameters().gemm, a.row_stride() == 1 && c.row_stride() == 1);
-    let leaves_lanes_idle =
-        || 2 * c.rows() <= ctx.isa().tile::<T>().lanes && c.cols() * a.cols() >= limits.flat_entries * c.rows().pow(2);
-    has_columns
-        && (lasts < CACHE_WAYS
-            || (lasts < SMALL && column_alignment(a) * a.cols() <= limits.in_place_bytes && !leaves_lanes_idle()))
-}
-
-/// The way for tiny products that are not small.
-#[inline(never)]
-fn multiply_on_stack<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
-        return;
-    }
-    if suits_turning(ctx, a, b) {
-        multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| tiles_on_stack(ctx, c, update, a, b));
-    } else {
-        tiles_on_stack(ctx, c, update, a, b);
-    }
-}
-
-/// Needs no scratch memory, whatever the size.
-#[inline]
-fn tiles_on_stack<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let is_seldom_used = c.cols() <= ctx.parameters().gemm.unpacked_tiles * ctx.isa().tile::<T>().cols;
-    let is_used_once = c.cols() <= ctx.isa().tile::<T>().cols;
-    if a.row_stride() == 1 && (is_used_once || stays_in_l1(ctx, a) || (is_seldom_used && a.cols() <= LONG_SUM)) {
-        return multiply_unpacked(ctx, c, update, a, b);
-    }
-    let mut stack = StackBuffer::uninit();
-    match ctx.isa().with_contiguous_cols(a, stack.workspace()) {
-        Some(copy) => multiply_unpacked(ctx, c, update, copy, b),
-        None => multiply_in_pieces(ctx, c, update, a, b, stack.workspace()),
-    }
-}
-
-/// Whether `a`, with contiguous columns, is small enough to be read again and again where it is.
-#[inline(always)]
-fn stays_in_l1<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
-    (a.rows() * size_of::<T>()).max(column_alignment(a)) * a.cols() <= ctx.parameters().gemm.cached_bytes
-}
-
-/// Packs A into a small `workspace`, piece by piece.
-#[inline(never)]
-fn multiply_in_pieces<T: Scalar>(
-    ctx: Ctx,
-    mut c: MatMut<T>,
-    update: Update<T>,
-    a: MatRef<T>,
-    b: MatRef<T>,
-    mut workspace: UninitBuffer<T>,
-) {
-    let (isa, tile) = (ctx.isa(), ctx.isa().tile::<T>());
-    let depth = a.cols().min(workspace.capacity() / tile.rows);
-    let height = workspace.capacity() / (depth * tile.rows) * tile.rows;
-    for slice in chunks(0..a.cols(), depth) {
-        let right = Panels::in_place(b.row_range(slice.clone()).transpose());
-        for rows in chunks(0..c.rows(), height) {
-            let (update, a) =
-                (update.at_depth(slice.start).seen_from(rows.start, 0), a.block(rows.clone(), slice.clone()));
-            isa.multiply(Product::packing(isa, c.row_range(rows), update, a, right, workspace.reborrow()));
-        }
-    }
-}
 
 /// Block sizes, and whether A is copied into the kernel's own layout.
 struct Blocking {
@@ -151,17 +57,23 @@ impl Blocking {
 
 /// Updates C with the product A·B, where A has at least one column.
 pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    if suits_dots(ctx, a, b) && multiply_by_dots(ctx, c.reborrow(), update, a, b).is_some() {
+    let method = match is_shallow(ctx, c.as_ref(), update.part, a) {
+        true => Method::Shallow,
+        false => Method::choose(ctx, c.as_ref(), update.part, a, b),
+    };
+    let is_unblocked = matches!(method, Method::Shallow | Method::Dots);
+    if is_unblocked && multiply_whole(ctx, method, c.reborrow(), update, a, b).is_some() {
         return;
     }
-    if is_shallow(ctx, c.as_ref(), update.part, a) && multiply_shallow(ctx, c.reborrow(), update, a, b).is_some() {
+    if method == Method::Dots && dots_of_copies(ctx, c.reborrow(), update, a, b).is_some() {
         return;
     }
     let is_whole = update.part.covers(c.rows(), c.cols());
-    if is_whole && is_small(ctx, c.as_ref(), a) && a.cols() <= plan.kc {
-        ctx.isa().multiply_in_place(c, update, a, b);
-    } else if suits_turning(ctx, a, b) {
+    // The slices of a short sum must reach C one by one, as they do in every other block of the product.
+    if method == Method::Turned && (a.cols() <= plan.kc || a.cols() >= LONG_SUM) {
         multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| multiply_in_blocks(ctx, plan, c, update, a, b));
+    } else if is_whole && is_small(ctx, c.as_ref(), a, b) && a.cols() <= plan.kc {
+        ctx.isa().multiply_in_place(c, update, a, b);
     } else {
         let (top, a) = a.split_at_row(if is_whole { rows_before_aligned(ctx, c.as_ref(), a.cols()) } else { 0 });
         if !top.is_empty() {
@@ -183,7 +95,7 @@ fn multiply_in_blocks<T: Scalar>(
     let Blocking { height, width, depth, packs_a } = Blocking::new(ctx, plan, a, c.cols());
     let a_len = usize::from(packs_a) * height * depth;
     let b_len = packed_len_of_right(ctx, c.rows(), b.block(0..depth, 0..width.min(b.cols())));
-    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return tiles_on_stack(ctx, c, update, a, b) };
+    let Some(mut buffer) = scratch::<T>(a_len + b_len) else { return by_pieces(ctx, c, update, a, b) };
     let (workspace_a, workspace_b) = buffer.split_at_mut(a_len);
     for cols in chunks(0..c.cols(), width) {
         let wanted = update.part.rows_in_any(cols.clone(), c.rows());

@@ -4,6 +4,7 @@
 
 mod blocked;
 mod compact;
+mod method;
 mod multicore;
 mod ranges;
 mod shared;
@@ -13,6 +14,7 @@ mod tests;
 mod thin;
 mod three_products;
 mod triangular;
+mod unblocked;
 
 pub use compact::{CompactTriangle, compact_stride, copy_triangle};
 #[cfg(test)]
@@ -23,7 +25,7 @@ pub use three_products::gemm_in_three;
 pub use triangular::{solve_in_turn, suits_one_pass, tile_aligned_half, trmm, trsm};
 
 use crate::context::Ctx;
-use crate::kernel::Update;
+use crate::kernel::{LONG_SUM, Update};
 use crate::matrix::{MatMut, MatRef, Part, Scalar, Uplo};
 use crate::tuning::Routine;
 
@@ -38,7 +40,7 @@ pub fn gemm<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef
 pub fn gemm_at_once<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) -> bool {
     let (c, a, b) =
         if c.as_ref().row_stride() == 1 { (c, a, b) } else { (c.transpose(), b.transpose(), a.transpose()) };
-    if !blocked::is_small(ctx, c.as_ref(), a)
+    if !unblocked::is_small(ctx, c.as_ref(), a, b)
         || !ctx.is_immediate::<T>(c.rows() * c.cols() * a.cols())
         || alpha == T::ZERO
     {
@@ -54,33 +56,49 @@ pub fn gemm_triangle<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Uplo, alpha: T, a:
     multiply(ctx, c, Update { alpha, beta, part: Part::triangle(uplo) }, a, b);
 }
 
+/// As `gemm`, without the promise of [`LONG_SUM`]: one row or column of C is a `gemv`, however short its sums are.
+#[inline(always)]
+pub fn gemm_in_any_order<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+    route::<T, true>(ctx, c, Update::new(alpha, beta), a, b);
+}
+
 /// Updates C with the product A·B.
 #[inline(always)]
 pub fn multiply<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    route::<T, false>(ctx, c, update, a, b);
+}
+
+#[inline(always)]
+fn route<T: Scalar, const ANY_ORDER: bool>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
     if a.is_empty() || b.is_empty() || update.alpha == T::ZERO {
         return scale(c, update.part, update.beta);
     }
     // The kernels want contiguous columns of C.
-    let (c, update, a, b) = match c.as_ref().row_stride() {
+    let (mut c, update, a, b) = match c.as_ref().row_stride() {
         1 => (c, update, a, b),
         _ => (c.transpose(), update.transpose(), b.transpose(), a.transpose()),
     };
+    let is_gemv = thin::is_gemv(c.as_ref(), update) && (ANY_ORDER || a.cols() >= LONG_SUM);
     if !ctx.is_tiny::<T>([c.rows(), c.cols(), a.cols()]) {
-        multiply_planned(ctx, c, update, a, b);
-    } else if thin::is_gemv(c.as_ref(), update, a.cols()) {
+        multiply_planned(ctx, c.reborrow(), update, [a.afresh(), b.afresh()], is_gemv);
+    } else if is_gemv && ANY_ORDER {
         thin::multiply_as_gemv(ctx.sequential(), c, update, a, b);
+    } else if is_gemv {
+        thin::gemv_out_of_line(ctx.sequential(), c, update, a, b);
+    } else if ANY_ORDER {
+        unblocked::choose_and_multiply(ctx, c, update, a, b);
     } else {
-        blocked::multiply_tiny(ctx, c, update, a, b);
+        unblocked::multiply_tiny(ctx, c, update, a, b);
     }
 }
 
 #[inline(never)]
-fn multiply_planned<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+fn multiply_planned<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, [a, b]: [MatRef<T>; 2], is_gemv: bool) {
     let routine = if update.part.covers(c.rows(), c.cols()) { Routine::Gemm } else { Routine::Syrk };
     let plan = ctx.plan::<T>(routine, [c.rows(), c.cols(), a.cols()]);
-    if thin::is_gemv(c.as_ref(), update, a.cols()) {
-        return thin::multiply_as_gemv(ctx.with_threads(plan.threads), c, update, a, b);
+    if is_gemv {
+        return thin::gemv_out_of_line(ctx.with_threads(plan.threads), c, update, a, b);
     }
     multicore::multiply(ctx, &plan, c, update, a, b);
 }

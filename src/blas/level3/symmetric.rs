@@ -71,7 +71,8 @@ fn keeping_symmetry<T: Scalar>(
         return update(c);
     }
     let make_real = |c: &mut MatMut<T>| (0..c.rows()).for_each(|i| c[(i, i)] = T::from_real(c[(i, i)].re()));
-    if beta != T::ZERO {
+    // Only a product with beta could carry an imaginary NaN into the real part.
+    if beta != T::ZERO && beta != T::ONE {
         make_real(&mut c);
     }
     update(c.reborrow());

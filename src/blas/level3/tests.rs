@@ -1,5 +1,6 @@
 //! Every variant, in random layouts and sizes, against naive products.
 
+use super::method::Method;
 use super::*;
 use crate::matrix::{C32, C64, Diag, Matrix, Real, Side, Symmetry};
 use crate::testing::{
@@ -136,27 +137,88 @@ fn three_real_products_make_a_complex_one_or_change_nothing() {
 #[test]
 fn a_short_sum_has_the_same_bits_in_any_block_of_the_product() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
-        let (k, alpha, by_rows) = (1 + random.below(crate::tuning::LONG_SUM - 1), random.scalar(), random.flip());
-        let (a, b) = (random.matrix::<T>(k, 40), random.matrix(k, 40));
-        let a = Operand::new(a.as_ref().transpose(), by_rows, 0);
+        let (k, general) = (1 + random.below(if seed < 6 { 6 } else { LONG_SUM - 1 }), random.scalar::<T>());
+        let (alpha, beta) = (random.pick(&[general, T::from_real(general.re())]), coefficient(random));
+        let (a, b, c) = (random.matrix::<T>(40, k), random.matrix(k, 40), random.matrix(40, 40));
+        let (a, b) = (random.operand(a.as_ref()), random.operand(b.as_ref()));
+        let (a, b) = (a.as_ref().conj_if(random.flip()), b.as_ref().conj_if(random.flip()));
         let block = |m, n| {
-            let mut c = Matrix::zeros(m, n);
-            gemm(
-                ctx,
-                c.as_mut(),
-                alpha,
-                a.as_ref().row_range(0..m).conj_if(by_rows),
-                b.as_ref().col_range(0..n),
-                T::ZERO,
-            );
+            let mut c = Matrix::copy_of(c.as_ref().block(0..m, 0..n));
+            gemm(ctx, c.as_mut(), alpha, a.row_range(0..m), b.col_range(0..n), beta);
             c
         };
         let whole = block(40, 40);
-        for (m, n) in [(1, 1), (2, 3), (5, 2), (40, 4), (3, 40), (17, 13)] {
+        for (m, n) in [(1, 1), (2, 3), (5, 2), (40, 4), (40, 1), (1, 40), (3, 40), (9, 40), (17, 13)] {
             assert_eq!(block(m, n), Matrix::copy_of(whole.as_ref().block(0..m, 0..n)), "{m} x {n} x {k}, seed {seed}");
         }
     }
-    for_all!(check, 20);
+    for_all!(check, 30);
+}
+
+#[test]
+fn every_method_gives_the_product_on_operands_in_any_layout() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, [m, n]: [usize; 2]) {
+        let k = random.pick(&[1, 5, 33, 50]);
+        let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+        let (alpha, beta, conj) = (random.scalar(), coefficient(random), [random.flip(), random.flip()]);
+        let p = product(a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]));
+        let (expected, update) = (combined(alpha, &p, beta, &c, |_, _| true), Update::new(alpha, beta));
+        // Each reads these layouts where they lie, and copies the smaller operand if that lies the other way.
+        for (method, by_rows) in
+            [(Method::Tiles, [false; 2]), (Method::Turned, [true; 2]), (Method::Dots, [true, false])]
+        {
+            let flips = [m < n, m >= n].map(|is_smaller| is_smaller && random.flip());
+            let [a, b] = [(&a, 0), (&b, 1)].map(|(x, side)| Operand::new(x.as_ref(), by_rows[side] != flips[side], 1));
+            let (a, b) = (a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]));
+            let mut got = Operand::new(unless_ignored(&c, beta).as_ref(), false, 1);
+            if unblocked::multiply_whole(ctx, method, got.as_mut(), update, a, b).is_none() {
+                assert!(m.max(n) * k > 400, "{method:?} refused {m} x {n} x {k}");
+                continue;
+            }
+            assert_close(got.as_ref(), expected.as_ref(), k, (method, m, n, k));
+        }
+    }
+    let shapes = [1, 2, 3, 4, 7, 9, 19, 53].into_iter().flat_map(|m| [1, 3, 16, 50, 101, 390].map(|n| [m, n]));
+    for (context, (shape, seed)) in
+        contexts().iter().flat_map(|context| shapes.clone().zip(0..).map(move |case| (context, case)))
+    {
+        for_each_scalar!(check(context.ctx(), &mut Random::new(seed), shape));
+    }
+}
+
+#[test]
+fn the_method_suits_the_layout_of_the_large_operand() {
+    let (context, zeros) = (context_with("", 1), vec![0.0; 200_000]);
+    let view = |rows, cols, by_rows| match by_rows {
+        true => MatRef::from_columns(&zeros, cols, rows, cols).transpose(),
+        false => MatRef::from_columns(&zeros, rows, cols, rows),
+    };
+    for ([m, n, k], by_rows, expected) in [
+        ([3, 3, 2000], [true, false], Method::Dots),
+        ([3, 960, 100], [true, true], Method::Turned),
+        ([960, 3, 100], [false, true], Method::Tiles),
+        ([400, 400, 400], [true, true], Method::Tiles),
+    ] {
+        let (c, a, b) = (view(m, n, false), view(m, k, by_rows[0]), view(k, n, by_rows[1]));
+        assert_eq!(Method::choose(context.ctx(), c, Part::ALL, a, b), expected, "{m} x {n} x {k}");
+    }
+}
+
+#[test]
+fn one_row_or_column_with_short_sums_as_programs_get_it() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let (len, k) = (size(random), random.below(LONG_SUM));
+        let (m, n) = if random.flip() { (1, len) } else { (len, 1) };
+        let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+        let (alpha, beta, conj) = (coefficient(random), coefficient(random), [random.flip(), random.flip()]);
+        let p = product(a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]));
+        let expected = combined(alpha, &p, beta, &c, |_, _| true);
+        let [a, b] = [a, b].map(|input| random.operand(unless_ignored(&input, alpha).as_ref()));
+        let mut c = random.operand(unless_ignored(&c, beta).as_ref());
+        gemm_in_any_order(ctx, c.as_mut(), alpha, a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]), beta);
+        assert_close(c.as_ref(), expected.as_ref(), k, (seed, m, n, k));
+    }
+    for_all!(check, 40);
 }
 
 #[test]

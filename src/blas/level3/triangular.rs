@@ -29,15 +29,13 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
     if x.is_empty() || alpha == T::ZERO {
         return scale(x, Part::ALL, T::ZERO);
     }
-    if a.order() == 1
-        && x.rows() > 4
-        && action == Action::Solve
+    if x.rows() > 4
         && alpha == T::ONE
-        && let Some(reciprocal) = a.get(0, 0).safe_reciprocal()
+        && let Some(factor) = as_factor(action, a)
     {
-        return scal(ctx, x.into_col(0), reciprocal);
+        return scal(ctx, x.into_col(0), factor);
     }
-    if x.rows() * a.order() <= 9 || (x.rows() * a.order() <= 20 && a.order() <= 2) {
+    if x.rows().saturating_mul(a.order() * (a.order() + 2)) <= ctx.parameters().trsm.scalar_work {
         return in_scalars(action, x, alpha, a);
     }
     if x.rows() == 1 && a.order() >= ctx.parameters().trsm.vector_order && !ctx.is_strict() {
@@ -64,6 +62,13 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
             from_the_right(ctx, action, x, alpha, a);
         }
     });
+}
+
+/// The number that a triangle of order 1 multiplies by, if it has a safe one.
+#[inline(always)]
+fn as_factor<T: Scalar>(action: Action, a: Triangular<T>) -> Option<T> {
+    let entry = (a.order() == 1).then(|| a.get(0, 0))?;
+    if action == Action::Solve { entry.safe_reciprocal() } else { Some(entry) }
 }
 
 /// As `from_the_right`, for one row.
@@ -111,12 +116,18 @@ fn in_scalars<T: Scalar>(action: Action, x: MatMut<T>, alpha: T, a: Triangular<T
     let scaled = |value: T| if alpha == T::ONE { value } else { alpha * value };
     for step in 0..x.cols() {
         let col = if action == Action::Solve { step } else { x.cols() - 1 - step };
+        // A complex division takes several times as long as a product.
+        let is_inverted = T::IS_COMPLEX && action == Action::Solve && !is_unit && x.rows() > 1;
+        let reciprocal = is_inverted.then(|| upper.get(col, col).safe_reciprocal()).flatten();
         for row in 0..x.rows() {
             let sum = (0..col).fold(T::ZERO, |sum, earlier| sum + x[(row, earlier)] * upper.get(earlier, col));
             let old = x[(row, col)];
             x[(row, col)] = match action {
                 Action::Solve if is_unit => scaled(old) - sum,
-                Action::Solve => (scaled(old) - sum).divide(upper.get(col, col)),
+                Action::Solve => match reciprocal {
+                    Some(reciprocal) => (scaled(old) - sum) * reciprocal,
+                    None => (scaled(old) - sum).divide(upper.get(col, col)),
+                },
                 Action::Multiply => scaled(if is_unit { old } else { old * upper.get(col, col) } + sum),
             };
         }

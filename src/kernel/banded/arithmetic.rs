@@ -3,21 +3,10 @@
 use crate::kernel::simd::Simd;
 use crate::matrix::{Real, Scalar};
 
-/// `sum + a * b`, in one instruction if the processor has it.
-#[inline(always)]
-fn plus_real_product<T: Scalar, V: Simd<T>>(sum: T::Real, a: T::Real, b: T::Real) -> T::Real {
-    let (wide_sum, wide_a, wide_b) = (sum.to_f64(), a.to_f64(), b.to_f64());
-    match (V::IS_NATIVE, size_of::<T::Real>()) {
-        (false, _) => sum + a * b,
-        (true, 4) => T::Real::from_f64((wide_a as f32).mul_add(wide_b as f32, wide_sum as f32).into()),
-        (true, _) => T::Real::from_f64(wide_a.mul_add(wide_b, wide_sum)),
-    }
-}
-
 /// `rest - a * b`
 #[inline(always)]
 pub fn minus_product<T: Scalar, V: Simd<T>>(rest: T, a: T, b: T) -> T {
-    let plus = plus_real_product::<T, V>;
+    let plus = V::add_product_of_parts;
     let re = plus(rest.re(), -a.re(), b.re());
     if !T::IS_COMPLEX {
         return T::from_real(re);
@@ -28,8 +17,8 @@ pub fn minus_product<T: Scalar, V: Simd<T>>(rest: T, a: T, b: T) -> T {
 /// `rest - a * conj(b)`, where that is known to be real.
 #[inline(always)]
 pub fn minus_square<T: Scalar, V: Simd<T>>(rest: T::Real, a: T, b: T) -> T::Real {
-    let rest = plus_real_product::<T, V>(rest, -a.re(), b.re());
-    if T::IS_COMPLEX { plus_real_product::<T, V>(rest, -a.im(), b.im()) } else { rest }
+    let rest = V::add_product_of_parts(rest, -a.re(), b.re());
+    if T::IS_COMPLEX { V::add_product_of_parts(rest, -a.im(), b.im()) } else { rest }
 }
 
 /// Whether the product of any two such sizes is a normal number, with room to spare.

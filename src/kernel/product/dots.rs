@@ -4,30 +4,37 @@ use super::Update;
 use super::widths::next_slivers;
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, prefetch};
+use crate::kernel::vector::lanes::Sums;
 use crate::matrix::{MatMut, MatRef, Scalar};
 
-/// The bytes of each row and column in one slice: a tile's columns of B then stay in L1.
+/// The least bytes of each row and column in one slice of the sum.
 const SLICE_BYTES: usize = 2048;
-/// A slice of A up to this size stays in L1 instead, while a B of many more columns streams past in longer runs.
+/// A slice of A up to this size stays in L1, while a B of many more columns streams past in longer runs.
 const RESIDENT_BYTES: usize = 24 << 10;
 /// The lanes of a tile's sums are added up four sums at a time, in at most this many groups.
 const GROUPS: usize = 6;
 
 impl Isa {
-    /// Updates `c` with A·B, where A has contiguous rows and B contiguous columns.
-    pub fn multiply_by_dots<T: Scalar>(self, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
+    /// Updates `c` with A·B, where A has contiguous rows and B contiguous columns. A core has `cache_bytes` to itself.
+    #[inline(always)]
+    pub fn multiply_by_dots<T: Scalar>(
+        self,
+        c: MatMut<T>,
+        update: Update<T>,
+        a: MatRef<T>,
+        b: MatRef<T>,
+        cache_bytes: usize,
+    ) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         assert!(a.has_contiguous_rows() && b.has_contiguous_cols());
-        let is_flat = b.cols() > 8 * a.rows();
-        let bytes = if is_flat { (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES) } else { SLICE_BYTES };
-        let (depth, slice) = (a.cols(), (bytes / size_of::<T>()).next_multiple_of(MAX_LANES));
-        let mut first = 0;
-        while first < depth {
-            let end = if depth - first < slice + slice / 2 { depth } else { first + slice };
-            let (a, b, update) = (a.col_range(first..end), b.row_range(first..end), update.at_depth(first));
-            // SAFETY: the sizes and layouts were checked.
-            unsafe { self.run(&mut Dots { c: c.reborrow(), update, a, b, is_last: end == depth, is_flat }) };
-            first = end;
+        let mut dots = Dots { c, update, a, b, is_last: true, is_flat: b.cols() > 8 * a.rows() };
+        // SAFETY: the sizes and layouts were checked.
+        unsafe {
+            if a.cols() * size_of::<T>() <= SLICE_BYTES {
+                self.run(&mut dots)
+            } else {
+                dots.by_slices(self, cache_bytes)
+            }
         }
     }
 }
@@ -42,6 +49,28 @@ struct Dots<'a, T> {
 }
 
 impl<T: Scalar> Dots<'_, T> {
+    /// # Safety
+    /// The sizes must agree. A must have contiguous rows, and B contiguous columns.
+    #[inline(never)]
+    unsafe fn by_slices(&mut self, isa: Isa, cache_bytes: usize) {
+        let Self { a, b, update, .. } = *self;
+        let bytes = match self.is_flat {
+            true => (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES),
+            // This slice and the next, which is being fetched, both stay in cache.
+            false => (cache_bytes * 3 / 8 / (a.rows() + b.cols())).max(SLICE_BYTES),
+        };
+        let (depth, slice) = (a.cols(), (bytes / size_of::<T>()).next_multiple_of(MAX_LANES));
+        let mut first = 0;
+        while first < depth {
+            let end = if depth - first < slice + slice / 2 { depth } else { first + slice };
+            (self.a, self.b) = (a.col_range(first..end), b.row_range(first..end));
+            (self.update, self.is_last) = (update.at_depth(first), end == depth);
+            // SAFETY: a slice keeps the caller's promise.
+            unsafe { isa.run(&mut *self) };
+            first = end;
+        }
+    }
+
     /// Where the next slice has this row of A or, counting on, this column of B; failing that, something in cache.
     #[inline(always)]
     fn next_slice(&self, line: usize, current_col: usize) -> *const T {
@@ -126,39 +155,33 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M
         let (conj_a, conj_b) = (dots.a.is_conjugated(), dots.b.is_conjugated());
         // SAFETY: the rows and columns are `depth` long, and the tile lies in C.
         unsafe {
-            // Products of like parts, and of unlike parts.
-            let (mut like, mut unlike) = ([[V::zero(); 4]; GROUPS], [[V::zero(); 4]; GROUPS]);
+            let mut sums = [[Sums::<V>::zero(); 4]; GROUPS];
             // Loads are aligned for A, if its rows agree. That only rotates the lanes, which changes no bit of their sum.
             let skew = rows[0].addr() / size_of::<T>() % V::LANES;
             let skew = if depth >= 8 * V::LANES && dots.a.row_stride() % V::LANES as isize == 0 { skew } else { 0 };
             let lines = (rows.map(|row| row.wrapping_sub(skew)), cols.map(|col| col.wrapping_sub(skew)));
             let (end, mut at) = (depth + skew, 0);
             if skew > 0 {
-                add_products::<T, V, M, N, HEAD>(&mut like, &mut unlike, lines, 0, V::mask(skew));
+                add_products::<T, V, M, N, HEAD>(&mut sums, lines, 0, V::mask(skew));
                 at = V::LANES;
             }
             let whole = end - end % V::LANES;
             while at < whole {
-                add_products::<T, V, M, N, BODY>(&mut like, &mut unlike, lines, at, V::mask(0));
+                add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
                 prefetch(upcoming[0].wrapping_add(at));
                 prefetch(upcoming[1].wrapping_add(at));
                 at = opaque(at + V::LANES);
             }
             if whole < end {
-                add_products::<T, V, M, N, TAIL>(&mut like, &mut unlike, lines, whole, V::mask(end - whole));
+                add_products::<T, V, M, N, TAIL>(&mut sums, lines, whole, V::mask(end - whole));
             }
             let mut totals = [[T::ZERO; 4]; GROUPS];
             for group in 0..(M * N).div_ceil(4) {
-                let (like, unlike) = (V::sums(like[group]), V::sums(unlike[group]));
-                for i in 0..4 {
-                    let (like, unlike) = (like[i], unlike[i]);
-                    let sum = match conj_a == conj_b {
-                        _ if !T::IS_COMPLEX => like,
-                        true => T::from_parts(like.re() - like.im(), unlike.re() + unlike.im()),
-                        false => T::from_parts(like.re() + like.im(), unlike.im() - unlike.re()),
-                    };
-                    totals[group][i] = sum.conj_if(conj_a);
+                let mut by_lane = [V::zero(); 4];
+                for place in 0..4 {
+                    by_lane[place] = sums[group][place].by_lane([conj_a, conj_b]);
                 }
+                totals[group] = V::sums(by_lane);
             }
             let (c, update) = (dots.c.as_ref(), dots.update.seen_from(row, col));
             let totals = &totals.as_flattened()[..M * N];
@@ -168,7 +191,9 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M
             } else if update.part.covers(M, N) && update.beta == T::ZERO {
                 (0..N).for_each(|j| (0..M).for_each(|i| *at(i, j) = update.alpha * totals[j * M + i]));
             } else {
-                update_any(dots.c.block(row..row + M, col..col + N), update, totals);
+                // A copy, so that the other cases keep theirs in registers.
+                let columns: [[T; M]; N] = std::array::from_fn(|j| std::array::from_fn(|i| totals[j * M + i]));
+                update_any(dots.c.block(row..row + M, col..col + N), update, columns.as_flattened());
             }
         }
     }
@@ -208,8 +233,7 @@ unsafe fn load<T: Scalar, V: Simd<T>, const LANES: u8>(from: *const T, mask: V::
 /// each row and column.
 #[inline(always)]
 unsafe fn add_products<T: Scalar, V: Simd<T>, const M: usize, const N: usize, const LANES: u8>(
-    like: &mut [[V; 4]; GROUPS],
-    unlike: &mut [[V; 4]; GROUPS],
+    sums: &mut [[Sums<V>; 4]; GROUPS],
     (rows, cols): ([*const T; M], [*const T; N]),
     at: usize,
     mask: V::Mask,
@@ -224,10 +248,7 @@ unsafe fn add_products<T: Scalar, V: Simd<T>, const M: usize, const N: usize, co
             let b = load::<T, V, LANES>(cols[j].wrapping_add(at), mask);
             for i in 0..M {
                 let (group, place) = ((j * M + i) / 4, (j * M + i) % 4);
-                like[group][place] = like[group][place].add_product(a[i], b);
-                if T::IS_COMPLEX {
-                    unlike[group][place] = unlike[group][place].add_product(a[i], b.swap_parts());
-                }
+                sums[group][place] = sums[group][place].add_product(a[i], b);
             }
         }
     }

@@ -2,11 +2,14 @@
 
 mod dots;
 mod panels;
+mod rounding;
 mod row;
+mod scalars;
 mod shallow;
 mod slivers;
 mod sweep;
 mod tile;
+mod turned;
 mod upcoming;
 mod widths;
 
@@ -19,8 +22,13 @@ use upcoming::Upcoming;
 
 use super::simd::{Leaf, Simd};
 use super::sums::{tile_cols, tile_vectors};
+use super::vector::lanes::lead_in;
 use super::{Isa, UninitBuffer};
 use crate::matrix::{MatMut, MatRef, Part, Scalar};
+
+/// Shorter sums are added up in an order that does not depend on m and n. LAPACK counts on that when
+/// it finds the same eigenvalues, bit for bit, with and without their vectors.
+pub const LONG_SUM: usize = 32;
 
 /// The size of the register tile, in scalars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +103,7 @@ impl<T: Scalar> Update<T> {
 }
 
 impl Isa {
-    #[inline]
+    #[inline(always)]
     pub fn tile<T: Scalar>(self) -> Tile {
         struct Measure;
         impl<T: Scalar> Leaf<T> for Measure {
@@ -107,7 +115,23 @@ impl Isa {
             }
         }
         // SAFETY: the leaf has no conditions.
-        unsafe { self.run::<T, _>(Measure) }
+        unsafe { self.run_inline::<T, _>(Measure) }
+    }
+
+    /// How many elements lie between `start` and the next vector boundary; 0 if aligning them would gain nothing.
+    #[inline(always)]
+    pub fn lead_in<T: Scalar>(self, start: *const T) -> usize {
+        struct LeadIn<T>(*const T);
+        impl<T: Scalar> Leaf<T> for LeadIn<T> {
+            type Output = usize;
+
+            #[inline(always)]
+            unsafe fn run<V: Simd<T>>(self) -> usize {
+                lead_in::<T, V>(self.0)
+            }
+        }
+        // SAFETY: the leaf has no conditions.
+        unsafe { self.run_inline(LeadIn(start)) }
     }
 
     #[inline(always)]
@@ -154,6 +178,12 @@ impl<'a, T: Scalar> Product<'a, T> {
             upcoming: Upcoming::NOTHING,
             borrow: PhantomData,
         }
+    }
+
+    /// As `new`, for A·B as they lie.
+    #[inline(always)]
+    pub fn in_place(c: MatMut<'a, T>, update: Update<T>, a: MatRef<'a, T>, b: MatRef<'a, T>) -> Self {
+        Self::new(c, update, Panels::in_place(a), Panels::in_place(b.transpose()))
     }
 
     /// A product whose `a`, in any layout, is packed into `workspace`: while it is first used, if its columns are contiguous.

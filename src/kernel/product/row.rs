@@ -2,7 +2,7 @@
 
 use super::tile::{Alpha, CACHED, RegisterTile, TALL_VECTORS, Target, Walk, may_be_tall};
 use super::widths::next_slivers;
-use super::{Tile, Update};
+use super::{LONG_SUM, Tile, Update};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque_ptr};
 use crate::kernel::sums::{tile_cols, tile_vectors};
@@ -112,9 +112,12 @@ impl<T: Scalar, const M: usize, const N: usize, const FETCHES_B: bool, const MAS
         unsafe {
             loop {
                 let tile = RegisterTile::<T, M, N, MASKED> { a: row.a, b, c, rows: row.rows };
-                let sums = match FETCHES_B {
-                    true => tile.sum_fetching_b::<V>(row.walk),
-                    false => tile.sum::<V, CACHED>(row.walk, 0, &mut std::ptr::null_mut()),
+                let sums = if FETCHES_B {
+                    tile.sum_fetching_b::<V>(row.walk)
+                } else if const { RegisterTile::<T, M, N>::is_narrow::<V>() } && row.walk.steps >= LONG_SUM {
+                    tile.sum_in_turns::<V>(row.walk)
+                } else {
+                    tile.sum::<V, CACHED>(row.walk, 0, &mut std::ptr::null_mut())
                 };
                 // Read afresh, the row's fields take no registers from the inner loop.
                 row = &*opaque_ptr(row);
@@ -131,7 +134,7 @@ impl<T: Scalar, const M: usize, const N: usize, const FETCHES_B: bool, const MAS
 }
 
 /// A block of any size, whose operands are not packed.
-struct InPlace<'a, T>(&'a mut Row<T>);
+pub struct InPlace<'a, T>(pub &'a mut Row<T>);
 
 impl<T: Scalar> Leaf<T> for InPlace<'_, T> {
     type Output = ();

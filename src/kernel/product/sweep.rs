@@ -183,19 +183,19 @@ impl<T: Scalar> Irregular<'_, T> {
     /// # Safety
     /// The processor must have `V`'s instructions. The tile must lie in C, and `stage` must hold all of its sums.
     #[inline(always)]
-    unsafe fn merge<V: Simd<T>>(&self, mut stage: *const T, rows: Range<usize>, cols: Range<usize>) {
+    unsafe fn merge<V: Simd<T>>(&self, mut stage: *mut T, rows: Range<usize>, cols: Range<usize>) {
         let &Product { target: Target { beta, stride, .. }, c_row_stride, part, .. } = self.0;
         let (part, mut column) = (part.seen_from(rows.start, cols.start), self.0.c_at(rows.start, cols.start));
+        let size = [rows.len(), cols.len()];
         // SAFETY: these are elements of the tile, in C and on the stage.
         unsafe {
             if c_row_stride != 1 && part.covers(rows.len(), cols.len()) {
-                let across = [rows.len(), cols.len()];
                 if beta == T::ONE {
-                    self.merge_across::<V>(stage, column, across, |new, old| *old += new);
+                    self.merge_across::<V>(stage, column, size, |new, old| *old += new);
                 } else if beta == T::ZERO {
-                    self.merge_across::<V>(stage, column, across, |new, old| *old = new);
+                    self.merge_across::<V>(stage, column, size, |new, old| *old = new);
                 } else {
-                    self.merge_across::<V>(stage, column, across, |new, old| *old = new + beta * *old);
+                    self.merge_across::<V>(stage, column, size, |new, old| *old = new + beta * *old);
                 }
             } else if c_row_stride != 1 {
                 for col in (0..cols.len()).map(opaque) {
@@ -205,12 +205,20 @@ impl<T: Scalar> Irregular<'_, T> {
                     }
                     (stage, column) = (stage.add(Tile::of::<T, V>().rows), column.wrapping_offset(stride));
                 }
-            } else if beta == T::ONE {
-                self.merge_runs::<V, true, false>(stage, column, part, [rows.len(), cols.len()]);
             } else if beta == T::ZERO {
-                self.merge_runs::<V, false, false>(stage, column, part, [rows.len(), cols.len()]);
+                self.merge_runs::<V, false, false, false>(stage, column, part, size);
+            } else if const { size_of::<V>() == 64 } && stride.unsigned_abs() < rows.len().next_multiple_of(V::LANES) {
+                // The columns' vectors overlap. All loads come first, since each would wait for the store before it.
+                if beta == T::ONE {
+                    self.merge_runs::<V, true, false, true>(stage, column, part, size);
+                } else {
+                    self.merge_runs::<V, true, true, true>(stage, column, part, size);
+                }
+                self.merge_runs::<V, false, false, false>(stage, column, part, size);
+            } else if beta == T::ONE {
+                self.merge_runs::<V, true, false, false>(stage, column, part, size);
             } else {
-                self.merge_runs::<V, true, true>(stage, column, part, [rows.len(), cols.len()]);
+                self.merge_runs::<V, true, true, false>(stage, column, part, size);
             }
         }
     }
@@ -239,14 +247,15 @@ impl<T: Scalar> Irregular<'_, T> {
     }
 
     /// As `merge`, for contiguous columns of C, which is `READ` at all and needs to be `SCALED`.
+    /// With `STAYS`, the results replace the sums on the stage instead.
     ///
     /// # Safety
     /// The processor must have `V`'s instructions. `column` must be the corner of a tile of this size in C, and `stage`
     /// must hold all of its sums.
     #[inline(always)]
-    unsafe fn merge_runs<V: Simd<T>, const READ: bool, const SCALED: bool>(
+    unsafe fn merge_runs<V: Simd<T>, const READ: bool, const SCALED: bool, const STAYS: bool>(
         &self,
-        mut stage: *const T,
+        mut stage: *mut T,
         mut column: *mut T,
         part: Part,
         [rows, cols]: [usize; 2],
@@ -260,7 +269,7 @@ impl<T: Scalar> Irregular<'_, T> {
             let wanted = (band >> (tile.cols * parts)) & below(rows);
             for row in (0..tile_vectors::<T, V>()).map(|vector| vector * V::LANES) {
                 let run = ((wanted >> (row * parts)) & below(V::LANES)) as u32;
-                // SAFETY: the bits stand for elements of the tile.
+                // SAFETY: the bits stand for elements of the tile, and the stage has whole vectors.
                 unsafe {
                     if run != 0 {
                         let mut new = V::load_run(stage.add(row), run);
@@ -268,7 +277,7 @@ impl<T: Scalar> Irregular<'_, T> {
                             let old = V::load_run(column.add(row), run);
                             new = new.add(if SCALED { old.times(beta) } else { old });
                         }
-                        new.store_run(column.add(row), run);
+                        if STAYS { new.store(stage.add(row)) } else { new.store_run(column.add(row), run) }
                     }
                 }
             }

@@ -1,6 +1,6 @@
 //! One register tile: its sum over k, and its update of C.
 
-use crate::kernel::simd::{Simd, opaque, opaque_ptr, prefetch};
+use crate::kernel::simd::{Simd, opaque, opaque_ptr, part_count, prefetch};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, twist};
 use crate::matrix::Scalar;
 
@@ -145,6 +145,39 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
                     return sums;
                 }
             }
+        }
+    }
+
+    /// Whether the tile has too few sums to hide the adder's latency, and leaves the registers for as many again.
+    pub const fn is_narrow<V: Simd<T>>() -> bool {
+        V::IS_NATIVE && M * N * part_count::<T>() <= if V::REGISTERS >= 32 { 6 } else { 4 }
+    }
+
+    /// As `sum`, for a tile that `is_narrow`: two or four sets of sums take turns.
+    ///
+    /// # Safety
+    /// As `sum`.
+    #[inline(always)]
+    pub unsafe fn sum_in_turns<V: Simd<T>>(&self, walk: Walk) -> Sums<V, M, N> {
+        let Walk { mut steps, a_step, b_step, b_stride } = walk;
+        let (offsets, mut a, mut b) = (RowOffsets::new::<T>(b_stride), self.a, self.b);
+        let sets = if M * N * part_count::<T>() <= V::REGISTERS / 10 { 4 } else { 2 };
+        // SAFETY: the tile's conditions.
+        unsafe {
+            let mut sums = [Sums::zero(), Sums::zero(), Sums::zero(), Sums::zero()];
+            while steps >= sets {
+                for set in 0..sets {
+                    sums[set].add_outer(self.load::<V>(a), b, offsets);
+                    (a, b) = (opaque_ptr(a.wrapping_offset(a_step)), opaque_ptr(b.wrapping_offset(b_step)));
+                }
+                steps = opaque(steps - sets);
+            }
+            while steps > 0 {
+                sums[0].add_outer(self.load::<V>(a), b, offsets);
+                (a, b, steps) = (a.wrapping_offset(a_step), b.wrapping_offset(b_step), opaque(steps - 1));
+            }
+            let [first, second, third, fourth] = sums;
+            if sets == 2 { first.plus(second) } else { first.plus(second).plus(third.plus(fourth)) }
         }
     }
 

@@ -18,7 +18,13 @@ mod portable;
 #[cfg(test)]
 mod tests;
 
-use crate::matrix::Scalar;
+#[cfg(target_arch = "aarch64")]
+pub(super) use neon::Neon;
+pub(super) use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub(super) use {avx2::Avx2, avx512::Avx512};
+
+use crate::matrix::{Real, Scalar};
 
 /// The most scalars in any vector.
 pub const MAX_LANES: usize = 16;
@@ -40,7 +46,7 @@ pub trait Leaf<T: Scalar>: Sized {
     #[target_feature(enable = "avx2,fma")]
     unsafe fn run_avx2(self) -> Self::Output {
         // SAFETY: the caller's promise.
-        unsafe { self.run::<avx2::Avx2<T>>() }
+        unsafe { self.run::<Avx2<T>>() }
     }
 
     /// `inline(never)` is ignored on functions with target features, so leaves call each other through this one.
@@ -60,7 +66,7 @@ pub trait Leaf<T: Scalar>: Sized {
     #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx2,fma")]
     unsafe fn run_avx512(self) -> Self::Output {
         // SAFETY: the caller's promise.
-        unsafe { self.run::<avx512::Avx512<T>>() }
+        unsafe { self.run::<Avx512<T>>() }
     }
 
     /// # Safety
@@ -78,7 +84,7 @@ pub trait Leaf<T: Scalar>: Sized {
     #[inline(never)]
     unsafe fn run_neon(self) -> Self::Output {
         // SAFETY: the caller's promise.
-        unsafe { self.run::<neon::Neon<T>>() }
+        unsafe { self.run::<Neon<T>>() }
     }
 
     /// # Safety
@@ -86,7 +92,7 @@ pub trait Leaf<T: Scalar>: Sized {
     #[inline(never)]
     unsafe fn run_portable(self) -> Self::Output {
         // SAFETY: the caller's promise.
-        unsafe { self.run::<portable::Portable<T>>() }
+        unsafe { self.run::<Portable<T>>() }
     }
 }
 
@@ -195,6 +201,17 @@ pub trait Simd<T: Scalar>: Copy {
     fn unzip_chunks(self, other: Self) -> (Self, Self) {
         const { assert!(Self::LANES == chunk_len::<T>(), "this is the form for vectors of one chunk") };
         (self, other)
+    }
+
+    /// `sum + a * b` for one part, rounded as `add_product` rounds it.
+    #[inline(always)]
+    fn add_product_of_parts(sum: T::Real, a: T::Real, b: T::Real) -> T::Real {
+        let [wide_a, wide_b, wide_sum] = [a.to_f64(), b.to_f64(), sum.to_f64()];
+        match (Self::IS_NATIVE, is_single::<T>()) {
+            (false, _) => sum + a * b,
+            (true, true) => T::Real::from_f64((wide_a as f32).mul_add(wide_b as f32, wide_sum as f32).into()),
+            (true, false) => T::Real::from_f64(wide_a.mul_add(wide_b, wide_sum)),
+        }
     }
 
     /// The `sum` of each vector.
@@ -334,7 +351,7 @@ fn lanes_of_run<T: Scalar>(parts: u32) -> std::ops::Range<usize> {
 
 /// Transposes the square that each chunk of the first `chunk_len` vectors forms.
 #[inline(always)]
-fn transpose_chunks<T: Scalar, V: Simd<T>>([a, b, c, d]: [V; 4]) -> [V; 4] {
+pub fn transpose_chunks<T: Scalar, V: Simd<T>>([a, b, c, d]: [V; 4]) -> [V; 4] {
     match chunk_len::<T>() {
         1 => [a, b, c, d],
         2 => {

@@ -16,6 +16,12 @@ parameter_groups! {
         sharing_volume = 4_000_000, 0..;
         /// When B is shared, each thread's block is about this many times wider than high.
         block_aspect = 8, 1..;
+        /// Unless an entry gives `block_min`, a thread's block of C has this many columns for each step of the sum, or 192.
+        block_cols_per_step = 6, 1..=192;
+        /// However short the sum is, that block has at least this many columns.
+        least_block_cols = 32, 1..=192;
+        /// Threads divide the results of a transposed `gemv` if each gets at least this many, and otherwise the sums.
+        gemv_results = 7, 1..=1024;
         /// The most threads that work on a factorization's next panel.
         panel_threads = 24, 1..;
         /// When threads are divided between the next panel and the updates, the panel counts as this many blocks of
@@ -30,6 +36,8 @@ parameter_groups! {
         in_place_bytes = 32 << 10, 0..;
         /// A product whose m rows fill at most half a SIMD vector is not small if B has this many entries times m².
         flat_entries = 160, 0..;
+        /// Replaces `flat_entries` if B is transposed.
+        flat_transposed_entries = 40, 0..;
         /// An operand up to this size is assumed to stay in L1 while it is reused.
         cached_bytes = 24 << 10, 0..;
         /// An A that stays in L1 is not packed if C is at most this many tiles wide.
@@ -38,22 +46,28 @@ parameter_groups! {
         cached_depth = 16, 0..;
         /// An A with contiguous columns is not packed if C is at most this many tiles wide.
         unpacked_tiles = 3, 0..;
-        /// Aᵀ·B is computed by dot products if C has at most this many columns.
-        dot_cols = 4, 0..;
-        /// Replaces `dot_cols` if C's columns are short and do not fill whole SIMD vectors.
-        ragged_dot_cols = 64, 0..;
-        /// A column counts as short if it fills at most this many SIMD vectors.
-        ragged_dot_vectors = 3, 0..;
-        /// The estimated cost of one step of a dot product's loop, in tenths of a tile's step for one SIMD vector.
-        dot_step_tenths = 8, 0..=1024;
+        /// A tiny product that is not small is computed in scalars if C's elements times (k + 4) are at most this. Complex
+        /// elements count twice, and a triangle's two thirds.
+        scalar_work = 100, 0..=4096;
+        /// If a side of C is at most this many tile heights, the product takes the method with the fewest estimated
+        /// *steps*. One step is a tile's multiply-add of one SIMD vector.
+        short_tiles = 4, 0..=1024;
+        /// The steps that it takes to start a copy or another kernel.
+        call_steps = 100, 0..=65536;
+        /// The steps that it takes a tile to update one SIMD vector of C.
+        update_steps = 5, 0..=1024;
+        /// The steps that it takes to transpose one SIMD vector of an operand for the tiles.
+        copy_steps = 6, 0..=1024;
+        /// The steps that it takes to turn 16 bytes of Cᵀ = Bᵀ·Aᵀ into C. A whole SIMD vector takes twice as many.
+        turning_steps = 3, 0..=1024;
+        /// The tenths of a step that a dot product takes for each SIMD vector.
+        dot_step_tenths = 12, 0..=1024;
         /// Replaces `dot_step_tenths` on a processor with 16 SIMD registers.
-        narrow_dot_step_tenths = 11, 0..=1024;
-        /// The estimated cost of adding up the SIMD lanes of a dot product, in steps of its loop.
-        dot_sum_steps = 10, 0..;
-        /// The estimated cost of copying one SIMD vector of the smaller operand to allow dot products, in the same steps.
-        dot_copy_steps = 7, 0..=1024;
-        /// In those estimates, packing the smaller operand is free if C's long side is this many times its short side.
-        long_side_ratio = 6, 1..;
+        narrow_dot_step_tenths = 15, 0..=1024;
+        /// The steps that it takes to add up the SIMD lanes of a dot product.
+        dot_sum_steps = 7, 0..=1024;
+        /// The steps that it takes to copy one SIMD vector of the smaller operand for dot products.
+        dot_copy_steps = 8, 0..=1024;
         /// A product is *thin*, and streams A from memory, if C is at most this many tiles wide.
         thin_tiles = 4, 0..;
         /// In a thin product, C must also be at least this many tiles high, and A must exceed `shared_cache_bytes`.
@@ -69,20 +83,13 @@ parameter_groups! {
         shallow_depth = 2, 0..=16;
         /// In a shallow product, a column of C must have this many bytes for each step of the sum.
         shallow_column_bytes = 1024, 0..;
-        /// Up to this k, the first few rows of C are updated apart, so that the other tiles start on cache lines.
+        /// Up to this k, the first few rows of C are updated apart, so that the other tiles are aligned for SIMD vectors.
         aligned_depth = 16, 0..=31;
         /// For that, C must be at least this many tiles high.
         aligned_tiles = 8, 0..=1024;
-        /// With a transposed A, a tall C is computed as Cᵀ = Bᵀ·Aᵀ if its width is at most this many tile heights.
-        turned_tiles = 4, 0..;
-        /// For that transposition, each row of A must have this many bytes for each column of C.
-        turned_bytes = 96, 0..;
         /// With a transposed B that exceeds a core's cache, a flat C is computed as Cᵀ if it is at most this many SIMD
         /// vectors high.
         turned_vectors = 12, 0..;
-        /// With a smaller B, that depends on the idle SIMD lanes and on this estimated cost of transposing C, in steps of
-        /// the sum.
-        turning_steps = 10, 0..=1024;
         /// A block of B with contiguous columns is packed only if it has at least this many rows.
         pack_b_depth = 64, 0..;
         /// To be packed, that block must also be multiplied by at least this many tiles of A.
@@ -121,6 +128,8 @@ parameter_groups! {
     Trsm {
         /// Triangles up to this order take one kernel call.
         leaf = 128, 1..;
+        /// A call makes no kernel call if its right-hand sides times order·(order + 2) are at most this.
+        scalar_work = 96, 0..=4096;
         /// From this order on, a single right-hand side is treated as a vector.
         vector_order = 8, 1..;
         /// Up to this order, a solver applies the row exchanges and both triangular factors in one pass over the right-

@@ -1,0 +1,107 @@
+//! Chooses how one core computes a product with a short side, from estimates of each method's time.
+//!
+//! The estimates are in *steps*. One step is the register tile's multiply-add of one SIMD vector.
+
+use crate::context::Ctx;
+use crate::kernel::LONG_SUM;
+use crate::matrix::{MatRef, Part, Scalar};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Register tiles with vectors down the columns of C. They need an A with contiguous columns, or a copy.
+    Tiles,
+    /// As `Tiles`, one column of C at a time.
+    Shallow,
+    /// The tiles of Cᵀ = Bᵀ·Aᵀ, which are turned to reach C. They need a B with contiguous rows, or a copy.
+    Turned,
+    /// A dot product for each element. The large operand must run along the sum, and the small one may be copied.
+    Dots,
+}
+
+impl Method {
+    /// For a product that is not empty. It never gives `Shallow`, which repays only a planned one.
+    #[inline(always)]
+    pub fn choose<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>, b: MatRef<T>) -> Self {
+        let (tile, limits, [m, n, k]) = (ctx.isa().tile::<T>(), &ctx.parameters().gemm, [c.rows(), c.cols(), a.cols()]);
+        let may_turn = c.row_stride() == 1 && part.covers(m, n);
+        // Tiles would read B across its rows, which is slow once they come from afar.
+        let is_afar = k * n * size_of::<T>() > ctx.limits().core_cache_bytes && k >= LONG_SUM.max(4 * m) && n >= 2 * m;
+        if is_afar && may_turn && b.col_stride() == 1 && m <= limits.turned_vectors * tile.lanes {
+            return Self::Turned;
+        }
+        if m.min(n) > limits.short_tiles * tile.rows || (!may_turn && k < LONG_SUM) {
+            return Self::Tiles;
+        }
+        let (mut best, mut least) = (Self::Tiles, steps_of_tiles(ctx, a, n));
+        // No other method starts so quickly.
+        if least <= 2 * limits.call_steps {
+            return best;
+        }
+        let turned = steps_of_tiles(ctx, b.transpose(), m) + steps_of_turning::<T>(ctx, m, n);
+        if may_turn && turned < least {
+            (best, least) = (Self::Turned, turned);
+        }
+        let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
+        let may_dot = k >= LONG_SUM && if m <= n { has_cols } else { has_rows };
+        if may_dot && steps_of_dots::<T>(ctx, [m, n, k], !(has_rows && has_cols)) < least { Self::Dots } else { best }
+    }
+}
+
+/// Whether the sums are so short, and C's columns so long, that C is best updated one column at a time.
+#[inline]
+pub fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>) -> bool {
+    let (limits, depth, row_bytes) = (&ctx.parameters().gemm, a.cols(), a.cols() * size_of::<T>());
+    depth <= limits.shallow_depth
+        && c.row_stride() == 1
+        && part.rows_in_any(c.cols() / 2..c.cols() / 2 + 1, c.rows()).len() * size_of::<T>() / depth
+            >= limits.shallow_column_bytes
+        // Every column reads all of A, and one stream of C is slow from memory.
+        && c.rows() * row_bytes <= limits.in_place_bytes
+        && c.rows() * c.cols() * size_of::<T>() <= ctx.limits().shared_cache_bytes
+}
+
+/// Whether a product has so few multiply-adds that no method would repay its start.
+#[inline(always)]
+pub fn suits_scalars<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, depth: usize) -> bool {
+    let (m, n, limits) = (c.rows(), c.cols(), &ctx.parameters().gemm);
+    // A tile that the diagonal crosses starts more slowly.
+    let (elements, limit) =
+        if part.covers(m, n) { (m * n, limits.scalar_work) } else { (m * (n + 1) / 2, 3 * limits.scalar_work / 2) };
+    (elements * (depth + 4)) << usize::from(T::IS_COMPLEX) <= limit
+}
+
+/// The SIMD vectors that hold `len` elements.
+#[inline(always)]
+fn vectors<T: Scalar>(ctx: Ctx, len: usize) -> usize {
+    let lanes = ctx.isa().tile::<T>().lanes;
+    (len + lanes - 1) >> lanes.trailing_zeros()
+}
+
+/// For `left` times a matrix of `cols` columns.
+#[inline(always)]
+fn steps_of_tiles<T: Scalar>(ctx: Ctx, left: MatRef<T>, cols: usize) -> usize {
+    let (limits, height) = (&ctx.parameters().gemm, vectors::<T>(ctx, left.rows()));
+    let depth = left.cols() << usize::from(T::IS_COMPLEX);
+    // A tile that is a single vector high waits for its loads, and a partial vector is slow to store.
+    let waits = if height == 1 { depth / 4 + (limits.update_steps << usize::from(T::IS_COMPLEX)) / 2 } else { 0 };
+    let copy = if left.row_stride() == 1 { 0 } else { limits.copy_steps * height * left.cols() + limits.call_steps };
+    cols * (height * (depth + limits.update_steps) + waits) + copy
+}
+
+/// The columns of C are turned in whole vectors, then in chunks of 16 bytes, then one element at a time.
+#[inline(always)]
+fn steps_of_turning<T: Scalar>(ctx: Ctx, rows: usize, cols: usize) -> usize {
+    let (limits, lanes, chunk) = (&ctx.parameters().gemm, ctx.isa().tile::<T>().lanes, 16 / size_of::<T>());
+    let (whole, rest) = (rows >> lanes.trailing_zeros(), rows & (lanes - 1));
+    limits.turning_steps * cols * (2 * whole + rest / chunk + rest % chunk) + limits.call_steps
+}
+
+#[inline(always)]
+fn steps_of_dots<T: Scalar>(ctx: Ctx, [m, n, k]: [usize; 3], copies: bool) -> usize {
+    let (limits, tile, len) = (&ctx.parameters().gemm, ctx.isa().tile::<T>(), vectors::<T>(ctx, k));
+    // With half the registers, the dots' tile waits for its loads.
+    let tenths = if tile.rows > 2 * tile.lanes { limits.dot_step_tenths } else { limits.narrow_dot_step_tenths };
+    let each = (len * tenths + 10 * limits.dot_sum_steps) << usize::from(T::IS_COMPLEX);
+    let copy = if copies { limits.dot_copy_steps * m.min(n) * len + limits.call_steps } else { 0 };
+    m * n * each / 10 + copy + limits.call_steps
+}
