@@ -31,7 +31,7 @@ pub(crate) use panel::{
     BlockPivot, FusedReduction, GROUP, Groups, MAX_MASKED_ROWS, MAX_REFLECTORS, PanelTeam, Reflector, Triple,
     growth_threshold, is_moderate, make_reflector, make_triple,
 };
-pub(crate) use product::{LONG_SUM, Panels, Product, Update};
+pub(crate) use product::{Panels, Product, Update};
 pub(crate) use rotations::RotationQueue;
 pub use simd::prefetch;
 pub(crate) use sliced::{SLICE, Slices, SparseRows};

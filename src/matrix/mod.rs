@@ -20,3 +20,7 @@ pub(crate) use tiny::unrolled;
 pub use tiny::{TINY_ORDER, with_constant_order};
 pub use vector::{VecMut, VecRef};
 pub use view::{MatMut, MatRef};
+
+/// A product's shorter sums are added up in an order that does not depend on m and n. LAPACK counts on that when
+/// it finds the same eigenvalues, bit for bit, with and without their vectors.
+pub const LONG_SUM: usize = 32;

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{Plan, Profile, Shape};
-use crate::kernel::LONG_SUM;
+use crate::matrix::LONG_SUM;
 
 /// What the partitioner needs to know of one product.
 #[derive(Clone, Copy, Debug)]

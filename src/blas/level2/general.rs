@@ -4,9 +4,8 @@ use super::partial_sums::{add_parts, for_partial_sums};
 use super::{Band, is_brief};
 use crate::blas::level1::{dot, out_of_line, piece_count, scale_or_clear};
 use crate::context::Ctx;
-use crate::kernel::LONG_SUM;
 use crate::kernel::vector::Staging;
-use crate::matrix::{MatRef, Scalar, VecMut, VecRef};
+use crate::matrix::{LONG_SUM, MatRef, Scalar, VecMut, VecRef};
 
 /// y = αAx + βy. A zero α reads neither A nor x, and a zero β does not read y.
 #[inline(always)]

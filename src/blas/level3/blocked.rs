@@ -8,9 +8,9 @@ use super::ranges::{chunks, even_size};
 use super::thin::{dots_of_copies, multiply_turned, rows_before_aligned};
 use super::unblocked::{by_pieces, is_small, multiply_whole, stays_in_l1};
 use crate::context::Ctx;
-use crate::kernel::{Isa, LONG_SUM, Panels, Product, Update};
+use crate::kernel::{Isa, Panels, Product, Update};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
 use crate::tuning::Plan;
 
 /// Each packed operand stays under this, whatever the plan says.

@@ -3,8 +3,7 @@
 //! The estimates are in *steps*. One step is the register tile's multiply-add of one SIMD vector.
 
 use crate::context::Ctx;
-use crate::kernel::LONG_SUM;
-use crate::matrix::{MatRef, Part, Scalar};
+use crate::matrix::{LONG_SUM, MatRef, Part, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {

@@ -25,8 +25,8 @@ pub use three_products::gemm_in_three;
 pub use triangular::{solve_in_turn, suits_one_pass, tile_aligned_half, trmm, trsm};
 
 use crate::context::Ctx;
-use crate::kernel::{LONG_SUM, Update};
-use crate::matrix::{MatMut, MatRef, Part, Scalar, Uplo};
+use crate::kernel::Update;
+use crate::matrix::{LONG_SUM, MatMut, MatRef, Part, Scalar, Uplo};
 use crate::tuning::Routine;
 
 /// C := alpha·A·B + beta·C

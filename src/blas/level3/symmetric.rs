@@ -71,8 +71,7 @@ fn keeping_symmetry<T: Scalar>(
         return update(c);
     }
     let make_real = |c: &mut MatMut<T>| (0..c.rows()).for_each(|i| c[(i, i)] = T::from_real(c[(i, i)].re()));
-    // Only a product with beta could carry an imaginary NaN into the real part.
-    if beta != T::ZERO && beta != T::ONE {
+    if beta != T::ZERO {
         make_real(&mut c);
     }
     update(c.reborrow());

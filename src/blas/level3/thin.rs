@@ -4,9 +4,9 @@ use super::compact::{column_alignment, compact_stride};
 use super::ranges::{chunks, even_size};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
-use crate::kernel::{LONG_SUM, Update};
+use crate::kernel::Update;
 use crate::machine::scratch;
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
 
 /// Whether all of C is one row or one column.
 #[inline(always)]

@@ -26,10 +26,6 @@ use super::vector::lanes::lead_in;
 use super::{Isa, UninitBuffer};
 use crate::matrix::{MatMut, MatRef, Part, Scalar};
 
-/// Shorter sums are added up in an order that does not depend on m and n. LAPACK counts on that when
-/// it finds the same eigenvalues, bit for bit, with and without their vectors.
-pub const LONG_SUM: usize = 32;
-
 /// The size of the register tile, in scalars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tile {

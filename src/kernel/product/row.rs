@@ -2,11 +2,11 @@
 
 use super::tile::{Alpha, CACHED, RegisterTile, TALL_VECTORS, Target, Walk, may_be_tall};
 use super::widths::next_slivers;
-use super::{LONG_SUM, Tile, Update};
+use super::{Tile, Update};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, opaque_ptr};
 use crate::kernel::sums::{tile_cols, tile_vectors};
-use crate::matrix::{MatMut, MatRef, Scalar};
+use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
 
 impl Isa {
     /// Updates all of `c` with A·B, the shortest way. Nothing may be empty, and A and C need contiguous columns.
