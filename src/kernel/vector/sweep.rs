@@ -4,8 +4,13 @@ use std::mem::transmute_copy;
 
 use super::lanes::{FEW, Line, STREAMING_BYTES, STREAMS, lead_in, not_vectorised, stream_len};
 use crate::kernel::Isa;
-use crate::kernel::simd::{Leaf, Simd};
+use crate::kernel::simd::{Leaf, Simd, prefetch};
 use crate::matrix::Scalar;
+
+/// From this size on, a sweep is one run that asks for its lines a page ahead: the processor stops at each page's end.
+const PREFETCHED_BYTES: usize = 6 << 20;
+const AHEAD_BYTES: usize = 4096;
+const LINE_BYTES: usize = 64;
 
 /// A function from the elements of `N` vectors to new values for the first `WRITTEN` of them.
 pub trait Map<T: Scalar, const N: usize>: Copy {
@@ -23,7 +28,7 @@ struct Sweep<T, M, const N: usize> {
     len: usize,
 }
 
-/// The same for a long vector, of which it works on several runs side by side.
+/// The same for a long vector, of which it works on several runs side by side, or prefetches one.
 struct StreamedSweep<'a, T, M, const N: usize>(&'a Sweep<T, M, N>);
 
 impl<T: Scalar, M: Map<T, N>, const N: usize> Leaf<T> for Sweep<T, M, N> {
@@ -70,7 +75,20 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
             if self.len >= 8 * V::LANES {
                 at = (lead_in::<T, V>(self.starts[0]) + V::LANES - 1) % V::LANES + 1;
             }
-            if STREAMED {
+            if STREAMED && self.len * N * size_of::<T>() >= PREFETCHED_BYTES {
+                let step = (2 * V::LANES).max(LINE_BYTES / size_of::<T>());
+                while at + step <= last {
+                    for start in self.starts {
+                        for line in (0..step * size_of::<T>()).step_by(LINE_BYTES) {
+                            prefetch(start.add(at).wrapping_byte_add(AHEAD_BYTES + line));
+                        }
+                    }
+                    for pair in (0..step).step_by(2 * V::LANES) {
+                        self.update::<V, 2>(at + pair);
+                    }
+                    at += step;
+                }
+            } else if STREAMED {
                 let len = stream_len::<T>(last - at);
                 for offset in (at..at + len).step_by(2 * V::LANES) {
                     for run in 0..STREAMS {
