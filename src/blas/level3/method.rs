@@ -3,6 +3,7 @@
 //! The estimates are in *steps*. One step is the register tile's multiply-add of one SIMD vector.
 
 use crate::context::Ctx;
+use crate::kernel::StackBuffer;
 use crate::matrix::{LONG_SUM, MatRef, Part, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,11 +38,15 @@ impl Method {
             return best;
         }
         let turned = steps_of_tiles(ctx, b.transpose(), m) + steps_of_turning::<T>(ctx, m, n);
-        if may_turn && turned < least {
+        // A copy from beyond L1 takes far more steps, so it must spare a larger one.
+        let is_cheap = b.col_stride() == 1 || k * n * size_of::<T>() <= StackBuffer::BYTES;
+        if may_turn && turned < least && (is_cheap || (a.row_stride() != 1 && n < m)) {
             (best, least) = (Self::Turned, turned);
         }
         let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
-        let may_dot = k >= LONG_SUM && if m <= n { has_cols } else { has_rows };
+        // Beside a long side, the short one must stay in L1, and with many rows its slices get too short.
+        let stays = m.min(n) <= 2 * tile.lanes || m.max(n) <= 4 * m.min(n);
+        let may_dot = k >= LONG_SUM && stays && if m <= n { has_cols } else { has_rows };
         if may_dot && steps_of_dots::<T>(ctx, [m, n, k], !(has_rows && has_cols)) < least { Self::Dots } else { best }
     }
 }

@@ -198,6 +198,7 @@ fn the_method_suits_the_layout_of_the_large_operand() {
         ([3, 960, 100], [true, true], Method::Turned),
         ([960, 3, 100], [false, true], Method::Tiles),
         ([400, 400, 400], [true, true], Method::Tiles),
+        ([17, 400, 500], [false, false], Method::Tiles),
     ] {
         let (c, a, b) = (view(m, n, false), view(m, k, by_rows[0]), view(k, n, by_rows[1]));
         assert_eq!(Method::choose(context.ctx(), c, Part::ALL, a, b), expected, "{m} x {n} x {k}");
