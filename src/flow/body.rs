@@ -6,6 +6,9 @@ use crate::device::{Breakdown, Element, Factor, Kernel, Loan};
 use crate::factor;
 use crate::matrix::{C32, C64, MatMut, MatRef, Matrix, Real, Scalar, Side, Symmetry, Uplo};
 
+/// The columns that a core takes at a time from a task's row interchanges.
+const SWAPPED_COLUMNS: usize = 64;
+
 /// Runs a kernel on the calling thread. The reductions bring bodies of their own.
 pub fn run_kernel(ctx: Ctx, kernel: &Kernel, operands: &mut [Loan]) -> Result<(), Breakdown> {
     let Some(Element::Scalar(precision)) = operands.last().map(|result| result.layout().element) else {
@@ -64,13 +67,15 @@ fn run<T: Scalar>(ctx: Ctx, kernel: &Kernel, operands: &mut [Loan]) -> Result<()
 }
 
 /// Applies the interchanges of consecutive panels, the first of which starts at the top of `a`.
+///
+/// A factorization ends with few such tasks, of very unequal lengths, so idle cores take some of the columns.
 fn swap_rows<T: Scalar>(ctx: Ctx, panels: &[Loan], a: MatMut<T>) {
     let mut rows = Vec::new();
     for panel in panels {
         let top = rows.len() as u32;
         rows.extend(panel.indices().iter().map(|pivot| top + pivot - 1));
     }
-    factor::swap_rows(ctx, a, 0, &rows);
+    ctx.share(a.col_chunks(SWAPPED_COLUMNS), |columns| factor::swap_rows(ctx, columns, 0, &rows));
 }
 
 fn lu_update<T: Scalar>(ctx: Ctx, pivots: &[Loan], panel: MatRef<T>, mut columns: MatMut<T>) {
