@@ -21,5 +21,5 @@ pub use cholesky::NotPositive;
 pub(crate) use cholesky::cholesky;
 pub(crate) use inverse::invert_by_panels;
 pub(crate) use lu::{lu, swap_rows};
-pub(crate) use qr::{SHORT_REFLECTOR, qr, qr_with_factor, reflect_short};
+pub(crate) use qr::{qr, qr_with_factor, reflect_short};
 pub(crate) use solve::solve_by_panels;

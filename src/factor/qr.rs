@@ -12,7 +12,7 @@ use super::tall::{leaf_threads, qr_leaf};
 use crate::blas::level1::scal;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, tile_aligned_half, trmm};
 use crate::context::Ctx;
-use crate::kernel::{MAX_REFLECTORS, StackBuffer, Update, make_reflector};
+use crate::kernel::{MAX_REFLECTORS, SHORT_REFLECTOR, StackBuffer, Update, make_reflector};
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side, VecRef};
 use crate::tuning::Routine;
@@ -106,9 +106,6 @@ fn reflect_short_columns<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: &[T], mut c: Ma
         }
     });
 }
-
-/// The longest reflector for `reflect_short`.
-pub const SHORT_REFLECTOR: usize = 16;
 
 /// C := (I - tau·v·vᴴ)·C, where v is a one followed by `tail`.
 pub fn reflect_short<T: Scalar>(mut c: MatMut<T>, tau: T, tail: VecRef<T>) {

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::context::Ctx;
+use crate::kernel::SHORT_REFLECTOR;
 use crate::matrix::{MatRef, Matrix, Real, Scalar};
 use crate::testing::{
     Operand, Random, as_if_no_worker_came, assert_close, contexts, dense, for_each_scalar, identity, many_threads, nan,

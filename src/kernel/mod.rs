@@ -28,8 +28,8 @@ mod workspace;
 pub(crate) use inertia::SquaredBidiagonal;
 pub use isa::Isa;
 pub(crate) use panel::{
-    BlockPivot, FusedReduction, GROUP, Groups, MAX_MASKED_ROWS, MAX_REFLECTORS, PanelTeam, Reflector, Triple,
-    growth_threshold, is_moderate, make_reflector, make_triple,
+    BlockPivot, FusedReduction, GROUP, Groups, MAX_MASKED_ROWS, MAX_REFLECTORS, PanelTeam, Reflector, SHORT_REFLECTOR,
+    Triple, growth_threshold, is_moderate, make_reflector, make_triple,
 };
 pub(crate) use product::{Panels, Product, Update};
 pub(crate) use rotations::RotationQueue;

@@ -11,7 +11,7 @@ use crate::blas::level1::{iamax, nrm2};
 use crate::blas::level2::gemv;
 use crate::context::Ctx;
 use crate::dispatch::{gemm, qr};
-use crate::factor::SHORT_REFLECTOR;
+use crate::kernel::SHORT_REFLECTOR;
 use crate::machine::lockstep::Lockstep;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Real, Scalar, Side, Uplo, VecMut, VecRef};

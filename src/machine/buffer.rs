@@ -6,7 +6,8 @@ use std::ops::{Deref, DerefMut};
 use super::mapping::HUGE_PAGE;
 use crate::matrix::Plain;
 
-const CACHE_LINE: usize = 64;
+/// In bytes.
+pub const CACHE_LINE: usize = 64;
 const LARGEST_BASE_PAGE: usize = if cfg!(target_arch = "x86_64") { 4 << 10 } else { 64 << 10 };
 
 /// The system refused an allocation.

@@ -28,7 +28,7 @@ use std::{hint, thread};
 #[cfg(test)]
 pub use arena::without_scratch;
 pub use arena::{Scratch, release_all_scratch, release_scratch, scratch, sparing_huge_pages};
-pub use buffer::{Buffer, OutOfMemory, discard, zeroed};
+pub use buffer::{Buffer, CACHE_LINE, OutOfMemory, discard, zeroed};
 pub use cpus::{Cpus, current_cpu};
 pub use draft::{Draft, check_replaceable, link_target, replace_file};
 pub use float_mode::{in_float_mode, without_traps};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::compact::column_alignment;
-use super::method::{Method, is_shallow};
+use super::method::Method;
 use super::ranges::{chunks, even_size};
-use super::thin::{dots_of_copies, multiply_turned, rows_before_aligned};
+use super::thin::{multiply_turned, rows_before_aligned};
 use super::unblocked::{by_pieces, is_small, multiply_whole, stays_in_l1};
 use crate::context::Ctx;
 use crate::kernel::{Isa, Panels, Product, Update};
@@ -57,15 +57,9 @@ impl Blocking {
 
 /// Updates C with the product A·B, where A has at least one column.
 pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
-    let method = match is_shallow(ctx, c.as_ref(), update.part, a) {
-        true => Method::Shallow,
-        false => Method::choose(ctx, c.as_ref(), update.part, a, b),
-    };
+    let method = Method::choose_with_plan(ctx, c.as_ref(), update.part, a, b);
     let is_unblocked = matches!(method, Method::Shallow | Method::Dots);
     if is_unblocked && multiply_whole(ctx, method, c.reborrow(), update, a, b).is_some() {
-        return;
-    }
-    if method == Method::Dots && dots_of_copies(ctx, c.reborrow(), update, a, b).is_some() {
         return;
     }
     let is_whole = update.part.covers(c.rows(), c.cols());

@@ -19,7 +19,13 @@ pub enum Method {
 }
 
 impl Method {
-    /// For a product that is not empty. It never gives `Shallow`, which repays only a planned one.
+    /// For a product that is large enough to have a plan. Only such a one repays `Shallow`.
+    #[inline(always)]
+    pub fn choose_with_plan<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>, b: MatRef<T>) -> Self {
+        if is_shallow(ctx, c, part, a) { Self::Shallow } else { Self::choose(ctx, c, part, a, b) }
+    }
+
+    /// For a product that is not empty.
     #[inline(always)]
     pub fn choose<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>, b: MatRef<T>) -> Self {
         let (tile, limits, [m, n, k]) = (ctx.isa().tile::<T>(), &ctx.parameters().gemm, [c.rows(), c.cols(), a.cols()]);
@@ -37,11 +43,13 @@ impl Method {
         if least <= 2 * limits.call_steps {
             return best;
         }
-        let turned = steps_of_tiles(ctx, b.transpose(), m) + steps_of_turning::<T>(ctx, m, n);
         // A copy from beyond L1 takes far more steps, so it must spare a larger one.
         let is_cheap = b.col_stride() == 1 || k * n * size_of::<T>() <= StackBuffer::BYTES;
-        if may_turn && turned < least && (is_cheap || (a.row_stride() != 1 && n < m)) {
-            (best, least) = (Self::Turned, turned);
+        if may_turn && (is_cheap || (a.row_stride() != 1 && n < m)) {
+            let turned = steps_of_tiles(ctx, b.transpose(), m) + steps_of_turning::<T>(ctx, m, n);
+            if turned < least {
+                (best, least) = (Self::Turned, turned);
+            }
         }
         let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
         // Beside a long side, the short one must stay in L1, and with many rows its slices get too short.
@@ -53,7 +61,7 @@ impl Method {
 
 /// Whether the sums are so short, and C's columns so long, that C is best updated one column at a time.
 #[inline]
-pub fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>) -> bool {
+fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>) -> bool {
     let (limits, depth, row_bytes) = (&ctx.parameters().gemm, a.cols(), a.cols() * size_of::<T>());
     depth <= limits.shallow_depth
         && c.row_stride() == 1

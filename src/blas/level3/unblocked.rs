@@ -76,12 +76,11 @@ fn multiply_with_copies<T: Scalar>(
     }
     match method {
         Method::Turned => multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| by_pieces(ctx, c, update, a, b)),
-        Method::Dots if dots_of_copies(ctx, c.reborrow(), update, a, b).is_some() => {}
         _ => by_pieces(ctx, c, update, a, b),
     }
 }
 
-/// Makes one kernel call for a product of any size. Gives `None`, with nothing changed, if that needs too large a copy.
+/// A product of any size, without cache blocks. Gives `None`, with nothing changed, if that needs too large a copy.
 #[inline(always)]
 pub fn multiply_whole<T: Scalar>(
     ctx: Ctx,
@@ -127,8 +126,10 @@ fn multiply_on_copy<T: Scalar>(
         Method::Dots => (a.col_stride() != 1, a.col_stride() != 1),
     };
     let (operand, mut stack) = (if is_a { a } else { b }, StackBuffer::uninit());
-    let copy =
-        ctx.isa().with_contiguous_cols(if by_rows { operand.transpose() } else { operand }, stack.workspace())?;
+    let columns = if by_rows { operand.transpose() } else { operand };
+    let Some(copy) = ctx.isa().with_contiguous_cols(columns, stack.workspace()) else {
+        return if method == Method::Dots { dots_of_copies(ctx, c, update, a, b) } else { None };
+    };
     let copy = if by_rows { copy.transpose() } else { copy };
     multiply_in_place(ctx, method, c, update, if is_a { copy } else { a }, if is_a { b } else { copy });
     Some(())

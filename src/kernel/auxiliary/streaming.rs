@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::machine::CACHE_LINE;
 use crate::matrix::{MatMut, MatRef, Part, Scalar};
 
-const LINE: usize = 64;
 /// The size of one store, which every scalar's divides.
 const CHUNK: usize = 16;
 
@@ -37,7 +37,7 @@ pub fn stream<T: Scalar>(mut to: MatMut<T>, part: Part, source: Source<T>) {
                 unsafe { write_lines(start, bytes, |offset| from.add(offset)) }
             }
             Source::Value(value) => {
-                let pattern = [value; (LINE + CHUNK) / size_of::<f32>()];
+                let pattern = [value; (CACHE_LINE + CHUNK) / size_of::<f32>()];
                 // SAFETY: the column has this many bytes, and the pattern a line after any place in its first chunk.
                 unsafe { write_lines(start, bytes, |offset| pattern.as_ptr().cast::<u8>().add(offset % CHUNK)) }
             }
@@ -54,13 +54,13 @@ pub fn stream<T: Scalar>(mut to: MatMut<T>, part: Part, source: Source<T>) {
 /// `to` must have room for `bytes`. What belongs at an offset must be readable at `from(offset)`, for a line or to the end.
 #[inline(always)]
 unsafe fn write_lines(to: *mut u8, bytes: usize, from: impl Fn(usize) -> *const u8) {
-    let first = (to.addr().wrapping_neg() % LINE).min(bytes);
-    let end = bytes - (bytes - first) % LINE;
+    let first = (to.addr().wrapping_neg() % CACHE_LINE).min(bytes);
+    let end = bytes - (bytes - first) % CACHE_LINE;
     // SAFETY: the caller's promise. The chunks from `first` to `end` are aligned.
     unsafe {
         std::ptr::copy(from(0), to, first);
-        for line in (first..end).step_by(LINE) {
-            (0..LINE / CHUNK)
+        for line in (first..end).step_by(CACHE_LINE) {
+            (0..CACHE_LINE / CHUNK)
                 .for_each(|chunk| write_chunk(to.add(line + chunk * CHUNK), from(line).add(chunk * CHUNK)));
         }
         std::ptr::copy(from(end), to.add(end), bytes - end);

@@ -17,7 +17,7 @@ pub use bulge::{Triple, make_triple};
 pub use groups::{GROUP, Groups};
 pub use masked::MAX_ROWS as MAX_MASKED_ROWS;
 pub use pass::PanelTeam;
-pub use qr::MAX_REFLECTORS;
+pub use qr::{MAX_REFLECTORS, SHORT_REFLECTOR};
 pub use reflector::{Reflector, is_moderate, make_reflector};
 pub use small_ldl::{BlockPivot, growth_threshold};
 pub use tridiagonal::FusedReduction;

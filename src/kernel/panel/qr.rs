@@ -11,14 +11,14 @@ pub const MAX_REFLECTORS: usize = 16;
 /// Columns that share one pass over v.
 const GROUP: usize = 4;
 
-/// A vector up to this length does not repay a leaf.
-const SHORT_VECTOR: usize = 16;
+/// A reflector up to this length does not repay a leaf, and is made and applied by plain loops.
+pub const SHORT_REFLECTOR: usize = 16;
 
 impl Isa {
     /// Overwrites `x`, which is not empty, with beta and the tail of its reflector, and gives tau. It is fast if contiguous.
     #[inline]
     pub fn make_reflector<T: Scalar>(self, x: VecMut<T>) -> T {
-        if x.len() <= SHORT_VECTOR || x.as_ref().stride() != 1 {
+        if x.len() <= SHORT_REFLECTOR || x.as_ref().stride() != 1 {
             return make_reflector(x);
         }
         let mut tau = [T::ZERO];

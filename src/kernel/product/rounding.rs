@@ -5,11 +5,17 @@ use crate::kernel::simd::Simd;
 use crate::matrix::Scalar;
 
 impl<T: Scalar> Update<T> {
-    /// The update that puts the product in a place of its own. It leaves a real alpha to be fused with the sum, as
-    /// the register tile does, so that turning changes no bit.
+    /// Splits off a complex alpha, by which the register tile multiplies first. A real one it fuses with the sum.
+    #[inline(always)]
+    pub(super) fn split(self) -> (Option<T>, RealUpdate<T>) {
+        let (Self { alpha, beta, .. }, is_real) = (self, self.alpha.im() == T::Real::ZERO);
+        ((!is_real).then_some(alpha), RealUpdate { alpha: if is_real { alpha.re() } else { T::Real::ONE }, beta })
+    }
+
+    /// The update that puts the product in a place of its own, and leaves the rest to the turning.
     #[inline(always)]
     pub fn before_turning(self) -> Self {
-        Self::new(if self.alpha.im() == T::Real::ZERO { T::ONE } else { self.alpha }, T::ZERO)
+        Self::new(self.split().0.unwrap_or(T::ONE), T::ZERO)
     }
 
     /// As `apply`, with the rounding of the register tile.
@@ -18,32 +24,27 @@ impl<T: Scalar> Update<T> {
     /// `c` must be writable, and readable unless beta is 0.
     #[inline(always)]
     pub(super) unsafe fn apply_as_tile<V: Simd<T>>(self, product: T, c: *mut T) {
-        let (factors, is_real) = (Factors::of(self), self.alpha.im() == T::Real::ZERO);
-        let product = if is_real { product } else { times::<T, V>(product, self.alpha) };
+        let (complex_alpha, rest) = self.split();
+        let product = if let Some(alpha) = complex_alpha { times::<T, V>(product, alpha) } else { product };
         // SAFETY: the caller's promise.
         unsafe {
             *c = match self.beta {
-                beta if beta == T::ONE => factors.updated::<V, true, false>(product, c),
-                beta if beta == T::ZERO => factors.updated::<V, false, false>(product, c),
-                _ => factors.updated::<V, true, true>(product, c),
+                beta if beta == T::ONE => rest.updated::<V, true, false>(product, c),
+                beta if beta == T::ZERO => rest.updated::<V, false, false>(product, c),
+                _ => rest.updated::<V, true, true>(product, c),
             }
         }
     }
 }
 
-/// What `before_turning` leaves to be done.
+/// An update whose alpha is real.
 #[derive(Clone, Copy)]
-pub struct Factors<T: Scalar> {
+pub struct RealUpdate<T: Scalar> {
     pub alpha: T::Real,
     pub beta: T,
 }
 
-impl<T: Scalar> Factors<T> {
-    #[inline(always)]
-    pub fn of(Update { alpha, beta, .. }: Update<T>) -> Self {
-        Self { alpha: if alpha.im() == T::Real::ZERO { alpha.re() } else { T::Real::ONE }, beta }
-    }
-
+impl<T: Scalar> RealUpdate<T> {
     /// Updates one element with the rounding of `V`'s vectors. C is `READ` at all, and needs to be `SCALED`.
     ///
     /// # Safety

@@ -2,6 +2,7 @@
 
 use crate::kernel::simd::{Simd, opaque, opaque_ptr, part_count, prefetch};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, twist};
+use crate::machine::CACHE_LINE;
 use crate::matrix::Scalar;
 
 // How tiles read their operands. All but the first are for whole tiles of the full size.
@@ -74,7 +75,7 @@ pub struct RegisterTile<T, const M: usize, const N: usize, const MASKED: bool = 
 }
 
 impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile<T, M, N, MASKED> {
-    pub const LINE: usize = 64 / size_of::<T>();
+    pub const LINE: usize = CACHE_LINE / size_of::<T>();
 
     /// The row at which a vector starts.
     #[inline(always)]

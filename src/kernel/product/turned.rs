@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::rounding::Factors;
+use super::rounding::RealUpdate;
 use super::row::{InPlace, Row};
 use super::tile::{Alpha, Target, Walk};
 use super::{Tile, Update};
@@ -34,7 +34,7 @@ impl Isa {
             target: Target { alpha, beta: T::ZERO, stride: 0 },
         };
         let mut turned =
-            Turned { transposed, c: c.as_mut_ptr(), stride: c.as_ref().col_stride(), factors: Factors::of(update) };
+            Turned { transposed, c: c.as_mut_ptr(), stride: c.as_ref().col_stride(), update: update.split().1 };
         // SAFETY: the sizes and layouts were checked.
         unsafe { self.run(&mut turned) }
     }
@@ -44,10 +44,10 @@ impl Isa {
         assert!(c.rows() == p.cols() && c.cols() == p.rows() && !p.is_conjugated());
         assert!(c.as_ref().has_contiguous_cols() && p.has_contiguous_cols());
         let (to, to_stride) = (c.as_mut_ptr(), c.as_ref().col_stride());
-        let (rows, cols, factors) = (c.rows(), c.cols(), Factors::of(update));
+        let (rows, cols, update) = (c.rows(), c.cols(), update.split().1);
         // SAFETY: the sizes and layouts were checked.
         unsafe {
-            self.run(&Transpose { to, to_stride, from: p.as_ptr(), from_stride: p.col_stride(), rows, cols, factors })
+            self.run(&Transpose { to, to_stride, from: p.as_ptr(), from_stride: p.col_stride(), rows, cols, update })
         }
     }
 }
@@ -57,7 +57,7 @@ struct Turned<T: Scalar> {
     transposed: Row<T>,
     c: *mut T,
     stride: isize,
-    factors: Factors<T>,
+    update: RealUpdate<T>,
 }
 
 impl<T: Scalar> Leaf<T> for &mut Turned<T> {
@@ -93,7 +93,7 @@ impl<T: Scalar> Leaf<T> for &mut Turned<T> {
                 // SAFETY: the block lies in the operands and fits the stage, which it fills before that is read.
                 unsafe {
                     InPlace(block).run::<V>();
-                    V::call(&Transpose { to, to_stride, from, from_stride, rows, cols, factors: self.factors });
+                    V::call(&Transpose { to, to_stride, from, from_stride, rows, cols, update: self.update });
                 }
                 col += cols;
             }
@@ -111,7 +111,7 @@ struct Transpose<T: Scalar> {
     from_stride: isize,
     rows: usize,
     cols: usize,
-    factors: Factors<T>,
+    update: RealUpdate<T>,
 }
 
 impl<T: Scalar> Leaf<T> for &Transpose<T> {
@@ -121,7 +121,7 @@ impl<T: Scalar> Leaf<T> for &Transpose<T> {
     unsafe fn run<V: Simd<T>>(self) {
         // SAFETY: the leaf's conditions.
         unsafe {
-            match self.factors.beta {
+            match self.update.beta {
                 beta if beta == T::ONE => self.cover::<V, true, false>(),
                 beta if beta == T::ZERO => self.cover::<V, false, false>(),
                 _ => self.cover::<V, true, true>(),
@@ -138,14 +138,14 @@ impl<T: Scalar> Transpose<T> {
     /// The processor must have `V`'s instructions, and both blocks must have their size.
     #[inline(always)]
     unsafe fn cover<V: Simd<T>, const READ: bool, const SCALED: bool>(&self) {
-        let (Self { to_stride, from_stride, rows, cols, factors, .. }, chunk) = (*self, chunk_len::<T>());
+        let (Self { to_stride, from_stride, rows, cols, update, .. }, chunk) = (*self, chunk_len::<T>());
         let mut col = 0;
         while col < cols {
             let (width, mut row) = (V::LANES.min(cols - col), 0);
             let (to, mut from) = (self.to.wrapping_offset(col as isize * to_stride), self.from.wrapping_add(col));
             // SAFETY: each step takes rows that are left of these `width` columns.
             unsafe {
-                let (mask, alpha) = (V::mask(width), V::splat_real(factors.alpha));
+                let (mask, alpha) = (V::mask(width), V::splat_real(update.alpha));
                 while row + V::LANES <= rows {
                     let (mut lines, mut to) = ([V::zero(); MAX_LANES], to.add(row));
                     unrolled!(line in 0..V::LANES, while true, {
@@ -155,7 +155,7 @@ impl<T: Scalar> Transpose<T> {
                     let columns = transpose_square(lines);
                     unrolled!(index in 0..V::LANES, while index < width, {
                         let old = if READ { V::load(to) } else { V::zero() };
-                        let old = if SCALED { old.times(factors.beta) } else { old };
+                        let old = if SCALED { old.times(update.beta) } else { old };
                         (if READ { old.add_product(columns[index], alpha) } else { columns[index].mul(alpha) }).store(to);
                         to = opaque_ptr(to.wrapping_offset(to_stride)).cast_mut();
                     });
@@ -172,7 +172,7 @@ impl<T: Scalar> Transpose<T> {
                         let new = (&raw const columns[index % chunk]).cast::<T>().add(index / chunk * chunk);
                         let mut sums = [T::ZERO; 4];
                         for lane in 0..chunk {
-                            sums[lane] = factors.updated::<V, READ, SCALED>(*new.add(lane), to.add(lane));
+                            sums[lane] = update.updated::<V, READ, SCALED>(*new.add(lane), to.add(lane));
                         }
                         to.copy_from_nonoverlapping(sums.as_ptr(), chunk);
                         to = opaque_ptr(to.wrapping_offset(to_stride)).cast_mut();
@@ -182,7 +182,7 @@ impl<T: Scalar> Transpose<T> {
                 while row < rows {
                     let mut to = to.add(row);
                     unrolled!(index in 0..V::LANES, while index < width, {
-                        *to = factors.updated::<V, READ, SCALED>(*from.add(index), to);
+                        *to = update.updated::<V, READ, SCALED>(*from.add(index), to);
                         to = opaque_ptr(to.wrapping_offset(to_stride)).cast_mut();
                     });
                     (row, from) = (opaque(row + 1), from.wrapping_offset(from_stride));

@@ -1,9 +1,8 @@
 //! Prefetching of the next block of A, spread over the last tiles of this one.
 
 use crate::kernel::simd::{opaque_ptr, prefetch};
+use crate::machine::CACHE_LINE;
 use crate::matrix::{MatRef, Scalar};
-
-const LINE: usize = 64;
 
 /// A block as `count` runs of adjacent bytes.
 #[derive(Clone, Copy)]
@@ -51,7 +50,7 @@ impl Cursor {
         if block.count == 0 || turns == 0 {
             return Self { rest: Upcoming::NOTHING, offset: 0, turns, step: 0, idle_tiles: 0 };
         }
-        let tiles_per_run = block.run_bytes.div_ceil(turns * LINE);
+        let tiles_per_run = block.run_bytes.div_ceil(turns * CACHE_LINE);
         let step = block.run_bytes.div_ceil(turns * tiles_per_run);
         Self { rest: *block, offset: 0, turns, step, idle_tiles: tiles.saturating_sub(block.count * tiles_per_run) }
     }
@@ -85,8 +84,8 @@ impl Columns {
 
     #[inline(always)]
     pub fn prefetch_next<T>(&mut self, rows: usize) {
-        for line in 0..(rows * size_of::<T>()).div_ceil(LINE) {
-            prefetch(self.next.wrapping_add(line * LINE));
+        for line in 0..(rows * size_of::<T>()).div_ceil(CACHE_LINE) {
+            prefetch(self.next.wrapping_add(line * CACHE_LINE));
         }
         prefetch(self.next.wrapping_add(rows * size_of::<T>() - 1));
         self.next = opaque_ptr(self.next.wrapping_offset(self.stride));

@@ -102,7 +102,7 @@ impl<'a, T: Scalar, const SCATTER: bool, const GATHER: bool, const LOWER: bool> 
             for col in 0..if SCATTER { W } else { 0 } {
                 factors[col] = V::splat(self.alpha * (*pass.x.at(panel.first + col)).conj_if(pass.conjugate_x));
             }
-            let mut gathered = pass.over::<V, W, 0>(panel, rows, factors, false);
+            let mut gathered = pass.over::<V, W>(panel, rows, 0, factors, false);
             if symmetric {
                 self.add_square(panel, &mut gathered);
             }

@@ -229,13 +229,10 @@ impl<T: Scalar> Operands<'_, T> {
                 }
                 for vector in 0..R {
                     let from = column.add(at[vector]);
-                    let entries = if R == 1 { V::load_masked(from, mask) } else { V::load(from) };
+                    let entries = load_entries::<T, V, R>(from, mask);
                     first[vector] = first[vector].add_product(entries, x0);
-                    let entries = match (T::IS_COMPLEX, R) {
-                        (true, _) => entries,
-                        (false, 1) => V::load_masked(from.offset(stride), mask),
-                        (false, _) => V::load(from.offset(stride)),
-                    };
+                    let entries =
+                        if T::IS_COMPLEX { entries } else { load_entries::<T, V, R>(from.offset(stride), mask) };
                     second[vector] = second[vector].add_product(entries, x1);
                 }
                 (column, x) = (column.wrapping_offset(step as isize * stride), x.skip(step));
@@ -278,11 +275,21 @@ impl<T: Scalar> Operands<'_, T> {
     }
 }
 
-/// A lone vector's unused lanes repeat its first, so that they raise no exception of their own.
+/// One of `R` vectors. A lone one is masked, and its unused lanes are zero.
 ///
 /// # Safety
 /// The processor must have `V`'s instructions, and the lanes must be readable at `from`: those of `mask`, at least one,
 /// if `R` is 1, and otherwise all.
+#[inline(always)]
+unsafe fn load_entries<T: Scalar, V: Simd<T>, const R: usize>(from: *const T, mask: V::Mask) -> V {
+    // SAFETY: the caller's promise.
+    unsafe { if R == 1 { V::load_masked(from, mask) } else { V::load(from) } }
+}
+
+/// The same, but the unused lanes repeat the first, so that they raise no exception of their own.
+///
+/// # Safety
+/// As for [`load_entries`].
 #[inline(always)]
 unsafe fn load_rows<T: Scalar, V: Simd<T>, const R: usize>(from: *const T, mask: V::Mask) -> V {
     // SAFETY: the caller vouches for the selected lanes, of which there is at least one.

@@ -95,16 +95,17 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
 
     /// Adds the columns times `factors` to y, or subtracts them, and returns what each column gathers.
     ///
-    /// The `NEAR` rows that are next to the square go one by one. In a solve, they are what the previous panel has just
+    /// The `near` rows that are next to the square go one by one. In a solve, they are what the previous panel has just
     /// found or the next one waits for, so the vectors' long way there and back overlaps with that panel's divisions.
     ///
     /// # Safety
     /// x and y must have an element for each row. Several columns need `has_panels`, and a row that they share.
     #[inline(always)]
-    pub unsafe fn over<V: Simd<T>, const W: usize, const NEAR: usize>(
+    pub unsafe fn over<V: Simd<T>, const W: usize>(
         self,
         panel: Panel<T, W>,
         rows: Rows,
+        near: usize,
         factors: [V; W],
         subtract: bool,
     ) -> [V; W] {
@@ -126,11 +127,13 @@ impl<T: Scalar, const SCATTER: bool, const GATHER: bool> Pass<'_, T, SCATTER, GA
                 }
                 return gathered;
             }
-            let near = if W > 1 && end >= start + NEAR { NEAR } else { 0 };
-            let far = if rows == Rows::BelowSquare { start + near..end } else { start..end - near };
-            for turn in 0..NEAR {
-                let distance = if GATHER { NEAR - 1 - turn } else { turn };
-                if near > 0 {
+            let has_near = W > 1 && end >= start + near;
+            let taken = if has_near { near } else { 0 };
+            let far = if rows == Rows::BelowSquare { start + taken..end } else { start..end - taken };
+            // A constant bound unrolls the loop.
+            for turn in 0..near {
+                let distance = if GATHER { near - 1 - turn } else { turn };
+                if has_near {
                     let row = if rows == Rows::BelowSquare { start + distance } else { end - 1 - distance };
                     self.row(panel, row, 0..W, &spread, subtract, &mut gathered);
                 }

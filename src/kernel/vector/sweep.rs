@@ -5,12 +5,12 @@ use std::mem::transmute_copy;
 use super::lanes::{FEW, Line, STREAMING_BYTES, STREAMS, lead_in, not_vectorised, stream_len};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, prefetch};
+use crate::machine::CACHE_LINE;
 use crate::matrix::Scalar;
 
 /// From this size on, a sweep is one run that asks for its lines a page ahead: the processor stops at each page's end.
 const PREFETCHED_BYTES: usize = 6 << 20;
 const AHEAD_BYTES: usize = 4096;
-const LINE_BYTES: usize = 64;
 
 /// A function from the elements of `N` vectors to new values for the first `WRITTEN` of them.
 pub trait Map<T: Scalar, const N: usize>: Copy {
@@ -76,10 +76,10 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
                 at = (lead_in::<T, V>(self.starts[0]) + V::LANES - 1) % V::LANES + 1;
             }
             if STREAMED && self.len * N * size_of::<T>() >= PREFETCHED_BYTES {
-                let step = (2 * V::LANES).max(LINE_BYTES / size_of::<T>());
+                let step = (2 * V::LANES).max(CACHE_LINE / size_of::<T>());
                 while at + step <= last {
                     for start in self.starts {
-                        for line in (0..step * size_of::<T>()).step_by(LINE_BYTES) {
+                        for line in (0..step * size_of::<T>()).step_by(CACHE_LINE) {
                             prefetch(start.add(at).wrapping_byte_add(AHEAD_BYTES + line));
                         }
                     }

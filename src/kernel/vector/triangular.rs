@@ -90,10 +90,11 @@ impl<'a, T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, 
         let (pass, from_longest) = (self.pass().for_width(W), SOLVE == SCATTER);
         let panel = Panel::<T, W>::of_triangle(self.a, if from_longest { step } else { self.a.cols - step - W }, LOWER);
         let rows = if LOWER { Rows::BelowSquare } else { Rows::AboveSquare };
+        let near = if SOLVE && !T::IS_COMPLEX { WIDTH } else { 0 };
         // SAFETY: the leaf's conditions; only the square's stored triangle is read.
         unsafe {
             let before = panel.elements::<V>(pass.x);
-            let gathered = if GATHER { self.over(panel, rows, before, false) } else { before };
+            let gathered = if GATHER { pass.over(panel, rows, near, before, false) } else { before };
             let mut x = before;
             for col in 0..W {
                 x[col] = match (SOLVE, GATHER) {
@@ -125,31 +126,10 @@ impl<'a, T: Scalar, const SOLVE: bool, const SCATTER: bool, const GATHER: bool, 
                 *pass.y.at(panel.first + col) = x[col].first();
             }
             if SCATTER {
-                self.over(panel, rows, if SOLVE { x } else { before }, SOLVE);
+                pass.over(panel, rows, near, if SOLVE { x } else { before }, SOLVE);
             }
         }
         Some(())
-    }
-
-    /// # Safety
-    /// As [`Pass::over`].
-    #[inline(always)]
-    unsafe fn over<V: Simd<T>, const W: usize>(
-        self,
-        panel: Panel<T, W>,
-        rows: Rows,
-        x: [V; W],
-        subtract: bool,
-    ) -> [V; W] {
-        let pass = self.pass().for_width(W);
-        // SAFETY: the caller's promise.
-        unsafe {
-            if const { SOLVE && !T::IS_COMPLEX } {
-                pass.over::<V, W, WIDTH>(panel, rows, x, subtract)
-            } else {
-                pass.over::<V, W, 0>(panel, rows, x, subtract)
-            }
-        }
     }
 
     /// # Safety

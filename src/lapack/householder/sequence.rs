@@ -7,7 +7,7 @@ use super::single::reflect_toward;
 use super::tall::{FEW_COLS, Placed, apply_by_rows};
 use crate::context::Ctx;
 use crate::dispatch::may_use_devices;
-use crate::factor::SHORT_REFLECTOR;
+use crate::kernel::SHORT_REFLECTOR;
 use crate::lapack::devices;
 use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Scalar, Side};

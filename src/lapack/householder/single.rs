@@ -4,8 +4,8 @@ use super::block::Direction;
 use crate::blas::level1::{axpy, copy, dot, scal, scal_real};
 use crate::blas::level2::{gemv, ger};
 use crate::context::Ctx;
-use crate::factor::{SHORT_REFLECTOR, reflect_short};
-use crate::kernel::Reflector;
+use crate::factor::reflect_short;
+use crate::kernel::{Reflector, SHORT_REFLECTOR};
 use crate::lapack::scaling::unit_of;
 use crate::matrix::{MatMut, Real, Scalar, VecMut, VecRef};
 

@@ -33,8 +33,7 @@ use super::norms::largest_part;
 use super::scaling::unit_of;
 use crate::blas::level1::nrm2;
 use crate::context::Ctx;
-use crate::factor::SHORT_REFLECTOR;
-use crate::kernel::{Isa, is_moderate};
+use crate::kernel::{Isa, SHORT_REFLECTOR, is_moderate};
 use crate::matrix::{MatMut, MatRef, Real, Scalar, VecRef};
 
 /// The iteration has failed. The eigenvalues from `end` on were found.
