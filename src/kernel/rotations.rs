@@ -20,6 +20,9 @@ pub struct PlaneRotation<R> {
     pub s: R,
 }
 
+/// Rows that are apart in memory, and few enough not to collide in L1.
+const SCALAR_STRIP: usize = 8;
+
 impl Isa {
     /// Applies `rotations` to `z` in order. It is fastest on contiguous columns of whole vectors.
     pub fn rotate_columns<T: Scalar>(self, mut z: MatMut<T>, rotations: &[PlaneRotation<T::Real>]) {
@@ -29,11 +32,15 @@ impl Isa {
             // SAFETY: the columns are contiguous, and each rotation names two of them.
             return unsafe { self.run(Rotate { z, rotations }) };
         }
-        for row in 0..z.rows() {
-            let mut row = z.row(row);
+        // Within a row, each rotation waits for the one before. So it goes through several rows before the next starts.
+        while z.rows() > 0 {
+            let mut strip = z.take_rows(z.rows().min(SCALAR_STRIP));
             for &PlaneRotation { from, to, c, s } in rotations {
-                let (x, y) = (row[from as usize], row[to as usize]);
-                (row[from as usize], row[to as usize]) = (x.scale(c) + y.scale(s), y.scale(c) - x.scale(s));
+                for row in 0..strip.rows() {
+                    let (first, second) = ((row, from as usize), (row, to as usize));
+                    let (x, y) = (strip[first], strip[second]);
+                    (strip[first], strip[second]) = (x.scale(c) + y.scale(s), y.scale(c) - x.scale(s));
+                }
             }
         }
     }
@@ -71,7 +78,7 @@ impl<'a, T: Scalar> RotationQueue<'a, T> {
     pub fn flush(&mut self) -> MatMut<'_, T> {
         // SAFETY: `push` has set these.
         let waiting = unsafe { self.waiting[..std::mem::take(&mut self.len)].assume_init_ref() };
-        if self.z.rows() > 0 {
+        if self.z.rows() > 0 && !waiting.is_empty() {
             self.isa.rotate_columns(self.z.reborrow(), waiting);
         }
         self.z.reborrow()

@@ -55,7 +55,7 @@ pub fn reflect<T: Scalar>(ctx: Ctx, c: MatMut<T>, tau: T, tail: VecRef<T>) {
 
 /// As [`reflect`]. Going backward, the one follows the tail.
 pub(super) fn reflect_toward<T: Scalar>(ctx: Ctx, direction: Direction, c: MatMut<T>, tau: T, tail: VecRef<T>) {
-    if tau == T::ZERO {
+    if tau == T::ZERO || c.cols() == 0 {
         return;
     }
     if c.rows() <= SHORT_REFLECTOR && c.cols() <= 64 {

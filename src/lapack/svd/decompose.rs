@@ -8,6 +8,7 @@ use super::iteration::diagonalize_and_sort;
 use super::range::{finite_size, into_range, scale};
 use super::reduce::{Reduced, Reduction, TALL_FOR_VECTORS, is_tiny, reduce_for_values};
 use super::unblocked::{Bidiagonal, reduce_in_place};
+use crate::blas::level1::scal_real;
 use crate::context::Ctx;
 use crate::lapack::householder::{generate_past_first, generate_q};
 use crate::lapack::scaling::scale_all;
@@ -54,31 +55,42 @@ pub fn svd<'a, T: Scalar>(
     let factor = into_range(finite_size(ctx, a.as_ref()).inspect_err(|_| work.d.fill(T::Real::from_f64(f64::NAN)))?);
     scale(ctx, a.reborrow(), factor);
     // The transpose of Vᴴ is conj(V), which is also the U of Aᵀ.
-    let outcome = if (a.rows(), a.cols()) == (1, 1) {
-        work.d[0] = of_number(a, u, v_adjoint);
+    let is_tall = a.rows() >= a.cols();
+    let (a, sides) =
+        if is_tall { (a, [u, v_adjoint.transpose()]) } else { (a.transpose(), [v_adjoint.transpose(), u]) };
+    let outcome = if a.cols() == 1 {
+        work.d[0] = of_column(ctx, a, sides, is_tall);
         Ok(())
-    } else if a.rows() >= a.cols() {
-        of_tall(ctx, a, [u, v_adjoint.transpose()], &mut work)
     } else {
-        of_tall(ctx, a.transpose(), [v_adjoint.transpose(), u], &mut work)
+        of_tall(ctx, a, sides, &mut work)
     };
     scale_all(work.d, T::Real::ONE / factor);
     scale_all(work.e, T::Real::ONE / factor);
     outcome
 }
 
-/// Gives the modulus. U takes the sign, as in the reference's `gesdd`, with which programs compare.
-fn of_number<'a, T: Scalar>(mut a: MatMut<T>, u: Vectors<'a, T>, v_adjoint: Vectors<'a, T>) -> T::Real {
-    let (value, modulus) = (a[(0, 0)], a[(0, 0)].abs());
-    let sign = if value == T::ZERO { T::ONE } else { value.divide(T::from_real(modulus)) };
-    for (side, entry) in [(u, sign), (v_adjoint, T::ONE)] {
-        match side {
-            Vectors::Unwanted => {}
-            Vectors::Into(mut place) => place[(0, 0)] = entry,
-            Vectors::OverA => a[(0, 0)] = entry,
+/// Gives the norm. The caller's U takes the sign, as in the reference's `gesdd`, with which programs compare.
+fn of_column<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, [long, short]: [Vectors<T>; 2], is_long_u: bool) -> T::Real {
+    let (tau, beta) = (ctx.isa().make_reflector(a.col(0)), a[(0, 0)].re());
+    let is_negative = beta < T::Real::ZERO;
+    let basis = match long {
+        Vectors::Unwanted => None,
+        Vectors::OverA => Some(a.reborrow()),
+        Vectors::Into(mut basis) => {
+            ctx.isa().copy_vector(basis.col(0), a.as_ref().col(0));
+            Some(basis)
+        }
+    };
+    if let Some(mut basis) = basis {
+        generate_q(ctx, basis.reborrow(), &[tau]);
+        if is_negative && is_long_u {
+            scal_real(ctx, basis.col(0), -T::Real::ONE);
         }
     }
-    modulus
+    if let Some(mut number) = short.place(|| Some(a)) {
+        number[(0, 0)] = if is_negative && !is_long_u { -T::ONE } else { T::ONE };
+    }
+    beta.abs()
 }
 
 /// `sides` are U and conj(V).

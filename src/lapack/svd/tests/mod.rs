@@ -10,8 +10,8 @@ use crate::testing::{
     product,
 };
 
-const SHAPES: [(usize, usize); 11] =
-    [(1, 1), (2, 2), (5, 1), (3, 5), (9, 9), (21, 2), (17, 40), (26, 25), (45, 45), (40, 57), (130, 21)];
+const SHAPES: [(usize, usize); 12] =
+    [(1, 1), (2, 2), (5, 1), (1, 19), (3, 5), (9, 9), (21, 2), (17, 40), (26, 25), (45, 45), (40, 57), (130, 21)];
 
 /// Runs `$check(ctx, random, m, n)` for each context, shape and scalar.
 macro_rules! for_all_shapes {
@@ -292,9 +292,21 @@ fn a_matrix_that_is_not_finite_is_refused() {
 }
 
 #[test]
-fn the_sign_of_a_number_goes_to_u() {
-    let [mut a, mut u, mut v] = [-2.0, f64::NAN, f64::NAN].map(|value| Matrix::from_fn(1, 1, |_, _| value));
+fn the_sign_of_a_row_or_column_goes_to_u() {
     let (ctx, mut out) = (crate::testing::contexts()[0].ctx(), Outputs::new(1));
-    svd(ctx, a.as_mut(), Vectors::Into(u.as_mut()), Vectors::Into(v.as_mut()), out.lend()).unwrap();
-    assert_eq!([u.as_ref().get(0, 0), out.d[0], v.as_ref().get(0, 0)], [-1.0, 2.0, 1.0]);
+    let cases: [(&[f64], &[f64], f64); 4] = [
+        (&[-1.0], &[1.0], 2.0),
+        (&[0.6, 0.8], &[1.0], 5.0),
+        (&[-1.0], &[-0.6, -0.8], 5.0),
+        (&[1.0], &[-0.6, 0.8], 5.0),
+    ];
+    for ((left, right, value), is_full) in cases.into_iter().flat_map(|case| [(case, false), (case, true)]) {
+        let (m, n) = (left.len(), right.len());
+        let mut a = Matrix::from_fn(m, n, |row, col| left[row] * value * right[col]);
+        let [mut u, mut v] =
+            if is_full { [(m, m), (n, n)] } else { [(m, 1), (1, n)] }.map(|(m, n)| Matrix::zeros(m, n));
+        svd(ctx, a.as_mut(), Vectors::Into(u.as_mut()), Vectors::Into(v.as_mut()), out.lend()).unwrap();
+        let found = u.as_ref().col(0).iter().chain(v.as_ref().row(0).iter()).chain([out.d[0] / value]);
+        assert!(found.zip([left, right, &[1.0]].concat()).all(|(found, wanted)| (found - wanted).abs() < 1e-15));
+    }
 }
