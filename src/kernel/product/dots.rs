@@ -11,6 +11,8 @@ use crate::matrix::{MatMut, MatRef, Scalar};
 const SLICE_BYTES: usize = 2048;
 /// A slice of A up to this size stays in L1, while a B of many more columns streams past in longer runs.
 const RESIDENT_BYTES: usize = 24 << 10;
+/// A flat B of this many times a core's cache is taken to come from memory.
+const DISTANT_CACHES: usize = 4;
 /// The lanes of a tile's sums are added up four sums at a time, in at most this many groups.
 const GROUPS: usize = 6;
 
@@ -27,7 +29,12 @@ impl Isa {
     ) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         assert!(a.has_contiguous_rows() && b.has_contiguous_cols());
-        let mut dots = Dots { c, update, a, b, is_last: true, is_flat: b.cols() > 8 * a.rows() };
+        let stream = match b.cols() > 8 * a.rows() {
+            false => Stream::Slices,
+            true if b.rows() * b.cols() * size_of::<T>() / DISTANT_CACHES > cache_bytes => Stream::DistantColumns,
+            true => Stream::Columns,
+        };
+        let mut dots = Dots { c, update, a, b, is_last: true, stream };
         // SAFETY: the sizes and layouts were checked.
         unsafe {
             if a.cols() * size_of::<T>() <= SLICE_BYTES {
@@ -45,7 +52,26 @@ struct Dots<'a, T> {
     a: MatRef<'a, T>,
     b: MatRef<'a, T>,
     is_last: bool,
-    is_flat: bool,
+    stream: Stream,
+}
+
+/// What passes through the cache, and so is prefetched.
+#[derive(Clone, Copy)]
+enum Stream {
+    /// Slices of both operands. Each tile fetches the next slice of two rows or columns.
+    Slices,
+    /// The many columns of B. Each tile fetches two of the next.
+    Columns,
+    /// The same from memory, which repays long runs and more prefetches. Each tile fetches its share of all the next.
+    DistantColumns,
+}
+
+/// What a tile prefetches with each vector of its sums.
+#[derive(Clone, Copy)]
+enum Prefetch<T> {
+    Lines([*const T; 2]),
+    /// The bytes from each of its own columns to the first prefetch, and from there to the next.
+    Columns { offset: isize, step: isize },
 }
 
 impl<T: Scalar> Dots<'_, T> {
@@ -54,10 +80,12 @@ impl<T: Scalar> Dots<'_, T> {
     #[inline(never)]
     unsafe fn by_slices(&mut self, isa: Isa, cache_bytes: usize) {
         let Self { a, b, update, .. } = *self;
-        let bytes = match self.is_flat {
-            true => (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES),
+        let bytes = match self.stream {
             // This slice and the next, which is being fetched, both stay in cache.
-            false => (cache_bytes * 3 / 8 / (a.rows() + b.cols())).max(SLICE_BYTES),
+            Stream::Slices => (cache_bytes * 3 / 8 / (a.rows() + b.cols())).max(SLICE_BYTES),
+            Stream::Columns => (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES),
+            // A stays in cache, beside the columns of two tiles.
+            Stream::DistantColumns => (cache_bytes / 2 / (a.rows() + 12)).max(SLICE_BYTES),
         };
         let (depth, slice) = (a.cols(), (bytes / size_of::<T>()).next_multiple_of(MAX_LANES));
         let mut first = 0;
@@ -106,10 +134,16 @@ impl<T: Scalar> Leaf<T> for &mut Dots<'_, T> {
             let mut row = wanted.start;
             while row < wanted.end {
                 let height = next_slivers(wanted.end - row, tallest, true).1;
-                // Each tile fetches two of the next columns, or the next slice of two rows or columns.
-                let upcoming = match self.is_flat {
-                    true => [0, 1].map(|next| self.b.ptr_at(0, n.min(col + width + (fetched + next) % widest))),
-                    false => [self.next_slice(fetched, col), self.next_slice(fetched + 1, col)],
+                let upcoming = match self.stream {
+                    Stream::Slices => Prefetch::Lines([self.next_slice(fetched, col), self.next_slice(fetched + 1, col)]),
+                    Stream::Columns => {
+                        Prefetch::Lines([0, 1].map(|next| self.b.ptr_at(0, n.min(col + width + (fetched + next) % widest))))
+                    }
+                    Stream::DistantColumns => {
+                        let start = width as isize * self.b.col_stride() + (row * self.b.rows() / m) as isize;
+                        let step = (height * size_of::<V>()).div_ceil(m) as isize;
+                        Prefetch::Columns { offset: start * size_of::<T>() as isize, step }
+                    }
                 };
                 macro_rules! sizes {
                     ($($height:literal)*) => {
@@ -140,7 +174,7 @@ struct DotTile<'a, 'b, T, const M: usize, const N: usize> {
     dots: &'b mut Dots<'a, T>,
     row: usize,
     col: usize,
-    upcoming: [*const T; 2],
+    upcoming: Prefetch<T>,
 }
 
 impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M, N> {
@@ -166,11 +200,24 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M
                 at = V::LANES;
             }
             let whole = end - end % V::LANES;
-            while at < whole {
-                add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
-                prefetch(upcoming[0].wrapping_add(at));
-                prefetch(upcoming[1].wrapping_add(at));
-                at = opaque(at + V::LANES);
+            match upcoming {
+                Prefetch::Lines([first, second]) => {
+                    while at < whole {
+                        add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
+                        prefetch(first.wrapping_add(at));
+                        prefetch(second.wrapping_add(at));
+                        at = opaque(at + V::LANES);
+                    }
+                }
+                Prefetch::Columns { mut offset, step } => {
+                    while at < whole {
+                        add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
+                        for col in lines.1 {
+                            prefetch(col.wrapping_byte_offset(offset));
+                        }
+                        (at, offset) = (opaque(at + V::LANES), opaque((offset + step) as usize) as isize);
+                    }
+                }
             }
             if whole < end {
                 add_products::<T, V, M, N, TAIL>(&mut sums, lines, whole, V::mask(end - whole));
