@@ -3,8 +3,11 @@
 //! The estimates are in *steps*. One step is the register tile's multiply-add of one SIMD vector.
 
 use crate::context::Ctx;
-use crate::kernel::StackBuffer;
+use crate::kernel::{StackBuffer, dots_stay_in_l1};
 use crate::matrix::{LONG_SUM, MatRef, Part, Scalar};
+
+/// Rows that are shorter than this reach the cache as one stream.
+const STREAM_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -43,7 +46,7 @@ impl Method {
         if least <= 2 * limits.call_steps {
             return best;
         }
-        // A copy from beyond L1 takes far more steps, so it must spare a larger one.
+        // A copy that the stack cannot hold takes a slower way, so it must spare a larger one.
         let is_cheap = b.col_stride() == 1 || k * n * size_of::<T>() <= StackBuffer::BYTES;
         if may_turn && (is_cheap || (a.row_stride() != 1 && n < m)) {
             let turned = steps_of_tiles(ctx, b.transpose(), m) + steps_of_turning::<T>(ctx, m, n);
@@ -52,9 +55,7 @@ impl Method {
             }
         }
         let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
-        // Beside a long side, the short one must stay in L1, and with many rows its slices get too short.
-        let stays = m.min(n) <= 2 * tile.lanes || m.max(n) <= 4 * m.min(n);
-        let may_dot = k >= LONG_SUM && stays && if m <= n { has_cols } else { has_rows };
+        let may_dot = k >= LONG_SUM && if m <= n { has_cols } else { has_rows };
         if may_dot && steps_of_dots::<T>(ctx, [m, n, k], !(has_rows && has_cols)) < least { Self::Dots } else { best }
     }
 }
@@ -96,8 +97,20 @@ fn steps_of_tiles<T: Scalar>(ctx: Ctx, left: MatRef<T>, cols: usize) -> usize {
     let depth = left.cols() << usize::from(T::IS_COMPLEX);
     // A tile that is a single vector high waits for its loads, and a partial vector is slow to store.
     let waits = if height == 1 { depth / 4 + (limits.update_steps << usize::from(T::IS_COMPLEX)) / 2 } else { 0 };
-    let copy = if left.row_stride() == 1 { 0 } else { limits.copy_steps * height * left.cols() + limits.call_steps };
+    let copy = if left.row_stride() == 1 { 0 } else { steps_of_copying(ctx, left) };
     cols * (height * (depth + limits.update_steps) + waits) + copy
+}
+
+/// For the transposition of a matrix with contiguous rows.
+#[inline(always)]
+fn steps_of_copying<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> usize {
+    let (limits, row_bytes) = (&ctx.parameters().gemm, a.cols() * size_of::<T>());
+    let (mut steps, bytes) = (limits.copy_steps, a.rows() * row_bytes);
+    // With long rows, each lane is a stream of its own, which slows down with each level of cache that they do not fit.
+    if row_bytes >= STREAM_BYTES && bytes > StackBuffer::BYTES {
+        steps *= ctx.isa().tile::<T>().lanes.div_ceil(4) << usize::from(bytes > ctx.limits().core_cache_bytes);
+    }
+    steps * vectors::<T>(ctx, a.rows()) * a.cols() + limits.call_steps
 }
 
 /// The columns of C are turned in whole vectors, then in chunks of 16 bytes, then one element at a time.
@@ -113,6 +126,8 @@ fn steps_of_dots<T: Scalar>(ctx: Ctx, [m, n, k]: [usize; 3], copies: bool) -> us
     let (limits, tile, len) = (&ctx.parameters().gemm, ctx.isa().tile::<T>(), vectors::<T>(ctx, k));
     // With half the registers, the dots' tile waits for its loads.
     let tenths = if tile.rows > 2 * tile.lanes { limits.dot_step_tenths } else { limits.narrow_dot_step_tenths };
+    // So it does if neither operand stays in L1, but for complex numbers, which take twice the arithmetic for a load.
+    let tenths = if T::IS_COMPLEX || dots_stay_in_l1::<T>(m.min(n), k) { tenths } else { tenths * 5 / 4 };
     let each = (len * tenths + 10 * limits.dot_sum_steps) << usize::from(T::IS_COMPLEX);
     let copy = if copies { limits.dot_copy_steps * m.min(n) * len + limits.call_steps } else { 0 };
     m * n * each / 10 + copy + limits.call_steps

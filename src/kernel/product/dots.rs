@@ -16,6 +16,12 @@ const DISTANT_CACHES: usize = 4;
 /// The lanes of a tile's sums are added up four sums at a time, in at most this many groups.
 const GROUPS: usize = 6;
 
+/// Whether a slice of this many `rows` of A, which are `depth` long, stays in L1 while a flat B streams past.
+#[inline(always)]
+pub fn dots_stay_in_l1<T>(rows: usize, depth: usize) -> bool {
+    rows * (depth * size_of::<T>()).min(2 * SLICE_BYTES) <= RESIDENT_BYTES
+}
+
 impl Isa {
     /// Updates `c` with A·B, where A has contiguous rows and B contiguous columns. A core has `cache_bytes` to itself.
     #[inline(always)]
@@ -71,7 +77,10 @@ enum Stream {
 enum Prefetch<T> {
     Lines([*const T; 2]),
     /// The bytes from each of its own columns to the first prefetch, and from there to the next.
-    Columns { offset: isize, step: isize },
+    Columns {
+        offset: isize,
+        step: isize,
+    },
 }
 
 impl<T: Scalar> Dots<'_, T> {
@@ -135,10 +144,12 @@ impl<T: Scalar> Leaf<T> for &mut Dots<'_, T> {
             while row < wanted.end {
                 let height = next_slivers(wanted.end - row, tallest, true).1;
                 let upcoming = match self.stream {
-                    Stream::Slices => Prefetch::Lines([self.next_slice(fetched, col), self.next_slice(fetched + 1, col)]),
-                    Stream::Columns => {
-                        Prefetch::Lines([0, 1].map(|next| self.b.ptr_at(0, n.min(col + width + (fetched + next) % widest))))
+                    Stream::Slices => {
+                        Prefetch::Lines([self.next_slice(fetched, col), self.next_slice(fetched + 1, col)])
                     }
+                    Stream::Columns => Prefetch::Lines(
+                        [0, 1].map(|next| self.b.ptr_at(0, n.min(col + width + (fetched + next) % widest))),
+                    ),
                     Stream::DistantColumns => {
                         let start = width as isize * self.b.col_stride() + (row * self.b.rows() / m) as isize;
                         let step = (height * size_of::<V>()).div_ceil(m) as isize;

@@ -16,6 +16,7 @@ mod widths;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+pub use dots::dots_stay_in_l1;
 pub use panels::Panels;
 use tile::{Alpha, Target, Walk};
 use upcoming::Upcoming;
