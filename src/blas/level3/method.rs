@@ -25,7 +25,7 @@ impl Method {
     /// For a product that is large enough to have a plan. Only such a one repays `Shallow`.
     #[inline(always)]
     pub fn choose_with_plan<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>, b: MatRef<T>) -> Self {
-        if is_shallow(ctx, c, part, a) { Self::Shallow } else { Self::choose(ctx, c, part, a, b) }
+        if is_shallow(ctx, c, a) { Self::Shallow } else { Self::choose(ctx, c, part, a, b) }
     }
 
     /// For a product that is not empty.
@@ -62,12 +62,11 @@ impl Method {
 
 /// Whether the sums are so short, and C's columns so long, that C is best updated one column at a time.
 #[inline]
-fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, part: Part, a: MatRef<T>) -> bool {
+fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
     let (limits, depth, row_bytes) = (&ctx.parameters().gemm, a.cols(), a.cols() * size_of::<T>());
     depth <= limits.shallow_depth
         && c.row_stride() == 1
-        && part.rows_in_any(c.cols() / 2..c.cols() / 2 + 1, c.rows()).len() * size_of::<T>() / depth
-            >= limits.shallow_column_bytes
+        && c.rows() * size_of::<T>() / depth >= limits.shallow_column_bytes
         // Every column reads all of A, and one stream of C is slow from memory.
         && c.rows() * row_bytes <= limits.in_place_bytes
         && c.rows() * c.cols() * size_of::<T>() <= ctx.limits().shared_cache_bytes

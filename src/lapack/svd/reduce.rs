@@ -21,6 +21,8 @@ pub const TALL_FOR_VALUES: f64 = 1.4;
 pub const TALL_FOR_VECTORS: f64 = 1.8;
 /// If it needs no copy and no vectors are wanted, it saves time on a matrix this much taller, however small.
 const SLENDER: usize = 4;
+/// In any case it does on a matrix this much taller.
+const VERY_SLENDER: usize = 32;
 
 /// Overwrites `a` with B and the reflectors. B is upper bidiagonal unless `a` is wide.
 pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
@@ -118,7 +120,8 @@ fn fold_rows<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) -> Option<()>
 }
 
 fn repays_qr<T: Scalar>(ctx: Ctx, a: MatRef<T>, tall_enough: f64) -> bool {
-    a.rows() as f64 >= tall_enough * a.cols() as f64 && a.rows() * a.cols() > ctx.parameters().svd.unfactored_entries
+    let (m, n) = (a.rows(), a.cols());
+    m as f64 >= tall_enough * n as f64 && (m * n > ctx.parameters().svd.unfactored_entries || m >= VERY_SLENDER * n)
 }
 
 /// Q and conj(P), from a tall matrix that has been reduced.

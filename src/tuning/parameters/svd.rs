@@ -17,7 +17,7 @@ parameter_groups! {
         in_place_entries = 72, 0..;
         /// With vectors, a tall matrix is also reduced in place if m·n³ is at most this.
         in_place_work = 20000, 0..;
-        /// A matrix with at most this many entries gets no initial QR factorization, however tall it is.
+        /// A matrix with at most this many entries gets no initial QR factorization, unless it is 32 times as tall as wide.
         unfactored_entries = 1728, 0..;
         /// Divide and conquer solves blocks up to this order by QR iteration.
         leaf = 12, 2..=32;
