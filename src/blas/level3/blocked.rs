@@ -8,7 +8,7 @@ use super::ranges::{chunks, even_size};
 use super::thin::{multiply_turned, rows_before_aligned};
 use super::unblocked::{by_pieces, is_small, multiply_whole, stays_in_l1};
 use crate::context::Ctx;
-use crate::kernel::{Isa, Panels, Product, Update};
+use crate::kernel::{Isa, Panels, Product, Update, is_distant};
 use crate::machine::scratch;
 use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
 use crate::tuning::Plan;
@@ -96,22 +96,22 @@ fn multiply_in_blocks<T: Scalar>(
         for slice in chunks(0..a.cols(), depth) {
             let right = right_operand(isa, b.block(slice.clone(), cols.clone()), workspace_b);
             let (c, update) = (c.block(wanted.clone(), cols.clone()), update.seen_from(wanted.start, cols.start));
-            let sweep = RowSweep { isa, height, all_cols: b.cols(), slice };
+            let sweep = RowSweep { ctx, height, all_cols: b.cols(), slice };
             sweep.multiply(c, update, a.row_range(wanted.clone()), right, workspace_a);
         }
     }
 }
 
 /// The loop over blocks of rows, for one slice of the sum.
-pub struct RowSweep {
-    pub isa: Isa,
+pub struct RowSweep<'a> {
+    pub ctx: Ctx<'a>,
     pub height: usize,
     /// The columns of the whole product.
     pub all_cols: usize,
     pub slice: Range<usize>,
 }
 
-impl RowSweep {
+impl RowSweep<'_> {
     /// Updates C with the slice's columns of A, packed into `workspace` unless that is empty, times `right`.
     #[inline]
     pub fn multiply<T: Scalar>(
@@ -122,7 +122,8 @@ impl RowSweep {
         right: Panels<T>,
         workspace: &mut [T],
     ) {
-        let (Self { isa, height, all_cols, slice }, m) = (self, c.rows());
+        let (Self { ctx, height, all_cols, slice }, m) = (self, c.rows());
+        let (isa, fetches_a) = (ctx.isa(), !workspace.is_empty() || is_distant(a, ctx.limits().core_cache_bytes));
         for rows in chunks(0..m, height) {
             let (next_row, next_col) = if rows.end < m { (rows.end, slice.start) } else { (0, slice.end) };
             let upcoming = a.block(next_row..m.min(next_row + height), next_col..a.cols().min(next_col + slice.len()));
@@ -133,7 +134,7 @@ impl RowSweep {
             } else {
                 Product::packing(isa, c.row_range(rows), update, a, right, workspace.into())
             };
-            isa.multiply(product.streamed(all_cols, Some(upcoming)));
+            isa.multiply(product.streamed(all_cols, fetches_a.then_some(upcoming)));
         }
     }
 }

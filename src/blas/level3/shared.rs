@@ -89,7 +89,7 @@ pub fn multiply<T: Scalar>(
             };
             for (slice, packed) in slices().zip(workspace.chunks(slice_len)) {
                 let right = isa.packed_right(b.block(slice.clone(), cols.clone()), packed).row_range(within.clone());
-                let sweep = RowSweep { isa, height, all_cols: n, slice };
+                let sweep = RowSweep { ctx, height, all_cols: n, slice };
                 sweep.multiply(c.reborrow(), update, a.col_range(0..slab.end), right, &mut own);
             }
         });

@@ -1,6 +1,7 @@
 //! A small C from long rows of A and long columns of B: each element is a dot product, and nothing is packed.
 
 use super::Update;
+use super::upcoming::is_distant;
 use super::widths::next_slivers;
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, prefetch};
@@ -11,8 +12,6 @@ use crate::matrix::{MatMut, MatRef, Scalar};
 const SLICE_BYTES: usize = 2048;
 /// A slice of A up to this size stays in L1, while a B of many more columns streams past in longer runs.
 const RESIDENT_BYTES: usize = 24 << 10;
-/// A flat B of this many times a core's cache is taken to come from memory.
-const DISTANT_CACHES: usize = 4;
 /// The lanes of a tile's sums are added up four sums at a time, in at most this many groups.
 const GROUPS: usize = 6;
 
@@ -37,7 +36,7 @@ impl Isa {
         assert!(a.has_contiguous_rows() && b.has_contiguous_cols());
         let stream = match b.cols() > 8 * a.rows() {
             false => Stream::Slices,
-            true if b.rows() * b.cols() * size_of::<T>() / DISTANT_CACHES > cache_bytes => Stream::DistantColumns,
+            true if is_distant(b, cache_bytes) => Stream::DistantColumns,
             true => Stream::Columns,
         };
         let mut dots = Dots { c, update, a, b, is_last: true, stream };

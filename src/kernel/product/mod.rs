@@ -20,6 +20,7 @@ pub use dots::dots_stay_in_l1;
 pub use panels::Panels;
 use tile::{Alpha, Target, Walk};
 use upcoming::Upcoming;
+pub use upcoming::is_distant;
 
 use super::simd::{Leaf, Simd};
 use super::sums::{tile_cols, tile_vectors};
@@ -150,6 +151,8 @@ pub struct Product<'a, T> {
     packed_a: *mut T,
     /// Whether B and C are worth prefetching.
     is_streamed: bool,
+    /// Whether an A that is in place is, too.
+    fetches_a: bool,
     upcoming: Upcoming,
     borrow: PhantomData<&'a mut T>,
 }
@@ -172,6 +175,7 @@ impl<'a, T: Scalar> Product<'a, T> {
             b,
             packed_a: std::ptr::null_mut(),
             is_streamed: false,
+            fetches_a: false,
             upcoming: Upcoming::NOTHING,
             borrow: PhantomData,
         }
@@ -197,16 +201,17 @@ impl<'a, T: Scalar> Product<'a, T> {
             return Self::new(c, update, isa.pack_left(a, workspace), b);
         }
         assert!(workspace.len >= isa.packed_left_len::<T>(a.rows(), a.cols()));
-        Self { packed_a: workspace.start, ..Self::new(c, update, Panels::in_place(a), b) }
+        Self { packed_a: workspace.start, fetches_a: true, ..Self::new(c, update, Panels::in_place(a), b) }
     }
 
-    /// The same product as a part of one with `cols` columns: it prefetches B and C, and the `upcoming` block of A.
+    /// The same product as a part of one with `cols` columns: it prefetches B and C, and A if it has an `upcoming` block.
     #[inline(always)]
     pub fn streamed(self, cols: usize, upcoming: Option<MatRef<T>>) -> Self {
         let stride = self.target.stride.unsigned_abs().max(self.b.row_stride.unsigned_abs()) * size_of::<T>();
         // The processor's own prefetcher follows columns that are close together, and a small matrix is in cache.
         let is_streamed = stride > 256 && stride.saturating_mul(cols.max(stride / size_of::<T>())) > 1 << 20;
-        Self { is_streamed, upcoming: upcoming.map_or(Upcoming::NOTHING, Upcoming::new), ..self }
+        let fetches_a = self.fetches_a || upcoming.is_some();
+        Self { is_streamed, fetches_a, upcoming: upcoming.map_or(Upcoming::NOTHING, Upcoming::new), ..self }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::Product;
 use super::row::Row;
-use super::tile::{PACKED_A, PACKED_BOTH, PACKING, RegisterTile, STRIDED, TALL, TALL_VECTORS, may_be_tall};
+use super::tile::{CACHED, PACKED_A, PACKED_BOTH, PACKING, RegisterTile, STRIDED, TALL, TALL_VECTORS, may_be_tall};
 use super::upcoming::{Columns, Cursor};
 use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr, prefetch};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, tile_vectors};
@@ -179,7 +179,10 @@ impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
                     let sums = match MODE {
                         PACKED_A => tile.sum_packed::<V, false>(product, &mut upcoming, wanted_c, &mut next_b),
                         PACKED_BOTH => tile.sum_packed::<V, true>(product, &mut upcoming, wanted_c, &mut next_b),
-                        _ => tile.sum::<V, MODE>(product.walk(), tile.ahead(product, rows_left), &mut packed),
+                        _ => match tile.ahead(product, rows_left) {
+                            0 if MODE != PACKING => tile.sum::<V, CACHED>(product.walk(), 0, &mut packed),
+                            ahead => tile.sum::<V, MODE>(product.walk(), ahead, &mut packed),
+                        },
                     };
                     tile.finish(&sums, &product.target);
                     // Otherwise the optimiser keeps a pointer to each column up to date, on the stack.
@@ -216,7 +219,7 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
     fn ahead(&self, product: &Product<T>, rows_left: usize) -> isize {
         let rows = TALL_VECTORS * self.rows / M;
         match product.a.packed_height {
-            0 if self.b != product.b.panel_at(0) => 0,
+            0 if !product.fetches_a || self.b != product.b.panel_at(0) => 0,
             0 if rows + self.rows / 2 > rows_left => {
                 product.upcoming.distance_from(self.a, rows.saturating_sub(rows_left))
             }
