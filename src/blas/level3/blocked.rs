@@ -122,7 +122,7 @@ impl RowSweep<'_> {
         right: Panels<T>,
         workspace: &mut [T],
     ) {
-        let (Self { ctx, height, all_cols, slice }, m) = (self, c.rows());
+        let (Self { ctx, height, all_cols, slice }, m, depth) = (self, c.rows(), a.cols());
         let (isa, fetches_a) = (ctx.isa(), !workspace.is_empty() || is_distant(a, ctx.limits().core_cache_bytes));
         for rows in chunks(0..m, height) {
             let (next_row, next_col) = if rows.end < m { (rows.end, slice.start) } else { (0, slice.end) };
@@ -134,7 +134,7 @@ impl RowSweep<'_> {
             } else {
                 Product::packing(isa, c.row_range(rows), update, a, right, workspace.into())
             };
-            isa.multiply(product.streamed(all_cols, fetches_a.then_some(upcoming)));
+            isa.multiply(product.streamed([m, all_cols, depth], fetches_a.then_some(upcoming)));
         }
     }
 }

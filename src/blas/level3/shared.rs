@@ -129,7 +129,7 @@ pub fn multiply_packed<T: Scalar>(
     b: MatRef<T>,
 ) {
     let (isa, tile_rows) = (ctx.isa(), ctx.isa().tile::<T>().rows);
-    let len = packed_len_of_right(ctx, c.rows(), b);
+    let (shape, len) = ([c.rows(), b.cols(), b.rows()], packed_len_of_right(ctx, c.rows(), b));
     let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { scratch::<T>(len) } else { None };
     let right = right_operand(isa, b, buffer.as_deref_mut().unwrap_or_default());
     let wanted = update.part.rows_in_any(0..c.cols(), c.rows());
@@ -139,6 +139,6 @@ pub fn multiply_packed<T: Scalar>(
     ctx.share(c.row_range(wanted.clone()).row_chunks(height).enumerate(), |(index, c)| {
         let first = wanted.start + index * height;
         let a = a.row_range(first..first + c.rows());
-        isa.multiply(Product::new(c, update.seen_from(first, 0), a, right).streamed(b.cols(), None));
+        isa.multiply(Product::new(c, update.seen_from(first, 0), a, right).streamed(shape, None));
     });
 }

@@ -34,12 +34,8 @@ impl Isa {
     ) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         assert!(a.has_contiguous_rows() && b.has_contiguous_cols());
-        let stream = match b.cols() > 8 * a.rows() {
-            false => Stream::Slices,
-            true if is_distant(b, cache_bytes) => Stream::DistantColumns,
-            true => Stream::Columns,
-        };
-        let mut dots = Dots { c, update, a, b, is_last: true, stream };
+        let is_distant = is_distant(a.transpose(), cache_bytes) || is_distant(b, cache_bytes);
+        let mut dots = Dots { c, update, a, b, is_last: true, is_flat: b.cols() > 8 * a.rows(), is_distant };
         // SAFETY: the sizes and layouts were checked.
         unsafe {
             if a.cols() * size_of::<T>() <= SLICE_BYTES {
@@ -57,25 +53,17 @@ struct Dots<'a, T> {
     a: MatRef<'a, T>,
     b: MatRef<'a, T>,
     is_last: bool,
-    stream: Stream,
-}
-
-/// What passes through the cache, and so is prefetched.
-#[derive(Clone, Copy)]
-enum Stream {
-    /// Slices of both operands. Each tile fetches the next slice of two rows or columns.
-    Slices,
-    /// The many columns of B. Each tile fetches two of the next.
-    Columns,
-    /// The same from memory, which repays long runs and more prefetches. Each tile fetches its share of all the next.
-    DistantColumns,
+    is_flat: bool,
+    is_distant: bool,
 }
 
 /// What a tile prefetches with each vector of its sums.
 #[derive(Clone, Copy)]
 enum Prefetch<T> {
+    Nothing,
+    /// The next slice of two rows or columns.
     Lines([*const T; 2]),
-    /// The bytes from each of its own columns to the first prefetch, and from there to the next.
+    /// Its share of the next columns: the bytes from each of its own to the first prefetch, and from there to the next.
     Columns {
         offset: isize,
         step: isize,
@@ -88,12 +76,12 @@ impl<T: Scalar> Dots<'_, T> {
     #[inline(never)]
     unsafe fn by_slices(&mut self, isa: Isa, cache_bytes: usize) {
         let Self { a, b, update, .. } = *self;
-        let bytes = match self.stream {
+        let bytes = match (self.is_flat, self.is_distant) {
             // This slice and the next, which is being fetched, both stay in cache.
-            Stream::Slices => (cache_bytes * 3 / 8 / (a.rows() + b.cols())).max(SLICE_BYTES),
-            Stream::Columns => (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES),
-            // A stays in cache, beside the columns of two tiles.
-            Stream::DistantColumns => (cache_bytes / 2 / (a.rows() + 12)).max(SLICE_BYTES),
+            (false, _) => (cache_bytes * 3 / 8 / (a.rows() + b.cols())).max(SLICE_BYTES),
+            (true, false) => (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES),
+            // Memory is fastest in long runs. A stays in cache, beside the columns of two tiles.
+            (true, true) => (cache_bytes / 2 / (a.rows() + 12)).max(SLICE_BYTES),
         };
         let (depth, slice) = (a.cols(), (bytes / size_of::<T>()).next_multiple_of(MAX_LANES));
         let mut first = 0;
@@ -111,8 +99,8 @@ impl<T: Scalar> Dots<'_, T> {
     #[inline(always)]
     fn next_slice(&self, line: usize, current_col: usize) -> *const T {
         match line.checked_sub(self.a.rows()) {
-            None if !self.is_last => self.a.ptr_at(line, self.a.cols()),
-            Some(col) if !self.is_last && col < self.b.cols() => self.b.ptr_at(self.b.rows(), col),
+            None => self.a.ptr_at(line, self.a.cols()),
+            Some(col) if col < self.b.cols() => self.b.ptr_at(self.b.rows(), col),
             _ => self.b.ptr_at(0, current_col),
         }
     }
@@ -142,18 +130,14 @@ impl<T: Scalar> Leaf<T> for &mut Dots<'_, T> {
             let mut row = wanted.start;
             while row < wanted.end {
                 let height = next_slivers(wanted.end - row, tallest, true).1;
-                let upcoming = match self.stream {
-                    Stream::Slices => {
-                        Prefetch::Lines([self.next_slice(fetched, col), self.next_slice(fetched + 1, col)])
-                    }
-                    Stream::Columns => Prefetch::Lines(
-                        [0, 1].map(|next| self.b.ptr_at(0, n.min(col + width + (fetched + next) % widest))),
-                    ),
-                    Stream::DistantColumns => {
-                        let start = width as isize * self.b.col_stride() + (row * self.b.rows() / m) as isize;
-                        let step = (height * size_of::<V>()).div_ceil(m) as isize;
-                        Prefetch::Columns { offset: start * size_of::<T>() as isize, step }
-                    }
+                let upcoming = if self.is_distant && self.is_flat {
+                    let start = width as isize * self.b.col_stride() + (row * self.b.rows() / m) as isize;
+                    let step = (height * size_of::<V>()).div_ceil(m) as isize;
+                    Prefetch::Columns { offset: start * size_of::<T>() as isize, step }
+                } else if self.is_distant && !self.is_last && fetched < m + n {
+                    Prefetch::Lines([self.next_slice(fetched, col), self.next_slice(fetched + 1, col)])
+                } else {
+                    Prefetch::Nothing
                 };
                 macro_rules! sizes {
                     ($($height:literal)*) => {
@@ -211,6 +195,12 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M
             }
             let whole = end - end % V::LANES;
             match upcoming {
+                Prefetch::Nothing => {
+                    while at < whole {
+                        add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
+                        at = opaque(at + V::LANES);
+                    }
+                }
                 Prefetch::Lines([first, second]) => {
                     while at < whole {
                         add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));

@@ -204,12 +204,17 @@ impl<'a, T: Scalar> Product<'a, T> {
         Self { packed_a: workspace.start, fetches_a: true, ..Self::new(c, update, Panels::in_place(a), b) }
     }
 
-    /// The same product as a part of one with `cols` columns: it prefetches B and C, and A if it has an `upcoming` block.
+    /// The same product as a part of a larger one: it prefetches B and C, and A if it has an `upcoming` block.
     #[inline(always)]
-    pub fn streamed(self, cols: usize, upcoming: Option<MatRef<T>>) -> Self {
-        let stride = self.target.stride.unsigned_abs().max(self.b.row_stride.unsigned_abs()) * size_of::<T>();
-        // The processor's own prefetcher follows columns that are close together, and a small matrix is in cache.
-        let is_streamed = stride > 256 && stride.saturating_mul(cols.max(stride / size_of::<T>())) > 1 << 20;
+    pub fn streamed(self, [m, n, k]: [usize; 3], upcoming: Option<MatRef<T>>) -> Self {
+        let is_worth_fetching = |stride: isize, rows: usize| {
+            // Columns with more than padding between them are taken for a block of a square matrix.
+            let stride = stride.unsigned_abs();
+            let (cols, bytes) = (if stride < rows + 32 { n } else { n.max(stride) }, stride * size_of::<T>());
+            // The processor's own prefetcher follows columns that are close together, and a small matrix is in cache.
+            bytes > 256 && bytes.saturating_mul(cols) > 1 << 20
+        };
+        let is_streamed = is_worth_fetching(self.target.stride, m) || is_worth_fetching(self.b.row_stride, k);
         let fetches_a = self.fetches_a || upcoming.is_some();
         Self { is_streamed, fetches_a, upcoming: upcoming.map_or(Upcoming::NOTHING, Upcoming::new), ..self }
     }
