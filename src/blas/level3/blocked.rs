@@ -123,7 +123,9 @@ impl RowSweep<'_> {
         workspace: &mut [T],
     ) {
         let (Self { ctx, height, all_cols, slice }, m, depth) = (self, c.rows(), a.cols());
-        let (isa, fetches_a) = (ctx.isa(), !workspace.is_empty() || is_distant(a, ctx.limits().core_cache_bytes));
+        // A block of A goes by the rows of the whole matrix, whose other blocks pass through the same caches.
+        let span = a.col_stride().unsigned_abs().saturating_mul(depth * size_of::<T>());
+        let (isa, fetches_a) = (ctx.isa(), !workspace.is_empty() || is_distant(span, ctx.limits().core_cache_bytes));
         for rows in chunks(0..m, height) {
             let (next_row, next_col) = if rows.end < m { (rows.end, slice.start) } else { (0, slice.end) };
             let upcoming = a.block(next_row..m.min(next_row + height), next_col..a.cols().min(next_col + slice.len()));

@@ -92,9 +92,9 @@ fn a_few_rows_times_a_large_matrix_in_either_layout() {
 
 #[test]
 fn every_short_side_beside_a_long_one_in_every_layout() {
-    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, short: usize) {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, short: usize, depths: &[usize]) {
         for layout in 0..8 {
-            let (long, k) = (7 + random.below(230), random.pick(&[3, 33, 70, 150]));
+            let (long, k) = (7 + random.below(230), random.pick(depths));
             let (m, n) = if layout < 4 { (short, long) } else { (long, short) };
             let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
             let (alpha, beta) = (random.scalar(), coefficient(random));
@@ -106,7 +106,11 @@ fn every_short_side_beside_a_long_one_in_every_layout() {
         }
     }
     for (context, short) in contexts().iter().flat_map(|context| (1..=9).map(move |short| (context, short))) {
-        for_each_scalar!(check(context.ctx(), &mut Random::new(short as u64), short));
+        for_each_scalar!(check(context.ctx(), &mut Random::new(short as u64), short, &[3, 33, 70, 150]));
+    }
+    // These sums are cut into slices.
+    for context in contexts() {
+        for_each_scalar!(check(context.ctx(), &mut Random::new(0), 3, &[900, 1700]));
     }
 }
 

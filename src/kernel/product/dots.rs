@@ -34,7 +34,7 @@ impl Isa {
     ) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         assert!(a.has_contiguous_rows() && b.has_contiguous_cols());
-        let is_distant = is_distant(a.transpose(), cache_bytes) || is_distant(b, cache_bytes);
+        let is_distant = is_distant((a.rows() + b.cols()) * a.cols() * size_of::<T>(), cache_bytes);
         let mut dots = Dots { c, update, a, b, is_last: true, is_flat: b.cols() > 8 * a.rows(), is_distant };
         // SAFETY: the sizes and layouts were checked.
         unsafe {

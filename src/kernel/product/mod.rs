@@ -151,7 +151,7 @@ pub struct Product<'a, T> {
     packed_a: *mut T,
     /// Whether B and C are worth prefetching.
     is_streamed: bool,
-    /// Whether an A that is in place is, too.
+    /// Whether A is worth prefetching, if it is in place.
     fetches_a: bool,
     upcoming: Upcoming,
     borrow: PhantomData<&'a mut T>,

@@ -4,12 +4,11 @@ use crate::kernel::simd::{opaque_ptr, prefetch};
 use crate::machine::CACHE_LINE;
 use crate::matrix::{MatRef, Scalar};
 
-/// Whether a matrix is taken to come from memory, if a core has `cache_bytes` to itself. The processor's own prefetcher
-/// keeps up with a nearer one, and more prefetches only compete with its loads.
+/// Whether so many `bytes` are taken to come from memory, if a core has `cache_bytes` to itself. The processor's own
+/// prefetcher keeps up with fewer, and more prefetches only compete with the loads.
 #[inline(always)]
-pub fn is_distant<T: Scalar>(a: MatRef<T>, cache_bytes: usize) -> bool {
-    // A block goes by the rows of the whole matrix, whose other blocks pass through the same caches.
-    a.col_stride().unsigned_abs().saturating_mul(a.cols() * size_of::<T>()) / 4 > cache_bytes
+pub fn is_distant(bytes: usize, cache_bytes: usize) -> bool {
+    bytes / 4 > cache_bytes
 }
 
 /// A block as `count` runs of adjacent bytes.

@@ -7,6 +7,7 @@ use super::oriented::Oriented;
 use super::pivot::{Exchange, Found, PairSolver, Pivot, Pivoting};
 use crate::context::Ctx;
 use crate::lapack::exchange::exchange_columns;
+use crate::machine::CACHE_LINE;
 use crate::machine::lockstep::Lockstep;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
 
@@ -36,7 +37,7 @@ impl<'a, T: Scalar> Panel<'a, T> {
             (ctx.parameters().ldl.thread_rows, rows > MEETING_COST * ctx.parameters().ldl.thread_rows);
         let threads = if is_tall { ctx.threads().min(rows / least) } else { 1 };
         let ctx = ctx.with_threads(if rows - rows / threads >= MEETING_COST * least { threads } else { 1 });
-        let height = rows.div_ceil(ctx.threads()).next_multiple_of(64 / size_of::<T>());
+        let height = rows.div_ceil(ctx.threads()).next_multiple_of(CACHE_LINE / size_of::<T>());
         Self { first, l, w, ctx, height, ahead: None }
     }
 
