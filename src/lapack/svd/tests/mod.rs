@@ -292,6 +292,14 @@ fn a_matrix_that_is_not_finite_is_refused() {
 }
 
 #[test]
+fn the_sign_of_a_number_goes_to_u() {
+    let [mut a, mut u, mut v] = [-2.0, f64::NAN, f64::NAN].map(|value| Matrix::from_fn(1, 1, |_, _| value));
+    let (ctx, mut out) = (crate::testing::contexts()[0].ctx(), Outputs::new(1));
+    svd(ctx, a.as_mut(), Vectors::Into(u.as_mut()), Vectors::Into(v.as_mut()), out.lend()).unwrap();
+    assert_eq!([u.as_ref().get(0, 0), out.d[0], v.as_ref().get(0, 0)], [-1.0, 2.0, 1.0]);
+}
+
+#[test]
 fn the_sign_of_a_row_or_column_goes_to_u() {
     let (ctx, mut out) = (crate::testing::contexts()[0].ctx(), Outputs::new(1));
     let cases: [(&[f64], &[f64], f64); 4] = [
