@@ -100,8 +100,11 @@ pub fn reverse_shared<T: Scalar>(ctx: Ctx, mut a: MatMut<T>) {
     (0..middle.cols()).for_each(|col| middle.col(col).as_slice().expect(contiguous).reverse());
 }
 
+#[inline]
 pub fn clear_shared<T: Scalar>(ctx: Ctx, a: MatMut<T>) {
-    for_each_block(ctx, a, |mut block, _| block.fill(T::ZERO));
+    if !a.is_empty() {
+        for_each_block(ctx, a, |mut block, _| block.fill(T::ZERO));
+    }
 }
 
 pub fn set_identity_shared<T: Scalar>(ctx: Ctx, mut a: MatMut<T>) {

@@ -181,7 +181,7 @@ fn spectrum<T: Scalar>(trial: Trial, ctx: Ctx, cores: Ctx, [m, n]: [usize; 2], x
     let record = if trial == Trial::Gesdd {
         let work = svd::Bidiagonal { d: &mut values, e: &mut reals[..rank - 1], left: &mut left, right: &mut right };
         let [u, v_adjoint] = [u.as_mut(), v_adjoint.as_mut()].map(svd::Vectors::Into);
-        record(|| svd::svd(ctx, a.as_mut(), u, v_adjoint, work).expect("the matrix is finite")).1
+        record(|| svd::svd(ctx, a.as_mut(), u, v_adjoint, Side::Left, work).expect("the matrix is finite")).1
     } else {
         let (uplo, pencil) = (x.pick(UPLOS), x.pick([Pencil::Quotient, Pencil::ABProduct, Pencil::BAProduct]));
         let (wanted, mut b) = (Wanted { selection: Selection::All, tolerance: T::Real::ZERO }, x.dominant(m, m, 0));

@@ -125,7 +125,8 @@ impl RowSweep<'_> {
         let (Self { ctx, height, all_cols, slice }, m, depth) = (self, c.rows(), a.cols());
         // A block of A goes by the rows of the whole matrix, whose other blocks pass through the same caches.
         let span = a.col_stride().unsigned_abs().saturating_mul(depth * size_of::<T>());
-        let (isa, fetches_a) = (ctx.isa(), !workspace.is_empty() || is_distant(span, ctx.limits().core_cache_bytes));
+        let (isa, cache_bytes) = (ctx.isa(), ctx.limits().core_cache_bytes);
+        let fetches_a = !workspace.is_empty() || is_distant(span, cache_bytes);
         for rows in chunks(0..m, height) {
             let (next_row, next_col) = if rows.end < m { (rows.end, slice.start) } else { (0, slice.end) };
             let upcoming = a.block(next_row..m.min(next_row + height), next_col..a.cols().min(next_col + slice.len()));
@@ -136,7 +137,7 @@ impl RowSweep<'_> {
             } else {
                 Product::packing(isa, c.row_range(rows), update, a, right, workspace.into())
             };
-            isa.multiply(product.streamed([m, all_cols, depth], fetches_a.then_some(upcoming)));
+            isa.multiply(product.streamed([m, all_cols, depth], fetches_a.then_some(upcoming), cache_bytes));
         }
     }
 }

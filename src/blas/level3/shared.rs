@@ -128,17 +128,17 @@ pub fn multiply_packed<T: Scalar>(
     a: Panels<T>,
     b: MatRef<T>,
 ) {
-    let (isa, tile_rows) = (ctx.isa(), ctx.isa().tile::<T>().rows);
+    let (isa, tile_rows, cache_bytes) = (ctx.isa(), ctx.isa().tile::<T>().rows, ctx.limits().core_cache_bytes);
     let (shape, len) = ([c.rows(), b.cols(), b.rows()], packed_len_of_right(ctx, c.rows(), b));
     let mut buffer = if (1..=MAX_PACKED_BYTES / size_of::<T>()).contains(&len) { scratch::<T>(len) } else { None };
     let right = right_operand(isa, b, buffer.as_deref_mut().unwrap_or_default());
     let wanted = update.part.rows_in_any(0..c.cols(), c.rows());
     let wanted = wanted.start - wanted.start % tile_rows..wanted.end;
-    let fitting = ctx.limits().core_cache_bytes / size_of::<T>() / a.depth();
+    let fitting = cache_bytes / size_of::<T>() / a.depth();
     let height = even_size(wanted.len(), fitting.min(wanted.len().div_ceil(pieces).max(fitting / 4)), tile_rows);
     ctx.share(c.row_range(wanted.clone()).row_chunks(height).enumerate(), |(index, c)| {
         let first = wanted.start + index * height;
         let a = a.row_range(first..first + c.rows());
-        isa.multiply(Product::new(c, update.seen_from(first, 0), a, right).streamed(shape, None));
+        isa.multiply(Product::new(c, update.seen_from(first, 0), a, right).streamed(shape, None, cache_bytes));
     });
 }

@@ -194,30 +194,28 @@ impl<T: Scalar, const M: usize, const N: usize> Leaf<T> for DotTile<'_, '_, T, M
                 at = V::LANES;
             }
             let whole = end - end % V::LANES;
+            // Each kind of prefetch gets a loop of its own.
+            macro_rules! add_whole_vectors {
+                ($prefetch:block) => {
+                    while at < whole {
+                        add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
+                        $prefetch
+                        at = opaque(at + V::LANES);
+                    }
+                };
+            }
             match upcoming {
-                Prefetch::Nothing => {
-                    while at < whole {
-                        add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
-                        at = opaque(at + V::LANES);
+                Prefetch::Nothing => add_whole_vectors!({}),
+                Prefetch::Lines([first, second]) => add_whole_vectors!({
+                    prefetch(first.wrapping_add(at));
+                    prefetch(second.wrapping_add(at));
+                }),
+                Prefetch::Columns { mut offset, step } => add_whole_vectors!({
+                    for col in lines.1 {
+                        prefetch(col.wrapping_byte_offset(offset));
                     }
-                }
-                Prefetch::Lines([first, second]) => {
-                    while at < whole {
-                        add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
-                        prefetch(first.wrapping_add(at));
-                        prefetch(second.wrapping_add(at));
-                        at = opaque(at + V::LANES);
-                    }
-                }
-                Prefetch::Columns { mut offset, step } => {
-                    while at < whole {
-                        add_products::<T, V, M, N, BODY>(&mut sums, lines, at, V::mask(0));
-                        for col in lines.1 {
-                            prefetch(col.wrapping_byte_offset(offset));
-                        }
-                        (at, offset) = (opaque(at + V::LANES), opaque((offset + step) as usize) as isize);
-                    }
-                }
+                    offset = opaque((offset + step) as usize) as isize;
+                }),
             }
             if whole < end {
                 add_products::<T, V, M, N, TAIL>(&mut sums, lines, whole, V::mask(end - whole));

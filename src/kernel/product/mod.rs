@@ -151,9 +151,8 @@ pub struct Product<'a, T> {
     packed_a: *mut T,
     /// Whether B and C are worth prefetching.
     is_streamed: bool,
-    /// Whether A is worth prefetching, if it is in place.
-    fetches_a: bool,
-    upcoming: Upcoming,
+    /// The next block of A. If there is one, even an empty one, an A in place is prefetched too.
+    upcoming: Option<Upcoming>,
     borrow: PhantomData<&'a mut T>,
 }
 
@@ -175,8 +174,7 @@ impl<'a, T: Scalar> Product<'a, T> {
             b,
             packed_a: std::ptr::null_mut(),
             is_streamed: false,
-            fetches_a: false,
-            upcoming: Upcoming::NOTHING,
+            upcoming: None,
             borrow: PhantomData,
         }
     }
@@ -201,22 +199,23 @@ impl<'a, T: Scalar> Product<'a, T> {
             return Self::new(c, update, isa.pack_left(a, workspace), b);
         }
         assert!(workspace.len >= isa.packed_left_len::<T>(a.rows(), a.cols()));
-        Self { packed_a: workspace.start, fetches_a: true, ..Self::new(c, update, Panels::in_place(a), b) }
+        let product = Self::new(c, update, Panels::in_place(a), b);
+        Self { packed_a: workspace.start, upcoming: Some(Upcoming::NOTHING), ..product }
     }
 
     /// The same product as a part of a larger one: it prefetches B and C, and A if it has an `upcoming` block.
+    /// A core has `cache_bytes` to itself.
     #[inline(always)]
-    pub fn streamed(self, [m, n, k]: [usize; 3], upcoming: Option<MatRef<T>>) -> Self {
+    pub fn streamed(self, [m, n, k]: [usize; 3], upcoming: Option<MatRef<T>>, cache_bytes: usize) -> Self {
         let is_worth_fetching = |stride: isize, rows: usize| {
             // Columns with more than padding between them are taken for a block of a square matrix.
             let stride = stride.unsigned_abs();
             let (cols, bytes) = (if stride < rows + 32 { n } else { n.max(stride) }, stride * size_of::<T>());
             // The processor's own prefetcher follows columns that are close together, and a small matrix is in cache.
-            bytes > 256 && bytes.saturating_mul(cols) > 1 << 20
+            bytes > 256 && bytes.saturating_mul(cols) > 2 * cache_bytes
         };
         let is_streamed = is_worth_fetching(self.target.stride, m) || is_worth_fetching(self.b.row_stride, k);
-        let fetches_a = self.fetches_a || upcoming.is_some();
-        Self { is_streamed, fetches_a, upcoming: upcoming.map_or(Upcoming::NOTHING, Upcoming::new), ..self }
+        Self { is_streamed, upcoming: upcoming.map(Upcoming::new), ..self }
     }
 
     #[inline(always)]

@@ -152,7 +152,7 @@ impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
         let Grid { mut product, a: top, mut b, c: mut column, rows, mut slivers } = self.0;
         let (height, mut packed) = (M * V::LANES, product.packed_a);
         let turns = if MODE >= PACKED_A { product.a.depth() / UNROLL } else { 0 };
-        let mut upcoming = Cursor::new(&product.upcoming, turns, rows / height * slivers);
+        let mut upcoming = Cursor::new(product.upcoming.as_ref(), turns, rows / height * slivers);
         // The bytes of the next sliver of a packed B that each turn asks for, so that the last tile ends with it.
         let pace = if MODE == PACKED_BOTH { (N * UNROLL * size_of::<T>()).div_ceil(rows / height) } else { 0 };
         let bottom = top.wrapping_offset((rows - rows % height) as isize * product.a.panel_stride);
@@ -218,10 +218,11 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
     #[inline(always)]
     fn ahead(&self, product: &Product<T>, rows_left: usize) -> isize {
         let rows = TALL_VECTORS * self.rows / M;
-        match product.a.packed_height {
-            0 if !product.fetches_a || self.b != product.b.panel_at(0) => 0,
-            0 if rows + self.rows / 2 > rows_left => {
-                product.upcoming.distance_from(self.a, rows.saturating_sub(rows_left))
+        match (product.a.packed_height, &product.upcoming) {
+            (0, None) => 0,
+            (0, _) if self.b != product.b.panel_at(0) => 0,
+            (0, Some(upcoming)) if rows + self.rows / 2 > rows_left => {
+                upcoming.distance_from(self.a, rows.saturating_sub(rows_left))
             }
             _ => (rows * size_of::<T>()) as isize,
         }

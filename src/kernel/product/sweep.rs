@@ -135,7 +135,7 @@ impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
         let staged = Product {
             target: Target { beta: T::ZERO, stride: tile.rows as isize, ..product.target },
             is_streamed: false,
-            upcoming: super::Upcoming::NOTHING,
+            upcoming: None,
             ..*product
         };
         let mut col = 0;

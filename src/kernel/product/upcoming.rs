@@ -53,10 +53,10 @@ pub struct Cursor {
 
 impl Cursor {
     #[inline(always)]
-    pub fn new(block: &Upcoming, turns: usize, tiles: usize) -> Self {
-        if block.count == 0 || turns == 0 {
+    pub fn new(block: Option<&Upcoming>, turns: usize, tiles: usize) -> Self {
+        let Some(block) = block.filter(|block| block.count > 0 && turns > 0) else {
             return Self { rest: Upcoming::NOTHING, offset: 0, turns, step: 0, idle_tiles: 0 };
-        }
+        };
         let tiles_per_run = block.run_bytes.div_ceil(turns * CACHE_LINE);
         let step = block.run_bytes.div_ceil(turns * tiles_per_run);
         Self { rest: *block, offset: 0, turns, step, idle_tiles: tiles.saturating_sub(block.count * tiles_per_run) }

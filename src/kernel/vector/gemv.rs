@@ -293,7 +293,10 @@ unsafe fn load_entries<T: Scalar, V: Simd<T>, const R: usize>(from: *const T, ma
 #[inline(always)]
 unsafe fn load_rows<T: Scalar, V: Simd<T>, const R: usize>(from: *const T, mask: V::Mask) -> V {
     // SAFETY: the caller vouches for the selected lanes, of which there is at least one.
-    unsafe { if R == 1 { V::load_masked(from, mask).select(V::splat(*from), mask) } else { V::load(from) } }
+    unsafe {
+        let entries = load_entries::<T, V, R>(from, mask);
+        if R == 1 { entries.select(V::splat(*from), mask) } else { entries }
+    }
 }
 
 /// y = αAᵀx + βy: several dot products share each load of x.

@@ -20,10 +20,8 @@ pub fn generate_q<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
     if may_use_devices(ctx, [m, n, count]) && devices::generate_q(ctx, a.reborrow(), tau).is_some() {
         return;
     }
-    if count < n {
-        clear_shared(ctx, a.col_range(count..n));
-        (count..n).for_each(|col| a[(col, col)] = T::ONE);
-    }
+    clear_shared(ctx, a.col_range(count..n));
+    (count..n).for_each(|col| a[(col, col)] = T::ONE);
     let width = block_width(ctx, a.as_ref().col_range(0..count), n);
     let Some(mut workspace) = (width > 1).then(|| scratch::<T>(width * (count + width))).flatten() else {
         return generate_singly(ctx, a, tau);

@@ -13,7 +13,7 @@ use crate::context::Ctx;
 use crate::lapack::householder::{generate_past_first, generate_q};
 use crate::lapack::scaling::scale_all;
 use crate::lapack::vectors::no_rows;
-use crate::matrix::{MatMut, Real, Scalar};
+use crate::matrix::{MatMut, Real, Scalar, Side};
 
 /// Where U or Vᴴ goes.
 pub enum Vectors<'a, T> {
@@ -41,12 +41,16 @@ impl<'a, T: Scalar> Vectors<'a, T> {
 
 /// Puts the singular values into `work.d` in descending order, and destroys `a`.
 ///
+/// Of a single row or column, the vector on the `signed` side takes the sign. Programs compare that with the reference,
+/// where it is U for `gesdd` and Vᴴ for `gesvd`.
+///
 /// If it fails because `a` is not finite, the values are NaN and nothing else has changed.
 pub fn svd<'a, T: Scalar>(
     ctx: Ctx,
     mut a: MatMut<T>,
     u: Vectors<'a, T>,
     v_adjoint: Vectors<'a, T>,
+    signed: Side,
     mut work: Bidiagonal<T>,
 ) -> Result<(), Failure> {
     if a.is_empty() {
@@ -59,7 +63,7 @@ pub fn svd<'a, T: Scalar>(
     let (a, sides) =
         if is_tall { (a, [u, v_adjoint.transpose()]) } else { (a.transpose(), [v_adjoint.transpose(), u]) };
     let outcome = if a.cols() == 1 {
-        work.d[0] = of_column(ctx, a, sides, is_tall);
+        work.d[0] = of_column(ctx, a, sides, is_tall == (signed == Side::Left));
         Ok(())
     } else {
         of_tall(ctx, a, sides, &mut work)
@@ -69,8 +73,8 @@ pub fn svd<'a, T: Scalar>(
     outcome
 }
 
-/// Gives the norm. The caller's U takes the sign, as in the reference's `gesdd`, with which programs compare.
-fn of_column<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, [long, short]: [Vectors<T>; 2], is_long_u: bool) -> T::Real {
+/// Gives the norm.
+fn of_column<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, [long, short]: [Vectors<T>; 2], is_long_signed: bool) -> T::Real {
     let (tau, beta) = (ctx.isa().make_reflector(a.col(0)), a[(0, 0)].re());
     let is_negative = beta < T::Real::ZERO;
     let basis = match long {
@@ -83,12 +87,12 @@ fn of_column<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, [long, short]: [Vectors<T>; 
     };
     if let Some(mut basis) = basis {
         generate_q(ctx, basis.reborrow(), &[tau]);
-        if is_negative && is_long_u {
+        if is_negative && is_long_signed {
             scal_real(ctx, basis.col(0), -T::Real::ONE);
         }
     }
     if let Some(mut number) = short.place(|| Some(a)) {
-        number[(0, 0)] = if is_negative && !is_long_u { -T::ONE } else { T::ONE };
+        number[(0, 0)] = if is_negative && !is_long_signed { -T::ONE } else { T::ONE };
     }
     beta.abs()
 }

@@ -103,9 +103,9 @@ const DRIVERS: [(&str, f64, Run); 27] = [
         let [d, e, left, right] = quarters(small).map(|part| &mut part[..n]);
         let (work, v) = (svd::Bidiagonal { d, e: &mut e[1..], left, right }, p.square);
         if count == 0 {
-            _ = svd::svd(ctx, p.a, svd::Vectors::Unwanted, svd::Vectors::Unwanted, work);
+            _ = svd::svd(ctx, p.a, svd::Vectors::Unwanted, svd::Vectors::Unwanted, Side::Left, work);
         } else if count == n {
-            _ = svd::svd(ctx, p.a, svd::Vectors::Into(p.b), svd::Vectors::Into(v), work);
+            _ = svd::svd(ctx, p.a, svd::Vectors::Into(p.b), svd::Vectors::Into(v), Side::Left, work);
         } else {
             let vectors = [Some(p.b), Some(v.into_block(0..n, 0..count))];
             let found = svd::Found { values: &mut values[..n], vectors };

@@ -4,7 +4,7 @@ use super::{Work, info_of};
 use crate::abi::declare::{BadArgument, Int, Lead, Out, require};
 use crate::context::Ctx;
 use crate::lapack::svd::{Failure, Vectors, svd};
-use crate::matrix::{Real, Scalar};
+use crate::matrix::{Real, Scalar, Side};
 
 /// The matrices of a decomposition, and the letter that says what to do with each side.
 struct Decomposition<T> {
@@ -15,7 +15,14 @@ struct Decomposition<T> {
 }
 
 impl<T: Scalar> Decomposition<T> {
-    fn run(self, ctx: Ctx, s: Out<T::Real>, work: Work<T>, customary: u128) -> Result<Option<Failure>, BadArgument> {
+    fn run(
+        self,
+        ctx: Ctx,
+        s: Out<T::Real>,
+        work: Work<T>,
+        customary: u128,
+        signed: Side,
+    ) -> Result<Option<Failure>, BadArgument> {
         let Self { jobs: [jobu, jobvt], m, n, arrays: [(a, lda), u, vt] } = self;
         let side = |job: u8, (array, lead): (Out<T>, Lead), all: [usize; 2], some: [usize; 2]| {
             let [rows, cols] = match job {
@@ -31,7 +38,7 @@ impl<T: Scalar> Decomposition<T> {
         };
         let (a, order) = (a.matrix(m, n, lda)?, m.min(n));
         let (u, vt) = (side(jobu, u, [m, m], [m, order])?, side(jobvt, vt, [n, n], [order, n])?);
-        work.run(s, order, customary, |work| svd(ctx, a, u, vt, work).err())
+        work.run(s, order, customary, |work| svd(ctx, a, u, vt, signed, work).err())
     }
 
     fn divide_and_conquer(self, ctx: Ctx, s: Out<T::Real>, work: Work<T>) -> Result<usize, BadArgument> {
@@ -51,7 +58,7 @@ impl<T: Scalar> Decomposition<T> {
             b'O' => [b'S', b'O'],
             _ => self.jobs,
         };
-        Ok(match (Self { jobs, ..self }).run(ctx, s, work, customary)? {
+        Ok(match (Self { jobs, ..self }).run(ctx, s, work, customary, Side::Left)? {
             // As in the reference, A takes the blame without a call to xerbla.
             Some(Failure::NotANumber) => -4isize as usize,
             failure => failure.map_or(0, info_of),
@@ -61,7 +68,7 @@ impl<T: Scalar> Decomposition<T> {
     fn with_two_jobs(self, ctx: Ctx, s: Out<T::Real>, work: Work<T>) -> Result<usize, BadArgument> {
         let (order, longer) = (self.m.min(self.n) as u128, self.m.max(self.n) as u128);
         let customary = if T::IS_COMPLEX { 2 * order + longer } else { 3 * order + longer.max(2 * order) };
-        Ok(self.run(ctx, s, work, customary)?.map_or(0, info_of))
+        Ok(self.run(ctx, s, work, customary, Side::Right)?.map_or(0, info_of))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::lapack::copies::{copy_shared, for_each_block};
 use crate::lapack::svd::range::{exponent_of, power_of_two};
 use crate::lapack::svd::{Bidiagonal, Vectors, svd};
 use crate::machine::scratch;
-use crate::matrix::{MatMut, Real, Scalar};
+use crate::matrix::{MatMut, Real, Scalar, Side};
 
 /// Norms count as equal if their exponents differ by no more.
 const EVEN_SPREAD: i32 = 3;
@@ -47,7 +47,7 @@ pub fn precondition<T: Scalar>(ctx: Ctx, mut columns: Columns<T>) -> Option<()> 
 
     copy_with_one_exponent(ctx, copy.row_range(0..m), &columns);
     let adjoint = Vectors::Into(start.reborrow().transpose());
-    svd(ctx, copy.row_range(0..m), Vectors::Unwanted, adjoint, Bidiagonal { d, e, left, right }).ok()?;
+    svd(ctx, copy.row_range(0..m), Vectors::Unwanted, adjoint, Side::Left, Bidiagonal { d, e, left, right }).ok()?;
     if spread > EVEN_SPREAD && d[n - 1] < noise * d[0] {
         return None;
     }

@@ -98,7 +98,7 @@ fn check_svd<T: Scalar>(ctx: Ctx, random: &mut Random, m: usize, n: usize) {
             b'O' => Vectors::OverA,
             _ => Vectors::Into(place),
         });
-        run(has_no_scratch, || svd(ctx, spent.as_mut(), left, right, out.lend()).unwrap());
+        run(has_no_scratch, || svd(ctx, spent.as_mut(), left, right, Side::Left, out.lend()).unwrap());
         // Without scratch memory, QR iteration does the work. Its errors grow with the order, as in the reference.
         let terms = 8 + if has_no_scratch { order.saturating_sub(48) / 2 } else { 0 };
         let values: Vec<_> = out.d.iter().map(|&value| value / size).collect();
@@ -172,8 +172,8 @@ fn many_threads_give_right_answers_and_the_same_bits_every_time() {
         let run = || {
             let ([mut u, mut vt], [mut with, mut without]) =
                 ([(); 2].map(|()| a.clone()), [order; 2].map(Outputs::new));
-            svd(ctx, u.as_mut(), Vectors::OverA, Vectors::Into(vt.as_mut()), with.lend()).unwrap();
-            svd(ctx, a.clone().as_mut(), Vectors::Unwanted, Vectors::Unwanted, without.lend()).unwrap();
+            svd(ctx, u.as_mut(), Vectors::OverA, Vectors::Into(vt.as_mut()), Side::Left, with.lend()).unwrap();
+            svd(ctx, a.clone().as_mut(), Vectors::Unwanted, Vectors::Unwanted, Side::Left, without.lend()).unwrap();
             (u, vt, with.d, without.d)
         };
         assert_eq!(run(), as_if_no_worker_came(ctx, run));
@@ -285,7 +285,7 @@ fn a_matrix_that_is_not_finite_is_refused() {
     for (bad, failure) in [(f64::NAN, Failure::NotANumber), (f64::NEG_INFINITY, Failure::Infinite)] {
         let mut a = Matrix::from_fn(30, 20, |i, j| if (i, j) == (29, 3) { bad } else { 1.0 });
         let (mut out, mut b) = (Outputs::new(20), Matrix::zeros(30, 1));
-        assert_eq!(svd(ctx, a.as_mut(), Vectors::OverA, Vectors::Unwanted, out.lend()), Err(failure));
+        assert_eq!(svd(ctx, a.as_mut(), Vectors::OverA, Vectors::Unwanted, Side::Left, out.lend()), Err(failure));
         assert_eq!(minimum_norm(ctx, a.as_mut(), b.as_mut(), 0.1, Remains::Nothing, out.lend()), Err(failure));
         assert_eq!(bidiagonal_svd(ctx, &mut [1.0, 2.0], &mut [bad], None), Err(failure));
     }
@@ -295,25 +295,29 @@ fn a_matrix_that_is_not_finite_is_refused() {
 fn the_sign_of_a_number_goes_to_u() {
     let [mut a, mut u, mut v] = [-2.0, f64::NAN, f64::NAN].map(|value| Matrix::from_fn(1, 1, |_, _| value));
     let (ctx, mut out) = (crate::testing::contexts()[0].ctx(), Outputs::new(1));
-    svd(ctx, a.as_mut(), Vectors::Into(u.as_mut()), Vectors::Into(v.as_mut()), out.lend()).unwrap();
+    svd(ctx, a.as_mut(), Vectors::Into(u.as_mut()), Vectors::Into(v.as_mut()), Side::Left, out.lend()).unwrap();
     assert_eq!([u.as_ref().get(0, 0), out.d[0], v.as_ref().get(0, 0)], [-1.0, 2.0, 1.0]);
 }
 
 #[test]
-fn the_sign_of_a_row_or_column_goes_to_u() {
+fn the_sign_of_a_row_or_column_goes_to_the_chosen_side() {
     let (ctx, mut out) = (crate::testing::contexts()[0].ctx(), Outputs::new(1));
-    let cases: [(&[f64], &[f64], f64); 4] = [
-        (&[-1.0], &[1.0], 2.0),
-        (&[0.6, 0.8], &[1.0], 5.0),
-        (&[-1.0], &[-0.6, -0.8], 5.0),
-        (&[1.0], &[-0.6, 0.8], 5.0),
+    let cases: [(Side, &[f64], &[f64], f64); 8] = [
+        (Side::Left, &[-1.0], &[1.0], 2.0),
+        (Side::Left, &[0.6, 0.8], &[1.0], 5.0),
+        (Side::Left, &[-1.0], &[-0.6, -0.8], 5.0),
+        (Side::Left, &[1.0], &[-0.6, 0.8], 5.0),
+        (Side::Right, &[1.0], &[-1.0], 2.0),
+        (Side::Right, &[-0.6, -0.8], &[-1.0], 5.0),
+        (Side::Right, &[-0.6, 0.8], &[1.0], 5.0),
+        (Side::Right, &[1.0], &[0.6, 0.8], 5.0),
     ];
-    for ((left, right, value), is_full) in cases.into_iter().flat_map(|case| [(case, false), (case, true)]) {
+    for ((signed, left, right, value), is_full) in cases.into_iter().flat_map(|case| [(case, false), (case, true)]) {
         let (m, n) = (left.len(), right.len());
         let mut a = Matrix::from_fn(m, n, |row, col| left[row] * value * right[col]);
         let [mut u, mut v] =
             if is_full { [(m, m), (n, n)] } else { [(m, 1), (1, n)] }.map(|(m, n)| Matrix::zeros(m, n));
-        svd(ctx, a.as_mut(), Vectors::Into(u.as_mut()), Vectors::Into(v.as_mut()), out.lend()).unwrap();
+        svd(ctx, a.as_mut(), Vectors::Into(u.as_mut()), Vectors::Into(v.as_mut()), signed, out.lend()).unwrap();
         let found = u.as_ref().col(0).iter().chain(v.as_ref().row(0).iter()).chain([out.d[0] / value]);
         assert!(found.zip([left, right, &[1.0]].concat()).all(|(found, wanted)| (found - wanted).abs() < 1e-15));
     }
