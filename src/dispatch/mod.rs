@@ -79,7 +79,7 @@ pub(crate) fn symm<T: Scalar>(
     beta: T,
 ) {
     if ctx.is_strict() {
-        return strict::symm(ctx, c, side, symmetry, alpha, a, uplo, b, beta);
+        return strict::symm(ctx, c.reborrow(), side, symmetry, alpha, a.afresh(), uplo, b.afresh(), beta);
     }
     if !may_use_devices(ctx, [c.rows(), c.cols(), a.rows()])
         || tasks::symm(ctx, c.reborrow(), (symmetry, side, uplo), alpha, [a, b], beta).is_none()
@@ -148,7 +148,7 @@ pub(crate) fn rank_k<T: Scalar>(
     beta: T,
 ) {
     if !may_be_tasks(ctx, [c.rows(), c.cols(), a.cols()])
-        || tasks::rank_k(ctx, c.reborrow(), (symmetry, uplo), alpha, a, beta).is_none()
+        || tasks::rank_k(ctx, c.reborrow(), (symmetry, uplo), alpha, a.afresh(), beta).is_none()
     {
         level3::rank_k(ctx, c, uplo, symmetry, alpha, a, beta);
     }
@@ -183,7 +183,8 @@ pub(crate) fn cholesky<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, uplo: Uplo) -> Res
 #[inline]
 pub(crate) fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
     if may_be_tasks(ctx, [a.rows(), a.cols(), pivots.len()]) && tasks::lu(ctx, a.reborrow(), pivots).is_some() {
-        return (0..pivots.len()).find(|&index| a[(index, index)] == T::ZERO);
+        let factors = a.as_ref().afresh();
+        return (0..pivots.len()).find(|&index| factors.get(index, index) == T::ZERO);
     }
     factor::lu(ctx, a, pivots)
 }

@@ -108,6 +108,7 @@ fn reflect_short_columns<T: Scalar>(ctx: Ctx, v: MatRef<T>, tau: &[T], mut c: Ma
 }
 
 /// C := (I - tau·v·vᴴ)·C, where v is a one followed by `tail`.
+#[inline(always)]
 pub fn reflect_short<T: Scalar>(mut c: MatMut<T>, tau: T, tail: VecRef<T>) {
     for col in 0..c.cols() * usize::from(tau != T::ZERO) {
         let (mut head, mut rest) = c.col(col).split_at(1);

@@ -49,19 +49,25 @@ impl Isa {
     }
 
     /// Copies `from` into `to`, whatever their layouts.
+    #[inline(always)]
     pub fn copy<T: Scalar>(self, to: MatMut<T>, from: MatRef<T>) {
-        assert!(to.rows() == from.rows() && to.cols() == from.cols());
         let (mut to, from) =
             if to.as_ref().row_stride() == 1 { (to, from) } else { (to.transpose(), from.transpose()) };
+        self.copy_by_columns(to.reborrow(), from.afresh());
+    }
+
+    #[inline(never)]
+    fn copy_by_columns<T: Scalar>(self, mut to: MatMut<T>, mut from: MatRef<T>) {
+        assert!(to.rows() == from.rows() && to.cols() == from.cols());
         if !to.as_ref().has_contiguous_cols() {
-            return to.copy_from(from);
+            return to.reborrow().copy_from(from.afresh());
         }
         if from.cols() > 1
             && let Some(all) = from.as_one_column()
             && to.as_ref().as_one_column().is_some()
         {
             // SAFETY: the columns of `to` follow each other without a gap.
-            return self.copy(unsafe { MatMut::from_raw_parts(to.as_mut_ptr(), all.rows(), 1, 1, 0) }, all);
+            (to, from) = (unsafe { MatMut::from_raw_parts(to.as_mut_ptr(), all.rows(), 1, 1, 0) }, all);
         }
         let (height, width) = match from.has_contiguous_cols() {
             true => (from.rows().max(1), from.cols().max(1)),

@@ -34,6 +34,13 @@ impl<'a, T: Scalar> VecRef<'a, T> {
         Self(column)
     }
 
+    /// As [`MatRef::afresh`]. The two fields that a vector does not use are not even read.
+    #[inline(always)]
+    pub fn afresh(self) -> Self {
+        // SAFETY: these are the same elements.
+        unsafe { Self::from_raw_parts(self.as_ptr(), self.len(), self.stride()) }.conj_if(self.is_conjugated())
+    }
+
     #[inline(always)]
     pub fn as_column(self) -> MatRef<'a, T> {
         self.0
@@ -152,9 +159,11 @@ impl<'a, T: Scalar> VecMut<'a, T> {
         VecRef(self.0.as_ref())
     }
 
+    /// The same view for a shorter time. It is [rebuilt](VecRef::afresh).
     #[inline(always)]
     pub fn reborrow(&mut self) -> VecMut<'_, T> {
-        VecMut(self.0.reborrow())
+        // SAFETY: these are the same elements, and `self` stays borrowed.
+        unsafe { VecMut::from_raw_parts(self.as_mut_ptr(), self.len(), self.as_ref().stride()) }
     }
 
     #[inline(always)]

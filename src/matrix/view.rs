@@ -271,10 +271,10 @@ impl<'a, T: Scalar> MatMut<'a, T> {
         self.view
     }
 
-    /// The same view for a shorter time.
+    /// The same view for a shorter time. It is [rebuilt](MatRef::afresh).
     #[inline(always)]
     pub fn reborrow(&mut self) -> MatMut<'_, T> {
-        MatMut::own(self.view)
+        MatMut::own(self.view.afresh())
     }
 
     #[inline(always)]

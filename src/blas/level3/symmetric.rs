@@ -67,22 +67,23 @@ fn keeping_symmetry<T: Scalar>(
     beta: T,
     update: impl FnOnce(MatMut<T>),
 ) {
-    if !T::IS_COMPLEX || symmetry == Symmetry::Symmetric || (adds_zero && beta == T::ONE) {
-        return update(c);
-    }
+    let is_kept_real = T::IS_COMPLEX && symmetry == Symmetry::Hermitian && !(adds_zero && beta == T::ONE);
     let make_real = |c: &mut MatMut<T>| (0..c.rows()).for_each(|i| c[(i, i)] = T::from_real(c[(i, i)].re()));
-    if beta != T::ZERO {
+    if is_kept_real && beta != T::ZERO {
         make_real(&mut c);
     }
     update(c.reborrow());
-    make_real(&mut c);
+    if is_kept_real {
+        make_real(&mut c);
+    }
 }
 
 /// C := alpha·A·B + beta·C, or alpha·B·A + beta·C, where one triangle of `a` gives all of A.
+#[inline(always)]
 #[allow(clippy::too_many_arguments)]
 pub fn symm<T: Scalar>(
     ctx: Ctx,
-    c: MatMut<T>,
+    mut c: MatMut<T>,
     side: Side,
     symmetry: Symmetry,
     alpha: T,
@@ -92,30 +93,19 @@ pub fn symm<T: Scalar>(
     beta: T,
 ) {
     if c.is_empty() || alpha == T::ZERO {
-        return scale(c, Part::ALL, beta);
+        return scale(c.reborrow(), Part::ALL, beta);
     }
-    let (c, a, uplo, b) = if side == Side::Left {
+    let (mut c, a, uplo, b) = if side == Side::Left {
         (c, a, uplo, b)
     } else {
         (c.transpose(), a.transpose(), uplo.flipped(), b.transpose())
     };
     let lower = if uplo == Uplo::Lower { a } else { symmetry.mirror(a) };
     let product = SymmetricProduct { symmetry, alpha };
-    if c.cols() == 1 && c.rows() > FEW {
-        return symv(ctx, c.into_col(0), alpha, (lower, Uplo::Lower, symmetry), b.col(0), beta);
-    }
-    if ctx.is_tiny::<T>([c.rows(), c.rows(), c.cols()]) {
-        return product.apply(ctx.sequential(), c, lower, b, beta);
-    }
-    let threads = ctx.for_flops::<T>(2.0 * (c.rows() as f64 + 4.0).powi(2) * (c.cols() as f64 + 2.0)).threads();
-    if threads > 1 && c.cols() >= threads * ctx.parameters().symm.thread_cols {
-        let width = c.cols().div_ceil(threads).next_multiple_of(ctx.isa().tile::<T>().rows);
-        ctx.for_each(c.col_chunks(width).enumerate(), |(index, c)| {
-            let b = b.col_range(index * width..index * width + c.cols());
-            product.apply(ctx.sequential(), c, lower, b, beta);
-        });
+    if c.rows() <= FEW && ctx.is_tiny::<T>([c.rows(), c.rows(), c.cols()]) {
+        product.apply_on_stack(ctx.sequential(), c.reborrow(), lower.afresh(), b.afresh(), beta);
     } else {
-        product.apply(ctx.with_threads(threads), c, lower, b, beta);
+        product.apply_on_threads(ctx, c.reborrow(), lower.afresh(), b.afresh(), beta);
     }
 }
 
@@ -130,6 +120,27 @@ struct SymmetricProduct<T> {
 }
 
 impl<T: Scalar> SymmetricProduct<T> {
+    /// Threads take columns of their own if there are enough.
+    #[inline(never)]
+    fn apply_on_threads(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
+        if c.cols() == 1 && c.rows() > FEW {
+            return symv(ctx, c.into_col(0), self.alpha, (lower, Uplo::Lower, self.symmetry), b.col(0), beta);
+        }
+        if ctx.is_tiny::<T>([c.rows(), c.rows(), c.cols()]) {
+            return self.apply(ctx.sequential(), c, lower, b, beta);
+        }
+        let threads = ctx.for_flops::<T>(2.0 * (c.rows() as f64 + 4.0).powi(2) * (c.cols() as f64 + 2.0)).threads();
+        if threads > 1 && c.cols() >= threads * ctx.parameters().symm.thread_cols {
+            let width = c.cols().div_ceil(threads).next_multiple_of(ctx.isa().tile::<T>().rows);
+            ctx.for_each(c.col_chunks(width).enumerate(), |(index, c)| {
+                let b = b.col_range(index * width..index * width + c.cols());
+                self.apply(ctx.sequential(), c, lower, b, beta);
+            });
+        } else {
+            self.apply(ctx.with_threads(threads), c, lower, b, beta);
+        }
+    }
+
     /// Off-diagonal blocks are general matrices; diagonal blocks are halved until it is cheap to write them out whole.
     fn apply(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
         let order = lower.rows();

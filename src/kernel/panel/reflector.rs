@@ -73,7 +73,9 @@ pub fn make_reflector<T: Scalar>(x: VecMut<T>) -> T {
     let (mut head, mut tail) = x.split_at(1);
     let squares = || tail.as_ref().iter().fold(T::Real::ZERO, |sum, value| sum + value.abs2());
     let quick = (tail.len() <= SQUARES_AT_ONCE).then(|| Reflector::from_squares(head[0], squares())).flatten();
-    let Some(Reflector { beta, tau, factor }) = quick else { return Reflector::make_with_care(&mut head[0], tail) };
+    let Some(Reflector { beta, tau, factor }) = quick else {
+        return Reflector::make_with_care(&mut head[0], tail.reborrow());
+    };
     head[0] = beta;
     tail.update(|_, value| value * factor);
     tau

@@ -11,15 +11,16 @@ impl Isa {
     pub fn multiply_in_scalars<T: Scalar>(self, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         // SAFETY: the sizes were checked.
-        unsafe { self.run(&mut InScalars { c, update, a, b }) }
+        unsafe { self.run(&mut InScalars { c: &c, update: &update, a: &a, b: &b }) }
     }
 }
 
+/// It only points to the operands, since copying them would wait for the stores that made them.
 struct InScalars<'a, T> {
-    c: MatMut<'a, T>,
-    update: Update<T>,
-    a: MatRef<'a, T>,
-    b: MatRef<'a, T>,
+    c: &'a MatMut<'a, T>,
+    update: &'a Update<T>,
+    a: &'a MatRef<'a, T>,
+    b: &'a MatRef<'a, T>,
 }
 
 impl<T: Scalar> Leaf<T> for &mut InScalars<'_, T> {
@@ -27,7 +28,7 @@ impl<T: Scalar> Leaf<T> for &mut InScalars<'_, T> {
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        let (c, update, a, b) = (self.c.as_ref(), self.update, self.a, self.b);
+        let (c, update, a, b) = (self.c.as_ref(), *self.update, *self.a, *self.b);
         let add_times = |sum: T, x: T, factor: T::Real| {
             let [re, im] =
                 [V::add_product_of_parts(sum.re(), x.re(), factor), V::add_product_of_parts(sum.im(), x.im(), factor)];

@@ -24,7 +24,7 @@ pub fn generate_q<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
     (count..n).for_each(|col| a[(col, col)] = T::ONE);
     let width = block_width(ctx, a.as_ref().col_range(0..count), n);
     let Some(mut workspace) = (width > 1).then(|| scratch::<T>(width * (count + width))).flatten() else {
-        return generate_singly(ctx, a, tau);
+        return generate_singly(ctx, a.reborrow(), tau);
     };
     let (factors, workspace) = workspace.split_at_mut(width * count);
     let mut factors = MatMut::from_columns(factors, width, count, width);
@@ -64,6 +64,7 @@ fn generate_block<T: Scalar>(ctx: Ctx, v: MatMut<T>, t: MatRef<T>, mut work: Mat
 }
 
 /// The way for small matrices, and for any matrix when there is no scratch memory.
+#[inline(always)]
 fn generate_singly<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &[T]) {
     let (m, n) = (a.rows(), a.cols());
     for (col, &tau) in tau.iter().enumerate().rev() {

@@ -48,13 +48,14 @@ pub fn annihilate_to_positive<T: Scalar>(ctx: Ctx, alpha: &mut T, mut tail: VecM
 }
 
 /// C := (I - tau·v·vᴴ)·C, where v is a one followed by `tail`.
-#[inline]
+#[inline(always)]
 pub fn reflect<T: Scalar>(ctx: Ctx, c: MatMut<T>, tau: T, tail: VecRef<T>) {
     reflect_toward(ctx, Direction::Forward, c, tau, tail);
 }
 
 /// As [`reflect`]. Going backward, the one follows the tail.
-pub(super) fn reflect_toward<T: Scalar>(ctx: Ctx, direction: Direction, c: MatMut<T>, tau: T, tail: VecRef<T>) {
+#[inline(always)]
+pub(super) fn reflect_toward<T: Scalar>(ctx: Ctx, direction: Direction, mut c: MatMut<T>, tau: T, tail: VecRef<T>) {
     if tau == T::ZERO || c.cols() == 0 {
         return;
     }
@@ -62,6 +63,11 @@ pub(super) fn reflect_toward<T: Scalar>(ctx: Ctx, direction: Direction, c: MatMu
         let (c, tail) = if direction == Direction::Forward { (c, tail) } else { (c.reverse(), tail.reverse()) };
         return reflect_short(c, tau, tail);
     }
+    reflect_with_kernels(ctx, direction, c.reborrow(), tau, tail.afresh());
+}
+
+#[inline(never)]
+fn reflect_with_kernels<T: Scalar>(ctx: Ctx, direction: Direction, c: MatMut<T>, tau: T, tail: VecRef<T>) {
     let (head, rest) = split_head(c, direction);
     if rest.cols() == 1 {
         let (mut head, rest) = (head.into_col(0), rest.into_col(0));

@@ -66,8 +66,8 @@ impl<'a, R: Real> Balance<'a, R> {
     #[inline]
     fn rescale<T: Scalar<Real = R>>(&mut self, ctx: Ctx, mut a: MatMut<T>, index: usize) -> bool {
         let (n, active, two) = (a.rows(), self.active.clone(), R::from_f64(2.0));
-        let [column, row] =
-            [a.as_ref().col(index), a.as_ref().row(index)].map(|x| length(ctx, x.range(active.clone())));
+        let column = length(ctx, a.as_ref().col(index).range(active.clone()));
+        let row = length(ctx, a.as_ref().row(index).range(active.clone()));
         if column == R::ZERO || row == R::ZERO || (two * column >= row && column < two * row) {
             return false;
         }

@@ -111,10 +111,8 @@ fn for_each_eigenvalue<T: Scalar>(t: MatRef<T>, unsettled: usize, visit: impl Fn
 #[inline]
 fn standardise_vector<T: Scalar>(ctx: Ctx, mut x: MatMut<T>) {
     let (n, last) = (x.rows(), x.cols() - 1);
-    let norm = match [0, last].map(|col| x.as_ref().col(col)) {
-        [only, _] if last == 0 => length(ctx, only),
-        parts => rotation(length(ctx, parts[0]), length(ctx, parts[1])).2,
-    };
+    let first = length(ctx, x.as_ref().col(0));
+    let norm = if last == 0 { first } else { rotation(first, length(ctx, x.as_ref().col(1))).2 };
     let inverse = T::Real::ONE / norm;
     x.update(|_, _, entry| entry.scale(inverse));
     if !T::IS_COMPLEX && last == 0 {

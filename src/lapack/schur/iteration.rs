@@ -49,16 +49,26 @@ pub fn iterate<T: Scalar>(isa: Isa, problem: &mut Similarity<T>, range: Range<us
 /// The last block of `range` that has no negligible entry below its diagonal. The one before it is set to zero.
 ///
 /// A stalled iteration may allow some `roundings` of the largest entry of that block.
+#[inline(always)]
 pub fn last_unreduced<T: Scalar>(mut h: MatMut<T>, range: Range<usize>, roundings: usize) -> Range<usize> {
     let (block, mut least) = (h.as_ref().block(range.clone(), range.clone()), least_size::<T::Real>(range.len()));
-    let last_cut = |least| (1..range.len()).rev().find(|&row| is_negligible(block, row, least));
     if roundings > 0 {
-        let unreduced = last_cut(least).unwrap_or(0)..range.len();
+        let unreduced = last_cut(block, least).unwrap_or(0)..range.len();
         least = least.max(largest_entry(block.block(unreduced.clone(), unreduced)) * allowance(roundings));
     }
-    let Some(row) = last_cut(least) else { return range };
+    let Some(row) = last_cut(block, least) else { return range };
     h[(range.start + row, range.start + row - 1)] = T::ZERO;
     range.start + row..range.end
+}
+
+/// The last row whose entry before the diagonal is negligible.
+#[inline(always)]
+fn last_cut<T: Scalar>(h: MatRef<T>, least: T::Real) -> Option<usize> {
+    let mut row = h.rows().saturating_sub(1);
+    while row > 0 && !is_negligible(h, row, least) {
+        row -= 1;
+    }
+    (row > 0).then_some(row)
 }
 
 /// So many rounding errors, but never more than stability allows.
@@ -88,6 +98,7 @@ fn is_negligible<T: Scalar>(h: MatRef<T>, row: usize, least: T::Real) -> bool {
 }
 
 /// The shifts for a block that has had so many `sweeps`, this one included, since its last eigenvalue.
+#[inline(always)]
 pub fn choose_shifts<T: Scalar>(h: MatRef<T>, Range { start, end }: Range<usize>, sweeps: usize) -> Shifts<T> {
     if sweeps.is_multiple_of(2 * PATIENCE) {
         return Shifts::exceptional(h, end - 1, [end - 2, end - 3]);

@@ -126,10 +126,13 @@ pub(super) fn scale<T: Scalar>(isa: Isa, mut a: MatMut<T>, factor: T::Real) {
 }
 
 /// The 2-norm. A short vector of moderate size needs no kernel.
-#[inline]
+#[inline(always)]
 fn length<T: Scalar>(ctx: Ctx, x: VecRef<T>) -> T::Real {
     let squares = (x.len() <= SHORT_REFLECTOR).then(|| x.iter().fold(T::Real::ZERO, |sum, entry| sum + entry.abs2()));
-    squares.filter(|&squares| is_moderate(squares)).map_or_else(|| nrm2(ctx, x), Real::sqrt)
+    match squares {
+        Some(squares) if is_moderate(squares) => squares.sqrt(),
+        _ => nrm2(ctx, x.afresh()),
+    }
 }
 
 /// The largest |re| + |im| in a small block.

@@ -13,6 +13,7 @@ pub struct Shifts<T: Scalar> {
 
 impl<T: Scalar> Shifts<T> {
     /// The eigenvalues of the block that starts at `at`. `near` is the one nearer to its last entry.
+    #[inline(always)]
     pub fn of_block(h: MatRef<T>, at: usize) -> Self {
         let block @ Block { a, d, .. } = Block::at(h, at);
         match block.roots() {
@@ -41,6 +42,7 @@ impl<T: Scalar> Shifts<T> {
     }
 
     /// A multiple of the first column of the polynomial of H, for the block of H that starts at `at`.
+    #[inline(always)]
     pub fn first_column(self, h: MatRef<T>, at: usize) -> [T; 3] {
         let Block { a, b, c, d } = Block::at(h, at);
         let unit = to_unit((a - self.near).abs1() + self.spread + c.abs1());
@@ -120,11 +122,13 @@ enum Roots<T: Scalar> {
 }
 
 impl<T: Scalar> Block<T> {
+    #[inline(always)]
     fn at(h: MatRef<T>, at: usize) -> Self {
         Self { a: h.get(at, at), b: h.get(at, at + 1), c: h.get(at + 1, at), d: h.get(at + 1, at + 1) }
     }
 
     /// The gap is the larger root of x² - (a - d)·x - b·c, which comes without cancellation.
+    #[inline(always)]
     fn roots(self) -> Roots<T> {
         let (middle, zero) = (half(self.a) - half(self.d), T::Real::ZERO);
         let (large, small) = if self.b.abs1() >= self.c.abs1() { (self.b, self.c) } else { (self.c, self.b) };
