@@ -87,10 +87,7 @@ pub(super) fn invert_small_upper<T: Scalar>(mut a: MatMut<T>, diag: Diag) {
     assert!(a.cols() == order);
     unrolled!(col in 0..SCALAR_ORDER, while col < order, {
         if !is_unit {
-            // The diagonals of Cholesky's and QR's factors are real, which spares the complex division.
-            let entry = a[(col, col)];
-            let is_real = entry.im() == T::Real::ZERO;
-            a[(col, col)] = if is_real { T::from_real(T::Real::ONE.divide(entry.re())) } else { T::ONE.divide(entry) };
+            a[(col, col)] = a[(col, col)].reciprocal();
         }
         for row in 0..col {
             let mut sum = if is_unit { a[(row, col)] } else { a[(row, row)] * a[(row, col)] };

@@ -139,7 +139,21 @@ pub trait Scalar:
     #[inline(always)]
     fn safe_reciprocal(self) -> Option<Self> {
         let (size, least) = (self.abs1(), Self::Real::MIN_POSITIVE);
-        (size >= least + least && size <= Self::Real::ONE / (least + least)).then(|| Self::ONE.divide(self))
+        (size >= least + least && size <= Self::Real::ONE / (least + least)).then(|| self.reciprocal())
+    }
+
+    /// As `ONE.divide(self)`. In double precision, a complex number of moderate size needs no scaling, and takes
+    /// the time of one division.
+    #[inline(always)]
+    fn reciprocal(self) -> Self {
+        let (size, least) = (self.abs1(), (Self::Real::MIN_POSITIVE / Self::Real::EPSILON).sqrt());
+        if !Self::IS_COMPLEX || self.im() == Self::Real::ZERO {
+            Self::from_real(Self::Real::ONE.divide(self.re()))
+        } else if size_of::<Self::Real>() == 8 && size >= least && size <= Self::Real::ONE / least {
+            Self::from_parts(self.re().divide(self.abs2()), -self.im().divide(self.abs2()))
+        } else {
+            Self::ONE.divide(self)
+        }
     }
 }
 
@@ -318,6 +332,15 @@ mod tests {
         for scale in [1.0, f64::MAX / 8.0, f64::from_bits(16)] {
             let (numerator, divisor) = (C64::new(-1.0, 7.0).scale(scale), C64::new(1.0, 3.0).scale(scale));
             assert!((numerator.divide(divisor) - C64::new(2.0, 1.0)).abs() < 1e-15, "at {scale:e}");
+        }
+    }
+
+    #[test]
+    fn a_complex_reciprocal_is_right_at_any_scale() {
+        for scale in (-1020..=1020).step_by(5).map(|exponent| 2f64.powi(exponent)) {
+            let found = C64::new(3.0, -4.0).scale(scale / 8.0).reciprocal().scale(scale / 8.0);
+            assert!((found - C64::new(0.12, 0.16)).abs() <= 0.2 * f64::EPSILON, "at {scale:e}");
+            assert_eq!(C64::new(3.0 * scale, 0.0).reciprocal(), C64::new(1.0 / (3.0 * scale), 0.0));
         }
     }
 

@@ -69,7 +69,7 @@ impl<T: Scalar, const M: usize> Leaf<T> for InVectors<'_, '_, T, M> {
                 let row = if let Some(size) = search.reciprocal.filter(|_| is_plain) {
                     let pivot = *copied(row, col);
                     let reciprocal =
-                        if T::IS_COMPLEX { T::ONE.divide(pivot) } else { T::from_real(size.copysign(pivot.re())) };
+                        if T::IS_COMPLEX { pivot.reciprocal() } else { T::from_real(size.copysign(pivot.re())) };
                     for vector in 0..M {
                         l[vector] = l[vector].times(reciprocal);
                     }
