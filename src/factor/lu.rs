@@ -4,46 +4,42 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use super::program::{self, Panel, Steps, panel_buffers, panel_width};
+use super::scalar_lu;
 use super::tall::lu_leaf;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, solve_in_turn, suits_one_pass, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::machine::Scratch;
-use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, TINY_ORDER, unrolled, with_constant_order};
+use crate::matrix::{MatMut, MatRef, Scalar, Side, TINY_ORDER};
 use crate::tuning::Routine;
 
 /// Overwrites `a`, which has contiguous columns, with L and U. Row i was exchanged with row `pivots[i]`.
 ///
 /// Gives the first column whose pivot is exactly zero; the factorization is complete all the same.
-pub fn lu<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
-    let (m, n, rank) = (a.rows(), a.cols(), pivots.len());
-    assert!(rank == m.min(n) && u32::try_from(m).is_ok());
-    if m == n && (1..=TINY_ORDER).contains(&n) {
-        return with_constant_order(
-            a,
-            Part::ALL,
-            #[inline(always)]
-            |a| by_entries(a, pivots),
-        );
-    }
+#[inline(always)]
+pub fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
+    let (m, n) = (a.rows(), a.cols());
+    assert!(pivots.len() == m.min(n) && u32::try_from(m).is_ok());
     // A row is a U already.
     if m == 1 && n > 0 {
         pivots[0] = 0;
         return (a[(0, 0)] == T::ZERO).then_some(0);
     }
-    if (2..=TINY_ORDER).contains(&m) && m < n && ctx.for_bytes(m * n * size_of::<T>()).threads() == 1 {
-        let (mut square, rest) = a.split_at_col(m);
-        let first_zero = lu(ctx, square.reborrow(), pivots);
-        match m {
-            2 => finish_rows::<T, 2>(square.as_ref(), pivots, rest),
-            3 => finish_rows::<T, 3>(square.as_ref(), pivots, rest),
-            _ => finish_rows::<T, TINY_ORDER>(square.as_ref(), pivots, rest),
-        }
-        return first_zero;
+    if (2..=TINY_ORDER).contains(&m) && (m == n || (m < n && ctx.for_bytes(m * n * size_of::<T>()).threads() == 1)) {
+        scalar_lu::of_few_rows(a.reborrow(), pivots)
+    } else if m > n && m * n <= ctx.parameters().lu.scalar_entries {
+        scalar_lu::of_short_columns(a.reborrow(), pivots)
+    } else if is_small(ctx, a.as_ref()) {
+        ctx.isa().small_lu(a.reborrow(), pivots)
+    } else {
+        in_steps(ctx, a.reborrow(), pivots)
     }
-    if is_small(ctx, a.as_ref()) {
-        return ctx.isa().small_lu(a, pivots);
-    }
+}
+
+/// As [`lu`], for a matrix that no single kernel takes.
+#[inline(never)]
+fn in_steps<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
+    let (m, n, rank) = (a.rows(), a.cols(), pivots.len());
     if m < n && suits_one_pass(ctx, a.as_ref()) {
         let (mut square, rest) = a.split_at_col(m);
         let first_zero = lu(ctx, square.reborrow(), pivots);
@@ -75,57 +71,6 @@ fn is_small<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
     a.rows() <= limits.small_rows.min(4 * a.cols())
         && a.cols() <= a.rows() + limits.small_extra_cols
         && ctx.isa().fits_masked(a)
-}
-
-/// The textbook loop, for a square matrix.
-#[inline(always)]
-fn by_entries<T: Scalar>(mut a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
-    let (n, mut first_zero) = (a.rows(), None);
-    unrolled!(col in 0..TINY_ORDER, while col < n, {
-        let (mut best, mut largest) = (col, a[(col, col)].abs1());
-        for row in col + 1..n {
-            if a[(row, col)].abs1() > largest {
-                (best, largest) = (row, a[(row, col)].abs1());
-            }
-        }
-        pivots[col] = best as u32;
-        // With constant indices, the matrix stays in registers.
-        for row in col + 1..n {
-            if row == best {
-                for other in 0..n {
-                    a.swap((col, other), (row, other));
-                }
-            }
-        }
-        let pivot = a[(col, col)];
-        if pivot == T::ZERO {
-            first_zero = first_zero.or(Some(col));
-        }
-        for row in col + 1..n {
-            let multiplier = if pivot == T::ZERO { a[(row, col)] } else { a[(row, col)].divide(pivot) };
-            a[(row, col)] = multiplier;
-            for later in col + 1..n {
-                a[(row, later)] = a[(row, later)] - multiplier * a[(col, later)];
-            }
-        }
-    });
-    first_zero
-}
-
-/// Turns the columns to the right of a factored square of order `M` into those of U, in registers.
-fn finish_rows<T: Scalar, const M: usize>(square: MatRef<T>, pivots: &[u32], mut rest: MatMut<T>) {
-    assert!(rest.rows() == M);
-    let l: [[T; M]; M] = std::array::from_fn(|row| std::array::from_fn(|col| square.get(row, col)));
-    let mut origins: [usize; M] = std::array::from_fn(|row| row);
-    (0..M).for_each(|row| origins.swap(row, pivots[row] as usize));
-    assert!(origins.iter().all(|&origin| origin < M));
-    for col in 0..rest.cols() {
-        let mut x = origins.map(|origin| rest[(origin, col)]);
-        for row in 0..M {
-            x[row] = (0..row).fold(x[row], |sum, earlier| sum - l[row][earlier] * x[earlier]);
-            rest[(row, col)] = x[row];
-        }
-    }
 }
 
 fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {

@@ -8,6 +8,7 @@ mod inverse;
 mod lu;
 mod program;
 mod qr;
+mod scalar_lu;
 mod slabs;
 mod solve;
 mod steps;

@@ -111,6 +111,10 @@ fn lu_pivots_on_the_largest_entry_and_goes_on_past_a_zero() {
         }
     }
     for_all!(check);
+    // Each of the small shapes takes one of several ways in scalars.
+    for (m, n) in (1..=17).flat_map(|m| (1..=6).map(move |n| (m, n))) {
+        for_each_scalar!(check(contexts()[0].ctx(), &mut Random::new((7 * m + n) as u64), m, n));
+    }
 }
 
 #[test]

@@ -27,7 +27,7 @@ pub fn solve_general<T: Scalar>(
         return outcome;
     }
     lu(ctx, a.reborrow(), pivots).map_or(Ok(()), |col| Err(Singular { col }))?;
-    lu_solve(ctx, a.as_ref(), &*pivots, b);
+    lu_solve(ctx, a.as_ref(), &*pivots, b.reborrow());
     Ok(())
 }
 
@@ -50,18 +50,27 @@ fn may_solve_on_devices<T: Scalar>(ctx: Ctx, b: &MatMut<T>) -> bool {
 }
 
 /// B := A⁻¹·B, where P·A = L·U.
+#[inline]
 pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Pivots, mut b: MatMut<T>) {
     let is_done = match lu.rows() {
-        _ if lu.rows() > 1 && b.cols() > scalar_order(ctx) => None,
-        1 => solve_tiny::<T, 1>(lu, pivots, &mut b),
-        2 => solve_tiny::<T, 2>(lu, pivots, &mut b),
-        3 => solve_tiny::<T, 3>(lu, pivots, &mut b),
-        4 => solve_tiny::<T, 4>(lu, pivots, &mut b),
+        n if n > 1 && (n * n).saturating_mul(b.cols()) > 16 * scalar_order(ctx) => None,
+        1 => solve_tiny::<T, 1>(lu.afresh(), pivots, b.reborrow()),
+        2 => solve_tiny::<T, 2>(lu.afresh(), pivots, b.reborrow()),
+        3 => solve_tiny::<T, 3>(lu.afresh(), pivots, b.reborrow()),
+        4 => solve_tiny::<T, 4>(lu.afresh(), pivots, b.reborrow()),
+        5 => solve_tiny::<T, 5>(lu.afresh(), pivots, b.reborrow()),
+        6 => solve_tiny::<T, 6>(lu.afresh(), pivots, b.reborrow()),
         _ => None,
     };
-    if is_done.is_some()
-        || (may_solve_on_devices(ctx, &b) && devices::lu_solve(ctx, lu, false, pivots, b.reborrow()).is_some())
-    {
+    if is_done.is_none() {
+        solve_with_kernels(ctx, lu.afresh(), pivots, b.reborrow());
+    }
+}
+
+/// As [`lu_solve`], for any size.
+#[inline(never)]
+fn solve_with_kernels<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Pivots, mut b: MatMut<T>) {
+    if may_solve_on_devices(ctx, &b) && devices::lu_solve(ctx, lu, false, pivots, b.reborrow()).is_some() {
         return;
     }
     if has_many_sides(ctx, b.as_ref()) {
@@ -75,8 +84,8 @@ pub fn lu_solve<T: Scalar>(ctx: Ctx, lu: MatRef<T>, pivots: impl Pivots, mut b: 
 }
 
 /// As [`lu_solve`], in registers. Gives `None`, with nothing changed, if a pivot has no safe reciprocal.
-#[inline(always)]
-fn solve_tiny<T: Scalar, const N: usize>(lu: MatRef<T>, pivots: impl Pivots, b: &mut MatMut<T>) -> Option<()> {
+#[inline(never)]
+fn solve_tiny<T: Scalar, const N: usize>(lu: MatRef<T>, pivots: impl Pivots, mut b: MatMut<T>) -> Option<()> {
     assert!(lu.rows() == N && lu.cols() == N && b.rows() == N);
     let (mut factors, mut origins) = ([[T::ZERO; N]; N], std::array::from_fn::<_, N, _>(|row| row));
     for row in 0..N {
@@ -96,8 +105,9 @@ fn solve_tiny<T: Scalar, const N: usize>(lu: MatRef<T>, pivots: impl Pivots, b: 
             (0..row).for_each(|solved| x[row] -= factors[row][solved] * x[solved]);
         }
         for row in (0..N).rev() {
-            x[row] =
-                (row + 1..N).fold(x[row], |rest, solved| rest - factors[row][solved] * x[solved]) * factors[row][row];
+            // The newest unknown comes last, so that the other terms need not wait for it.
+            let rest = (row + 1..N).rfold(x[row], |rest, solved| rest - factors[row][solved] * x[solved]);
+            x[row] = rest * factors[row][row];
             b[(row, col)] = x[row];
         }
     }

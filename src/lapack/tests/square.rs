@@ -42,6 +42,10 @@ fn lu_factors_solve_and_invert() {
         assert_solves(a.as_ref().transpose(), factors.as_ref().transpose(), identity(n).as_ref(), n);
     }
     for_all!(check, and_many_threads);
+    // Each small order has code of its own, for up to so many right-hand sides.
+    for (n, count) in (1..=7).flat_map(|n| [1, 4, 12, 50].map(|count| (n, count))) {
+        for_each_scalar!(check(contexts()[0].ctx(), &mut Random::new((n * count) as u64), n, count));
+    }
 }
 
 #[test]

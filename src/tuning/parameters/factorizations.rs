@@ -21,6 +21,8 @@ parameter_groups! {
     Lu {
         /// Panels up to this width are factored by one kernel call.
         leaf = 12, 1..;
+        /// A tall matrix with up to this many entries is factored by scalar code.
+        scalar_entries = 16, 0..=256;
         /// A matrix with up to this many rows is factored by one kernel call, if a column fits into four SIMD vectors.
         small_rows = 64, 0..=64;
         /// That matrix may have this many more columns than rows.
