@@ -67,7 +67,7 @@ fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
     depth <= limits.shallow_depth
         && c.row_stride() == 1
         && c.rows() * size_of::<T>() / depth >= limits.shallow_column_bytes
-        // Every column reads all of A, and one stream of C is slow from memory.
+        // Every column reads all of A, and tiles are as fast on a C from memory.
         && c.rows() * row_bytes <= limits.in_place_bytes
         && c.rows() * c.cols() * size_of::<T>() <= ctx.limits().shared_cache_bytes
 }

@@ -144,7 +144,7 @@ fn multiply_in_place<T: Scalar>(ctx: Ctx, method: Method, c: MatMut<T>, update: 
             isa.multiply_in_place(c, update, a, b)
         }
         Method::Tiles => isa.multiply(Product::in_place(c, update, a, b)),
-        Method::Shallow => isa.multiply_shallow(Product::in_place(c, update, a, b)),
+        Method::Shallow => isa.multiply_shallow(Product::in_place(c, update, a, b), ctx.limits().core_cache_bytes),
         Method::Turned => isa.multiply_turned(c, update, a, b),
         Method::Dots => {
             // The kernel passes over A once for every few columns of B.

@@ -3,34 +3,46 @@
 //! They go down one column at a time in aligned vectors, since a store that straddles two cache lines costs more than
 //! such a sum. The arithmetic is the register tile's, and so are the bits.
 
-use super::Product;
 use super::tile::{CACHED, RegisterTile, Target, Walk};
+use super::{Product, is_distant};
 use crate::kernel::Isa;
-use crate::kernel::simd::{Leaf, Simd, opaque};
+use crate::kernel::simd::{Leaf, Simd, opaque, prefetch};
 use crate::kernel::vector::lanes::lead_in;
+use crate::machine::CACHE_LINE;
 use crate::matrix::Scalar;
 
 /// The vectors in a tile.
 const VECTORS: usize = 8;
+/// How early a large C is asked for. Its one stream would otherwise be slow from memory.
+const AHEAD_BYTES: usize = 8192;
 
 impl Isa {
-    /// As `multiply`, for operands that are in place. A and C have contiguous columns.
-    pub fn multiply_shallow<T: Scalar>(self, product: Product<T>) {
+    /// As `multiply`, for operands that are in place. A and C have contiguous columns. A core has `cache_bytes` to
+    /// itself.
+    #[inline(always)]
+    pub fn multiply_shallow<T: Scalar>(self, product: Product<T>, cache_bytes: usize) {
         let Product { a, b, c_row_stride, .. } = &product;
         assert!(a.packed_height == 0 && b.packed_height == 0 && a.row_stride == 1 && *c_row_stride == 1);
+        let column_bytes = a.rows() * size_of::<T>();
+        let is_afar = is_distant(column_bytes * b.rows(), cache_bytes);
+        let ahead = is_afar.then(|| AHEAD_BYTES.div_ceil(column_bytes) as isize * product.target.stride);
         // SAFETY: a product's sizes agree, and the layouts were just checked.
-        unsafe { self.run(Shallow(&product)) }
+        unsafe { self.run(Shallow { product: &product, ahead }) }
     }
 }
 
-struct Shallow<'a, T>(&'a Product<'a, T>);
+struct Shallow<'a, T> {
+    product: &'a Product<'a, T>,
+    /// The elements from a tile to the same rows of the column that it prefetches.
+    ahead: Option<isize>,
+}
 
 impl<T: Scalar> Leaf<T> for Shallow<'_, T> {
     type Output = ();
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        let product = self.0;
+        let Self { product, ahead } = self;
         for col in 0..product.b.rows() {
             let wanted = product.part.rows_in_any(col..col + 1, product.a.rows());
             let (a, b) = (product.a.panel_at(wanted.start), product.b.panel_at(col));
@@ -40,6 +52,11 @@ impl<T: Scalar> Leaf<T> for Shallow<'_, T> {
             unsafe {
                 column.update::<V, 1, true>(lead_in::<T, V>(c).min(rows));
                 while column.rows >= VECTORS * V::LANES {
+                    if let Some(ahead) = ahead {
+                        for line in (0..VECTORS * size_of::<V>()).step_by(CACHE_LINE) {
+                            prefetch(column.c.wrapping_offset(ahead).wrapping_byte_add(line));
+                        }
+                    }
                     column.update::<V, VECTORS, false>(VECTORS * V::LANES);
                 }
                 while opaque(column.rows) >= V::LANES {

@@ -92,8 +92,8 @@ impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
     unsafe fn run<V: Simd<T>>(self) {
         // SAFETY: the caller's promise.
         unsafe {
-            // Complex factors crowd the registers, so more streams pay only from afar.
-            let width = if T::IS_COMPLEX && !Band::full(self.0.a).is_large() { 4 } else { 6 };
+            // Complex factors crowd sixteen registers, so there more streams pay only from afar.
+            let width = if T::IS_COMPLEX && V::REGISTERS < 32 && !Band::full(self.0.a).is_large() { 4 } else { 6 };
             let (cols, beta) = (self.0.a.cols(), self.0.beta);
             // The odd columns take care of β.
             let odd = if beta == T::ONE { cols % width } else { (cols - 1) % width + 1 };
@@ -103,10 +103,10 @@ impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
                 2 => self.0.stream::<V, 2, true>(0..2),
                 3 => self.0.stream::<V, 3, true>(0..3),
                 4 => self.0.stream::<V, 4, true>(0..4),
-                5 if const { !T::IS_COMPLEX } => self.0.stream::<V, 5, true>(0..5),
+                5 if const { !T::IS_COMPLEX || V::REGISTERS >= 32 } => self.0.stream::<V, 5, true>(0..5),
                 _ => V::call(Tiled(Operands { a: self.0.a.col_range(0..odd), ..self.0 })),
             }
-            if T::IS_COMPLEX && width == 4 {
+            if const { T::IS_COMPLEX && V::REGISTERS < 32 } && width == 4 {
                 self.0.stream::<V, 4, false>(odd..cols)
             } else {
                 self.0.stream::<V, 6, false>(odd..cols)
@@ -125,7 +125,10 @@ impl<T: Scalar> Operands<'_, T> {
     unsafe fn stream<V: Simd<T>, const W: usize, const SCALES: bool>(self, cols: Range<usize>) {
         let (last, beta) = (self.a.rows() - V::LANES, if SCALES { self.beta } else { T::ONE });
         let (reads, scales) = (beta != T::ZERO, beta != T::ZERO && beta != T::ONE);
-        let second = (self.lead_in::<V>() + V::LANES - 1) % V::LANES + 1;
+        // If the columns disagree on where their vectors are aligned, y decides.
+        let agree = self.a.col_stride() % V::LANES as isize == 0;
+        let lead_in = if agree { self.lead_in::<V>() } else { lead_in::<T, V>(self.y.start) };
+        let second = (lead_in + V::LANES - 1) % V::LANES + 1;
         // SAFETY: the columns are the matrix's, and no vector starts after `last`.
         unsafe {
             for first in cols.step_by(W) {
@@ -508,7 +511,7 @@ impl Isa {
             } else if gathers {
                 self.run(Gather(Operands { a: a.transpose(), ..operands }));
             } else {
-                self.strided_gemv(y, alpha, a, x, beta);
+                self.strided_gemv(y.reborrow(), alpha, a.afresh(), x.afresh(), beta);
             }
         }
     }
