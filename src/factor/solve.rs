@@ -1,7 +1,7 @@
 //! A large triangular system with few right-hand sides, as a task program.
 //!
 //! Threads that divided the right-hand sides would each read the whole triangle. Here they divide the triangle, and
-//! read it once. The blocks are columns of the X in X·A = B, from the last one back if A is lower.
+//! read it once, or once for each large group of threads. The blocks are columns of the X in X·A = B, from the last one back if A is lower.
 
 use std::ops::{ControlFlow, Range};
 
@@ -23,16 +23,25 @@ pub fn solve_by_panels<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<
     if threads == 1 || x.rows() >= limits.panelled_sides.saturating_mul(threads) {
         return None;
     }
-    // Each thread gets two panels, and four more make up for the start and the end, where threads wait.
-    let least = limits.panel.div_ceil(4);
-    let width =
-        panel_width((a.order() / (2 * (threads + 2))).max(1).next_multiple_of(least).min(limits.panel), a.order());
+    // The chain of panels is too slow to feed many sub-teams. So groups of them take right-hand sides of their own, if
+    // there are enough to repay reading the triangle again.
+    let teams = (threads / (2 * ctx.parameters().team.threads)).min(x.rows() / limits.thread_sides).max(1);
+    let height = x.rows().div_ceil(teams).next_multiple_of(ctx.isa().tile::<T>().cols);
+    ctx.with_threads(threads).for_each_subteam(x.row_chunks(height), |ctx, x| substitute(ctx, alpha, a, x));
+    Some(())
+}
+
+/// X := alpha·X·A⁻¹
+fn substitute<T: Scalar>(ctx: Ctx, alpha: T, a: Triangular<T>, x: MatMut<T>) {
+    // Each thread gets four panels, so that the start and the end are short, where threads wait.
+    let (widest, threads) = (ctx.parameters().trsm.panel, ctx.threads());
+    let width = (a.order() / (4 * threads)).max(1).next_multiple_of(widest.div_ceil(4)).min(widest);
+    let width = panel_width(width, a.order());
     let ctx = ctx.with_threads(threads.min(a.order().div_ceil(width)));
     let ctx = ctx.for_chained_flops::<T>(2.0 * (x.rows() * a.order()) as f64 * width as f64);
     let blocks = if a.uplo == Uplo::Upper { x } else { x.reverse_cols() };
     let nothing_packed = &mut [const { Vec::new() }; PANELS_IN_FLIGHT];
     program::run(ctx, &Substitution { alpha, a }, blocks, &mut vec![(); a.order()], width, nothing_packed);
-    Some(())
 }
 
 struct Substitution<'a, T> {

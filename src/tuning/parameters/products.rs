@@ -150,7 +150,7 @@ parameter_groups! {
         panelled_sides = 16, 0..;
         /// For that, there must also be fewer right-hand sides than this in all.
         most_panelled_sides = 1024, 0..;
-        /// The widest such panel. To give each thread two panels, they narrow to as little as a quarter of this.
+        /// The widest such panel. To give each thread four panels, they narrow to as little as a quarter of this.
         panel = 384, 1..;
     }
 }
