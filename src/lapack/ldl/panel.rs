@@ -6,7 +6,6 @@ use super::lower::FullLower;
 use super::oriented::Oriented;
 use super::pivot::{Exchange, Found, PairSolver, Pivot, Pivoting};
 use crate::context::Ctx;
-use crate::lapack::exchange::exchange_columns;
 use crate::machine::CACHE_LINE;
 use crate::machine::lockstep::Lockstep;
 use crate::matrix::{MatMut, MatRef, Scalar, VecMut, VecRef};
@@ -123,8 +122,12 @@ impl<'a, T: Scalar> Panel<'a, T> {
         }
         for Exchange { low, high, .. } in pivot.exchanges() {
             lower.a[(high, high)] = lower.a[(low, low)];
-            exchange_columns(self.ctx, self.l.col_range(0..slot).transpose(), low, high);
-            exchange_columns(self.ctx, self.w.col_range(0..slot + 2).transpose(), low, high);
+            // Nothing reads the earlier columns of a pivot's own row again.
+            for copy in [&mut self.l, &mut self.w] {
+                let (above, mut rest) = copy.col_range(0..slot).split_at_row(high);
+                lower.blas.copy(rest.row(0), above.as_ref().row(low));
+            }
+            (slot..slot + 2).for_each(|col| self.w.swap((low, col), (high, col)));
             if pivot.order == 1 {
                 self.w[(col, slot)] = self.w[(col, slot + 1)];
             }
