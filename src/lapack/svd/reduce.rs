@@ -16,13 +16,18 @@ use crate::lapack::two_stage::{BidiagonalStages, Sweeps, is_repaid};
 use crate::machine::{Scratch, scratch};
 use crate::matrix::{MatMut, MatRef, Scalar, Uplo};
 
-/// How much taller than wide a matrix must be for a QR factorization to save time, without and with vectors.
-pub const TALL_FOR_VALUES: f64 = 1.4;
-pub const TALL_FOR_VECTORS: f64 = 1.8;
-/// If it needs no copy and no vectors are wanted, it saves time on a matrix this much taller, however small.
-const SLENDER: usize = 4;
-/// In any case it does on a matrix this much taller.
-const VERY_SLENDER: usize = 32;
+/// How much taller than wide a matrix must be for a QR factorization to save time.
+#[derive(Clone, Copy)]
+pub struct Aspects {
+    if_large: f64,
+    /// With at most `unfactored_entries`, when the factorization's start counts too.
+    if_small: f64,
+}
+
+pub const TALL_FOR_VECTORS: Aspects = Aspects { if_large: 1.8, if_small: 32.0 };
+pub const TALL_FOR_VALUES: Aspects = Aspects { if_large: 1.4, if_small: 32.0 };
+/// For values alone, if the matrix needs no copy.
+const TALL_IN_PLACE: Aspects = Aspects { if_small: 4.0, ..TALL_FOR_VALUES };
 
 /// Overwrites `a` with B and the reflectors. B is upper bidiagonal unless `a` is wide.
 pub fn bidiagonalize<T: Scalar>(ctx: Ctx, a: MatMut<T>, b: Bidiagonal<T>) {
@@ -59,7 +64,7 @@ pub fn reduce_for_values<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, b: &mut Bidiagon
     let (m, n, large) = (a.rows(), a.cols(), ctx.parameters().svd.two_stage_bytes);
     let is_factored = match a.as_ref().row_stride() {
         _ if is_tiny(ctx, a.as_ref()) => false,
-        1 => m >= SLENDER * n || repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES),
+        1 => repays_qr(ctx, a.as_ref(), TALL_IN_PLACE),
         _ => is_repaid(ctx, m * n * size_of::<T>(), large, 0, n) && repays_qr(ctx, a.as_ref(), TALL_FOR_VALUES),
     };
     if is_factored {
@@ -119,9 +124,10 @@ fn fold_rows<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) -> Option<()>
     Some(())
 }
 
-fn repays_qr<T: Scalar>(ctx: Ctx, a: MatRef<T>, tall_enough: f64) -> bool {
+fn repays_qr<T: Scalar>(ctx: Ctx, a: MatRef<T>, tall_enough: Aspects) -> bool {
     let (m, n) = (a.rows(), a.cols());
-    m as f64 >= tall_enough * n as f64 && (m * n > ctx.parameters().svd.unfactored_entries || m >= VERY_SLENDER * n)
+    let is_large = m * n > ctx.parameters().svd.unfactored_entries;
+    m as f64 >= n as f64 * if is_large { tall_enough.if_large } else { tall_enough.if_small }
 }
 
 /// Q and conj(P), from a tall matrix that has been reduced.
@@ -152,9 +158,9 @@ pub struct Reduction<T> {
 }
 
 impl<T: Scalar> Reduction<T> {
-    /// QR goes first if `a` is `tall_enough` times as tall as wide. The bases will each multiply about so many `vectors`.
+    /// QR goes first if `a` is `tall_enough`. The bases will each multiply about so many `vectors`.
     /// With `frees_a`, no reflector will be left in `a`.
-    pub fn new(ctx: Ctx, a: MatRef<T>, tall_enough: f64, vectors: usize, frees_a: bool) -> Option<Self> {
+    pub fn new(ctx: Ctx, a: MatRef<T>, tall_enough: Aspects, vectors: usize, frees_a: bool) -> Option<Self> {
         let (m, n) = (a.rows(), a.cols());
         let copied = if frees_a || a.row_stride() != 1 { m * n } else { 0 };
         let (rows, factored) = if repays_qr(ctx, a, tall_enough) { (n, Some(scratch(copied + n)?)) } else { (m, None) };
