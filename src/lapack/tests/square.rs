@@ -5,7 +5,8 @@ use crate::lapack::linear::divide_upper_by_lower;
 use crate::lapack::*;
 use crate::matrix::{Diag, Matrix, Scalar, Uplo};
 use crate::testing::{
-    Operand, Random, TINY_BLOCKS, assert_close, context_for, dense, identity, machine_of, nan, product,
+    Operand, Random, TINY_BLOCKS, assert_close, context_for, contexts, dense, for_each_scalar, identity, machine_of,
+    nan, product,
 };
 use crate::tuning::Entry;
 
