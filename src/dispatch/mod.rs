@@ -65,7 +65,7 @@ pub(crate) fn gemm_in_three<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: 
 }
 
 /// C := alpha·A·B + beta·C, or with B·A, where one triangle of `a` stands for a symmetric or Hermitian A.
-#[inline]
+#[inline(always)]
 #[allow(clippy::too_many_arguments, reason = "they are those of BLAS")]
 pub(crate) fn symm<T: Scalar>(
     ctx: Ctx,
@@ -137,7 +137,7 @@ pub(crate) fn trmm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, 
 }
 
 /// C := alpha·A·Aᵀ + beta·C, or with Aᴴ, in one triangle.
-#[inline]
+#[inline(always)]
 pub(crate) fn rank_k<T: Scalar>(
     ctx: Ctx,
     mut c: MatMut<T>,

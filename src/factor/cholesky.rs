@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use super::program::{self, Panel, Steps, panel_buffers, panel_width};
 use crate::blas::level3::{
-    CompactTriangle, copy_triangle, gemm_triangle, multiply, multiply_packed, solve_and_pack, tile_aligned_half, trsm,
+    CompactTriangle, LEAST_COLLIDING, copy_triangle, gemm_triangle, multiply, multiply_packed, solve_and_pack,
+    tile_aligned_half, trsm,
 };
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -26,12 +27,22 @@ impl NotPositive {
 }
 
 /// Overwrites the lower triangle of `a` with L, where A = L·Lᴴ. For A = Uᴴ·U, pass the transposed view.
-pub fn cholesky<T: Scalar>(ctx: Ctx, a: MatMut<T>) -> Result<(), NotPositive> {
+#[inline(always)]
+pub fn cholesky<T: Scalar>(ctx: Ctx, mut a: MatMut<T>) -> Result<(), NotPositive> {
     let n = a.rows();
     assert!(a.cols() == n);
-    if ctx.is_tiny::<T>([n, n, n.div_ceil(6)]) {
-        return recursive(ctx.sequential(), a);
+    if !ctx.is_tiny::<T>([n, n, n.div_ceil(6)]) {
+        planned(ctx, a.reborrow())
+    } else if n <= ctx.parameters().cholesky.leaf.min(LEAST_COLLIDING - 1) {
+        leaf(ctx, a.reborrow())
+    } else {
+        recursive(ctx.sequential(), a.reborrow())
     }
+}
+
+#[inline(never)]
+fn planned<T: Scalar>(ctx: Ctx, a: MatMut<T>) -> Result<(), NotPositive> {
+    let n = a.rows();
     let plan = ctx.plan::<T>(Routine::Potrf, [n; 3]);
     let ctx = ctx.with_threads(plan.threads);
     let width = panel_width(plan.panel, n).next_multiple_of(ctx.isa().tile::<T>().rows);

@@ -46,7 +46,8 @@ fn in_registers<T: Scalar, const M: usize>(mut a: MatMut<T>, pivots: &mut [u32])
     });
     (0..M).for_each(|col| (0..M).for_each(|row| a[(row, col)] = rows[row][col]));
     for col in (M..a.cols()).map(opaque) {
-        let mut x = origins.map(|origin| a[(origin, col)]);
+        let mut x = [T::ZERO; M];
+        (0..M).for_each(|row| x[row] = a[(origins[row], col)]);
         for row in 0..M {
             x[row] = (0..row).fold(x[row], |sum, earlier| sum - rows[row][earlier] * x[earlier]);
             a[(row, col)] = x[row];

@@ -16,12 +16,15 @@ impl Isa {
         workspace: UninitBuffer<'a, T>,
     ) -> Option<MatRef<'a, T>> {
         let stride = from.rows().next_multiple_of(64 / size_of::<T>());
+        if stride.checked_mul(from.cols())? > workspace.len {
+            return None;
+        }
         // SAFETY: there is room for the padded columns, and the view is of what was just written.
-        (stride.checked_mul(from.cols())? <= workspace.len).then(|| unsafe {
-            self.run(CopyColumns::<T, true> { to: workspace.start, stride: stride as isize, from });
+        let copy = unsafe {
+            self.run(CopyColumns::<T, true> { to: workspace.start, stride: stride as isize, from: from.afresh() });
             MatRef::from_raw_parts(workspace.start, from.rows(), from.cols(), 1, stride as isize)
-                .conj_if(from.is_conjugated())
-        })
+        };
+        Some(copy.conj_if(from.is_conjugated()))
     }
 
     /// The symmetric or Hermitian matrix of which `lower` has one triangle, written out in `workspace`, if it fits.
@@ -34,8 +37,11 @@ impl Isa {
     ) -> Option<MatRef<'a, T>> {
         let (order, to) = (lower.rows(), workspace.start);
         let stride = order.next_multiple_of(32 / size_of::<T>());
+        if lower.cols() != order || stride.checked_mul(order)? > workspace.len {
+            return None;
+        }
         // SAFETY: the square fits the workspace, all of it is written, and only the triangle is read.
-        (lower.cols() == order && stride.checked_mul(order)? <= workspace.len).then(|| unsafe {
+        unsafe {
             for col in (0..order).map(opaque) {
                 let (mut from, diagonal) = (lower.ptr_at(col, col), to.add(col * stride + col));
                 *diagonal = if is_hermitian { T::from_real((*from).re()) } else { *from };
@@ -44,8 +50,8 @@ impl Isa {
                     (*diagonal.add(offset), *diagonal.add(offset * stride)) = (*from, (*from).conj_if(is_hermitian));
                 }
             }
-            MatRef::from_raw_parts(to, order, order, 1, stride as isize).conj_if(lower.is_conjugated())
-        })
+            Some(MatRef::from_raw_parts(to, order, order, 1, stride as isize).conj_if(lower.is_conjugated()))
+        }
     }
 
     /// Copies `from` into `to`, whatever their layouts.

@@ -100,8 +100,9 @@ fn solve_tiny<T: Scalar, const N: usize>(lu: MatRef<T>, pivots: impl Pivots, mut
         return Some(());
     }
     for col in 0..b.cols() {
-        let mut x = origins.map(|origin| b[(origin, col)]);
+        let mut x = [T::ZERO; N];
         for row in 0..N {
+            x[row] = b[(origins[row], col)];
             (0..row).for_each(|solved| x[row] -= factors[row][solved] * x[solved]);
         }
         for row in (0..N).rev() {

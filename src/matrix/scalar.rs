@@ -139,7 +139,7 @@ pub trait Scalar:
     #[inline(always)]
     fn safe_reciprocal(self) -> Option<Self> {
         let (size, least) = (self.abs1(), Self::Real::MIN_POSITIVE);
-        (size >= least + least && size <= Self::Real::ONE / (least + least)).then(|| self.reciprocal())
+        if size >= least + least && size <= Self::Real::ONE / (least + least) { Some(self.reciprocal()) } else { None }
     }
 
     /// As `ONE.divide(self)`. In double precision, a complex number of moderate size needs no scaling, and takes

@@ -16,7 +16,7 @@ mod three_products;
 mod triangular;
 mod unblocked;
 
-pub use compact::{CompactTriangle, compact_stride, copy_triangle};
+pub use compact::{CompactTriangle, LEAST_COLLIDING, compact_stride, copy_triangle};
 #[cfg(test)]
 pub use shared::Rounds;
 pub use shared::{multiply_packed, pack_shared, solve_and_pack};

@@ -1,7 +1,7 @@
 //! Products with a symmetric or Hermitian result or operand.
 
 use super::compact::compact_stride;
-use super::{gemm, gemm_triangle, scale, tile_aligned_half};
+use super::{gemm, gemm_triangle, multiply, scale, tile_aligned_half};
 use crate::blas::level2::symv;
 use crate::context::Ctx;
 use crate::kernel::{StackBuffer, Update};
@@ -9,10 +9,18 @@ use crate::machine::scratch;
 use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Symmetry, Uplo};
 
 /// C := alpha·A·Aᵀ + beta·C, or with Aᴴ, in one triangle.
-#[inline]
+#[inline(always)]
 pub fn rank_k<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Uplo, symmetry: Symmetry, alpha: T, a: MatRef<T>, beta: T) {
     let is_zero = a.cols() == 0 || alpha == T::ZERO;
-    keeping_symmetry(c, symmetry, is_zero, beta, |c| gemm_triangle(ctx, c, uplo, alpha, a, symmetry.mirror(a), beta));
+    let update = Update { alpha, beta, part: Part::triangle(uplo) };
+    keeping_symmetry(
+        c,
+        symmetry,
+        is_zero,
+        beta,
+        #[inline(always)]
+        |c| multiply(ctx, c, update, a, symmetry.mirror(a)),
+    );
 }
 
 /// C := alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C, or alpha·A·Bᴴ + conj(alpha)·B·Aᴴ + beta·C, in one triangle.
@@ -59,7 +67,7 @@ fn add_with_mirror<T: Scalar>(mut c: MatMut<T>, uplo: Uplo, symmetry: Symmetry, 
 }
 
 /// A Hermitian diagonal's imaginary parts are ignored on entry and zero on exit, unless nothing is to be done.
-#[inline]
+#[inline(always)]
 fn keeping_symmetry<T: Scalar>(
     mut c: MatMut<T>,
     symmetry: Symmetry,

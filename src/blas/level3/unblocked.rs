@@ -19,12 +19,17 @@ const CACHE_WAYS: usize = 8;
 pub fn is_small<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>, b: MatRef<T>) -> bool {
     let lasts = c.rows().wrapping_sub(1) | c.cols().wrapping_sub(1) | a.cols().wrapping_sub(1);
     let (limits, has_columns) = (&ctx.parameters().gemm, a.row_stride() == 1 && c.row_stride() == 1);
-    let entries = if b.col_stride() == 1 { limits.flat_transposed_entries } else { limits.flat_entries };
-    let leaves_lanes_idle =
-        || 2 * c.rows() <= ctx.isa().tile::<T>().lanes && c.cols() * a.cols() >= entries * c.rows().pow(2);
     has_columns
         && (lasts < CACHE_WAYS
-            || (lasts < SMALL && column_alignment(a) * a.cols() <= limits.in_place_bytes && !leaves_lanes_idle()))
+            || (lasts < SMALL && column_alignment(a) * a.cols() <= limits.in_place_bytes && !is_flat(ctx, c.rows(), b)))
+}
+
+/// Whether tiles of so few `rows` would leave their lanes idle for long.
+#[inline(always)]
+fn is_flat<T: Scalar>(ctx: Ctx, rows: usize, b: MatRef<T>) -> bool {
+    let limits = &ctx.parameters().gemm;
+    let entries = if b.col_stride() == 1 { limits.flat_transposed_entries } else { limits.flat_entries };
+    2 * rows <= ctx.isa().tile::<T>().lanes && b.cols() * b.rows() >= entries * rows.pow(2)
 }
 
 /// Whether `a`, with contiguous columns, is small enough to be read again and again where it is.
