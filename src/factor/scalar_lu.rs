@@ -45,7 +45,7 @@ fn in_registers<T: Scalar, const M: usize>(mut a: MatMut<T>, pivots: &mut [u32])
         }
     });
     (0..M).for_each(|col| (0..M).for_each(|row| a[(row, col)] = rows[row][col]));
-    for col in (M..a.cols()).map(opaque) {
+    for col in M..a.cols() {
         let mut x = [T::ZERO; M];
         (0..M).for_each(|row| x[row] = a[(origins[row], col)]);
         for row in 0..M {

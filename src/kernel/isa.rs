@@ -68,6 +68,18 @@ impl Isa {
         }
     }
 
+    /// The narrowest instruction set of the same arithmetic in which a column of so many `bytes` is one vector.
+    ///
+    /// A masked access costs as much as a whole one: it may cross a cache line, or wait for a neighbour's store.
+    #[inline(always)]
+    pub(super) fn for_column(self, bytes: usize) -> Self {
+        match (self.0, bytes) {
+            #[cfg(target_arch = "x86_64")]
+            (Kind::Avx512, ..=32) if ONLY.is_none() => Self(Kind::Avx2),
+            _ => self,
+        }
+    }
+
     /// Runs `leaf` as compiled for this instruction set.
     ///
     /// # Safety

@@ -58,7 +58,10 @@ impl Blocking {
 /// Updates C with the product A·B, where A has at least one column.
 pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     let method = Method::choose_with_plan(ctx, c.as_ref(), update.part, a, b);
-    let is_unblocked = matches!(method, Method::Shallow | Method::Dots);
+    // One vector's rows of a short A have nothing to gain from blocks.
+    let is_one_row =
+        c.rows() <= ctx.isa().tile::<T>().lanes && a.cols() <= ctx.parameters().gemm.cached_depth.min(plan.kc);
+    let is_unblocked = matches!(method, Method::Shallow | Method::Dots) || (method == Method::Tiles && is_one_row);
     if is_unblocked && multiply_whole(ctx, method, c.reborrow(), update, a, b).is_some() {
         return;
     }

@@ -8,6 +8,9 @@ use crate::kernel::simd::{Leaf, Simd, opaque_ptr};
 use crate::kernel::sums::{tile_cols, tile_vectors};
 use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
 
+/// From this many columns on, narrower vectors repay their narrower tiles.
+const LONG_ROW: usize = 16;
+
 impl Isa {
     /// Updates all of `c` with A·B, the shortest way. Nothing may be empty, and A and C need contiguous columns.
     ///
@@ -32,8 +35,11 @@ impl Isa {
             walk: Walk { steps: a.cols(), a_step: a.col_stride(), b_step: b.row_stride(), b_stride: b.col_stride() },
             target: Target { alpha, beta: update.beta, stride: c.as_ref().col_stride() },
         };
+        // A long row of short sums spends its time on the columns of C. Such sums have the same bits in any tile.
+        let is_long_row = b.cols() >= LONG_ROW && a.cols() < LONG_SUM;
+        let isa = if is_long_row { self.for_column(a.rows() * size_of::<T>()) } else { self };
         // SAFETY: the sizes and layouts were checked.
-        unsafe { self.run(InPlace(&mut whole)) }
+        unsafe { isa.run(InPlace(&mut whole)) }
     }
 }
 

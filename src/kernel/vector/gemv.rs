@@ -506,7 +506,7 @@ impl Isa {
                 if column_bytes >= STREAM_BYTES && (column_bytes * a.cols() > INNER_CACHE_BYTES || a.cols() <= 3) {
                     self.run(Streamed(operands));
                 } else {
-                    self.run(Tiled(operands));
+                    self.for_column(column_bytes).run(Tiled(operands));
                 }
             } else if gathers {
                 self.run(Gather(Operands { a: a.transpose(), ..operands }));

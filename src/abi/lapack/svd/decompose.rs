@@ -15,6 +15,7 @@ struct Decomposition<T> {
 }
 
 impl<T: Scalar> Decomposition<T> {
+    #[inline(always)]
     fn run(
         self,
         ctx: Ctx,
