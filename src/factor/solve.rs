@@ -1,7 +1,8 @@
 //! A large triangular system with few right-hand sides, as a task program.
 //!
 //! Threads that divided the right-hand sides would each read the whole triangle. Here they divide the triangle, and
-//! read it once, or once for each large group of threads. The blocks are columns of the X in X·A = B, from the last one back if A is lower.
+//! read it once, or once for each large group of threads. The blocks are columns of the X in X·A = B, from the last
+//! one back if A is lower.
 
 use std::ops::{ControlFlow, Range};
 
@@ -23,8 +24,8 @@ pub fn solve_by_panels<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<
     if threads == 1 || x.rows() >= limits.panelled_sides.saturating_mul(threads) {
         return None;
     }
-    // The chain of panels is too slow to feed many sub-teams. So groups of them take right-hand sides of their own, if
-    // there are enough to repay reading the triangle again.
+    // The chain of panels is too slow to feed many sub-teams. So each pair of them takes right-hand sides of its own,
+    // if there are enough to repay reading the triangle again.
     let teams = (threads / (2 * ctx.parameters().team.threads)).min(x.rows() / limits.thread_sides).max(1);
     let height = x.rows().div_ceil(teams).next_multiple_of(ctx.isa().tile::<T>().cols);
     ctx.with_threads(threads).for_each_subteam(x.row_chunks(height), |ctx, x| substitute(ctx, alpha, a, x));

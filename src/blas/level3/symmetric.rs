@@ -110,7 +110,7 @@ pub fn symm<T: Scalar>(
     };
     let lower = if uplo == Uplo::Lower { a } else { symmetry.mirror(a) };
     let product = SymmetricProduct { symmetry, alpha };
-    if c.rows() <= FEW && ctx.is_tiny::<T>([c.rows(), c.rows(), c.cols()]) {
+    if c.rows() <= FEW.min(ctx.parameters().symm.leaf) && ctx.is_tiny::<T>([c.rows(), c.rows(), c.cols()]) {
         product.apply_on_stack(ctx.sequential(), c.reborrow(), lower.afresh(), b.afresh(), beta);
     } else {
         product.apply_on_threads(ctx, c.reborrow(), lower.afresh(), b.afresh(), beta);
