@@ -40,7 +40,7 @@ fn in_registers<T: Scalar, const M: usize>(mut a: MatMut<T>, pivots: &mut [u32])
             let multiplier = divisor.divide(rows[row][col]);
             rows[row][col] = multiplier;
             for later in col + 1..M {
-                rows[row][later] = rows[row][later] - multiplier * rows[col][later];
+                rows[row][later] -= multiplier * rows[col][later];
             }
         }
     });
