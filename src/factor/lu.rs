@@ -31,8 +31,6 @@ pub fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<u
         scalar_lu::of_short_columns(a.reborrow(), pivots)
     } else if is_small(ctx, a.as_ref()) {
         ctx.isa().small_lu(a.reborrow(), pivots)
-    } else if m >= n && n <= ctx.parameters().lu.leaf && ctx.is_tiny::<T>([m, n, n.div_ceil(3)]) {
-        ctx.isa().lu_panel(a.reborrow(), pivots, None)
     } else {
         in_steps(ctx, a.reborrow(), pivots)
     }

@@ -1,7 +1,7 @@
 //! LU in scalars, for matrices so small that a kernel would take longer to start.
 
 use crate::kernel::simd::opaque;
-use crate::matrix::{MatMut, Scalar, TINY_ORDER, unrolled};
+use crate::matrix::{MatMut, Scalar, TINY_ORDER, first_largest, unrolled};
 
 /// As [`lu`](super::lu), for 2 to `TINY_ORDER` rows and at least as many columns.
 #[inline(always)]
@@ -82,13 +82,6 @@ pub fn of_short_columns<T: Scalar>(mut a: MatMut<T>, pivots: &mut [u32]) -> Opti
         }
     }
     first_zero
-}
-
-/// The place of the pivot among some entries. As in the reference, a NaN is the pivot only if it comes first.
-#[inline(always)]
-fn first_largest<T: Scalar>(entries: impl Iterator<Item = T>) -> usize {
-    let sizes = entries.map(T::abs1).enumerate();
-    sizes.reduce(|best, next| if next.1 > best.1 { next } else { best }).map_or(0, |best| best.0)
 }
 
 /// A pivot. A zero one leaves its column as it is.

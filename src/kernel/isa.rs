@@ -68,14 +68,17 @@ impl Isa {
         }
     }
 
-    /// The narrowest instruction set of the same arithmetic in which a column of so many `bytes` is one vector.
+    /// The size of a vector after [`narrowed_if`](Self::narrowed_if).
+    pub(super) const NARROW_BYTES: usize = 32;
+
+    /// For short columns: an instruction set with the same arithmetic and narrower vectors, if there is one.
     ///
     /// A masked access costs as much as a whole one: it may cross a cache line, or wait for a neighbour's store.
     #[inline(always)]
-    pub(super) fn for_column(self, bytes: usize) -> Self {
-        match (self.0, bytes) {
+    pub(super) fn narrowed_if(self, is_short: bool) -> Self {
+        match (self.0, is_short) {
             #[cfg(target_arch = "x86_64")]
-            (Kind::Avx512, ..=32) if ONLY.is_none() => Self(Kind::Avx2),
+            (Kind::Avx512, true) if ONLY.is_none() => Self(Kind::Avx2),
             _ => self,
         }
     }

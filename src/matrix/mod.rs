@@ -17,7 +17,7 @@ pub use scalar::{C32, C64, Plain, Precision, Real, Scalar};
 pub use slices::{SharedSlice, as_parts, as_parts_mut, as_scalars, as_scalars_mut};
 pub use structure::{Diag, Side, Symmetry, Triangular, Uplo};
 pub(crate) use tiny::unrolled;
-pub use tiny::{TINY_ORDER, with_constant_order};
+pub use tiny::{TINY_ORDER, first_largest, with_constant_order};
 pub use vector::{VecMut, VecRef};
 pub use view::{MatMut, MatRef};
 

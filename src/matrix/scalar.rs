@@ -135,6 +135,13 @@ pub trait Scalar:
         self.abs1().partial_cmp(&Self::Real::ZERO).is_none()
     }
 
+    /// Whether the product of any two such numbers is of a normal size, with room to spare.
+    #[inline(always)]
+    fn is_moderate(self) -> bool {
+        let (size, least) = (self.abs1(), (Self::Real::MIN_POSITIVE / Self::Real::EPSILON).sqrt());
+        size > least && size < Self::Real::ONE / least
+    }
+
     /// `1 / self`, if multiplying by it is as good as dividing: both must be normal numbers.
     #[inline(always)]
     fn safe_reciprocal(self) -> Option<Self> {
@@ -146,10 +153,9 @@ pub trait Scalar:
     /// the time of one division.
     #[inline(always)]
     fn reciprocal(self) -> Self {
-        let (size, least) = (self.abs1(), (Self::Real::MIN_POSITIVE / Self::Real::EPSILON).sqrt());
         if !Self::IS_COMPLEX || self.im() == Self::Real::ZERO {
             Self::from_real(Self::Real::ONE.divide(self.re()))
-        } else if size_of::<Self::Real>() == 8 && size >= least && size <= Self::Real::ONE / least {
+        } else if size_of::<Self::Real>() == 8 && self.is_moderate() {
             Self::from_parts(self.re().divide(self.abs2()), -self.im().divide(self.abs2()))
         } else {
             Self::ONE.divide(self)

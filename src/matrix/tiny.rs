@@ -36,6 +36,13 @@ fn with_order<T: Scalar, R, const N: usize>(mut a: MatMut<T>, part: Part, work: 
     result
 }
 
+/// The place of the pivot among a few entries. As in the reference, a NaN is the pivot only if it comes first.
+#[inline(always)]
+pub fn first_largest<T: Scalar>(entries: impl Iterator<Item = T>) -> usize {
+    let sizes = entries.map(T::abs1).enumerate();
+    sizes.reduce(|best, next| if next.1 > best.1 { next } else { best }).map_or(0, |best| best.0)
+}
+
 /// A loop of at most 16 turns, written out. The optimiser leaves large bodies rolled, and their arrays in memory.
 macro_rules! unrolled {
     ($index:ident in 0..$bound:expr, while $goes_on:expr, $body:block) => {

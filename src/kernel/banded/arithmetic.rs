@@ -21,13 +21,6 @@ pub fn minus_square<T: Scalar, V: Simd<T>>(rest: T::Real, a: T, b: T) -> T::Real
     if T::IS_COMPLEX { V::add_product_of_parts(rest, -a.im(), b.im()) } else { rest }
 }
 
-/// Whether the product of any two such sizes is a normal number, with room to spare.
-#[inline(always)]
-pub fn is_moderate<R: Real>(size: R) -> bool {
-    let least = (R::MIN_POSITIVE / R::EPSILON).sqrt();
-    size > least && size < R::ONE / least
-}
-
 /// Each part of `x` over `divisor`.
 #[inline(always)]
 pub fn over_real<T: Scalar>(x: T, divisor: T::Real) -> T {
@@ -39,7 +32,7 @@ pub fn over_real<T: Scalar>(x: T, divisor: T::Real) -> T {
 pub fn quotient<T: Scalar>(x: T, pivot: T) -> T {
     if !T::IS_COMPLEX {
         x.divide(pivot)
-    } else if is_moderate(pivot.abs1()) && (is_moderate(x.abs1()) || x == T::ZERO) {
+    } else if pivot.is_moderate() && (x.is_moderate() || x == T::ZERO) {
         over_real(x * pivot.conj(), pivot.abs2())
     } else {
         careful_quotient(x, pivot)
@@ -56,7 +49,7 @@ pub fn careful_quotient<T: Scalar>(x: T, pivot: T) -> T {
 #[inline(always)]
 pub fn reciprocal<T: Scalar>(pivot: T) -> Option<T> {
     let (size, least) = (pivot.abs1(), T::Real::MIN_POSITIVE / T::Real::EPSILON);
-    let is_safe = if T::IS_COMPLEX { is_moderate(size) } else { size > least && size < T::Real::ONE / least };
+    let is_safe = if T::IS_COMPLEX { pivot.is_moderate() } else { size > least && size < T::Real::ONE / least };
     if !is_safe {
         return None;
     }

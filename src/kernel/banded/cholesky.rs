@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::BandedMut;
-use super::arithmetic::{is_moderate, minus_product, minus_square};
+use super::arithmetic::{minus_product, minus_square};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd};
 use crate::kernel::vector::lanes::{Factor, not_vectorised};
@@ -65,7 +65,7 @@ impl<T: Scalar, const BELOW: usize> Leaf<T> for Narrow<'_, T, BELOW> {
             // SAFETY: the lower triangle of order `BELOW + 1` at the corner lies in the band.
             unsafe {
                 let pivot = (*corner).re();
-                if !is_moderate(pivot) {
+                if !(pivot > T::Real::ZERO && pivot.is_moderate()) {
                     break;
                 }
                 // The next pivot waits for the division only, and not for the root.

@@ -37,7 +37,7 @@ impl Isa {
         };
         // A long row of short sums spends its time on the columns of C. Such sums have the same bits in any tile.
         let is_long_row = b.cols() >= LONG_ROW && a.cols() < LONG_SUM;
-        let isa = if is_long_row { self.for_column(a.rows() * size_of::<T>()) } else { self };
+        let isa = self.narrowed_if(is_long_row && a.rows() * size_of::<T>() <= Self::NARROW_BYTES);
         // SAFETY: the sizes and layouts were checked.
         unsafe { isa.run(InPlace(&mut whole)) }
     }

@@ -11,7 +11,7 @@ impl Isa {
     pub fn multiply_in_scalars<T: Scalar>(self, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         // SAFETY: the sizes were checked.
-        unsafe { self.run(&mut InScalars { c: &c, update: &update, a: &a, b: &b }) }
+        unsafe { self.run(InScalars { c: &c, update: &update, a: &a, b: &b }) }
     }
 }
 
@@ -23,7 +23,7 @@ struct InScalars<'a, T> {
     b: &'a MatRef<'a, T>,
 }
 
-impl<T: Scalar> Leaf<T> for &mut InScalars<'_, T> {
+impl<T: Scalar> Leaf<T> for InScalars<'_, T> {
     type Output = ();
 
     #[inline(always)]

@@ -25,8 +25,14 @@ impl<T: Scalar> Operands<'_, T> {
     /// The rows before the first vector boundary, if all columns agree on it and are long enough to repay it.
     #[inline(always)]
     fn lead_in<V: Simd<T>>(self) -> usize {
-        let repays = self.a.rows() >= 12 * V::LANES && self.a.col_stride() % V::LANES as isize == 0;
+        let repays = self.a.rows() >= 12 * V::LANES && self.columns_agree::<V>();
         if repays { lead_in::<T, V>(self.a.as_ptr()) } else { 0 }
+    }
+
+    /// Whether all columns have their vector boundaries in the same rows.
+    #[inline(always)]
+    fn columns_agree<V: Simd<T>>(self) -> bool {
+        self.a.col_stride() % V::LANES as isize == 0
     }
 }
 
@@ -85,6 +91,11 @@ const INNER_CACHE_BYTES: usize = 40 << 10;
 /// Shorter columns than this make too short a stream.
 const STREAM_BYTES: usize = 512;
 
+/// Whether the registers are too few for more than four complex columns at once.
+const fn is_crowded<T: Scalar, V: Simd<T>>() -> bool {
+    T::IS_COMPLEX && V::REGISTERS < 32
+}
+
 impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
     type Output = ();
 
@@ -92,8 +103,8 @@ impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
     unsafe fn run<V: Simd<T>>(self) {
         // SAFETY: the caller's promise.
         unsafe {
-            // Complex factors crowd sixteen registers, so there more streams pay only from afar.
-            let width = if T::IS_COMPLEX && V::REGISTERS < 32 && !Band::full(self.0.a).is_large() { 4 } else { 6 };
+            // With crowded registers, more streams pay only from afar.
+            let width = if is_crowded::<T, V>() && !Band::full(self.0.a).is_large() { 4 } else { 6 };
             let (cols, beta) = (self.0.a.cols(), self.0.beta);
             // The odd columns take care of β.
             let odd = if beta == T::ONE { cols % width } else { (cols - 1) % width + 1 };
@@ -103,10 +114,10 @@ impl<T: Scalar> Leaf<T> for Streamed<'_, T> {
                 2 => self.0.stream::<V, 2, true>(0..2),
                 3 => self.0.stream::<V, 3, true>(0..3),
                 4 => self.0.stream::<V, 4, true>(0..4),
-                5 if const { !T::IS_COMPLEX || V::REGISTERS >= 32 } => self.0.stream::<V, 5, true>(0..5),
+                5 if const { !is_crowded::<T, V>() } => self.0.stream::<V, 5, true>(0..5),
                 _ => V::call(Tiled(Operands { a: self.0.a.col_range(0..odd), ..self.0 })),
             }
-            if const { T::IS_COMPLEX && V::REGISTERS < 32 } && width == 4 {
+            if const { is_crowded::<T, V>() } && width == 4 {
                 self.0.stream::<V, 4, false>(odd..cols)
             } else {
                 self.0.stream::<V, 6, false>(odd..cols)
@@ -125,9 +136,7 @@ impl<T: Scalar> Operands<'_, T> {
     unsafe fn stream<V: Simd<T>, const W: usize, const SCALES: bool>(self, cols: Range<usize>) {
         let (last, beta) = (self.a.rows() - V::LANES, if SCALES { self.beta } else { T::ONE });
         let (reads, scales) = (beta != T::ZERO, beta != T::ZERO && beta != T::ONE);
-        // If the columns disagree on where their vectors are aligned, y decides.
-        let agree = self.a.col_stride() % V::LANES as isize == 0;
-        let lead_in = if agree { self.lead_in::<V>() } else { lead_in::<T, V>(self.y.start) };
+        let lead_in = if self.columns_agree::<V>() { self.lead_in::<V>() } else { lead_in::<T, V>(self.y.start) };
         let second = (lead_in + V::LANES - 1) % V::LANES + 1;
         // SAFETY: the columns are the matrix's, and no vector starts after `last`.
         unsafe {
@@ -336,7 +345,7 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
                 return self.0.dots::<V, 7, 1, false>(first, lead_in);
             }
             while first + 4 <= cols {
-                if const { V::REGISTERS >= 32 || !T::IS_COMPLEX } && (first + 5..=first + 6).contains(&cols) {
+                if const { !is_crowded::<T, V>() } && (first + 5..=first + 6).contains(&cols) {
                     return self.0.dots::<V, 6, 1, true>(first, lead_in);
                 }
                 self.0.dots::<V, 4, 1, false>(first, lead_in);
@@ -506,7 +515,7 @@ impl Isa {
                 if column_bytes >= STREAM_BYTES && (column_bytes * a.cols() > INNER_CACHE_BYTES || a.cols() <= 3) {
                     self.run(Streamed(operands));
                 } else {
-                    self.for_column(column_bytes).run(Tiled(operands));
+                    self.narrowed_if(column_bytes <= Self::NARROW_BYTES).run(Tiled(operands));
                 }
             } else if gathers {
                 self.run(Gather(Operands { a: a.transpose(), ..operands }));

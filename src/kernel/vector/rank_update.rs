@@ -264,8 +264,8 @@ impl Isa {
         for term in &mut terms {
             (term.x, term.y) = if a.transposed { (term.y, term.x) } else { (term.x, term.y) };
         }
-        // A column that is shorter than a vector is done in scalars, so each half of it should fill one.
-        let isa = self.for_column(a.rows * size_of::<T>() / 2);
+        // A column that is shorter than a vector is done in scalars, so two narrow ones beat one wide one.
+        let isa = self.narrowed_if(a.rows * size_of::<T>() <= 2 * Self::NARROW_BYTES);
         // SAFETY: the band is exclusive, and the shapes agree.
         unsafe { isa.run(Update { a, terms, real_diagonal }) }
     }

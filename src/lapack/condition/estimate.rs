@@ -94,9 +94,7 @@ fn one_norm<T: Scalar>(n: usize, scale: T::Real, apply: &dyn Fn(bool, MatMut<T>)
 /// The modulus, without the cost of `hypot` where the square is safe.
 #[inline]
 pub(super) fn modulus<T: Scalar>(entry: T) -> T::Real {
-    let least = (T::Real::MIN_POSITIVE / T::Real::EPSILON).sqrt();
-    let is_moderate = T::IS_COMPLEX && entry.abs1() > least && entry.abs1() < T::Real::ONE / least;
-    if is_moderate { entry.abs2().sqrt() } else { entry.abs() }
+    if T::IS_COMPLEX && entry.is_moderate() { entry.abs2().sqrt() } else { entry.abs() }
 }
 
 fn sum_of_sizes<T: Scalar>(x: &[T]) -> Option<T::Real> {

@@ -7,7 +7,7 @@ use crate::blas::{level1, level2};
 use crate::context::Ctx;
 use crate::dispatch;
 use crate::kernel::vector::{BandMut, Outer};
-use crate::matrix::{MatMut, MatRef, Scalar, Side, Triangular, Uplo, VecMut, VecRef};
+use crate::matrix::{MatMut, MatRef, Scalar, Side, Triangular, Uplo, VecMut, VecRef, first_largest};
 
 /// Vectors up to this length are searched without a kernel.
 const SHORT_SEARCH: usize = 16;
@@ -100,8 +100,7 @@ impl Oriented<'_> {
         }
         turn!(self: x);
         let index = if x.len() <= SHORT_SEARCH {
-            let sizes = x.iter().map(T::abs1).enumerate();
-            sizes.fold((0, x.get(0).abs1()), |best, next| if next.1 > best.1 { next } else { best }).0
+            first_largest(x.iter())
         } else {
             level1::iamax(self.ctx.sequential(), x)
         };

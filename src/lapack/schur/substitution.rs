@@ -286,11 +286,7 @@ impl Shifted {
     #[inline]
     fn single(entry: C64, least: f64) -> Self {
         let size = entry.abs1();
-        let inverse = match size {
-            _ if size < least => least.recip().into(),
-            1e-150..1e150 => entry.conj() * entry.abs2().recip(),
-            _ => C64::ONE.divide(entry),
-        };
+        let inverse = if size < least { least.recip().into() } else { entry.reciprocal() };
         Self { inverses: [inverse; 2], ratios: None, place: [0, 0], least_pivot: size.max(least) }
     }
 
