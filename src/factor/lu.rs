@@ -29,6 +29,11 @@ pub fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<u
         scalar_lu::of_few_rows(a.reborrow(), pivots)
     } else if m > n && m * n <= ctx.parameters().lu.scalar_entries {
         scalar_lu::of_short_columns(a.reborrow(), pivots)
+    } else if n == 1
+        && ctx.is_tiny::<T>([m, 1, 1])
+        && let (Some(column), [pivot_row]) = (a.col(0).as_slice(), &mut *pivots)
+    {
+        scalar_lu::of_column(ctx.isa(), column, pivot_row)
     } else if is_small(ctx, a.as_ref()) {
         ctx.isa().small_lu(a.reborrow(), pivots)
     } else {

@@ -1,7 +1,8 @@
 //! LU in scalars, for matrices so small that a kernel would take longer to start.
 
+use crate::kernel::Isa;
 use crate::kernel::simd::opaque;
-use crate::matrix::{MatMut, Scalar, TINY_ORDER, first_largest, unrolled};
+use crate::matrix::{MatMut, Scalar, TINY_ORDER, VecMut, VecRef, first_largest, unrolled};
 
 /// As [`lu`](super::lu), for 2 to `TINY_ORDER` rows and at least as many columns.
 #[inline(always)]
@@ -82,6 +83,26 @@ pub fn of_short_columns<T: Scalar>(mut a: MatMut<T>, pivots: &mut [u32]) -> Opti
         }
     }
     first_zero
+}
+
+/// As [`lu`](super::lu), for one column.
+#[inline(never)]
+pub fn of_column<T: Scalar>(isa: Isa, column: &mut [T], pivot_row: &mut u32) -> Option<usize> {
+    // As in the reference, a NaN is the pivot only if it comes first.
+    let best = if column[0].is_nan() { 0 } else { isa.search::<T, false>(VecRef::from_slice(column)).index };
+    let pivot = column[best];
+    *pivot_row = best as u32;
+    if let Some(reciprocal) = pivot.safe_reciprocal() {
+        // The exchange comes last, since the kernel's loads would wait for its stores.
+        let displaced = column[0] * reciprocal;
+        isa.scale_into(VecMut::from_slice(&mut column[1..]), reciprocal, None);
+        column[best] = displaced;
+    } else if pivot != T::ZERO {
+        column[best] = column[0];
+        column[1..].iter_mut().for_each(|entry| *entry = entry.divide(pivot));
+    }
+    column[0] = pivot;
+    (pivot == T::ZERO).then_some(0)
 }
 
 /// A pivot. A zero one leaves its column as it is.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::context::Ctx;
+use crate::kernel::vector::PREFETCHED_BYTES;
 use crate::matrix::{Scalar, VecMut};
 
 /// How many pieces to cut a pass over `bytes` into: several for each thread if it is long, which balances the threads
@@ -30,6 +31,13 @@ fn plan<T>(ctx: Ctx, len: usize, vectors: usize) -> (Ctx, usize) {
     (ctx, len.div_ceil(piece_count(ctx, bytes)).next_multiple_of(16))
 }
 
+/// As `plan`. A share that has room for two pieces which the kernel would prefetch gets only such pieces.
+fn plan_update<T>(ctx: Ctx, len: usize, vectors: usize) -> (Ctx, usize) {
+    let (ctx, piece) = plan::<T>(ctx, len, vectors);
+    let (share, prefetched) = (len.div_ceil(ctx.threads()), PREFETCHED_BYTES.div_ceil(vectors * size_of::<T>()));
+    (ctx, if share < 2 * prefetched { piece } else { piece.max(share.div_ceil(share / prefetched).next_multiple_of(16)) })
+}
+
 /// Calls `work` on pieces of `y`, with the range of each. The pass touches `vectors` vectors in all.
 #[inline(always)]
 pub fn update<T: Scalar>(ctx: Ctx, y: VecMut<T>, vectors: usize, work: impl Fn(VecMut<T>, Range<usize>) + Sync) {
@@ -38,7 +46,7 @@ pub fn update<T: Scalar>(ctx: Ctx, y: VecMut<T>, vectors: usize, work: impl Fn(V
         return work(y, 0..len);
     }
     out_of_line(move || {
-        let (ctx, piece) = plan::<T>(ctx, len, vectors);
+        let (ctx, piece) = plan_update::<T>(ctx, len, vectors);
         ctx.for_each_to_and_fro(y.chunks(piece).enumerate(), |(index, y)| {
             work(y, index * piece..len.min((index + 1) * piece))
         });
@@ -53,7 +61,7 @@ pub fn update_both<T: Scalar>(ctx: Ctx, x: VecMut<T>, y: VecMut<T>, work: impl F
         return work(x, y);
     }
     out_of_line(move || {
-        let (ctx, piece) = plan::<T>(ctx, x.len(), 2);
+        let (ctx, piece) = plan_update::<T>(ctx, x.len(), 2);
         ctx.for_each_to_and_fro(x.chunks(piece).zip(y.chunks(piece)), |(x, y)| work(x, y));
     });
 }

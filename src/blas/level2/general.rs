@@ -9,17 +9,30 @@ use crate::matrix::{LONG_SUM, MatRef, Scalar, VecMut, VecRef};
 
 /// y = αAx + βy. A zero α reads neither A nor x, and a zero β does not read y.
 #[inline(always)]
-pub fn gemv<T: Scalar>(ctx: Ctx, y: VecMut<T>, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T) {
+pub fn gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T) {
     assert!(a.rows() == y.len() && a.cols() == x.len());
     let adjacent = if a.row_stride() == 1 { y.as_ref().stride() == 1 } else { x.stride() == 1 };
-    let is_dot = a.rows() == 1 && a.cols() >= 4 * LONG_SUM;
+    let is_dot = a.rows() == 1 && (a.cols() >= 4 * LONG_SUM || !adjacent);
     if a.is_empty() || alpha == T::ZERO {
         scale_or_clear(ctx, y, beta);
-    } else if adjacent && !is_dot && a.rows().saturating_mul(a.cols()) <= ctx.limits().thread_bytes / size_of::<T>() {
+    } else if is_dot {
+        as_dot(ctx, y.reborrow(), alpha, a.row(0).afresh(), x.afresh(), beta);
+    } else if adjacent && a.rows().saturating_mul(a.cols()) <= ctx.limits().thread_bytes / size_of::<T>() {
         ctx.isa().gemv(y, alpha, a, x, beta);
     } else {
         out_of_line(move || shared_gemv(ctx, y, alpha, a, x, beta));
     }
+}
+
+/// As [`gemv`], for one row.
+#[inline(never)]
+fn as_dot<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, row: VecRef<T>, x: VecRef<T>, beta: T) {
+    let product = alpha * dot(ctx, row, x);
+    y[0] = match beta {
+        _ if beta == T::ZERO => product,
+        _ if beta == T::ONE => y[0] + product,
+        _ => beta * y[0] + product,
+    };
 }
 
 /// Threads take whole stored columns if there are enough, since memory streams best that way.
@@ -27,11 +40,6 @@ fn shared_gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x:
     let (rows, cols) = (a.rows(), a.cols());
     let bytes = rows.saturating_mul(cols).saturating_mul(size_of::<T>());
     let ctx = ctx.for_bytes(bytes);
-    if rows == 1 {
-        scale_or_clear(ctx, y.reborrow(), beta);
-        y[0] += alpha * dot(ctx, a.row(0), x);
-        return;
-    }
     let pieces = piece_count(ctx, bytes);
     if pieces == 1 {
         return sequential_gemv(ctx, y, alpha, a, x, beta);

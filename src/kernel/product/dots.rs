@@ -34,11 +34,12 @@ impl Isa {
     ) {
         assert!(c.rows() == a.rows() && c.cols() == b.cols() && a.cols() == b.rows());
         assert!(a.has_contiguous_rows() && b.has_contiguous_cols());
-        let is_distant = is_distant((a.rows() + b.cols()) * a.cols() * size_of::<T>(), cache_bytes);
+        let bytes = (a.rows() + b.cols()) * a.cols() * size_of::<T>();
+        let is_distant = is_distant(bytes, cache_bytes);
         let mut dots = Dots { c, update, a, b, is_last: true, is_flat: b.cols() > 8 * a.rows(), is_distant };
         // SAFETY: the sizes and layouts were checked.
         unsafe {
-            if a.cols() * size_of::<T>() <= SLICE_BYTES {
+            if a.cols() * size_of::<T>() <= SLICE_BYTES || bytes <= RESIDENT_BYTES {
                 self.run(&mut dots)
             } else {
                 dots.by_slices(self, cache_bytes)

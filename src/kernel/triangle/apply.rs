@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::MAX_ORDER;
+use super::few_columns::FewColumns;
 use crate::kernel::simd::{Leaf, Simd, prefetch};
 use crate::kernel::strip::{Factors, Strip};
 use crate::kernel::{Isa, StackBuffer, UninitBuffer};
@@ -98,6 +99,13 @@ impl<T: Scalar> Leaf<T> for &mut Apply<'_, '_, T> {
                 ));
             }
             let uppers = std::slice::from_raw_parts(uppers.as_ptr().cast::<Upper<T>>(), self.triangles.len());
+            if const { !T::IS_COMPLEX }
+                && let &[Upper { matrix: upper, backwards, factors, must_divide: false }] = uppers
+                && (!has_columns && (2..=3).contains(&order) && self.exchanges.is_empty() && self.alpha == T::ONE)
+            {
+                let x = if backwards { x.reverse_cols() } else { x };
+                return V::call(FewColumns { action: self.action, x, upper, factors });
+            }
             let workspace: UninitBuffer<T> = stack.workspace();
             // Several strips at once spare calls. In columns, they also read whole cache lines.
             let most = if x.rows() <= height { 1 } else { (workspace.capacity() / (order * height)).min(16) };

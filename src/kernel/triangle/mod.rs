@@ -6,6 +6,7 @@
 mod apply;
 mod cholesky;
 mod corner;
+mod few_columns;
 
 pub use apply::Action;
 

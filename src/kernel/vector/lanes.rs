@@ -77,6 +77,11 @@ pub const FEW: usize = 4;
 pub const STREAMING_BYTES: usize = 256 << 10;
 pub const STREAMS: usize = 4;
 
+/// Whether that holds for passes over two vectors or more. Cores with 64-byte vectors do better with one run of each.
+pub const fn prefers_runs<V>(vectors: usize) -> bool {
+    vectors == 1 || size_of::<V>() < 64
+}
+
 /// The length of each of `STREAMS` runs that nearly fill `len`: whole cache lines, staggered over the cache's sets.
 #[inline(always)]
 pub fn stream_len<T>(len: usize) -> usize {

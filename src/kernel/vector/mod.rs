@@ -23,4 +23,5 @@ pub use band::{Band, BandMut};
 pub use rank_update::Outer;
 pub use search::Extreme;
 pub use staging::Staging;
+pub use sweep::PREFETCHED_BYTES;
 pub use two_sided::{COLUMN_GROUP, TwoSided};

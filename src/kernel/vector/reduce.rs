@@ -3,7 +3,7 @@
 //! The accumulators form a ring in which each element has the slot after that of the one before, and
 //! the ring is summed by halving. Turning the ring changes no bit, so the loop may start on a vector boundary.
 
-use super::lanes::{FEW, Lanes, Line, STREAMING_BYTES, STREAMS, Sums, lead_in, load_lanes, opaque_index, stream_len};
+use super::lanes::{FEW, Lanes, Line, STREAMING_BYTES, STREAMS, Sums, lead_in, load_lanes, opaque_index, prefers_runs, stream_len};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd};
 use crate::matrix::{Real, Scalar, VecRef};
@@ -119,7 +119,7 @@ impl<T: Scalar, F: Term<T, N>, const N: usize> Leaf<T> for Sum<T, F, N> {
         unsafe {
             if self.len < 8 * V::LANES {
                 self.in_rings::<V, 1, 2>(0)
-            } else if self.len * N * size_of::<T>() >= STREAMING_BYTES {
+            } else if const { prefers_runs::<V>(N) } && self.len * N * size_of::<T>() >= STREAMING_BYTES {
                 V::call(StreamedSum(&self))
             } else if F::CROSSED {
                 self.in_rings::<V, 1, 4>(0)

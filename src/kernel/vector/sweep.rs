@@ -2,14 +2,14 @@
 
 use std::mem::transmute_copy;
 
-use super::lanes::{FEW, Line, STREAMING_BYTES, STREAMS, lead_in, not_vectorised, stream_len};
+use super::lanes::{FEW, Line, STREAMING_BYTES, STREAMS, lead_in, not_vectorised, prefers_runs, stream_len};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd, prefetch};
 use crate::machine::CACHE_LINE;
 use crate::matrix::Scalar;
 
 /// From this size on, a sweep is one run that asks for its lines a page ahead: the processor stops at each page's end.
-const PREFETCHED_BYTES: usize = 6 << 20;
+pub const PREFETCHED_BYTES: usize = 6 << 20;
 const AHEAD_BYTES: usize = 4096;
 
 /// A function from the elements of `N` vectors to new values for the first `WRITTEN` of them.
@@ -40,7 +40,7 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Leaf<T> for Sweep<T, M, N> {
         unsafe {
             if self.len < V::LANES {
                 one_by_one(self.map, self.starts.map(|start| Line { start, stride: 1 }), self.len);
-            } else if self.len * N * size_of::<T>() < STREAMING_BYTES {
+            } else if self.len * N * size_of::<T>() < if prefers_runs::<V>(N) { STREAMING_BYTES } else { PREFETCHED_BYTES } {
                 self.by_vectors::<V, false>();
             } else {
                 V::call(StreamedSweep(&self));
@@ -75,7 +75,7 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
             if self.len >= 8 * V::LANES {
                 at = (lead_in::<T, V>(self.starts[0]) + V::LANES - 1) % V::LANES + 1;
             }
-            if STREAMED && self.len * N * size_of::<T>() >= PREFETCHED_BYTES {
+            if STREAMED && (!prefers_runs::<V>(N) || self.len * N * size_of::<T>() >= PREFETCHED_BYTES) {
                 let step = (2 * V::LANES).max(CACHE_LINE / size_of::<T>());
                 while at + step <= last {
                     for start in self.starts {
