@@ -118,6 +118,36 @@ fn lu_pivots_on_the_largest_entry_and_goes_on_past_a_zero() {
 }
 
 #[test]
+fn the_pivot_of_a_column_is_its_first_largest_entry_or_a_leading_nan() {
+    fn check<T: Scalar>(ctx: Ctx, m: usize, best: usize) {
+        let (two, mut pivots) = (T::ONE + T::ONE, [u32::MAX]);
+        let column = Matrix::from_fn(m, 1, |i, _| {
+            if i == best {
+                -two
+            } else if i + 1 == m {
+                two
+            } else {
+                T::ONE
+            }
+        });
+        let mut factors = column.clone();
+        assert_eq!((lu(ctx, factors.as_mut(), &mut pivots), pivots), (None, [best as u32]));
+        let mut exchanged = column.clone();
+        exchanged.as_mut().swap((0, 0), (best, 0));
+        exchanged.as_mut().update(|i, _, entry| if i == 0 { entry } else { entry.divide(-two) });
+        assert_eq!(factors, exchanged);
+        for (place, pivot) in [(0, 0), (m - 1, best)] {
+            let mut factors = column.clone();
+            factors.as_mut()[(place, 0)] = nan();
+            assert_eq!((lu(ctx, factors.as_mut(), &mut pivots), pivots), (None, [pivot as u32]));
+        }
+    }
+    for (context, m) in contexts().iter().flat_map(|context| [3, 17, 40, 600].map(|m| (context, m))) {
+        [0, 1, m - 2].into_iter().for_each(|best| for_each_scalar!(check(context.ctx(), m, best)));
+    }
+}
+
+#[test]
 fn lu_divides_by_a_subnormal_pivot() {
     fn check<T: Scalar>(ctx: Ctx, _: &mut Random, m: usize, _: usize) {
         let tiny = T::from_real(T::Real::MIN_POSITIVE * T::Real::from_f64(1.0 / 1024.0));

@@ -64,6 +64,11 @@ impl<'a, T: Scalar> RotationQueue<'a, T> {
         Self { isa, z, waiting: [const { MaybeUninit::uninit() }; BATCH], len: 0 }
     }
 
+    #[inline(always)]
+    pub fn has_vectors(&self) -> bool {
+        self.z.rows() > 0
+    }
+
     /// See [`PlaneRotation`].
     #[inline(always)]
     pub fn push(&mut self, from: usize, to: usize, c: T::Real, s: T::Real) {

@@ -35,7 +35,10 @@ fn plan<T>(ctx: Ctx, len: usize, vectors: usize) -> (Ctx, usize) {
 fn plan_update<T>(ctx: Ctx, len: usize, vectors: usize) -> (Ctx, usize) {
     let (ctx, piece) = plan::<T>(ctx, len, vectors);
     let (share, prefetched) = (len.div_ceil(ctx.threads()), PREFETCHED_BYTES.div_ceil(vectors * size_of::<T>()));
-    (ctx, if share < 2 * prefetched { piece } else { piece.max(share.div_ceil(share / prefetched).next_multiple_of(16)) })
+    (
+        ctx,
+        if share < 2 * prefetched { piece } else { piece.max(share.div_ceil(share / prefetched).next_multiple_of(16)) },
+    )
 }
 
 /// Calls `work` on pieces of `y`, with the range of each. The pass touches `vectors` vectors in all.

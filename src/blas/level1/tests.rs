@@ -55,18 +55,24 @@ fn updates_match_their_definitions() {
 
 #[test]
 fn an_update_long_enough_to_be_prefetched_reaches_each_element_once() {
-    fn check<T: Scalar>() {
-        let len = (4 << 20) / size_of::<T>() + 5;
+    fn check<T: Scalar>(bytes: usize, threads: usize) {
+        let len = bytes / size_of::<T>() + 5;
         let number = |index: usize| T::from_real(T::Real::from_f64((index % 1000) as f64));
         let x: Vec<T> = (0..len).map(number).collect();
         for context in contexts() {
             let mut y = vec![T::ONE; len + 2];
-            axpy(context.ctx().sequential(), VecMut::from_slice(&mut y[1..=len]), number(2), VecRef::from_slice(&x));
+            axpy(
+                context.ctx().with_threads(threads),
+                VecMut::from_slice(&mut y[1..=len]),
+                number(2),
+                VecRef::from_slice(&x),
+            );
             assert!(y[1..].iter().zip(&x).all(|(&y, &x)| y == T::ONE + x + x));
             assert_eq!([y[0], y[len + 1]], [T::ONE; 2]);
         }
     }
-    for_each_scalar!(check());
+    for_each_scalar!(check(4 << 20, 1));
+    check::<f64>(13 << 20, 2);
 }
 
 #[test]

@@ -12,7 +12,7 @@ mod tests;
 mod triangular;
 
 pub use general::{gbmv, gemv};
-pub use rank_update::{ger, syr, syr2};
+pub use rank_update::{add_outer_products, ger, syr, syr2};
 pub use symmetric::{sbmv, symv};
 pub use triangular::{tbmv, tbsv, trmv, trsv};
 

@@ -70,7 +70,7 @@ fn short_columns_without_gaps_give_their_dot_products() {
             });
         }
     }
-    for (ctx, rows) in cases().filter(|&(_, rows)| (1..=9).contains(&rows)) {
+    for (ctx, rows) in cases().filter(|&(_, rows)| (1..=64).contains(&rows)) {
         for_each_scalar!(check(ctx, &mut Random::new(rows as u64), rows));
     }
 }
@@ -87,7 +87,7 @@ fn short_columns_give_the_same_bits_with_any_leading_dimension() {
         assert_eq!(dense, padded, "{rows} rows");
     }
     // A single row without gaps is also a column, and is multiplied as one.
-    for (ctx, rows) in cases().filter(|&(_, rows)| (2..=16).contains(&rows)) {
+    for (ctx, rows) in cases().filter(|&(_, rows)| (2..=64).contains(&rows)) {
         for_each_scalar!(check(ctx, &mut Random::new(1), rows));
     }
 }

@@ -56,9 +56,13 @@ pub fn gemm_triangle<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Uplo, alpha: T, a:
     multiply(ctx, c, Update { alpha, beta, part: Part::triangle(uplo) }, a, b);
 }
 
-/// As `gemm`, without the promise of [`LONG_SUM`]: one row or column of C is a `gemv`, however short its sums are.
+/// As `gemm`, without the promise of [`LONG_SUM`]: one row or column of C is a `gemv`, however short its sums are,
+/// and sums of one or two terms may be a rank update.
 #[inline(always)]
-pub fn gemm_in_any_order<T: Scalar>(ctx: Ctx, c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+pub fn gemm_in_any_order<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
+    if thin::is_rank_update(ctx, c.as_ref(), beta, a) {
+        return thin::as_rank_update(ctx, c.reborrow(), None, alpha, a.afresh(), b.afresh());
+    }
     route::<T, true>(ctx, c, Update::new(alpha, beta), a, b);
 }
 

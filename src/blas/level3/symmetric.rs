@@ -1,6 +1,7 @@
 //! Products with a symmetric or Hermitian result or operand.
 
 use super::compact::compact_stride;
+use super::thin::{as_rank_update, is_rank_update};
 use super::{gemm, gemm_triangle, multiply, scale, tile_aligned_half};
 use crate::blas::level2::symv;
 use crate::context::Ctx;
@@ -19,7 +20,10 @@ pub fn rank_k<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Uplo, symmetry: Symmetry,
         is_zero,
         beta,
         #[inline(always)]
-        |c| multiply(ctx, c, update, a, symmetry.mirror(a)),
+        |mut c| match is_rank_update(ctx, c.as_ref(), beta, a) {
+            true => as_rank_update(ctx, c.reborrow(), Some(uplo), alpha, a.afresh(), symmetry.mirror(a).afresh()),
+            false => multiply(ctx, c, update, a, symmetry.mirror(a)),
+        },
     );
 }
 

@@ -4,7 +4,7 @@ use super::method::Method;
 use super::*;
 use crate::matrix::{C32, C64, Diag, Matrix, Real, Side, Symmetry};
 use crate::testing::{
-    Operand, Random, assert_close, context_with, contexts, dense, for_each_scalar, many_threads, nan, product,
+    Operand, Random, assert_close, context_with, contexts, dense, for_each_scalar, identity, many_threads, nan, product,
 };
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
@@ -227,6 +227,34 @@ fn one_row_or_column_with_short_sums_as_programs_get_it() {
 }
 
 #[test]
+fn sums_of_one_or_two_terms_as_programs_get_them_multiply_by_zeros_too() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let (m, n, k) = (256 + random.below(20), 2 + random.below(12), 1 + random.below(2));
+        let (mut a, mut b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+        let (alpha, conj) = (random.scalar(), [random.flip(), random.flip()]);
+        assert!(thin::is_rank_update(ctx, c.as_ref(), T::ONE, a.as_ref()));
+        let updated = |a: &Matrix<T>, b: &Matrix<T>| {
+            let mut c = c.clone();
+            gemm_in_any_order(ctx, c.as_mut(), alpha, a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]), T::ONE);
+            c
+        };
+        let p = product(a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]));
+        assert_close(updated(&a, &b).as_ref(), combined(alpha, &p, T::ONE, &c, |_, _| true).as_ref(), k, seed);
+
+        let (uplo, symmetry, square) = (random.pick(&UPLOS), random.pick(&SYMMETRIES), identity::<T>(m));
+        let (mut got, p) = (square.clone(), product(a.as_ref(), symmetry.mirror(a.as_ref())));
+        rank_k(ctx, got.as_mut(), uplo, symmetry, -T::ONE, a.as_ref(), T::ONE);
+        let expected = combined(-T::ONE, &p, T::ONE, &square, |i, j| uplo.contains(i, j));
+        assert_close(got.as_ref(), expected.as_ref(), k, seed);
+
+        a.as_mut()[(7, 0)] = nan();
+        b.as_mut().fill(T::ZERO);
+        assert!(updated(&a, &b).as_ref().row(7).iter().all(T::is_nan));
+    }
+    for_all!(check, 6);
+}
+
+#[test]
 fn a_pass_over_c_has_the_bits_of_the_plain_tiles_wherever_c_starts() {
     fn check<T: Scalar>(plain: Ctx, other: Ctx, random: &mut Random) {
         let (m, n, k) = (129 + random.below(80), 1 + random.below(12), 1 + random.below(4));
@@ -330,6 +358,22 @@ fn triangular_products_and_solves_in_every_variant() {
         assert_close(got.as_ref(), scaled(&b).as_ref(), order, ("trsm", seed));
     }
     for_all!(check, 60);
+}
+
+#[test]
+fn tiny_triangles_on_the_left_of_many_columns() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let (order, cols) = (2 + seed as usize % 3, 20 + random.below(60));
+        let (uplo, diag) = (random.pick(&UPLOS), random.pick(&[Diag::Unit, Diag::NonUnit]));
+        let (a, b) = (random.dominant::<T>(order), random.matrix(order, cols));
+        let stored = random.operand(only_triangle(a.as_ref(), uplo, diag).as_ref());
+        let (a, mut got) = (stored.as_ref().triangle(uplo, diag), Operand::new(b.as_ref(), false, random.below(2)));
+        trmm(ctx, Side::Left, T::ONE, a, got.as_mut());
+        assert_close(got.as_ref(), product(dense(a).as_ref(), b.as_ref()).as_ref(), order, ("trmm", seed));
+        trsm(ctx, Side::Left, T::ONE, a, got.as_mut());
+        assert_close(got.as_ref(), b.as_ref(), 2 * order, ("trsm", seed));
+    }
+    for_all!(check, 24);
 }
 
 #[test]

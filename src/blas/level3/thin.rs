@@ -2,11 +2,12 @@
 
 use super::compact::{column_alignment, compact_stride};
 use super::ranges::{chunks, even_size};
-use crate::blas::level2::gemv;
+use crate::blas::level2::{BandMut, add_outer_products, gemv};
 use crate::context::Ctx;
 use crate::kernel::Update;
 use crate::machine::scratch;
-use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
+use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar, Uplo};
+use crate::tuning::Routine;
 
 /// Whether all of C is one row or one column.
 #[inline(always)]
@@ -23,6 +24,32 @@ pub fn multiply_as_gemv<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a:
 #[inline(never)]
 pub fn gemv_out_of_line<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a: MatRef<T>, b: MatRef<T>) {
     multiply_as_gemv(ctx, c, update, a, b);
+}
+
+/// Whether the product is best added as in level 2, where several long columns of a cached C share each load of A.
+///
+/// That multiplies B by alpha first, so its bits are not the register tile's.
+#[inline(always)]
+pub fn is_rank_update<T: Scalar>(ctx: Ctx, c: MatRef<T>, beta: T, a: MatRef<T>) -> bool {
+    let (limits, column_bytes) = (&ctx.parameters().gemm, c.rows() * size_of::<T>());
+    (1..=limits.shallow_depth.min(2)).contains(&a.cols())
+        && column_bytes >= limits.shallow_column_bytes
+        && beta == T::ONE
+        && [c.row_stride(), a.row_stride()] == [1, 1]
+        && c.cols() > 1
+        && column_bytes * c.cols() <= ctx.limits().shared_cache_bytes / 2
+}
+
+/// C += alpha·A·B, in all of C or in one triangle of a square one.
+#[inline(never)]
+pub fn as_rank_update<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Option<Uplo>, alpha: T, a: MatRef<T>, b: MatRef<T>) {
+    let shape = [c.rows(), c.cols(), a.cols()];
+    let (c, routine) = match uplo {
+        Some(uplo) => (BandMut::triangle(c, uplo), Routine::Syrk),
+        None => (BandMut::full(c), Routine::Gemm),
+    };
+    let threads = if ctx.is_tiny::<T>(shape) { 1 } else { ctx.plan::<T>(routine, shape).threads };
+    add_outer_products(ctx.with_threads(threads), c, alpha, a, b);
 }
 
 /// The rows to update apart, so that the other tiles are aligned for SIMD vectors. That pays if the sums are short.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::band::Band;
 use super::lanes::{Factor, Lanes, Line, Sums, lead_in, load_lanes, opaque, opaque_index, sum_each};
 use crate::kernel::Isa;
-use crate::kernel::simd::{Leaf, Simd};
+use crate::kernel::simd::{Leaf, MAX_LANES, Simd};
 use crate::matrix::{MatRef, Scalar, VecMut, VecRef, unrolled};
 
 /// The operands of y = αAx + βy or of y = αAᵀx + βy.
@@ -331,6 +331,9 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
                 )*};
             }
             heights!(2 3 4 5 6 7 8);
+            if cols >= V::LANES && self.0.a.rows() <= 4 * V::LANES {
+                first = V::call(ShortColumns(&self.0));
+            }
             // Whole vectors of y at a time: a load would wait for a partial store that it overlaps.
             while const { V::LANES == 16 } && first + 16 <= cols {
                 self.0.dots::<V, 8, 2, false>(first, lead_in);
@@ -360,7 +363,60 @@ impl<T: Scalar> Leaf<T> for Gather<'_, T> {
     }
 }
 
+/// The same for columns of at most four vectors, while x stays in registers. Gives the first column that is left.
+struct ShortColumns<'a, T>(&'a Operands<'a, T>);
+
+impl<T: Scalar> Leaf<T> for ShortColumns<'_, T> {
+    type Output = usize;
+
+    #[inline(always)]
+    unsafe fn run<V: Simd<T>>(self) -> usize {
+        // SAFETY: the leaf's conditions.
+        unsafe {
+            match self.0.a.rows().div_ceil(V::LANES) {
+                1 => self.0.dots_with_held_x::<V, 1>(),
+                2 => self.0.dots_with_held_x::<V, 2>(),
+                3 => self.0.dots_with_held_x::<V, 3>(),
+                _ => self.0.dots_with_held_x::<V, 4>(),
+            }
+        }
+    }
+}
+
 impl<T: Scalar> Operands<'_, T> {
+    /// Updates whole vectors of y, and gives the number of their elements.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions. The rows must take `R` vectors, and x and y must fit the matrix.
+    #[inline(always)]
+    unsafe fn dots_with_held_x<V: Simd<T>, const R: usize>(self) -> usize {
+        let (conjugate, whole) = (self.a.is_conjugated(), self.a.cols() - self.a.cols() % V::LANES);
+        // SAFETY: the last vector of x and of each column is masked to the rows, and y has an element for each column.
+        unsafe {
+            let last = V::mask(self.a.rows() - (R - 1) * V::LANES);
+            let (mut x, mut column) = ([V::zero(); R], self.a.as_ptr());
+            for vector in 0..R {
+                let lanes = if vector + 1 < R { Lanes::All } else { Lanes::Only(last) };
+                // conj(A)·x is the conjugate of A·conj(x).
+                x[vector] = load_lanes::<T, V>(self.x.start.add(vector * V::LANES), lanes)
+                    .conj_if(conjugate != self.conjugate_x);
+            }
+            for first in (0..whole).step_by(V::LANES) {
+                let mut by_lane = [V::zero(); MAX_LANES];
+                unrolled!(col in 0..V::LANES, while true, {
+                    let mut sums = Sums::<V>::zero();
+                    for vector in 0..R {
+                        let lanes = if vector + 1 < R { Lanes::All } else { Lanes::Only(last) };
+                        sums = sums.add_product(load_lanes(column.add(vector * V::LANES), lanes), x[vector]);
+                    }
+                    (by_lane[col], column) = (sums.by_lane([false; 2]), opaque(column.wrapping_offset(self.a.col_stride())));
+                });
+                self.finish(sum_each(&by_lane[..V::LANES]).conj_if(conjugate), first, V::LANES);
+            }
+        }
+        whole
+    }
+
     /// For columns of so few rows, such as points in space, that they do not repay a sum across lanes.
     ///
     /// # Safety
@@ -512,7 +568,7 @@ impl Isa {
         unsafe {
             if a.row_stride() == 1 && operands.y.stride == 1 && !(gathers && a.rows() == 1) {
                 let column_bytes = a.rows() * size_of::<T>();
-                if column_bytes >= STREAM_BYTES && (column_bytes * a.cols() > INNER_CACHE_BYTES || a.cols() <= 3) {
+                if column_bytes >= STREAM_BYTES && (a.cols() <= 3 || self.repays_streams::<T>(column_bytes, a.cols())) {
                     self.run(Streamed(operands));
                 } else {
                     self.narrowed_if(column_bytes <= Self::NARROW_BYTES).run(Tiled(operands));
@@ -523,6 +579,14 @@ impl Isa {
                 self.strided_gemv(y.reborrow(), alpha, a.afresh(), x.afresh(), beta);
             }
         }
+    }
+
+    /// Each few columns that stream have a start and two ends of their own, which wide vectors take longer to repay.
+    #[inline(always)]
+    fn repays_streams<T: Scalar>(self, column_bytes: usize, cols: usize) -> bool {
+        let is_wide = self.tile::<T>().lanes * size_of::<T>() > Self::NARROW_BYTES;
+        let least = if is_wide { (2 * STREAM_BYTES) << usize::from(T::IS_COMPLEX) } else { STREAM_BYTES };
+        column_bytes >= least && column_bytes * cols > INNER_CACHE_BYTES
     }
 
     #[inline(never)]

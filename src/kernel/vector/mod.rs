@@ -20,7 +20,7 @@ mod triangular;
 mod two_sided;
 
 pub use band::{Band, BandMut};
-pub use rank_update::Outer;
+pub use rank_update::{Conventions, Outer};
 pub use search::Extreme;
 pub use staging::Staging;
 pub use sweep::PREFETCHED_BYTES;

@@ -16,12 +16,29 @@ pub struct Outer<'a, T> {
     pub y: VecRef<'a, T>,
 }
 
+/// What a rank update does besides its arithmetic.
+#[derive(Clone, Copy, Debug)]
+pub struct Conventions {
+    /// As in the reference's level 2, a zero in y keeps a NaN in x out of its column.
+    skips_zeros: bool,
+    real_diagonal: bool,
+}
+
+impl Conventions {
+    pub const LEVEL_3: Self = Self { skips_zeros: false, real_diagonal: false };
+
+    /// With `real_diagonal`, the matrix must be a triangle.
+    pub const fn level_2(real_diagonal: bool) -> Self {
+        Self { skips_zeros: true, real_diagonal }
+    }
+}
+
 /// Adds `RANK` products to the stored matrix, which must be writable and of their shape.
 #[derive(Clone, Copy)]
 struct Update<'a, T, const RANK: usize> {
     a: Band<'a, T>,
     terms: [Outer<'a, T>; RANK],
-    real_diagonal: bool,
+    conventions: Conventions,
 }
 
 /// The same for a range of columns, `W` at a time.
@@ -91,15 +108,13 @@ impl<T: Scalar, const RANK: usize> Update<'_, T, RANK> {
     /// The `columns` must be those from `first` on of a triangle, with their diagonal entries.
     #[inline(always)]
     unsafe fn clear_imaginary_diagonal<const W: usize>(&self, first: usize, columns: [Line<T>; W]) {
-        for col in 0..if T::IS_COMPLEX && self.real_diagonal { W } else { 0 } {
+        for col in 0..if T::IS_COMPLEX && self.conventions.real_diagonal { W } else { 0 } {
             // SAFETY: a real diagonal is asked only of a triangle, whose columns have theirs.
             unsafe { *columns[col].at(first + col).cast::<T::Real>().add(1) = T::Real::ZERO };
         }
     }
 
     /// Changes nothing and gives `None` if a column is to be passed over.
-    ///
-    /// As in the reference, a zero in y keeps a NaN in x out of its column.
     ///
     /// # Safety
     /// The processor must have `V`'s instructions. The `columns` must be the matrix's from `first` on, and the vectors
@@ -110,14 +125,14 @@ impl<T: Scalar, const RANK: usize> Update<'_, T, RANK> {
         unsafe {
             let mut scalars = [[V::zero(); RANK]; W];
             for col in 0..W {
-                let mut all_zero = true;
+                let mut is_skipped = self.conventions.skips_zeros;
                 for term in 0..RANK {
                     let Outer { alpha, y, .. } = self.terms[term];
                     let element = *Line::of(y).at(first + col);
-                    all_zero = all_zero && element == T::ZERO;
+                    is_skipped = is_skipped && element == T::ZERO;
                     scalars[col][term] = V::splat(alpha * element.conj_if(y.is_conjugated()));
                 }
-                if all_zero {
+                if is_skipped {
                     return None;
                 }
             }
@@ -249,24 +264,24 @@ unsafe fn add_vectors<T: Scalar, V: Simd<T>, const RANK: usize, const W: usize, 
 }
 
 impl Isa {
-    /// Adds one or two products to the entries of `a`, and makes a triangle's diagonal real if asked.
+    /// Adds one or two products to the entries of `a`.
     #[inline(always)]
     pub fn add_outer<T: Scalar, const RANK: usize>(
         self,
         a: BandMut<T>,
         mut terms: [Outer<T>; RANK],
-        real_diagonal: bool,
+        conventions: Conventions,
     ) {
         const { assert!(RANK == 1 || RANK == 2) };
         let a = a.0;
         assert!(terms.iter().all(|term| [term.x.len(), term.y.len()] == a.shape()));
-        assert!(!real_diagonal || a.is_triangle());
+        assert!(!conventions.real_diagonal || a.is_triangle());
         for term in &mut terms {
             (term.x, term.y) = if a.transposed { (term.y, term.x) } else { (term.x, term.y) };
         }
         // A column that is shorter than a vector is done in scalars, so two narrow ones beat one wide one.
         let isa = self.narrowed_if(a.rows * size_of::<T>() <= 2 * Self::NARROW_BYTES);
         // SAFETY: the band is exclusive, and the shapes agree.
-        unsafe { isa.run(Update { a, terms, real_diagonal }) }
+        unsafe { isa.run(Update { a, terms, conventions }) }
     }
 }

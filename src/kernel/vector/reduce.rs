@@ -3,7 +3,9 @@
 //! The accumulators form a ring in which each element has the slot after that of the one before, and
 //! the ring is summed by halving. Turning the ring changes no bit, so the loop may start on a vector boundary.
 
-use super::lanes::{FEW, Lanes, Line, STREAMING_BYTES, STREAMS, Sums, lead_in, load_lanes, opaque_index, prefers_runs, stream_len};
+use super::lanes::{
+    FEW, Lanes, Line, STREAMING_BYTES, STREAMS, Sums, lead_in, load_lanes, opaque_index, prefers_runs, stream_len,
+};
 use crate::kernel::Isa;
 use crate::kernel::simd::{Leaf, Simd};
 use crate::matrix::{Real, Scalar, VecRef};

@@ -40,7 +40,9 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Leaf<T> for Sweep<T, M, N> {
         unsafe {
             if self.len < V::LANES {
                 one_by_one(self.map, self.starts.map(|start| Line { start, stride: 1 }), self.len);
-            } else if self.len * N * size_of::<T>() < if prefers_runs::<V>(N) { STREAMING_BYTES } else { PREFETCHED_BYTES } {
+            } else if self.len * N * size_of::<T>()
+                < if prefers_runs::<V>(N) { STREAMING_BYTES } else { PREFETCHED_BYTES }
+            {
                 self.by_vectors::<V, false>();
             } else {
                 V::call(StreamedSweep(&self));

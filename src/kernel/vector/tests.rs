@@ -1,6 +1,6 @@
 //! What only raw storage can show. The arithmetic is tested through `blas`.
 
-use super::{Band, BandMut, Outer};
+use super::{Band, BandMut, Conventions, Outer};
 use crate::kernel::Isa;
 use crate::matrix::{Diag, Matrix, Scalar, Symmetry, Uplo, VecMut, VecRef};
 use crate::testing::{Random, assert_close, for_each_scalar, nan};
@@ -45,8 +45,8 @@ fn packed_and_banded_storage_act_as_full_storage_does() {
             assert_close(results(isa, band, x).as_ref(), expected.as_ref(), order, (order, width));
 
             let terms = [Outer { alpha: T::ONE, x, y: x.conj_if(true) }];
-            view.parts(3).for_each(|part| isa.add_outer(part, terms, true));
-            isa.add_outer(BandMut::triangle(full.as_mut(), uplo), terms, true);
+            view.parts(3).for_each(|part| isa.add_outer(part, terms, Conventions::level_2(true)));
+            isa.add_outer(BandMut::triangle(full.as_mut(), uplo), terms, Conventions::level_2(true));
             let expected: Vec<T> = places().map(|(i, j)| full.as_ref().get(i, j)).collect();
             assert_close(VecRef::from_slice(&packed).as_column(), VecRef::from_slice(&expected).as_column(), 1, order);
         }

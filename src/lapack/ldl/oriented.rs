@@ -6,7 +6,7 @@
 use crate::blas::{level1, level2};
 use crate::context::Ctx;
 use crate::dispatch;
-use crate::kernel::vector::{BandMut, Outer};
+use crate::kernel::vector::{BandMut, Conventions, Outer};
 use crate::matrix::{MatMut, MatRef, Scalar, Side, Triangular, Uplo, VecMut, VecRef, first_largest};
 
 /// Vectors up to this length are searched without a kernel.
@@ -99,11 +99,8 @@ impl Oriented<'_> {
             return (0, T::Real::ZERO);
         }
         turn!(self: x);
-        let index = if x.len() <= SHORT_SEARCH {
-            first_largest(x.iter())
-        } else {
-            level1::iamax(self.ctx.sequential(), x)
-        };
+        let index =
+            if x.len() <= SHORT_SEARCH { first_largest(x.iter()) } else { level1::iamax(self.ctx.sequential(), x) };
         (if self.is_reversed { x.len() - 1 - index } else { index }, x.get(index).abs1())
     }
 
@@ -131,7 +128,7 @@ impl Oriented<'_> {
     pub fn subtract_outer<T: Scalar, const RANK: usize>(self, c: MatMut<T>, x: MatRef<T>, y: MatRef<T>) {
         turn!(self: c, x, y);
         let terms = std::array::from_fn(|col| Outer { alpha: -T::ONE, x: x.col(col), y: y.col(col) });
-        self.ctx.isa().add_outer::<T, RANK>(BandMut::triangle(c, self.lower()), terms, false);
+        self.ctx.isa().add_outer::<T, RANK>(BandMut::triangle(c, self.lower()), terms, Conventions::level_2(false));
     }
 
     /// Where the lower triangle is, once a view has been turned.

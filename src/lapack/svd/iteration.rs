@@ -56,7 +56,7 @@ pub fn diagonalize<T: Scalar>(
         if sweeps > MOST_SWEEPS * order {
             return Err(Failure::Unconverged(e.iter().filter(|&&entry| entry != zero).count()));
         }
-        if end <= last_block.start {
+        if end <= last_block.start || start + 2 == end {
             is_upward = d[start].abs() < d[end - 1].abs();
         }
         fruitless = if last_block == (start..end) { fruitless + 1 } else { 0 };
@@ -102,15 +102,29 @@ fn advance<'a, T: Scalar>(
         e[last - 1] = zero;
         return false;
     }
-    let shift = smaller_singular_value(d[last - 1], e[last - 1], d[last]);
-    let (least, has_split) = split(d, e, tolerance);
-    if has_split {
-        return false;
-    }
     let columns = |index: usize| {
         let from = first.wrapping_add_signed(index as isize * step);
         (from, from.wrapping_add_signed(step))
     };
+    if let ([f, h], [g]) = (&mut *d, &mut *e) {
+        let ((from, to), pair) = (columns(0), Pair::new(*f, *g, *h));
+        let mut larger = pair.larger();
+        if left.has_vectors() || right.has_vectors() {
+            let (c, s) = pair.right_vector();
+            right.push(from, to, c, s);
+            let (c, s, r) = rotation(c * *f + s * *g, s * *h);
+            left.push(from, to, c, s);
+            larger = larger.copysign(r);
+        }
+        // Rotations keep the determinant.
+        (*f, *g, *h) = (larger, zero, *f / larger * *h);
+        return true;
+    }
+    let shift = Pair::new(d[last - 1], e[last - 1], d[last]).smaller();
+    let (least, has_split) = split(d, e, tolerance);
+    if has_split {
+        return false;
+    }
     // A shift would cost the smallest singular value its relative accuracy; without one, nothing is subtracted.
     if least * T::Real::from_f64(100.0 * d.len() as f64) <= largest_of(d, e) {
         let (mut right_c, mut left_c, mut left_s) = (one, one, zero);
@@ -144,13 +158,45 @@ fn advance<'a, T: Scalar>(
     true
 }
 
-/// That of the matrix with the rows (f, g) and (0, h), where g is not zero.
-#[inline]
-fn smaller_singular_value<R: Real>(f: R, g: R, h: R) -> R {
-    let size = largest_of(&[f, h], &[g]);
-    let [f, g, h] = [f, g, h].map(|entry| entry.abs() / size);
-    let twice_larger = ((f + h) * (f + h) + g * g).sqrt() + ((f - h) * (f - h) + g * g).sqrt();
-    (f + f) * h * size / twice_larger
+/// The matrix with the rows (f, g) and (0, h), where g is not zero, in units of its largest entry.
+struct Pair<R> {
+    unit: R,
+    entries: [R; 3],
+    /// The sum of the two singular values, and their difference.
+    sum: R,
+    gap: R,
+}
+
+impl<R: Real> Pair<R> {
+    #[inline(always)]
+    fn new(f: R, g: R, h: R) -> Self {
+        let unit = largest_of(&[f, h], &[g]);
+        let entries @ [f, g, h] = [f, g, h].map(|entry| entry / unit);
+        let [sum, gap] = [f.abs() + h.abs(), f.abs() - h.abs()].map(|side| (side * side + g * g).sqrt());
+        Self { unit, entries, sum, gap }
+    }
+
+    #[inline(always)]
+    fn larger(&self) -> R {
+        (self.sum + self.gap) * R::from_f64(0.5) * self.unit
+    }
+
+    #[inline(always)]
+    fn smaller(&self) -> R {
+        let [f, _, h] = self.entries.map(R::abs);
+        (f + f) * h * self.unit / (self.sum + self.gap)
+    }
+
+    /// That of the larger value σ, if h is no larger than f and g is not negligible beside h.
+    ///
+    /// It is parallel to (f, (σ² - f²) / g), where σ - |f| is a sum of two positive terms that have g² as a factor.
+    #[inline(always)]
+    fn right_vector(&self) -> (R, R) {
+        let ([f, g, h], half) = (self.entries, R::from_f64(0.5));
+        let excess = g / (self.sum + (f.abs() + h.abs())) + g / (self.gap + (f.abs() - h.abs()));
+        let (c, s, _) = rotation(f, half * excess * (half * (self.sum + self.gap) + f.abs()));
+        (c, s)
+    }
 }
 
 /// As [`diagonalize`], with the values and the columns in descending order.

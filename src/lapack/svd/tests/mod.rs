@@ -267,6 +267,26 @@ fn hard_bidiagonal_matrices_are_decomposed() {
 }
 
 #[test]
+fn both_values_of_a_pair_are_accurate_however_its_entries_differ_in_size() {
+    let (random, ctx) = (&mut Random::new(4), contexts()[0].ctx());
+    for _ in 0..3000 {
+        let [f, g, h] =
+            [(); 3].map(|()| random.pick(&[1.0, -1.0, 0.7, -1.3]) * random.pick(&[1e-9, 1e-4, 1.0, 1e9f32]));
+        // In double precision, the plain formulas are exact enough.
+        let [wide_f, wide_g, wide_h] = [f, g, h].map(|entry| f64::from(entry).abs());
+        let larger = ((wide_f + wide_h).hypot(wide_g) + (wide_f - wide_h).hypot(wide_g)) / 2.0;
+        let (mut values, mut u, mut vt) = ([f, h], identity::<f32>(2), identity(2));
+        multiply_by_vectors(ctx, &mut values, &mut [g], [u.as_mut(), vt.as_mut().transpose()]).unwrap();
+        for (found, exact) in values.into_iter().zip([larger, wide_f * wide_h / larger]) {
+            assert!((f64::from(found) / exact - 1.0).abs() <= 4.0 * f64::from(f32::EPSILON), "{f} {g} {h}");
+        }
+        let b = Matrix::from_fn(2, 2, |i, j| [[f, g], [0.0, h]][i][j] / values[0]);
+        let composed = compose(u.as_ref(), &values.map(|value| value / values[0]), vt.as_ref());
+        assert_close(composed.as_ref(), b.as_ref(), 2, (f, g, h));
+    }
+}
+
+#[test]
 fn bisection_finds_known_values_in_every_batch() {
     let order = 400;
     for context in contexts() {
