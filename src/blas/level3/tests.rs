@@ -251,7 +251,11 @@ fn sums_of_one_or_two_terms_as_programs_get_them_multiply_by_zeros_too() {
         b.as_mut().fill(T::ZERO);
         assert!(updated(&a, &b).as_ref().row(7).iter().all(T::is_nan));
     }
-    for_all!(check, 6);
+    let threaded = context_with("thresholds = { tiny_flops = 1, thread_flops = 1, thread_bytes = 512 }", 3);
+    let roomy = contexts().iter().filter(|context| context.profile().limits.shared_cache_bytes >= 1 << 20);
+    for (context, seed) in roomy.chain([&threaded]).flat_map(|context| (0..6).map(move |seed| (context, seed))) {
+        for_each_scalar!(check(context.ctx(), &mut Random::new(seed), seed));
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use super::Action;
 use crate::kernel::simd::{Leaf, Simd, opaque_ptr};
 use crate::kernel::strip::Factors;
-use crate::matrix::{MatMut, MatRef, Real, Scalar};
+use crate::matrix::{MatMut, MatRef, Scalar};
 
 /// X := X·U⁻¹ or X := X·U. `factors` must have an entry for each of the 2 or 3 columns, as for a strip.
 pub struct FewColumns<'a, T> {
