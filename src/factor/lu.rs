@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use super::program::{self, Panel, Steps, panel_buffers, panel_width};
-use super::scalar_lu;
 use super::tall::lu_leaf;
+use super::tiny_lu;
 use crate::blas::level3::{gemm, multiply_packed, pack_shared, solve_in_turn, suits_one_pass, tile_aligned_half, trsm};
 use crate::context::Ctx;
 use crate::kernel::Update;
@@ -26,14 +26,14 @@ pub fn lu<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, pivots: &mut [u32]) -> Option<u
         return (a[(0, 0)] == T::ZERO).then_some(0);
     }
     if (2..=TINY_ORDER).contains(&m) && (m == n || (m < n && ctx.for_bytes(m * n * size_of::<T>()).threads() == 1)) {
-        scalar_lu::of_few_rows(a.reborrow(), pivots)
+        tiny_lu::of_few_rows(a.reborrow(), pivots)
     } else if m > n && m * n <= ctx.parameters().lu.scalar_entries {
-        scalar_lu::of_short_columns(a.reborrow(), pivots)
+        tiny_lu::of_short_columns(a.reborrow(), pivots)
     } else if n == 1
         && ctx.is_tiny::<T>([m, 1, 1])
         && let (Some(column), [pivot_row]) = (a.col(0).as_slice(), &mut *pivots)
     {
-        scalar_lu::of_column(ctx.isa(), column, pivot_row)
+        tiny_lu::of_column(ctx.isa(), column, pivot_row)
     } else if is_small(ctx, a.as_ref()) {
         ctx.isa().small_lu(a.reborrow(), pivots)
     } else {

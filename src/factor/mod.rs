@@ -8,13 +8,13 @@ mod inverse;
 mod lu;
 mod program;
 mod qr;
-mod scalar_lu;
 mod slabs;
 mod solve;
 mod steps;
 mod tall;
 #[cfg(test)]
 mod tests;
+mod tiny_lu;
 #[cfg(test)]
 mod traffic_tests;
 

@@ -1,4 +1,4 @@
-//! LU in scalars, for matrices so small that a kernel would take longer to start.
+//! LU of matrices so small or so narrow that a panel's kernel would take longer to start.
 
 use crate::kernel::Isa;
 use crate::kernel::simd::opaque;
