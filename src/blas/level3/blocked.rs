@@ -9,7 +9,7 @@ use super::thin::{multiply_turned, rows_before_aligned};
 use super::unblocked::{by_pieces, is_small, multiply_whole, stays_in_l1};
 use crate::context::Ctx;
 use crate::kernel::{Isa, Panels, Product, Update, is_distant};
-use crate::machine::scratch;
+use crate::machine::{CACHE_LINE, scratch};
 use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
 use crate::tuning::Plan;
 
@@ -37,9 +37,14 @@ impl Blocking {
         let is_cached = a.row_stride() == 1
             && stays_in_l1(ctx, a)
             && (n <= limits.cached_tiles * tile.cols || k <= limits.cached_depth);
+        // A tile that takes only one cache line from each column of A is slow even on the shared cache.
+        let near_bytes = match tile.rows * size_of::<T>() {
+            ..=CACHE_LINE => ctx.limits().shared_cache_bytes.min(ctx.limits().core_cache_bytes.saturating_mul(2)),
+            _ => ctx.limits().shared_cache_bytes,
+        };
         let is_thin = m / tile.rows >= limits.tall_tiles
             && n <= limits.thin_tiles * tile.cols
-            && m * k * size_of::<T>() > ctx.limits().shared_cache_bytes;
+            && m * k * size_of::<T>() > near_bytes;
         let deepest = match k {
             // A thin product streams A, and a flat one streams B in long runs.
             LONG_SUM.. if is_thin && a.row_stride() == 1 => plan.kc.min(limits.streams),

@@ -124,7 +124,7 @@ fn steps_of_turning<T: Scalar>(ctx: Ctx, rows: usize, cols: usize) -> usize {
 fn steps_of_dots<T: Scalar>(ctx: Ctx, [m, n, k]: [usize; 3], copies: bool) -> usize {
     let (limits, tile, len) = (&ctx.parameters().gemm, ctx.isa().tile::<T>(), vectors::<T>(ctx, k));
     // With half the registers, the dots' tile waits for its loads.
-    let tenths = if tile.rows > 2 * tile.lanes { limits.dot_step_tenths } else { limits.narrow_dot_step_tenths };
+    let tenths = if tile.is_short() { limits.narrow_dot_step_tenths } else { limits.dot_step_tenths };
     // So it does if neither operand stays in L1, but for complex numbers, which take twice the arithmetic for a load.
     let tenths = if T::IS_COMPLEX || dots_stay_in_l1::<T>(m.min(n), k) { tenths } else { tenths * 5 / 4 };
     let each = (len * tenths + 10 * limits.dot_sum_steps) << usize::from(T::IS_COMPLEX);

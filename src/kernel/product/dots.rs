@@ -78,6 +78,8 @@ impl<T: Scalar> Dots<'_, T> {
     unsafe fn by_slices(&mut self, isa: Isa, cache_bytes: usize) {
         let Self { a, b, update, .. } = *self;
         let bytes = match (self.is_flat, self.is_distant) {
+            // With few registers, a tile loads so much that it needs its operands in L1.
+            (false, _) if isa.tile::<T>().is_short() => SLICE_BYTES,
             // This slice and the next, which is being fetched, both stay in cache.
             (false, _) => (cache_bytes * 3 / 8 / (a.rows() + b.cols())).max(SLICE_BYTES),
             (true, false) => (RESIDENT_BYTES / a.rows()).max(2 * SLICE_BYTES),

@@ -1,6 +1,7 @@
 //! The product of two blocks that fit in cache.
 
 mod dots;
+mod merge;
 mod panels;
 mod rounding;
 mod row;
@@ -43,10 +44,16 @@ impl Tile {
         Self { rows: tile_vectors::<T, V>() * V::LANES, cols: tile_cols::<T, V>(), lanes: V::LANES }
     }
 
+    /// Whether the processor has only the registers for a tile that is two vectors high.
+    #[inline(always)]
+    pub fn is_short(self) -> bool {
+        self.rows <= 2 * self.lanes
+    }
+
     /// How many of `rows` rows the next tile takes. A last one of a single vector would spend its time on loading B.
     #[inline(always)]
     fn next_height(self, rows: usize) -> usize {
-        let is_shortened = self.rows > 2 * self.lanes && rows > self.rows && rows <= self.rows + self.lanes;
+        let is_shortened = !self.is_short() && rows > self.rows && rows <= self.rows + self.lanes;
         if is_shortened { self.rows / 3 * 2 } else { rows.min(self.rows) }
     }
 }

@@ -6,10 +6,9 @@ use super::panels::Pack;
 use super::slivers::Grid;
 use super::tile::Target;
 use super::widths::next_slivers;
-use super::{Product, Tile, Update};
-use crate::kernel::simd::{Leaf, Simd, opaque, part_count};
-use crate::kernel::sums::tile_vectors;
-use crate::matrix::{Part, Scalar, unrolled};
+use super::{Product, Tile};
+use crate::kernel::simd::{Leaf, Simd, opaque};
+use crate::matrix::Scalar;
 
 impl<T: Scalar> Leaf<T> for &Product<'_, T> {
     type Output = ();
@@ -168,120 +167,11 @@ impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
                             grid.run::<V>(cols.len())
                         }
                         row = rows.end;
-                        self.merge::<V>(stage, rows, cols.clone());
+                        self.0.merge::<V>(stage, rows, cols.clone());
                     }
                 }
             }
             col = opaque(cols.end);
-        }
-    }
-}
-
-impl<T: Scalar> Irregular<'_, T> {
-    /// Updates the wanted elements of one tile of C from the `stage`.
-    ///
-    /// # Safety
-    /// The processor must have `V`'s instructions. The tile must lie in C, and `stage` must hold all of its sums.
-    #[inline(always)]
-    unsafe fn merge<V: Simd<T>>(&self, mut stage: *mut T, rows: Range<usize>, cols: Range<usize>) {
-        let &Product { target: Target { beta, stride, .. }, c_row_stride, part, .. } = self.0;
-        let (part, mut column) = (part.seen_from(rows.start, cols.start), self.0.c_at(rows.start, cols.start));
-        let size = [rows.len(), cols.len()];
-        // SAFETY: these are elements of the tile, in C and on the stage.
-        unsafe {
-            if c_row_stride != 1 && part.covers(rows.len(), cols.len()) {
-                if beta == T::ONE {
-                    self.merge_across::<V>(stage, column, size, |new, old| *old += new);
-                } else if beta == T::ZERO {
-                    self.merge_across::<V>(stage, column, size, |new, old| *old = new);
-                } else {
-                    self.merge_across::<V>(stage, column, size, |new, old| *old = new + beta * *old);
-                }
-            } else if c_row_stride != 1 {
-                for col in (0..cols.len()).map(opaque) {
-                    for row in part.rows_in_any(col..col + 1, rows.len()).map(opaque) {
-                        Update::new(T::ONE, beta)
-                            .add(*stage.add(row), &mut *column.offset(row as isize * c_row_stride));
-                    }
-                    (stage, column) = (stage.add(Tile::of::<T, V>().rows), column.wrapping_offset(stride));
-                }
-            } else if beta == T::ZERO {
-                self.merge_runs::<V, false, false, false>(stage, column, part, size);
-            } else if const { size_of::<V>() == 64 } && stride.unsigned_abs() < rows.len().next_multiple_of(V::LANES) {
-                // The columns' vectors overlap. All loads come first, since each would wait for the store before it.
-                if beta == T::ONE {
-                    self.merge_runs::<V, true, false, true>(stage, column, part, size);
-                } else {
-                    self.merge_runs::<V, true, true, true>(stage, column, part, size);
-                }
-                self.merge_runs::<V, false, false, false>(stage, column, part, size);
-            } else if beta == T::ONE {
-                self.merge_runs::<V, true, false, false>(stage, column, part, size);
-            } else {
-                self.merge_runs::<V, true, true, false>(stage, column, part, size);
-            }
-        }
-    }
-
-    /// As `merge`, for a whole tile of a C whose columns are not contiguous.
-    ///
-    /// # Safety
-    /// The processor must have `V`'s instructions. `to` must be the corner of a tile of this size in C, and `stage`
-    /// must hold all of its sums.
-    #[inline(always)]
-    unsafe fn merge_across<V: Simd<T>>(
-        &self,
-        stage: *const T,
-        mut to: *mut T,
-        [rows, cols]: [usize; 2],
-        combine: impl Fn(T, &mut T),
-    ) {
-        let (stride, tile) = (self.0.target.stride, Tile::of::<T, V>());
-        for row in (0..rows).map(opaque) {
-            unrolled!(col in 0..Tile::of::<T, V>().cols, while col < cols, {
-                // SAFETY: this is an element of the tile, in C and on the stage.
-                unsafe { combine(*stage.add(col * tile.rows + row), &mut *to.offset(col as isize * stride)) };
-            });
-            to = to.wrapping_offset(self.0.c_row_stride);
-        }
-    }
-
-    /// As `merge`, for contiguous columns of C, which is `READ` at all and needs to be `SCALED`.
-    /// With `STAYS`, the results replace the sums on the stage instead.
-    ///
-    /// # Safety
-    /// The processor must have `V`'s instructions. `column` must be the corner of a tile of this size in C, and `stage`
-    /// must hold all of its sums.
-    #[inline(always)]
-    unsafe fn merge_runs<V: Simd<T>, const READ: bool, const SCALED: bool, const STAYS: bool>(
-        &self,
-        mut stage: *mut T,
-        mut column: *mut T,
-        part: Part,
-        [rows, cols]: [usize; 2],
-    ) {
-        let (Target { beta, stride, .. }, tile, parts) = (self.0.target, Tile::of::<T, V>(), part_count::<T>());
-        let below = |row: usize| (1u64 << (row * parts)) - 1;
-        // A bit for each part of a column, from `tile.cols` rows above the tile on: the next column's are one row lower.
-        let first = part.seen_from(0, tile.cols).rows_in_any(0..1, tile.cols + rows);
-        let mut band = below(first.end) ^ below(first.start);
-        for _ in 0..cols {
-            let wanted = (band >> (tile.cols * parts)) & below(rows);
-            for row in (0..tile_vectors::<T, V>()).map(|vector| vector * V::LANES) {
-                let run = ((wanted >> (row * parts)) & below(V::LANES)) as u32;
-                // SAFETY: the bits stand for elements of the tile, and the stage has whole vectors.
-                unsafe {
-                    if run != 0 {
-                        let mut new = V::load_run(stage.add(row), run);
-                        if READ {
-                            let old = V::load_run(column.add(row), run);
-                            new = new.add(if SCALED { old.times(beta) } else { old });
-                        }
-                        if STAYS { new.store(stage.add(row)) } else { new.store_run(column.add(row), run) }
-                    }
-                }
-            }
-            (band, stage, column) = (band << parts, stage.wrapping_add(tile.rows), column.wrapping_offset(stride));
         }
     }
 }

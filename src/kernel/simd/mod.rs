@@ -168,11 +168,6 @@ pub trait Simd<T: Scalar>: Copy {
         let (run, mut lanes) = (lanes_of_run::<T>(parts), [T::ZERO; MAX_LANES]);
         // SAFETY: the caller vouches for the run.
         unsafe {
-            if run.start == 0 {
-                return Self::load_masked(from, Self::mask(run.end));
-            } else if run.end == Self::LANES {
-                return Self::load_except(from, Self::mask(run.start));
-            }
             for lane in run.map(opaque) {
                 *lanes.as_mut_ptr().add(lane) = *from.wrapping_add(lane);
             }
