@@ -1,5 +1,6 @@
 //! Products with a symmetric or Hermitian result or operand.
 
+use super::blocked::MAX_PACKED_BYTES;
 use super::compact::compact_stride;
 use super::thin::{as_rank_update, is_rank_update};
 use super::{gemm, gemm_triangle, multiply, scale, tile_aligned_half};
@@ -53,8 +54,23 @@ pub fn rank_2k<T: Scalar>(
             gemm(ctx, square.reborrow(), alpha, a, symmetry.mirror(b), T::ZERO);
             return add_with_mirror(c, uplo, symmetry, &workspace, beta);
         }
+        // With short sums, a second pass over C takes longer than a copy of A and B.
+        let (depth, mirrored_alpha) = (a.cols(), alpha.conj_if(symmetry == Symmetry::Hermitian));
+        if depth <= limits.joined_depth.min(order / 8)
+            && !is_zero
+            && alpha == mirrored_alpha
+            && 3 * order * depth * size_of::<T>() <= MAX_PACKED_BYTES
+            && let Some(mut workspace) = scratch::<T>(3 * depth * compact_stride::<T>(order))
+        {
+            // The first two thirds of [A B A], times the mirror of the last two.
+            let mut joined = MatMut::from_columns(&mut workspace, order, 3 * depth, compact_stride::<T>(order));
+            let parts = joined.reborrow().col_chunks(depth).zip([a, b, a]);
+            ctx.for_bytes(6 * order * depth * size_of::<T>()).for_each(parts, |(to, from)| ctx.isa().copy(to, from));
+            let [left, right] = [0, depth].map(|first| joined.as_ref().col_range(first..first + 2 * depth));
+            return gemm_triangle(ctx, c, uplo, alpha, left, symmetry.mirror(right), beta);
+        }
         gemm_triangle(ctx, c.reborrow(), uplo, alpha, a, symmetry.mirror(b), beta);
-        gemm_triangle(ctx, c, uplo, alpha.conj_if(symmetry == Symmetry::Hermitian), b, symmetry.mirror(a), T::ONE);
+        gemm_triangle(ctx, c, uplo, mirrored_alpha, b, symmetry.mirror(a), T::ONE);
     });
 }
 
@@ -142,7 +158,9 @@ impl<T: Scalar> SymmetricProduct<T> {
             return self.apply(ctx.sequential(), c, lower, b, beta);
         }
         let threads = ctx.for_flops::<T>(2.0 * (c.rows() as f64 + 4.0).powi(2) * (c.cols() as f64 + 2.0)).threads();
-        if threads > 1 && c.cols() >= threads * ctx.parameters().symm.thread_cols {
+        // Each thread writes out all of A for itself, which fewer columns repay if A is small.
+        let least_cols = ctx.parameters().symm.thread_cols.min(c.rows().max(FEW) / 3);
+        if threads > 1 && c.cols() >= threads * least_cols {
             let width = c.cols().div_ceil(threads).next_multiple_of(ctx.isa().tile::<T>().rows);
             ctx.for_each(c.col_chunks(width).enumerate(), |(index, c)| {
                 let b = b.col_range(index * width..index * width + c.cols());
@@ -155,9 +173,14 @@ impl<T: Scalar> SymmetricProduct<T> {
 
     /// Off-diagonal blocks are general matrices; diagonal blocks are halved until it is cheap to write them out whole.
     fn apply(&self, ctx: Ctx, c: MatMut<T>, lower: MatRef<T>, b: MatRef<T>, beta: T) {
-        let order = lower.rows();
-        // Writing a block out takes as long as multiplying it by a few columns.
-        if order <= ctx.parameters().symm.leaf.min((ctx.parameters().symm.leaf_per_col * c.cols()).max(FEW)) {
+        let (order, limits) = (lower.rows(), &ctx.parameters().symm);
+        // A large team would spend more time on meeting than on the small blocks near the diagonal.
+        // But of three or five threads, too many would wait for the smaller half.
+        let halves_well = ctx.threads() > 5 || ctx.threads().is_multiple_of(2);
+        // Writing a block out takes as long as multiplying it by a few columns. If one thread wrote it for a team, the
+        // others would wait for it, and then fetch it from that thread's cache.
+        let repaid = if halves_well { 0 } else { limits.leaf_per_col * c.cols() };
+        if order <= limits.leaf.min(repaid.max(FEW)) {
             if order <= FEW {
                 return self.apply_on_stack(ctx, c, lower, b, beta);
             }
@@ -180,9 +203,6 @@ impl<T: Scalar> SymmetricProduct<T> {
             gemm(ctx, c2.reborrow(), self.alpha, a21, b1, beta);
             self.apply(ctx, c2.reborrow(), a22, b2, T::ONE);
         };
-        // A large team would spend more time on meeting than on the small blocks near the diagonal.
-        // But of three or five threads, too many would wait for the smaller half.
-        let halves_well = ctx.threads() > 5 || ctx.threads().is_multiple_of(2);
         if halves_well {
             ctx.join(top, bottom);
         } else {

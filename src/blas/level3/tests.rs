@@ -312,6 +312,25 @@ fn rank_updates_keep_a_hermitian_diagonal_real() {
     for_all!(check, 15);
 }
 
+#[test]
+fn rank_2k_updates_with_short_sums_take_any_alpha_and_layout() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let (k, uplo, symmetry) = (1 + random.below(9), random.pick(&UPLOS), random.pick(&SYMMETRIES));
+        let n = 8 * k + 17 + random.below(30);
+        let (a, b, c) = (random.matrix::<T>(n, k), random.matrix(n, k), random.dominant(n));
+        let (general, beta) = (random.scalar::<T>(), T::from_real(coefficient(random)));
+        let (alpha, conj) = (random.pick(&[general, T::from_real(general.re())]), random.flip());
+        let (a, b) = (random.operand(a.as_ref()), random.operand(b.as_ref()));
+        let (a, b) = (a.as_ref().conj_if(conj), b.as_ref().conj_if(conj));
+        let half = combined(alpha, &product(a, symmetry.mirror(b)), T::ZERO, &c, |_, _| true);
+        let p = Matrix::from_fn(n, n, |i, j| half.as_ref().get(i, j) + symmetry.mirror(half.as_ref()).get(i, j));
+        let mut got = random.operand(unless_ignored(&c, beta).as_ref());
+        rank_2k(ctx, got.as_mut(), uplo, symmetry, alpha, a, b, beta);
+        assert_close(got.as_ref(), combined(T::ONE, &p, beta, &c, |i, j| uplo.contains(i, j)).as_ref(), 2 * k, seed);
+    }
+    for_all!(check, 8);
+}
+
 /// `a` with NaN wherever a routine must not look.
 fn only_triangle<T: Scalar>(a: MatRef<T>, uplo: Uplo, diag: Diag) -> Matrix<T> {
     let is_read = |i, j| uplo.contains(i, j) && (i != j || diag == Diag::NonUnit);

@@ -71,6 +71,7 @@ parameter_groups! {
         /// A product is *thin*, and streams A from memory, if C is at most this many tiles wide.
         thin_tiles = 4, 0..;
         /// In a thin product, C must also be at least this many tiles high, and A must exceed `shared_cache_bytes`.
+        /// Without AVX-512, twice `core_cache_bytes` is enough.
         tall_tiles = 5, 0..;
         /// The number of columns of A that a thin product reads at a time.
         streams = 16, 1..;
@@ -79,9 +80,10 @@ parameter_groups! {
         /// A flat product's blocks along k are this many times `kc`.
         flat_depth = 4, 1..=64;
         /// A product is *shallow*, and updates one column of C at a time, if k is at most this and C fits in
-        /// `shared_cache_bytes`.
+        /// `shared_cache_bytes`. Up to k = 2, one that only adds to C updates several columns at a time, as `ger` does.
         shallow_depth = 2, 0..=16;
-        /// In a shallow product, a column of C must have this many bytes for each step of the sum.
+        /// In a shallow product, a column of C must have this many bytes for each step of the sum. One that updates
+        /// several columns at a time needs only this many in all.
         shallow_column_bytes = 1024, 0..;
         /// Up to this k, the first few rows of C are updated apart, so that the other tiles are aligned for SIMD vectors.
         aligned_depth = 16, 0..=31;
@@ -114,7 +116,7 @@ parameter_groups! {
         leaf = 256, 1..=256;
         /// If C has few columns, those blocks have at most this many rows for each column of C.
         leaf_per_col = 6, 1..=256;
-        /// Threads divide the columns of C if each gets at least this many.
+        /// Threads divide the columns of C if each gets at least this many, or a third of the order of A.
         thread_cols = 128, 1..;
     }
     /// Also `her2k`.
@@ -123,6 +125,8 @@ parameter_groups! {
         square_order = 16, 0..=256;
         /// Replaces `square_order` if k is at least half the order.
         deep_square_order = 256, 0..=256;
+        /// Up to this k, copies of A and B make one triangular product of twice the depth. The order must be at least 8k.
+        joined_depth = 64, 0..=256;
     }
     /// Also `trmm`.
     Trsm {
