@@ -148,12 +148,7 @@ impl<T: Scalar, const PAD: bool> Leaf<T> for CopyColumns<'_, T, PAD> {
                 }
             }
             if from.col_stride() != 1 || rows < V::LANES || cols < chunk_len::<T>() {
-                for row in 0..rows {
-                    for col in (0..cols).map(opaque) {
-                        *to.offset(col as isize * stride).add(row) = *from.ptr_at(row, col);
-                    }
-                }
-                return;
+                return self.by_elements();
             }
             // At the edges, vectors and chunks overlap those before them.
             let (mut row, chunk) = (0, chunk_len::<T>());
@@ -177,6 +172,25 @@ impl<T: Scalar, const PAD: bool> Leaf<T> for CopyColumns<'_, T, PAD> {
 }
 
 impl<T: Scalar, const PAD: bool> CopyColumns<'_, T, PAD> {
+    /// The inner loop goes along the longer side.
+    ///
+    /// # Safety
+    /// The destination must have a place for each element of the source.
+    #[inline(always)]
+    unsafe fn by_elements(self) {
+        let Self { to, stride, from } = self;
+        let (from, [line_stride, step]) =
+            if from.rows() > from.cols() { (from.transpose(), [stride, 1]) } else { (from, [1, stride]) };
+        for line in 0..from.rows() {
+            let (mut source, mut to) = (from.ptr_at(line, 0), to.wrapping_offset(line as isize * line_stride));
+            for _ in 0..from.cols() {
+                // SAFETY: this is an element of the source, and its place.
+                unsafe { *to = *source };
+                (source, to) = (opaque_ptr(source.wrapping_offset(from.col_stride())), to.wrapping_offset(step));
+            }
+        }
+    }
+
     /// For contiguous rows, where vectors are so long that gathering their chunks would take longer than shuffling.
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use crate::matrix::{LONG_SUM, MatRef, Scalar, VecMut, VecRef};
 pub fn gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T) {
     assert!(a.rows() == y.len() && a.cols() == x.len());
     let adjacent = if a.row_stride() == 1 { y.as_ref().stride() == 1 } else { x.stride() == 1 };
-    let is_dot = a.rows() == 1 && (a.cols() >= 4 * LONG_SUM || !adjacent);
+    let is_dot = a.rows() == 1 && (!adjacent || a.cols() >= long_row::<T>(ctx));
     if a.is_empty() || alpha == T::ZERO {
         scale_or_clear(ctx, y, beta);
     } else if is_dot {
@@ -22,6 +22,12 @@ pub fn gemv<T: Scalar>(ctx: Ctx, mut y: VecMut<T>, alpha: T, a: MatRef<T>, x: Ve
     } else {
         out_of_line(move || shared_gemv(ctx, y, alpha, a, x, beta));
     }
+}
+
+/// From this length on, one row waits for its single chain of additions longer than a dot product takes to start.
+#[inline(always)]
+fn long_row<T: Scalar>(ctx: Ctx) -> usize {
+    (16 * ctx.isa().tile::<T>().lanes).clamp(LONG_SUM, 4 * LONG_SUM)
 }
 
 /// As [`gemv`], for one row.

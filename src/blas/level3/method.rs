@@ -41,7 +41,9 @@ impl Method {
         if m.min(n) > limits.short_tiles * tile.rows || (!may_turn && k < LONG_SUM) {
             return Self::Tiles;
         }
-        let (mut best, mut least) = (Self::Tiles, steps_of_tiles(ctx, a, n));
+        // A triangle has half the columns' arithmetic, and that of the tiles that its diagonal crosses.
+        let cols_for = |crossed: usize| if part.covers(m, n) { n } else { n.min((n + crossed) / 2) };
+        let (mut best, mut least) = (Self::Tiles, steps_of_tiles(ctx, a, cols_for(tile.lanes + tile.cols)));
         // No other method starts so quickly.
         if least <= 2 * limits.call_steps {
             return best;
@@ -56,7 +58,11 @@ impl Method {
         }
         let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
         let may_dot = k >= LONG_SUM && if m <= n { has_cols } else { has_rows };
-        if may_dot && steps_of_dots::<T>(ctx, [m, n, k], !(has_rows && has_cols)) < least { Self::Dots } else { best }
+        if may_dot && steps_of_dots::<T>(ctx, [m, cols_for(4), k], !(has_rows && has_cols)) < least {
+            Self::Dots
+        } else {
+            best
+        }
     }
 }
 
@@ -64,7 +70,8 @@ impl Method {
 #[inline]
 fn is_shallow<T: Scalar>(ctx: Ctx, c: MatRef<T>, a: MatRef<T>) -> bool {
     let (limits, depth, row_bytes) = (&ctx.parameters().gemm, a.cols(), a.cols() * size_of::<T>());
-    depth <= limits.shallow_depth
+    // Short tiles soon catch up, since they load each vector of A for several columns.
+    depth << usize::from(ctx.isa().tile::<T>().is_short()) <= limits.shallow_depth
         && c.row_stride() == 1
         && c.rows() * size_of::<T>() / depth >= limits.shallow_column_bytes
         // Every column reads all of A, and tiles are as fast on a C from memory.

@@ -60,7 +60,7 @@ pub fn gemm_triangle<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Uplo, alpha: T, a:
 /// and sums of one or two terms may be a rank update.
 #[inline(always)]
 pub fn gemm_in_any_order<T: Scalar>(ctx: Ctx, mut c: MatMut<T>, alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T) {
-    if thin::is_rank_update(ctx, c.as_ref(), beta, a) {
+    if thin::is_rank_update(ctx, c.as_ref(), None, beta, a) {
         return thin::as_rank_update(ctx, c.reborrow(), None, alpha, a.afresh(), b.afresh());
     }
     route::<T, true>(ctx, c, Update::new(alpha, beta), a, b);

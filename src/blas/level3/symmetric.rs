@@ -14,18 +14,31 @@ use crate::matrix::{MatMut, MatRef, Part, Scalar, Side, Symmetry, Uplo};
 #[inline(always)]
 pub fn rank_k<T: Scalar>(ctx: Ctx, c: MatMut<T>, uplo: Uplo, symmetry: Symmetry, alpha: T, a: MatRef<T>, beta: T) {
     let is_zero = a.cols() == 0 || alpha == T::ZERO;
-    let update = Update { alpha, beta, part: Part::triangle(uplo) };
     keeping_symmetry(
         c,
         symmetry,
         is_zero,
         beta,
         #[inline(always)]
-        |mut c| match is_rank_update(ctx, c.as_ref(), beta, a) {
-            true => as_rank_update(ctx, c.reborrow(), Some(uplo), alpha, a.afresh(), symmetry.mirror(a).afresh()),
-            false => multiply(ctx, c, update, a, symmetry.mirror(a)),
-        },
+        |c| triangle_in_any_order(ctx, c, uplo, alpha, a, symmetry.mirror(a), beta),
     );
+}
+
+/// As `gemm_triangle` for a square C, but sums of one or two terms may be a rank update.
+#[inline(always)]
+fn triangle_in_any_order<T: Scalar>(
+    ctx: Ctx,
+    mut c: MatMut<T>,
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+) {
+    if is_rank_update(ctx, c.as_ref(), Some(uplo), beta, a) {
+        return as_rank_update(ctx, c.reborrow(), Some(uplo), alpha, a.afresh(), b.afresh());
+    }
+    multiply(ctx, c, Update { alpha, beta, part: Part::triangle(uplo) }, a, b);
 }
 
 /// C := alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C, or alpha·A·Bᴴ + conj(alpha)·B·Aᴴ + beta·C, in one triangle.
@@ -67,7 +80,7 @@ pub fn rank_2k<T: Scalar>(
             let parts = joined.reborrow().col_chunks(depth).zip([a, b, a]);
             ctx.for_bytes(6 * order * depth * size_of::<T>()).for_each(parts, |(to, from)| ctx.isa().copy(to, from));
             let [left, right] = [0, depth].map(|first| joined.as_ref().col_range(first..first + 2 * depth));
-            return gemm_triangle(ctx, c, uplo, alpha, left, symmetry.mirror(right), beta);
+            return triangle_in_any_order(ctx, c, uplo, alpha, left, symmetry.mirror(right), beta);
         }
         gemm_triangle(ctx, c.reborrow(), uplo, alpha, a, symmetry.mirror(b), beta);
         gemm_triangle(ctx, c, uplo, mirrored_alpha, b, symmetry.mirror(a), T::ONE);

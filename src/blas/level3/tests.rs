@@ -232,7 +232,7 @@ fn sums_of_one_or_two_terms_as_programs_get_them_multiply_by_zeros_too() {
         let (m, n, k) = (256 + random.below(20), 2 + random.below(12), 1 + random.below(2));
         let (mut a, mut b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
         let (alpha, conj) = (random.scalar(), [random.flip(), random.flip()]);
-        assert!(thin::is_rank_update(ctx, c.as_ref(), T::ONE, a.as_ref()));
+        assert!(thin::is_rank_update(ctx, c.as_ref(), None, T::ONE, a.as_ref()));
         let updated = |a: &Matrix<T>, b: &Matrix<T>| {
             let mut c = c.clone();
             gemm_in_any_order(ctx, c.as_mut(), alpha, a.as_ref().conj_if(conj[0]), b.as_ref().conj_if(conj[1]), T::ONE);
@@ -259,6 +259,47 @@ fn sums_of_one_or_two_terms_as_programs_get_them_multiply_by_zeros_too() {
 }
 
 #[test]
+fn triangles_of_one_or_two_terms_take_any_order_and_layout() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let (n, k) = (1 + random.below(40), 1 + random.below(2));
+        let (a, mut got) = (random.matrix::<T>(n, k), identity::<T>(n));
+        let (a, uplo, symmetry) = (random.operand(a.as_ref()), random.pick(&UPLOS), random.pick(&SYMMETRIES));
+        let (a, alpha) = (a.as_ref().conj_if(random.flip()), T::from_real(random.scalar()));
+        let expected = combined(alpha, &product(a, symmetry.mirror(a)), T::ONE, &got, |i, j| uplo.contains(i, j));
+        rank_k(ctx, got.as_mut(), uplo, symmetry, alpha, a, T::ONE);
+        assert_close(got.as_ref(), expected.as_ref(), k, seed);
+    }
+    for_all!(check, 30);
+}
+
+#[test]
+fn slivers_of_short_sums_have_the_bits_of_single_rows() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let [m, n] = random.pick(&[[120, 40], [40, 400]]).map(|bound| 8 + random.below(bound));
+        let k = 1 + random.below(LONG_SUM - 1);
+        let (a, b, c) = (random.matrix::<T>(m, k), random.matrix(k, n), random.matrix(m, n));
+        let (a, b) = (random.operand(a.as_ref()), random.operand(b.as_ref()));
+        let (a, b) = (a.as_ref().conj_if(random.flip()), b.as_ref().conj_if(random.flip()));
+        let (alpha, beta) = (T::from_real(random.scalar()), random.pick(&[T::ZERO, T::ONE]));
+        // Columns that are far apart are prefetched.
+        let stride = random.pick(&[m, m + 1, 1001]);
+        let mut storage = vec![nan::<T>(); stride * n];
+        let (mut got, mut expected) = (MatMut::from_columns(&mut storage, m, n, stride), unless_ignored(&c, beta));
+        got.copy_from(expected.as_ref());
+        gemm(ctx, got.reborrow(), alpha, a, b, beta);
+        (0..m).for_each(|row| {
+            gemm(ctx, expected.as_mut().row_range(row..row + 1), alpha, a.row_range(row..row + 1), b, beta)
+        });
+        assert!(Matrix::copy_of(got.as_ref()) == expected, "{m} x {n} x {k}, seed {seed}");
+        assert_eq!(storage.iter().filter(|entry| !entry.is_nan()).count(), m * n);
+    }
+    let plain = contexts().iter().take(crate::kernel::Isa::available().count());
+    for (context, seed) in plain.flat_map(|context| (0..20).map(move |seed| (context, seed))) {
+        for_each_scalar!(check(context.ctx(), &mut Random::new(seed), seed));
+    }
+}
+
+#[test]
 fn a_pass_over_c_has_the_bits_of_the_plain_tiles_wherever_c_starts() {
     fn check<T: Scalar>(plain: Ctx, other: Ctx, random: &mut Random) {
         let (m, n, k) = (129 + random.below(80), 1 + random.below(12), 1 + random.below(4));
@@ -280,7 +321,7 @@ fn a_pass_over_c_has_the_bits_of_the_plain_tiles_wherever_c_starts() {
     }
     let with = |gemm: &str| context_with(&format!("thresholds.tiny_flops = 1\nparameters.gemm = {{ {gemm} }}"), 1);
     let plain = with("shallow_depth = 0, aligned_depth = 0");
-    for other in ["shallow_depth = 4, shallow_column_bytes = 0", "shallow_depth = 0, aligned_tiles = 0"].map(with) {
+    for other in ["shallow_depth = 8, shallow_column_bytes = 0", "shallow_depth = 0, aligned_tiles = 0"].map(with) {
         (0..24).for_each(|seed| for_each_scalar!(check(plain.ctx(), other.ctx(), &mut Random::new(seed))));
     }
 }

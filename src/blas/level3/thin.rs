@@ -26,17 +26,21 @@ pub fn gemv_out_of_line<T: Scalar>(ctx: Ctx, c: MatMut<T>, update: Update<T>, a:
     multiply_as_gemv(ctx, c, update, a, b);
 }
 
-/// Whether the product is best added as in level 2, where several long columns of a cached C share each load of A.
+/// Whether the product is best added as in level 2, where several columns of a cached C share each load of A.
 ///
 /// That multiplies B by alpha first, so its bits are not the register tile's.
 #[inline(always)]
-pub fn is_rank_update<T: Scalar>(ctx: Ctx, c: MatRef<T>, beta: T, a: MatRef<T>) -> bool {
-    let (limits, column_bytes) = (&ctx.parameters().gemm, c.rows() * size_of::<T>());
-    (1..=limits.shallow_depth.min(2)).contains(&a.cols())
-        && column_bytes >= limits.shallow_column_bytes
+pub fn is_rank_update<T: Scalar>(ctx: Ctx, c: MatRef<T>, uplo: Option<Uplo>, beta: T, a: MatRef<T>) -> bool {
+    let (limits, column_bytes, depth) = (&ctx.parameters().gemm, c.rows() * size_of::<T>(), a.cols());
+    // Short tiles have no masks to spare the other triangle, so the diagonal costs them more.
+    let has_slow_diagonal = || uplo.is_some() && c.rows() >= 4 * depth && ctx.isa().tile::<T>().is_short();
+    (1..=limits.shallow_depth.min(2)).contains(&depth)
+        && (column_bytes >= limits.shallow_column_bytes || has_slow_diagonal())
         && beta == T::ONE
-        && [c.row_stride(), a.row_stride()] == [1, 1]
+        && c.row_stride() == 1
         && c.cols() > 1
+        // One thread gathers the columns of an A that lacks contiguous ones.
+        && (a.row_stride() == 1 || column_bytes * depth <= limits.in_place_bytes)
         && column_bytes * c.cols() <= ctx.limits().shared_cache_bytes / 2
 }
 

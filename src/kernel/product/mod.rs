@@ -7,6 +7,7 @@ mod rounding;
 mod row;
 mod scalars;
 mod shallow;
+mod short;
 mod slivers;
 mod sweep;
 mod tile;

@@ -1,5 +1,6 @@
 //! Rows of register tiles: small products with everything in place, and the bottom edge of large ones.
 
+use super::short::{ShortSlivers, is_short};
 use super::tile::{Alpha, CACHED, RegisterTile, TALL_VECTORS, Target, Walk, may_be_tall};
 use super::widths::next_slivers;
 use super::{Tile, Update};
@@ -171,6 +172,17 @@ impl<T: Scalar> Leaf<T> for Cover<'_, T> {
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
         let (tile, row) = (Tile::of::<T, V>(), self.0);
+        if row.rows >= 3 * tile.rows && row.cols >= tile.cols && is_short::<T, V>(row.walk.steps, &row.target) {
+            let rest = row.cols % tile.cols;
+            row.cols -= rest;
+            // SAFETY: these are the block's whole slivers.
+            unsafe { V::call(ShortSlivers { block: row, a_panel_stride: 1, ahead: 0 }) };
+            if rest == 0 {
+                return;
+            }
+            row.b = row.b.wrapping_offset(row.cols as isize * row.b_panel_stride);
+            (row.c, row.cols) = (row.c.wrapping_offset(row.cols as isize * row.target.stride), rest);
+        }
         let Row { b, mut c, mut rows, cols, .. } = *row;
         let (count, width) = next_slivers(cols, tile.cols, true);
         let wide_cols = count * width;

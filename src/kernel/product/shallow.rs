@@ -11,8 +11,6 @@ use crate::kernel::vector::lanes::lead_in;
 use crate::machine::CACHE_LINE;
 use crate::matrix::Scalar;
 
-/// The vectors in a tile.
-const VECTORS: usize = 8;
 /// How early a large C is asked for. Its one stream would otherwise be slow from memory.
 const AHEAD_BYTES: usize = 8192;
 
@@ -51,13 +49,11 @@ impl<T: Scalar> Leaf<T> for Shallow<'_, T> {
             // SAFETY: each tile takes rows that are left.
             unsafe {
                 column.update::<V, 1, true>(lead_in::<T, V>(c).min(rows));
-                while column.rows >= VECTORS * V::LANES {
-                    if let Some(ahead) = ahead {
-                        for line in (0..VECTORS * size_of::<V>()).step_by(CACHE_LINE) {
-                            prefetch(column.c.wrapping_offset(ahead).wrapping_byte_add(line));
-                        }
-                    }
-                    column.update::<V, VECTORS, false>(VECTORS * V::LANES);
+                // The sums may take half the registers.
+                if const { T::IS_COMPLEX && V::REGISTERS < 32 } {
+                    column.update_in_tiles::<V, 4>(ahead);
+                } else {
+                    column.update_in_tiles::<V, 8>(ahead);
                 }
                 while opaque(column.rows) >= V::LANES {
                     column.update::<V, 1, false>(V::LANES);
@@ -79,6 +75,23 @@ struct Column<T> {
 }
 
 impl<T: Scalar> Column<T> {
+    /// Updates as many tiles of `M` vectors as there are. Each prefetches the elements that lie so far `ahead`.
+    ///
+    /// # Safety
+    /// The processor must have `V`'s instructions.
+    #[inline(always)]
+    unsafe fn update_in_tiles<V: Simd<T>, const M: usize>(&mut self, ahead: Option<isize>) {
+        while self.rows >= M * V::LANES {
+            if let Some(ahead) = ahead {
+                for line in (0..M * size_of::<V>()).step_by(CACHE_LINE) {
+                    prefetch(self.c.wrapping_offset(ahead).wrapping_byte_add(line));
+                }
+            }
+            // SAFETY: these rows are left.
+            unsafe { self.update::<V, M, false>(M * V::LANES) };
+        }
+    }
+
     /// Updates the first `rows` rows, and leaves them behind.
     ///
     /// # Safety

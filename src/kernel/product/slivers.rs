@@ -1,9 +1,10 @@
 //! Slivers of register tiles: the loops around the innermost one.
 
-use super::Product;
 use super::row::Row;
+use super::short::ShortSlivers;
 use super::tile::{CACHED, PACKED_A, PACKED_BOTH, PACKING, RegisterTile, STRIDED, TALL, TALL_VECTORS, may_be_tall};
 use super::upcoming::{Columns, Cursor};
+use super::{Product, Tile};
 use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr, prefetch};
 use crate::kernel::sums::{RowOffsets, Sums, tile_cols, tile_vectors};
 use crate::matrix::Scalar;
@@ -49,14 +50,16 @@ impl<T: Scalar> Grid<'_, T> {
         }
         // SAFETY: the caller's promise.
         unsafe {
-            if self.rows < V::LANES * if is_tall { TALL_VECTORS } else { tile_vectors::<T, V>() } {
+            let height = V::LANES * if is_tall { TALL_VECTORS } else { tile_vectors::<T, V>() };
+            // One tile alone does not repay the start of the loops.
+            if self.rows < height || (self.rows == height && self.slivers == 1 && !self.product.is_streamed) {
                 return self.run_one_row::<V>(width);
             }
             widths!(1 2 3 4 5 6 7 8)
         }
     }
 
-    /// As `run`, for fewer rows than a whole tile has.
+    /// As `run`, for no more rows than a whole tile has.
     ///
     /// # Safety
     /// As `run`.
@@ -77,6 +80,19 @@ impl<T: Scalar> Grid<'_, T> {
         widths!(3 4 6 8);
         // SAFETY: the caller's promise.
         unsafe { row.run::<V>(width) }
+    }
+
+    /// Runs slivers of the full width, for short sums.
+    ///
+    /// # Safety
+    /// The grid's conditions, and the product must be short.
+    #[inline(always)]
+    pub unsafe fn run_short<V: Simd<T>>(self) {
+        let (product, tile) = (self.product, Tile::of::<T, V>());
+        let block = &product.row(self.a, self.b, self.c, self.rows, self.slivers * tile.cols);
+        let ahead = if product.is_streamed { product.later_tile(tile.rows, tile.cols, self.rows) } else { 0 };
+        // SAFETY: the caller's promise.
+        unsafe { V::call(ShortSlivers { block, a_panel_stride: product.a.panel_stride, ahead }) }
     }
 
     /// Runs slivers of the full width, for a packed A and a B that is packed or has contiguous columns.
@@ -209,6 +225,12 @@ impl<T: Scalar> Product<'_, T> {
     fn row(&self, a: *const T, b: *const T, c: *mut T, rows: usize, cols: usize) -> Row<T> {
         Row { a, b, c, rows, cols, b_panel_stride: self.b.panel_stride, walk: self.walk(), target: self.target }
     }
+
+    /// The elements of C from a tile to one that is far enough ahead to be prefetched.
+    #[inline(always)]
+    fn later_tile(&self, height: usize, width: usize, sliver_rows: usize) -> isize {
+        if sliver_rows <= 32 * height { width as isize * self.target.stride } else { 4 * height as isize }
+    }
 }
 
 /// What only whole tiles do.
@@ -231,13 +253,9 @@ impl<T: Scalar, const M: usize, const N: usize> RegisterTile<T, M, N> {
     /// A deep tile outlasts a trip to memory, so it fetches its own C. Others fetch that of a later tile.
     #[inline(always)]
     fn wanted_c<V: Simd<T>>(&self, product: &Product<T>, sliver_rows: usize) -> Columns {
-        let (height, stride) = (M * V::LANES, product.target.stride);
-        let column = self.c.wrapping_offset(match product.a.depth() {
-            128.. => 0,
-            _ if sliver_rows <= 32 * height => N as isize * stride,
-            _ => 4 * height as isize,
-        });
-        Columns { next: column.cast(), stride: stride * size_of::<T>() as isize, count: N }
+        let ahead = if product.a.depth() >= 128 { 0 } else { product.later_tile(M * V::LANES, N, sliver_rows) };
+        let (next, stride) = (self.c.wrapping_offset(ahead).cast(), product.target.stride * size_of::<T>() as isize);
+        Columns { next, stride, count: N }
     }
 
     /// Asks for more of the next sliver of a B that is packed or has contiguous columns, at a pace that ends with the last tile of this one.

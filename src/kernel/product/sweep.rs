@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::panels::Pack;
+use super::short::is_short;
 use super::slivers::Grid;
 use super::tile::Target;
 use super::widths::next_slivers;
@@ -44,6 +45,12 @@ impl<T: Scalar> Product<'_, T> {
         self.a.packed_height != 0 && (self.b.packed_height != 0 || self.b.depth_stride == 1)
     }
 
+    /// Whether the product suits the slivers for short sums, which do not prefetch A.
+    #[inline(always)]
+    fn is_short<V: Simd<T>>(&self) -> bool {
+        is_short::<T, V>(self.a.depth(), &self.target) && (self.a.packed_height != 0 || self.upcoming.is_none())
+    }
+
     #[inline(always)]
     pub(super) fn c_at(&self, row: usize, col: usize) -> *mut T {
         self.c.wrapping_offset(row as isize * self.c_row_stride + col as isize * self.target.stride)
@@ -68,14 +75,18 @@ impl<T: Scalar> Product<'_, T> {
     /// The processor must have `V`'s instructions, and the rectangle must lie in C.
     #[inline(always)]
     unsafe fn rectangle<V: Simd<T>>(&self, rows: Range<usize>, cols: Range<usize>) {
-        let (tile, is_even) = (Tile::of::<T, V>(), self.b.packed_height == 0);
-        let mut col = cols.start;
+        let tile = Tile::of::<T, V>();
+        let is_short =
+            self.is_short::<V>() && rows.len() * cols.len() > tile.rows * tile.cols && rows.len() >= tile.rows;
+        let (mut col, is_even) = (cols.start, self.b.packed_height == 0 && !is_short);
         while col < cols.end {
             let (slivers, width) = next_slivers(cols.end - col, tile.cols, is_even);
             let grid = Grid { slivers, ..self.sliver_at(rows.start, col, rows.len()) };
             // SAFETY: these slivers lie in the rectangle.
             unsafe {
-                if self.is_packed() && width == tile.cols && rows.len() >= tile.rows {
+                if is_short && width == tile.cols {
+                    grid.run_short::<V>();
+                } else if self.is_packed() && width == tile.cols && rows.len() >= tile.rows {
                     grid.run_packed::<V>();
                 } else if !rows.is_empty() {
                     grid.run::<V>(width);
@@ -161,7 +172,10 @@ impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
                         let rows = row..wanted.end.min(row + height);
                         let grid = staged.sliver_at(row - within, col, rows.len());
                         let grid = Grid { a: grid.a.add(within), c: stage, ..grid };
-                        if product.is_packed() && (rows.len(), cols.len()) == (tile.rows, tile.cols) {
+                        if product.is_packed()
+                            && !product.is_short::<V>()
+                            && (rows.len(), cols.len()) == (tile.rows, tile.cols)
+                        {
                             grid.run_packed::<V>()
                         } else {
                             grid.run::<V>(cols.len())

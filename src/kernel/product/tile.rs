@@ -61,6 +61,11 @@ impl<T: Scalar> Alpha<T> {
             (T::from_parts(re, re).conj_if(conj_a), T::from_parts(if conj_a { im } else { -im }, im));
         Self { twist: twist(conj_a != conj_b), straight, swapped }
     }
+
+    #[inline(always)]
+    pub fn is_real(&self) -> bool {
+        !T::IS_COMPLEX || self.swapped == T::ZERO
+    }
 }
 
 /// `N` columns of `M` vectors. Its methods need it to lie in the operands.
@@ -223,7 +228,7 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
                 }
             }
             let mut factor = V::splat(alpha.straight);
-            if T::IS_COMPLEX && alpha.swapped != T::ZERO {
+            if !alpha.is_real() {
                 for col in 0..N {
                     for row in 0..M {
                         let total = results[col][row];
@@ -245,6 +250,30 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
                         (results[col][row], self.c.offset(col as isize * stride).add(self.start::<V>(row)));
                     result.store_if::<MASKED>(to, self.mask::<V>());
                 }
+            }
+        }
+    }
+
+    /// As `finish`, for a real alpha. Beta is 1 if C is `READ`, and otherwise 0. The vectors must not overlap.
+    ///
+    /// # Safety
+    /// As `finish`.
+    #[inline(always)]
+    pub unsafe fn finish_plainly<V: Simd<T>, const READ: bool>(
+        &self,
+        sums: &Sums<V, M, N>,
+        alpha: &Alpha<T>,
+        stride: isize,
+    ) {
+        // SAFETY: the tile's conditions.
+        unsafe {
+            let (factor, twist, mut column) = (V::splat(alpha.straight), alpha.twist, self.c);
+            for col in 0..N {
+                for row in 0..M {
+                    let (total, to) = (sums.total(row, col, twist), column.add(row * V::LANES));
+                    (if READ { V::load(to).add_product(total, factor) } else { total.mul(factor) }).store(to);
+                }
+                column = opaque_ptr(column.wrapping_offset(stride)).cast_mut();
             }
         }
     }
