@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::compact::column_alignment;
 use super::method::Method;
 use super::ranges::{chunks, even_size};
+use super::small_triangle;
 use super::thin::{multiply_turned, rows_before_aligned};
 use super::unblocked::{by_pieces, is_small, multiply_whole, stays_in_l1};
 use crate::context::Ctx;
@@ -71,6 +72,9 @@ pub fn multiply<T: Scalar>(ctx: Ctx, plan: &Plan, mut c: MatMut<T>, update: Upda
         return;
     }
     let is_whole = update.part.covers(c.rows(), c.cols());
+    if !is_whole && small_triangle::multiply(ctx, plan, c.reborrow(), update, a, b).is_some() {
+        return;
+    }
     // The slices of a short sum must reach C one by one, as they do in every other block of the product.
     if method == Method::Turned && (a.cols() <= plan.kc || a.cols() >= LONG_SUM) {
         multiply_turned(ctx, c, update, [a, b], &|c, update, a, b| multiply_in_blocks(ctx, plan, c, update, a, b));

@@ -8,6 +8,7 @@ mod method;
 mod multicore;
 mod ranges;
 mod shared;
+mod small_triangle;
 mod symmetric;
 #[cfg(test)]
 mod tests;

@@ -273,6 +273,22 @@ fn triangles_of_one_or_two_terms_take_any_order_and_layout() {
 }
 
 #[test]
+fn small_triangles_leave_the_other_side_alone_at_any_depth() {
+    fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
+        let (n, k) = (1 + random.below(70), 1 + random.below(9) * random.pick(&[1, 5, 60]));
+        let (a, b, c) = (random.matrix::<T>(n, k), random.matrix(k, n), random.matrix(n, n));
+        let (alpha, beta) = (T::from_real(random.scalar()), random.pick(&[T::ZERO, T::ONE]));
+        let (a, b, uplo) = (random.operand(a.as_ref()), random.operand(b.as_ref()), random.pick(&UPLOS));
+        let (a, b) = (a.as_ref().conj_if(random.flip()), b.as_ref().conj_if(random.flip()));
+        let mut got = unless_ignored(&c, beta);
+        gemm_triangle(ctx, got.as_mut(), uplo, alpha, a, b, beta);
+        let expected = combined(alpha, &product(a, b), beta, &c, |i, j| uplo.contains(i, j));
+        assert_close(got.as_ref(), expected.as_ref(), k, (seed, n, k, uplo));
+    }
+    for_all!(check, 40);
+}
+
+#[test]
 fn slivers_of_short_sums_have_the_bits_of_single_rows() {
     fn check<T: Scalar>(ctx: Ctx, random: &mut Random, seed: u64) {
         let [m, n] = random.pick(&[[120, 40], [40, 400]]).map(|bound| 8 + random.below(bound));

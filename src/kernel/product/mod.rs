@@ -11,6 +11,7 @@ mod short;
 mod slivers;
 mod sweep;
 mod tile;
+mod triangle;
 mod turned;
 mod upcoming;
 mod widths;

@@ -16,8 +16,7 @@ const EDGE_BYTES: usize = 8192;
 #[inline(always)]
 pub fn is_short<T: Scalar, V: Simd<T>>(depth: usize, target: &Target<T>) -> bool {
     // With twice the registers, a step takes twice as long, and draws more from A than arrives without prefetches.
-    let is_usual = target.alpha.is_real() && (target.beta == T::ONE || target.beta == T::ZERO);
-    V::IS_NATIVE && depth <= if V::REGISTERS >= 32 { 16 } else { 64 } && is_usual
+    V::IS_NATIVE && depth <= if V::REGISTERS >= 32 { 16 } else { 64 } && target.is_plain()
 }
 
 /// A block that [`is_short`], of any height. Its columns fill whole tiles.

@@ -222,7 +222,7 @@ impl<T: Scalar, const N: usize, const MODE: u8> Slivers<'_, T, N, MODE> {
 
 impl<T: Scalar> Product<'_, T> {
     #[inline(always)]
-    fn row(&self, a: *const T, b: *const T, c: *mut T, rows: usize, cols: usize) -> Row<T> {
+    pub(super) fn row(&self, a: *const T, b: *const T, c: *mut T, rows: usize, cols: usize) -> Row<T> {
         Row { a, b, c, rows, cols, b_panel_stride: self.b.panel_stride, walk: self.walk(), target: self.target }
     }
 

@@ -6,6 +6,7 @@ use super::panels::Pack;
 use super::short::is_short;
 use super::slivers::Grid;
 use super::tile::Target;
+use super::triangle::SmallTriangle;
 use super::widths::next_slivers;
 use super::{Product, Tile};
 use crate::kernel::simd::{Leaf, Simd, opaque};
@@ -25,6 +26,8 @@ impl<T: Scalar> Leaf<T> for &Product<'_, T> {
                 V::call(Packing(self));
             } else if self.is_plain() {
                 self.rectangle::<V>(0..a.rows(), 0..b.rows());
+            } else if self.is_small_triangle::<V>() {
+                V::call(SmallTriangle(self));
             } else {
                 V::call(Irregular(self));
             }
@@ -130,7 +133,7 @@ impl<T: Scalar> Leaf<T> for Packing<'_, T> {
 }
 
 /// A block that the diagonal crosses, or whose columns are not contiguous.
-struct Irregular<'a, T>(&'a Product<'a, T>);
+pub struct Irregular<'a, T>(pub &'a Product<'a, T>);
 
 impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
     type Output = ();

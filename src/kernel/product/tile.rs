@@ -44,6 +44,14 @@ pub struct Target<T> {
     pub stride: isize,
 }
 
+impl<T: Scalar> Target<T> {
+    /// Whether `finish_plainly` can make this update.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.alpha.is_real() && (self.beta == T::ONE || self.beta == T::ZERO)
+    }
+}
+
 /// Alpha and both conjugations, as factors for the parts of a tile's total and for its swapped parts.
 #[derive(Clone, Copy)]
 pub struct Alpha<T> {
@@ -65,6 +73,23 @@ impl<T: Scalar> Alpha<T> {
     #[inline(always)]
     pub fn is_real(&self) -> bool {
         !T::IS_COMPLEX || self.swapped == T::ZERO
+    }
+
+    /// One vector of the `sums` times an alpha that is real, plus the `old` vector if there is one.
+    #[inline(always)]
+    pub fn add_real_multiple<V: Simd<T>, const M: usize, const N: usize>(
+        &self,
+        old: Option<V>,
+        sums: &Sums<V, M, N>,
+        row: usize,
+        col: usize,
+    ) -> V {
+        // SAFETY: vectors exist.
+        let (total, factor) = (sums.total(row, col, self.twist), unsafe { V::splat(self.straight) });
+        match old {
+            Some(old) => old.add_product(total, factor),
+            None => total.mul(factor),
+        }
     }
 }
 
@@ -267,11 +292,11 @@ impl<T: Scalar, const M: usize, const N: usize, const MASKED: bool> RegisterTile
     ) {
         // SAFETY: the tile's conditions.
         unsafe {
-            let (factor, twist, mut column) = (V::splat(alpha.straight), alpha.twist, self.c);
+            let (alpha, mut column) = (*alpha, self.c);
             for col in 0..N {
                 for row in 0..M {
-                    let (total, to) = (sums.total(row, col, twist), column.add(row * V::LANES));
-                    (if READ { V::load(to).add_product(total, factor) } else { total.mul(factor) }).store(to);
+                    let to = column.add(row * V::LANES);
+                    alpha.add_real_multiple(if READ { Some(V::load(to)) } else { None }, sums, row, col).store(to);
                 }
                 column = opaque_ptr(column.wrapping_offset(stride)).cast_mut();
             }

@@ -40,6 +40,9 @@ parameter_groups! {
         flat_transposed_entries = 40, 0..;
         /// An operand up to this size is assumed to stay in L1 while it is reused.
         cached_bytes = 24 << 10, 0..;
+        /// With AVX2, A is not packed for a triangle if 32 of its columns, or all, fit in this many bytes. That is also the
+        /// size of a slice.
+        triangle_bytes = 131072, 0..=4194304;
         /// An A that stays in L1 is not packed if C is at most this many tiles wide.
         cached_tiles = 8, 0..;
         /// An A that stays in L1 is not packed if k is at most this.
