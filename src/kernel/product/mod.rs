@@ -1,6 +1,7 @@
 //! The product of two blocks that fit in cache.
 
 mod dots;
+mod in_place;
 mod merge;
 mod panels;
 mod rounding;

@@ -27,7 +27,10 @@ impl<T: Scalar> Leaf<T> for &Product<'_, T> {
             } else if self.is_plain() {
                 self.rectangle::<V>(0..a.rows(), 0..b.rows());
             } else if self.is_small_triangle::<V>() {
-                V::call(SmallTriangle(self));
+                let corner = V::call(SmallTriangle(self));
+                if !corner.is_empty() {
+                    V::call(Irregular(&self.block(corner.clone(), corner)));
+                }
             } else {
                 V::call(Irregular(self));
             }
@@ -133,7 +136,7 @@ impl<T: Scalar> Leaf<T> for Packing<'_, T> {
 }
 
 /// A block that the diagonal crosses, or whose columns are not contiguous.
-pub struct Irregular<'a, T>(pub &'a Product<'a, T>);
+struct Irregular<'a, T>(&'a Product<'a, T>);
 
 impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
     type Output = ();

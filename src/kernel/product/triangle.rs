@@ -1,8 +1,9 @@
 //! Small triangles. Each sliver has one tile whose corner is on the diagonal, so its shape is a constant.
 
+use std::ops::Range;
+
 use super::Product;
 use super::row::Row;
-use super::sweep::Irregular;
 use super::tile::{CACHED, RegisterTile};
 use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, opaque_ptr};
 use crate::kernel::sums::{Sums, tile_cols, tile_vectors};
@@ -24,19 +25,20 @@ impl<T: Scalar> Product<'_, T> {
 pub struct SmallTriangle<'a, T>(pub &'a Product<'a, T>);
 
 impl<T: Scalar> Leaf<T> for SmallTriangle<'_, T> {
-    type Output = ();
+    /// The rows and columns of the corner that is left, which is smaller than a tile.
+    type Output = Range<usize>;
 
     #[inline(always)]
-    unsafe fn run<V: Simd<T>>(self) {
+    unsafe fn run<V: Simd<T>>(self) -> Range<usize> {
         macro_rules! sizes {
             ($([$m:literal, $n:literal])*) => {$(
                 if const { V::IS_NATIVE && tile_vectors::<T, V>() == $m && tile_cols::<T, V>() == $n } {
-                    match (self.0.target.beta == T::ONE, self.0.part == Part::triangle(Uplo::Lower)) {
+                    return match (self.0.target.beta == T::ONE, self.0.part == Part::triangle(Uplo::Lower)) {
                         (true, true) => self.run_with::<V, $m, $n, true, true>(),
                         (true, false) => self.run_with::<V, $m, $n, true, false>(),
                         (false, true) => self.run_with::<V, $m, $n, false, true>(),
                         (false, false) => self.run_with::<V, $m, $n, false, false>(),
-                    }
+                    };
                 }
             )*};
         }
@@ -44,6 +46,7 @@ impl<T: Scalar> Leaf<T> for SmallTriangle<'_, T> {
         unsafe {
             sizes!([2, 3] [2, 6] [3, 4] [3, 8]);
         }
+        0..self.0.a.rows()
     }
 }
 
@@ -53,7 +56,9 @@ impl<T: Scalar> SmallTriangle<'_, T> {
     /// # Safety
     /// The processor must have `V`'s instructions, and a tile must not be wider than high.
     #[inline(always)]
-    unsafe fn run_with<V: Simd<T>, const M: usize, const N: usize, const READ: bool, const LOWER: bool>(&self) {
+    unsafe fn run_with<V: Simd<T>, const M: usize, const N: usize, const READ: bool, const LOWER: bool>(
+        &self,
+    ) -> Range<usize> {
         let (product, height) = (self.0, M * V::LANES);
         let (walk, stride, mut rest) = (product.walk(), product.target.stride, 0..product.a.rows());
         let mut edge = Row { cols: N, ..product.row(product.a.start, product.b.start, product.c, 0, 0) };
@@ -82,10 +87,7 @@ impl<T: Scalar> SmallTriangle<'_, T> {
             }
             rest = if LOWER { opaque(rest.start + N)..rest.end } else { 0..opaque(rest.end - N) };
         }
-        if !rest.is_empty() {
-            // SAFETY: the last corner lies in the product.
-            unsafe { V::call(Irregular(&product.block(rest.clone(), rest))) }
-        }
+        rest
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::mem::MaybeUninit;
 
+use super::in_place::InPlace;
 use super::rounding::RealUpdate;
-use super::row::{InPlace, Row};
+use super::row::Row;
 use super::tile::{Alpha, Target, Walk};
 use super::{Tile, Update};
 use crate::kernel::Isa;
