@@ -4,6 +4,7 @@ mod environment;
 pub mod journal;
 mod lockstep;
 mod parallel;
+mod relay;
 mod reproducibility;
 pub mod tally;
 pub mod threads;

@@ -160,10 +160,7 @@ pub(crate) fn trsm<T: Scalar>(ctx: Ctx, side: Side, alpha: T, a: Triangular<T>, 
     if ctx.is_strict() {
         return strict::trsm(ctx, side, alpha, a, b);
     }
-    if may_be_tasks(ctx, [b.rows(), b.cols(), a.order()]) && tasks::trsm(ctx, side, alpha, a, b.reborrow()).is_some() {
-        return;
-    }
-    if factor::solve_by_panels(ctx, side, alpha, a, b.reborrow()).is_none() {
+    if !may_be_tasks(ctx, [b.rows(), b.cols(), a.order()]) || tasks::trsm(ctx, side, alpha, a, b.reborrow()).is_none() {
         level3::trsm(ctx, side, alpha, a, b);
     }
 }

@@ -1,4 +1,4 @@
-//! Cholesky, LU, QR, and triangular inverses and solves on the CPU.
+//! Cholesky, LU, QR, and triangular inverses on the CPU.
 //!
 //! Each is a recursion down to a SIMD leaf. Large matrices go panel by panel instead, so that
 //! the cores can update the rest of the matrix while some of them factor the next panel.
@@ -9,7 +9,6 @@ mod lu;
 mod program;
 mod qr;
 mod slabs;
-mod solve;
 mod steps;
 mod tall;
 #[cfg(test)]
@@ -23,4 +22,3 @@ pub(crate) use cholesky::cholesky;
 pub(crate) use inverse::invert_by_panels;
 pub(crate) use lu::{lu, swap_rows};
 pub(crate) use qr::{qr, qr_with_factor, reflect_short};
-pub(crate) use solve::solve_by_panels;

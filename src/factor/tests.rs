@@ -142,8 +142,9 @@ fn the_pivot_of_a_column_is_its_first_largest_entry_or_a_leading_nan() {
             assert_eq!((lu(ctx, factors.as_mut(), &mut pivots), pivots), (None, [pivot as u32]));
         }
     }
-    for (context, m) in contexts().iter().flat_map(|context| [3, 17, 40, 600].map(|m| (context, m))) {
-        [0, 1, m - 2].into_iter().for_each(|best| for_each_scalar!(check(context.ctx(), m, best)));
+    let all_teams = contexts().iter().map(|context| context.ctx()).chain(many_threads());
+    for (ctx, m) in all_teams.flat_map(|ctx| [3, 17, 40, 600].map(|m| (ctx, m))) {
+        [0, 1, m / 2, m - 2].into_iter().for_each(|best| for_each_scalar!(check(ctx, m, best)));
     }
 }
 

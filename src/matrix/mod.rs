@@ -3,6 +3,7 @@
 mod noise;
 mod owned;
 mod part;
+mod prefix;
 mod scalar;
 mod slices;
 mod structure;
@@ -13,6 +14,7 @@ mod view;
 pub(crate) use noise::noise;
 pub use owned::Matrix;
 pub use part::Part;
+pub(crate) use prefix::Prefix;
 pub use scalar::{C32, C64, Plain, Precision, Real, Scalar};
 pub use slices::{SharedSlice, as_parts, as_parts_mut, as_scalars, as_scalars_mut};
 pub use structure::{Diag, Side, Symmetry, Triangular, Uplo};

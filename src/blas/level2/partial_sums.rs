@@ -36,7 +36,15 @@ pub fn add_parts<T: Scalar, Part: Send>(
         }
         add(sum, part);
     });
-    for sum in sums.chunks(stride) {
-        ctx.isa().add_vector(y.reborrow(), &sum[..len]);
+    let add_rows = |first: usize, mut y: VecMut<T>| {
+        let rows = first..first + y.len();
+        sums.chunks(stride).for_each(|sum| ctx.isa().add_vector(y.reborrow(), &sum[rows.clone()]));
+    };
+    match ctx.for_bytes(size_of_val(&*sums)) {
+        adders if adders.threads() == 1 => add_rows(0, y),
+        adders => {
+            let height = len.div_ceil(adders.threads()).next_multiple_of(32);
+            adders.for_each(y.chunks(height).enumerate(), |(index, y)| add_rows(index * height, y));
+        }
     }
 }

@@ -1,15 +1,16 @@
 use super::*;
 use crate::context::Ctx;
 use crate::matrix::{Diag, MatRef, Matrix, Real, Scalar, Symmetry, Uplo, VecMut, VecRef};
-use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, nan, product};
+use crate::testing::{Operand, Random, assert_close, contexts, for_each_scalar, many_threads, nan, product};
 
 const UPLOS: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
 const SYMMETRIES: [Symmetry; 2] = [Symmetry::Symmetric, Symmetry::Hermitian];
 
-/// Each context with orders around the edges of every tile and panel.
+/// Each context with orders around the edges of every tile and panel, and large teams with a few orders.
 fn cases() -> impl Iterator<Item = (Ctx<'static>, usize)> {
     let orders = || (0..=35).chain([47, 48, 49, 56, 57, 64, 97, 104, 150, 371]);
-    contexts().iter().flat_map(move |context| orders().map(|order| (context.ctx(), order)))
+    let of_teams = many_threads().flat_map(|ctx| [33, 150].map(|order| (ctx, order)));
+    contexts().iter().flat_map(move |context| orders().map(|order| (context.ctx(), order))).chain(of_teams)
 }
 
 /// A copy of `a` with `outside` wherever `inside` is false.

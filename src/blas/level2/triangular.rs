@@ -5,6 +5,7 @@
 use super::partial_sums::for_partial_sums;
 use super::{Band, gbmv, gemv, is_brief};
 use crate::blas::level1::out_of_line;
+use crate::blas::substitution::substitute_in_panels;
 use crate::context::Ctx;
 use crate::kernel::vector::Staging;
 use crate::machine::scratch;
@@ -50,7 +51,10 @@ pub fn trsv<T: Scalar>(ctx: Ctx, x: VecMut<T>, a: Triangular<T>) {
     if bytes < limits.thread_bytes || (bytes < limits.core_cache_bytes && ctx.threads() == 1) {
         tbsv(ctx, x, Band::full(a.matrix).only(a.uplo), a.diag);
     } else {
-        out_of_line(move || solve_by_halves(ctx, x, a));
+        out_of_line(move || match ctx.for_bytes(2 * bytes) {
+            team if team.threads() > ctx.parameters().team.threads => solve_by_panels(team, x, a),
+            _ => solve_by_halves(ctx, x, a),
+        });
     }
 }
 
@@ -69,6 +73,17 @@ fn solve_by_halves<T: Scalar>(ctx: Ctx, x: VecMut<T>, a: Triangular<T>) {
     trsv(ctx, first.reborrow(), a_first);
     subtract_product(ctx, second.reborrow(), block, first.as_ref());
     trsv(ctx, second, a_second);
+}
+
+/// For a large team, which would wait too long for the small triangles between the halves.
+fn solve_by_panels<T: Scalar>(ctx: Ctx, x: VecMut<T>, a: Triangular<T>) {
+    substitute_in_panels(ctx, a.transpose(), x.into_column().transpose(), &|panel, earlier, corner| {
+        let (alone, mut x) = (ctx.sequential(), panel.transpose().into_col(0));
+        for (solved, coupling) in earlier {
+            subtract_product(alone, x.reborrow(), coupling.transpose(), solved.row(0));
+        }
+        trsv(alone, x, corner.transpose());
+    });
 }
 
 /// y -= Ax

@@ -4,6 +4,7 @@
 
 mod blocked;
 mod compact;
+mod few_sides;
 mod method;
 mod multicore;
 mod ranges;

@@ -1,7 +1,7 @@
 //! Triangular solves and products: recursion down to a leaf, with gemm between the halves.
 
 use super::compact::LEAST_COLLIDING;
-use super::{CompactTriangle, gemm, scale};
+use super::{CompactTriangle, few_sides, gemm, scale};
 use crate::blas::level1::scal;
 use crate::blas::level2::{trmv, trsv};
 use crate::context::Ctx;
@@ -48,12 +48,25 @@ fn apply<T: Scalar>(ctx: Ctx, action: Action, side: Side, alpha: T, a: Triangula
         return from_the_right(ctx.sequential(), action, x, alpha, a);
     }
     let threads = ctx.plan::<T>(if action == Action::Solve { Routine::Trsm } else { Routine::Trmm }, shape).threads;
-    let (ctx, teams) = (ctx.with_threads(threads), subteams::<T>(ctx, threads, x.rows(), a.order()));
+    on_threads(ctx.with_threads(threads), action, x, alpha, a);
+}
+
+/// As `from_the_right`. The threads divide the triangle, or the rows of X.
+fn on_threads<T: Scalar>(ctx: Ctx, action: Action, mut x: MatMut<T>, alpha: T, a: Triangular<T>) {
+    if few_sides::are_few(ctx, x.rows(), a.order()) {
+        let on_corner: few_sides::OnCorner<T> = &|x, alpha, a| from_the_right(ctx.sequential(), action, x, alpha, a);
+        if action == Action::Solve {
+            return few_sides::solve(ctx, x, alpha, a, on_corner);
+        } else if few_sides::multiply(ctx, x.reborrow(), alpha, a, on_corner).is_some() {
+            return;
+        }
+    }
+    let (threads, teams) = (ctx.threads(), subteams::<T>(ctx, ctx.threads(), x.rows(), a.order()));
     if teams == 1 {
         return from_the_right(ctx, action, x, alpha, a);
     }
     // The rows of X are independent, and each sub-team gets them in proportion to its threads.
-    let (mut x, strip) = (x, 2 * ctx.isa().tile::<T>().lanes);
+    let strip = 2 * ctx.isa().tile::<T>().lanes;
     let (rows, strips) = (x.rows(), x.rows().div_ceil(strip));
     let edge = |team: usize| rows.min((team * threads / teams * strips).div_ceil(threads) * strip);
     let parts = (0..teams).map(|team| x.take_rows(edge(team + 1) - edge(team)));

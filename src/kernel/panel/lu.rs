@@ -37,7 +37,8 @@ impl<T: Scalar> Leaf<T> for Lu<'_, T> {
         // SAFETY: every address is that of an element of the panel.
         unsafe {
             for col in (0..cols).map(opaque) {
-                let pass = Eliminate { start, stride, col, reciprocal, largest: V::zero(), sizes, workspace, noted: 0 }
+                let (largest, skipped, noted) = (V::zero(), 0, 0);
+                let pass = Eliminate { start, stride, col, reciprocal, largest, skipped, sizes, workspace, noted }
                     .run::<4>(self.team, col, rows);
                 let largest = pass.largest.largest();
                 // A real pivot's size is known before its place, so the division need not wait for the search.
@@ -91,6 +92,8 @@ struct Eliminate<T, V> {
     col: usize,
     reciprocal: T,
     largest: V,
+    /// The rows above the first thread's piece that has the largest size. The search leaves them in their cores' caches.
+    skipped: usize,
     /// The sizes of the first `workspace` vectors: reading the column again would wait for its stores.
     sizes: *mut V,
     workspace: usize,
@@ -135,8 +138,10 @@ impl<T: Scalar, V: Simd<T>> Pass<T, V> for Eliminate<T, V> {
     }
 
     #[inline(always)]
-    fn merge(&mut self, later: &Self) {
-        self.largest = self.largest.max(later.largest);
+    fn merge(&mut self, later: &Self, first_row: usize) {
+        if later.largest.largest() > self.largest.largest() {
+            (self.largest, self.skipped) = (later.largest, first_row - self.col);
+        }
     }
 }
 
@@ -149,7 +154,7 @@ impl<T: Scalar, V: Simd<T>> Eliminate<T, V> {
     unsafe fn position(&self, len: usize, largest: T::Real) -> usize {
         // SAFETY: only noted sizes and the `len` rows are read.
         unsafe {
-            let (wanted, mut index) = (V::splat_real(largest), 0);
+            let (wanted, mut index) = (V::splat_real(largest), self.skipped);
             while index < len {
                 let rest = self.start.offset(self.col as isize * self.stride).add(self.col + index);
                 let sizes = match index / V::LANES {

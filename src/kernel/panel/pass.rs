@@ -22,9 +22,9 @@ pub trait Pass<T: Scalar, V: Simd<T>>: Copy {
     /// the lanes of `mask` if it is `MASKED`.
     unsafe fn rows<const VECTORS: usize, const MASKED: bool>(&mut self, row: usize, mask: V::Mask);
 
-    /// Takes in what a copy found in later rows.
+    /// Takes in what a copy found in the later rows from `first_row` on.
     #[inline(always)]
-    fn merge(&mut self, _later: &Self) {}
+    fn merge(&mut self, _later: &Self, _first_row: usize) {}
 
     /// Covers the rows `row..end`, `UNROLL` vectors at a time while that many are left.
     ///
@@ -95,8 +95,8 @@ impl<T: Scalar, V: Simd<T>, P: Pass<T, V>, const UNROLL: usize> Leaf<T> for Shar
                 copies.1.add(piece).write(Some(V::call(part)));
             });
             let mut merged = storage[0].expect("each piece is worked on");
-            for copy in &storage[1..] {
-                merged.merge(copy.as_ref().expect("each piece is worked on"));
+            for (piece, copy) in storage.iter().enumerate().skip(1) {
+                merged.merge(copy.as_ref().expect("each piece is worked on"), edge(piece));
             }
             merged
         }

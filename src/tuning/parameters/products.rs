@@ -139,8 +139,8 @@ parameter_groups! {
         scalar_work = 96, 0..=4096;
         /// From this order on, a single right-hand side is treated as a vector.
         vector_order = 8, 1..;
-        /// Up to this order, a solver applies the row exchanges and both triangular factors in one pass over the right-
-        /// hand sides.
+        /// Up to this order, a solver applies the row exchanges and both triangular factors in one pass over the
+        /// right-hand sides.
         one_pass_order = 64, 0..=256;
         /// Threads divide the right-hand sides if each gets at least this many.
         thread_sides = 64, 1..;
@@ -150,15 +150,16 @@ parameter_groups! {
         team_order = 384, 1..;
         /// That sub-team grows only until it has this many right-hand sides.
         team_sides = 256, 1..;
-        /// From this order on, the threads of a solve may divide the triangle into panels, in place of the right-hand
-        /// sides.
+        /// From this order on, the threads may divide the triangle into panels, in place of the right-hand sides.
         panelled_order = 1000, 1..;
         /// They do so if each thread would get fewer right-hand sides than this.
         panelled_sides = 16, 0..;
         /// For that, there must also be fewer right-hand sides than this in all.
         most_panelled_sides = 1024, 0..;
-        /// The widest such panel. To give each thread four panels, they narrow to as little as a quarter of this.
-        panel = 384, 1..;
+        /// About the widest panel of such a solve. The panels narrow as the threads grow.
+        panel = 768, 1..;
+        /// The width of a panel is a multiple of this. That also holds for a `trsv` on more threads than one sub-team.
+        least_panel = 48, 1..=4096;
     }
 }
 
