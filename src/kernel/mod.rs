@@ -31,7 +31,7 @@ pub(crate) use panel::{
     BlockPivot, FusedReduction, GROUP, Groups, MAX_MASKED_ROWS, MAX_REFLECTORS, PanelTeam, Reflector, SHORT_REFLECTOR,
     Triple, growth_threshold, is_moderate, make_reflector, make_triple,
 };
-pub(crate) use product::{Panels, Product, Update, dots_stay_in_l1, is_distant};
+pub(crate) use product::{Panels, Product, Update, are_close, dots_stay_in_l1, is_distant};
 pub(crate) use rotations::RotationQueue;
 pub use simd::prefetch;
 pub(crate) use sliced::{SLICE, Slices, SparseRows};

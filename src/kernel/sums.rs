@@ -15,6 +15,31 @@ pub const fn tile_cols<T: Scalar, V: Simd<T>>() -> usize {
     V::REGISTERS * 3 / 4 / tile_vectors::<T, V>() / if T::IS_COMPLEX { 2 } else { 1 }
 }
 
+/// Calls a method with `V`, the tile's vectors and columns, and a pair of flags as its constants.
+///
+/// Portable code is not compiled so many times. It gives `$otherwise`.
+macro_rules! with_native_tile {
+    ($leaf:ident.$method:ident, $flags:expr, $otherwise:expr) => {
+        with_native_tile!([2, 3] [2, 6] [3, 4] [3, 8], $leaf.$method, $flags, $otherwise)
+    };
+    ($([$m:literal, $n:literal])+, $leaf:ident.$method:ident, $flags:expr, $otherwise:expr) => {
+        $(if const {
+            use $crate::kernel::sums::{tile_cols, tile_vectors};
+            V::IS_NATIVE && tile_vectors::<T, V>() == $m && tile_cols::<T, V>() == $n
+        } {
+            match $flags {
+                (true, true) => $leaf.$method::<V, $m, $n, true, true>(),
+                (true, false) => $leaf.$method::<V, $m, $n, true, false>(),
+                (false, true) => $leaf.$method::<V, $m, $n, false, true>(),
+                (false, false) => $leaf.$method::<V, $m, $n, false, false>(),
+            }
+        } else)+ {
+            $otherwise
+        }
+    };
+}
+pub(super) use with_native_tile;
+
 /// Where the elements of a row of B are, in bytes from the first.
 #[derive(Clone, Copy)]
 pub struct RowOffsets<const N: usize>([isize; N]);

@@ -8,6 +8,8 @@ use crate::matrix::{LONG_SUM, MatRef, Part, Scalar};
 
 /// Rows that are shorter than this reach the cache as one stream.
 const STREAM_BYTES: usize = 1024;
+/// About the rows and the columns of the dots that are summed together.
+const DOT_TILE_SIDE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -58,7 +60,7 @@ impl Method {
         }
         let (has_rows, has_cols) = (a.col_stride() == 1, b.row_stride() == 1);
         let may_dot = k >= LONG_SUM && if m <= n { has_cols } else { has_rows };
-        if may_dot && steps_of_dots::<T>(ctx, [m, cols_for(4), k], !(has_rows && has_cols)) < least {
+        if may_dot && steps_of_dots::<T>(ctx, [m, cols_for(DOT_TILE_SIDE), k], !(has_rows && has_cols)) < least {
             Self::Dots
         } else {
             best

@@ -4,7 +4,7 @@ use super::compact::{column_alignment, compact_stride};
 use super::ranges::{chunks, even_size};
 use super::unblocked::stays_in_l1;
 use crate::context::Ctx;
-use crate::kernel::{Product, Update, is_distant};
+use crate::kernel::{Product, Update, are_close, is_distant};
 use crate::machine::{CACHE_LINE, scratch};
 use crate::matrix::{LONG_SUM, MatMut, MatRef, Scalar};
 use crate::tuning::Plan;
@@ -39,9 +39,9 @@ pub fn multiply<T: Scalar>(
 fn slice_depth<T: Scalar>(ctx: Ctx, plan: &Plan, c: MatRef<T>, a: MatRef<T>) -> Option<usize> {
     let (order, depth, cache_bytes) = (c.rows(), a.cols(), ctx.limits().core_cache_bytes);
     let deepest = (ctx.parameters().gemm.triangle_bytes / size_of::<T>() / compact_stride::<T>(order)).min(plan.kc);
-    // The processor's own prefetcher follows columns that are close together.
     let stride = a.col_stride().unsigned_abs();
-    let is_scattered = stride >= order + 32 && is_distant(stride.saturating_mul(depth * size_of::<T>()), cache_bytes);
+    let is_scattered =
+        !are_close(stride, order) && is_distant(stride.saturating_mul(depth * size_of::<T>()), cache_bytes);
     let is_suited = ctx.isa().tile::<T>().is_short()
         && (order == c.cols() && c.row_stride() == 1 && order * order * size_of::<T>() <= 2 * cache_bytes)
         && deepest >= depth.min(LONG_SUM)

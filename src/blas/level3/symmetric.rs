@@ -3,7 +3,7 @@
 use super::blocked::MAX_PACKED_BYTES;
 use super::compact::compact_stride;
 use super::thin::{as_rank_update, is_rank_update};
-use super::{gemm, gemm_triangle, multiply, scale, tile_aligned_half};
+use super::{gemm, gemm_triangle, scale, tile_aligned_half};
 use crate::blas::level2::symv;
 use crate::context::Ctx;
 use crate::kernel::{StackBuffer, Update};
@@ -38,7 +38,7 @@ fn triangle_in_any_order<T: Scalar>(
     if is_rank_update(ctx, c.as_ref(), Some(uplo), beta, a) {
         return as_rank_update(ctx, c.reborrow(), Some(uplo), alpha, a.afresh(), b.afresh());
     }
-    multiply(ctx, c, Update { alpha, beta, part: Part::triangle(uplo) }, a, b);
+    gemm_triangle(ctx, c, uplo, alpha, a, b, beta);
 }
 
 /// C := alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C, or alpha·A·Bᴴ + conj(alpha)·B·Aᴴ + beta·C, in one triangle.

@@ -34,8 +34,8 @@ pub fn is_rank_update<T: Scalar>(ctx: Ctx, c: MatRef<T>, uplo: Option<Uplo>, bet
     let (limits, column_bytes, depth) = (&ctx.parameters().gemm, c.rows() * size_of::<T>(), a.cols());
     // Short tiles have no masks to spare the other triangle, so the diagonal costs them more.
     let has_slow_diagonal = || uplo.is_some() && c.rows() >= 4 * depth && ctx.isa().tile::<T>().is_short();
-    (1..=limits.shallow_depth.min(2)).contains(&depth)
-        && (column_bytes >= limits.shallow_column_bytes || has_slow_diagonal())
+    (1..=limits.outer_depth).contains(&depth)
+        && (column_bytes >= limits.outer_column_bytes || has_slow_diagonal())
         && beta == T::ONE
         && c.row_stride() == 1
         && c.cols() > 1

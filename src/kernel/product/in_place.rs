@@ -1,7 +1,7 @@
 //! Small products, with everything in place.
 
 use super::row::Row;
-use super::short::{ShortSlivers, is_short};
+use super::short::{ShortSlivers, are_short_sums};
 use super::tile::{Alpha, TALL_VECTORS, Target, Walk, may_be_tall};
 use super::widths::next_slivers;
 use super::{Tile, Update};
@@ -77,7 +77,7 @@ impl<T: Scalar> Leaf<T> for Cover<'_, T> {
     unsafe fn run<V: Simd<T>>(self) {
         let (tile, row) = (Tile::of::<T, V>(), self.0);
         // In fewer rows, the slivers would be mostly edge.
-        if row.rows >= 3 * tile.rows && row.cols >= tile.cols && is_short::<T, V>(row.walk.steps, &row.target) {
+        if row.rows >= 3 * tile.rows && row.cols >= tile.cols && are_short_sums::<T, V>(row.walk.steps, &row.target) {
             let rest = row.cols % tile.cols;
             row.cols -= rest;
             // SAFETY: these are the block's whole slivers.

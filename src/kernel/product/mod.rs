@@ -24,7 +24,7 @@ pub use dots::dots_stay_in_l1;
 pub use panels::Panels;
 use tile::{Alpha, Target, Walk};
 use upcoming::Upcoming;
-pub use upcoming::is_distant;
+pub use upcoming::{are_close, is_distant};
 
 use super::simd::{Leaf, Simd};
 use super::sums::{tile_cols, tile_vectors};
@@ -220,7 +220,7 @@ impl<'a, T: Scalar> Product<'a, T> {
         let is_worth_fetching = |stride: isize, rows: usize| {
             // Columns with more than padding between them are taken for a block of a square matrix.
             let stride = stride.unsigned_abs();
-            let (cols, bytes) = (if stride < rows + 32 { n } else { n.max(stride) }, stride * size_of::<T>());
+            let (cols, bytes) = (if are_close(stride, rows) { n } else { n.max(stride) }, stride * size_of::<T>());
             // The processor's own prefetcher follows columns that are close together, and a small matrix is in cache.
             bytes > 256 && bytes.saturating_mul(cols) > 2 * cache_bytes
         };

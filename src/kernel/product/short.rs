@@ -5,7 +5,7 @@
 use super::row::Row;
 use super::tile::{CACHED, RegisterTile, Target};
 use crate::kernel::simd::{Leaf, Simd, opaque_ptr, prefetch};
-use crate::kernel::sums::{tile_cols, tile_vectors};
+use crate::kernel::sums::with_native_tile;
 use crate::matrix::Scalar;
 
 /// The rows under the whole tiles wait until their columns hold this much of C, which is then still in L1.
@@ -14,12 +14,12 @@ const EDGE_BYTES: usize = 8192;
 
 /// Whether [`ShortSlivers`] suit sums of `depth` terms with this `target`.
 #[inline(always)]
-pub fn is_short<T: Scalar, V: Simd<T>>(depth: usize, target: &Target<T>) -> bool {
+pub fn are_short_sums<T: Scalar, V: Simd<T>>(depth: usize, target: &Target<T>) -> bool {
     // With twice the registers, a step takes twice as long, and draws more from A than arrives without prefetches.
     V::IS_NATIVE && depth <= if V::REGISTERS >= 32 { 16 } else { 64 } && target.is_plain()
 }
 
-/// A block that [`is_short`], of any height. Its columns fill whole tiles.
+/// A block of any height, for which [`are_short_sums`] holds. Its columns fill whole tiles.
 #[derive(Clone, Copy)]
 pub struct ShortSlivers<'a, T> {
     pub block: &'a Row<T>,
@@ -34,22 +34,8 @@ impl<T: Scalar> Leaf<T> for ShortSlivers<'_, T> {
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) {
-        macro_rules! sizes {
-            ($([$m:literal, $n:literal])*) => {$(
-                if const { V::IS_NATIVE && tile_vectors::<T, V>() == $m && tile_cols::<T, V>() == $n } {
-                    match (self.block.target.beta == T::ONE, self.ahead != 0) {
-                        (true, true) => self.run_with::<V, $m, $n, true, true>(),
-                        (true, false) => self.run_with::<V, $m, $n, true, false>(),
-                        (false, true) => self.run_with::<V, $m, $n, false, true>(),
-                        (false, false) => self.run_with::<V, $m, $n, false, false>(),
-                    }
-                }
-            )*};
-        }
         // SAFETY: the leaf's conditions.
-        unsafe {
-            sizes!([2, 3] [2, 6] [3, 4] [3, 8]);
-        }
+        unsafe { with_native_tile!(self.run_with, (self.block.target.beta == T::ONE, self.ahead != 0), ()) }
     }
 }
 

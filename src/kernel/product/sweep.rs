@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::panels::Pack;
-use super::short::is_short;
+use super::short::are_short_sums;
 use super::slivers::Grid;
 use super::tile::Target;
 use super::triangle::SmallTriangle;
@@ -53,8 +53,8 @@ impl<T: Scalar> Product<'_, T> {
 
     /// Whether the product suits the slivers for short sums, which do not prefetch A.
     #[inline(always)]
-    fn is_short<V: Simd<T>>(&self) -> bool {
-        is_short::<T, V>(self.a.depth(), &self.target) && (self.a.packed_height != 0 || self.upcoming.is_none())
+    fn has_short_sums<V: Simd<T>>(&self) -> bool {
+        are_short_sums::<T, V>(self.a.depth(), &self.target) && (self.a.packed_height != 0 || self.upcoming.is_none())
     }
 
     #[inline(always)]
@@ -82,15 +82,15 @@ impl<T: Scalar> Product<'_, T> {
     #[inline(always)]
     unsafe fn rectangle<V: Simd<T>>(&self, rows: Range<usize>, cols: Range<usize>) {
         let tile = Tile::of::<T, V>();
-        let is_short =
-            self.is_short::<V>() && rows.len() * cols.len() > tile.rows * tile.cols && rows.len() >= tile.rows;
-        let (mut col, is_even) = (cols.start, self.b.packed_height == 0 && !is_short);
+        let takes_short_loop =
+            self.has_short_sums::<V>() && rows.len() * cols.len() > tile.rows * tile.cols && rows.len() >= tile.rows;
+        let (mut col, is_even) = (cols.start, self.b.packed_height == 0 && !takes_short_loop);
         while col < cols.end {
             let (slivers, width) = next_slivers(cols.end - col, tile.cols, is_even);
             let grid = Grid { slivers, ..self.sliver_at(rows.start, col, rows.len()) };
             // SAFETY: these slivers lie in the rectangle.
             unsafe {
-                if is_short && width == tile.cols {
+                if takes_short_loop && width == tile.cols {
                     grid.run_short::<V>();
                 } else if self.is_packed() && width == tile.cols && rows.len() >= tile.rows {
                     grid.run_packed::<V>();
@@ -179,7 +179,7 @@ impl<T: Scalar> Leaf<T> for Irregular<'_, T> {
                         let grid = staged.sliver_at(row - within, col, rows.len());
                         let grid = Grid { a: grid.a.add(within), c: stage, ..grid };
                         if product.is_packed()
-                            && !product.is_short::<V>()
+                            && !product.has_short_sums::<V>()
                             && (rows.len(), cols.len()) == (tile.rows, tile.cols)
                         {
                             grid.run_packed::<V>()

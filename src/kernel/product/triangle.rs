@@ -6,7 +6,7 @@ use super::Product;
 use super::row::Row;
 use super::tile::{CACHED, RegisterTile};
 use crate::kernel::simd::{Leaf, MAX_LANES, Simd, opaque, opaque_ptr};
-use crate::kernel::sums::{Sums, tile_cols, tile_vectors};
+use crate::kernel::sums::{Sums, tile_vectors, with_native_tile};
 use crate::matrix::{Part, Scalar, Uplo, unrolled};
 
 impl<T: Scalar> Product<'_, T> {
@@ -30,23 +30,9 @@ impl<T: Scalar> Leaf<T> for SmallTriangle<'_, T> {
 
     #[inline(always)]
     unsafe fn run<V: Simd<T>>(self) -> Range<usize> {
-        macro_rules! sizes {
-            ($([$m:literal, $n:literal])*) => {$(
-                if const { V::IS_NATIVE && tile_vectors::<T, V>() == $m && tile_cols::<T, V>() == $n } {
-                    return match (self.0.target.beta == T::ONE, self.0.part == Part::triangle(Uplo::Lower)) {
-                        (true, true) => self.run_with::<V, $m, $n, true, true>(),
-                        (true, false) => self.run_with::<V, $m, $n, true, false>(),
-                        (false, true) => self.run_with::<V, $m, $n, false, true>(),
-                        (false, false) => self.run_with::<V, $m, $n, false, false>(),
-                    };
-                }
-            )*};
-        }
+        let flags = (self.0.target.beta == T::ONE, self.0.part == Part::triangle(Uplo::Lower));
         // SAFETY: the leaf's conditions.
-        unsafe {
-            sizes!([2, 3] [2, 6] [3, 4] [3, 8]);
-        }
-        0..self.0.a.rows()
+        unsafe { with_native_tile!(self.run_with, flags, 0..self.0.a.rows()) }
     }
 }
 

@@ -11,6 +11,12 @@ pub fn is_distant(bytes: usize, cache_bytes: usize) -> bool {
     bytes / 4 > cache_bytes
 }
 
+/// Whether only padding lies between columns of so many `rows`. The processor's own prefetcher then follows them.
+#[inline(always)]
+pub fn are_close(stride: usize, rows: usize) -> bool {
+    stride < rows + 32
+}
+
 /// A block as `count` runs of adjacent bytes.
 #[derive(Clone, Copy)]
 pub struct Upcoming {

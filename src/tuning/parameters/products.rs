@@ -83,11 +83,14 @@ parameter_groups! {
         /// A flat product's blocks along k are this many times `kc`.
         flat_depth = 4, 1..=64;
         /// A product is *shallow*, and updates one column of C at a time, if C fits in `shared_cache_bytes` and k is at most
-        /// this, or half this with AVX2. Up to k = 2, one that only adds to C updates several columns at a time, as `ger` does.
+        /// this, or half this with AVX2.
         shallow_depth = 2, 0..=16;
-        /// In a shallow product, a column of C must have this many bytes for each step of the sum. One that updates
-        /// several columns at a time needs only this many in all, and with AVX2 a triangle needs only 4k rows.
+        /// In a shallow product, a column of C must have this many bytes for each step of the sum.
         shallow_column_bytes = 1024, 0..;
+        /// Up to this k, a product that only adds to a cached C updates several columns at a time, as `ger` does.
+        outer_depth = 2, 0..=2;
+        /// For that, a column of C must have this many bytes. With AVX2, a triangle needs only 4k rows.
+        outer_column_bytes = 1024, 0..;
         /// Up to this k, the first few rows of C are updated apart, so that the other tiles are aligned for SIMD vectors.
         aligned_depth = 16, 0..=31;
         /// For that, C must be at least this many tiles high.
