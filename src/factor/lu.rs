@@ -72,10 +72,11 @@ fn in_steps<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usi
 /// Whether one kernel call takes all of `a`. A narrow panel needs no copy, and many extra columns are better solved for.
 #[inline(always)]
 fn is_small<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
-    let limits = &ctx.parameters().lu;
-    a.rows() <= limits.small_rows.min(4 * a.cols())
+    // Columns that do not stay in the registers repay the copy later.
+    let (limits, aspect) = (&ctx.parameters().lu, if ctx.isa().fits_masked(a) { 4 } else { 2 });
+    a.rows() <= limits.small_rows.min(aspect * a.cols())
         && a.cols() <= a.rows() + limits.small_extra_cols
-        && ctx.isa().fits_masked(a)
+        && ctx.isa().fits_small_lu(a)
 }
 
 fn recursive<T: Scalar>(ctx: Ctx, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {

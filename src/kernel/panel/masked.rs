@@ -9,8 +9,10 @@ use crate::matrix::{MatRef, Scalar};
 
 pub const MAX_VECTORS: usize = 4;
 pub const MAX_ROWS: usize = MAX_VECTORS * MAX_LANES;
+/// The longest column, which is `MAX_VECTORS` of the widest vectors.
+pub const MAX_COLUMN_BYTES: usize = MAX_VECTORS * 64;
 /// So many of the longest columns fit on the stack.
-const MAX_COLS: usize = StackBuffer::BYTES / (MAX_VECTORS * 64);
+pub const MAX_COLS: usize = StackBuffer::BYTES / MAX_COLUMN_BYTES;
 
 impl Isa {
     /// Whether `a` is small enough for these leaves, and not empty.

@@ -1,15 +1,28 @@
 //! LU of a matrix whose columns are a few vectors long.
 
-use super::masked::{MAX_VECTORS, Permutation, Search, all_rows, hide};
+use super::masked::{MAX_COLS, MAX_COLUMN_BYTES, MAX_VECTORS, Permutation, Search, all_rows, hide};
 use crate::kernel::simd::{Leaf, Simd, opaque, opaque_ptr};
 use crate::kernel::{Isa, StackBuffer};
-use crate::matrix::{MatMut, Real, Scalar};
+use crate::matrix::{MatMut, MatRef, Real, Scalar};
+
+/// Narrow vectors may be twice as many. The multipliers then leave the registers, but a recursion would take longer still.
+#[inline(always)]
+const fn most_vectors<T>(lanes: usize) -> usize {
+    if 2 * MAX_VECTORS * lanes * size_of::<T>() <= MAX_COLUMN_BYTES { 2 * MAX_VECTORS } else { MAX_VECTORS }
+}
 
 impl Isa {
-    /// Overwrites an `a` that [fits](Self::fits_masked) with L and U. Gives the first column whose pivot is zero.
+    /// Whether `a` is small enough for `small_lu`, and not empty.
+    #[inline(always)]
+    pub fn fits_small_lu<T: Scalar>(self, a: MatRef<T>) -> bool {
+        let lanes = self.tile::<T>().lanes;
+        (1..=most_vectors::<T>(lanes) * lanes).contains(&a.rows()) && (1..=MAX_COLS).contains(&a.cols())
+    }
+
+    /// Overwrites an `a` that [fits](Self::fits_small_lu) with L and U. Gives the first column whose pivot is zero.
     #[inline]
     pub fn small_lu<T: Scalar>(self, a: MatMut<T>, pivots: &mut [u32]) -> Option<usize> {
-        assert!(self.fits_masked(a.as_ref()) && a.as_ref().has_contiguous_cols());
+        assert!(self.fits_small_lu(a.as_ref()) && a.as_ref().has_contiguous_cols());
         assert!(pivots.len() == a.rows().min(a.cols()));
         // SAFETY: the layout and sizes were checked.
         unsafe { self.run(&mut SmallLu { a, pivots }) }
@@ -32,6 +45,14 @@ impl<T: Scalar> Leaf<T> for &mut SmallLu<'_, T> {
                 1 => V::call(InVectors::<T, 1>(self)),
                 2 => V::call(InVectors::<T, 2>(self)),
                 3 => V::call(InVectors::<T, 3>(self)),
+                vectors if const { most_vectors::<T>(V::LANES) > MAX_VECTORS } && vectors > MAX_VECTORS => {
+                    match vectors {
+                        5 => V::call(InVectors::<T, 5>(self)),
+                        6 => V::call(InVectors::<T, 6>(self)),
+                        7 => V::call(InVectors::<T, 7>(self)),
+                        _ => V::call(InVectors::<T, 8>(self)),
+                    }
+                }
                 _ => V::call(InVectors::<T, MAX_VECTORS>(self)),
             }
         }
@@ -238,7 +259,8 @@ mod tests {
     #[test]
     fn every_shape_gets_the_textbook_pivots_even_among_ties_zeros_and_nan() {
         fn check<T: Scalar>(isa: Isa, random: &mut Random) {
-            for m in 1..=MAX_VECTORS * isa.tile::<T>().lanes {
+            let lanes = isa.tile::<T>().lanes;
+            for m in 1..=most_vectors::<T>(lanes) * lanes {
                 for n in [1, m.div_ceil(2), m, (m + 3).min(64)] {
                     let mut with_nan = incidence::<T>(random, m, n);
                     with_nan.as_mut()[(random.below(m), random.below(n))] = nan();

@@ -23,7 +23,8 @@ parameter_groups! {
         leaf = 12, 1..;
         /// A tall matrix with up to this many entries is factored by scalar code.
         scalar_entries = 16, 0..=256;
-        /// A matrix with up to this many rows is factored by one kernel call, if a column fits into four SIMD vectors.
+        /// A matrix with up to this many rows is factored by one kernel call, if a column fits into eight SIMD vectors,
+        /// or four with AVX-512.
         small_rows = 64, 0..=64;
         /// That matrix may have this many more columns than rows.
         small_extra_cols = 16, 0..=64;
