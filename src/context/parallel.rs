@@ -45,7 +45,8 @@ impl Ctx<'_> {
         thread_local! {
             static GOES_BACK: Cell<bool> = const { Cell::new(false) };
         }
-        let (parts, goes_back) = (Parts::new(parts, self.threads()), GOES_BACK.replace(!GOES_BACK.get()));
+        let goes_back = GOES_BACK.replace(!GOES_BACK.get()) && self.parameters().team.to_and_fro == 1;
+        let parts = Parts::new(parts, self.threads());
         let (count, runs) = (parts.count(), self.threads().min(parts.count()));
         let edge = |run: usize| (count * run).div_ceil(runs);
         let mirrored = |index: usize| edge(index * runs / count) + edge(index * runs / count + 1) - 1 - index;

@@ -46,9 +46,11 @@ fn shared_product<T: Scalar>(ctx: Ctx, mut x: VecMut<T>, a: Band<T>, diag: Diag)
 /// x = A⁻¹x
 #[inline(always)]
 pub fn trsv<T: Scalar>(ctx: Ctx, x: VecMut<T>, a: Triangular<T>) {
-    // The block between the halves must repay two threads. One thread gains from gemv once that block comes from afar.
+    // The block between the halves must repay two threads. One thread gains from gemv only with the registers for a
+    // tall tile, and once that block comes from afar.
     let (bytes, limits) = (a.order() * a.order() / 8 * size_of::<T>(), ctx.limits());
-    if bytes < limits.thread_bytes || (bytes < limits.core_cache_bytes && ctx.threads() == 1) {
+    let gains_alone = || bytes >= limits.core_cache_bytes && !ctx.isa().tile::<T>().is_short();
+    if bytes < limits.thread_bytes || (ctx.threads() == 1 && !gains_alone()) {
         tbsv(ctx, x, Band::full(a.matrix).only(a.uplo), a.diag);
     } else {
         out_of_line(move || match ctx.for_bytes(2 * bytes) {

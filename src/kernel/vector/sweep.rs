@@ -8,7 +8,8 @@ use crate::kernel::simd::{Leaf, Simd, prefetch};
 use crate::machine::CACHE_LINE;
 use crate::matrix::Scalar;
 
-/// From this size on, a sweep is one run that asks for its lines a page ahead: the processor stops at each page's end.
+/// From this size on, a sweep of 64-byte vectors is one run that asks for its lines a page ahead: the processor stops
+/// at each page's end. Cores with narrower vectors draw more from memory with several runs.
 pub const PREFETCHED_BYTES: usize = 6 << 20;
 const AHEAD_BYTES: usize = 4096;
 
@@ -77,7 +78,7 @@ impl<T: Scalar, M: Map<T, N>, const N: usize> Sweep<T, M, N> {
             if self.len >= 8 * V::LANES {
                 at = (lead_in::<T, V>(self.starts[0]) + V::LANES - 1) % V::LANES + 1;
             }
-            if STREAMED && (!prefers_runs::<V>(N) || self.len * N * size_of::<T>() >= PREFETCHED_BYTES) {
+            if STREAMED && size_of::<V>() >= 64 && self.len * N * size_of::<T>() >= PREFETCHED_BYTES {
                 let step = (2 * V::LANES).max(CACHE_LINE / size_of::<T>());
                 while at + step <= last {
                     for start in self.starts {

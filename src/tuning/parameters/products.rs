@@ -22,6 +22,9 @@ parameter_groups! {
         least_block_cols = 32, 1..=192;
         /// Threads divide the results of a transposed `gemv` if each gets at least this many, and otherwise the sums.
         gemv_results = 7, 1..=1024;
+        /// If this is 1, every other long pass of level 1 or 2 goes backwards, to start on what is still in cache. A
+        /// cache that keeps a part of each long pass by itself does better with 0.
+        to_and_fro = 1, 0..=1;
         /// The most threads that work on a factorization's next panel.
         panel_threads = 24, 1..;
         /// When threads are divided between the next panel and the updates, the panel counts as this many blocks of
