@@ -65,7 +65,8 @@ pub fn qr<T: Scalar>(ctx: Ctx, mut a: MatMut<T>, tau: &mut [T]) {
 #[inline]
 fn is_small<T: Scalar>(ctx: Ctx, a: MatRef<T>) -> bool {
     let (m, n, limits) = (a.rows(), a.cols(), &ctx.parameters().qr);
-    m.min(n) >= 2 && m <= limits.small_aspect * n && n <= 4 * limits.small_aspect * m && m * n <= limits.small_entries
+    (m.min(n) >= 2 && m <= limits.small_aspect * n && n <= 4 * limits.small_aspect * m)
+        && 8 * m * n <= limits.small_entries.saturating_mul(ctx.isa().tile::<T>().lanes.min(8))
 }
 
 /// Gives false, with `a` unchanged, if the matrix needs more care or memory is short.

@@ -35,6 +35,7 @@ parameter_groups! {
         /// Panels up to this width are factored by one kernel call.
         leaf = 12, 1..=16;
         /// A matrix with up to this many entries is factored by one kernel call, in a copy that is stored by rows.
+        /// If a SIMD vector has under 8 entries, the limit shrinks in proportion.
         small_entries = 11000, 0..;
         /// That matrix may be this many times higher than wide, or four times as many times wider than high.
         small_aspect = 3, 1..=64;
