@@ -38,14 +38,19 @@ impl Ctx<'_> {
         self.deal(parts.count(), parts.count(), parts.count(), &|index| parts.take(index, &work));
     }
 
-    /// As `for_each`, but every other call takes each thread's run of parts backwards.
+    #[inline]
+    pub fn goes_to_and_fro(self) -> bool {
+        self.parameters().team.to_and_fro == 1
+    }
+
+    /// As `for_each`, but every other call takes each thread's run of parts backwards, if the database says so.
     ///
     /// A pass over the same data as the last one, as in any iterative method, thus starts on what is still in cache.
     pub fn for_each_to_and_fro<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
         thread_local! {
             static GOES_BACK: Cell<bool> = const { Cell::new(false) };
         }
-        let goes_back = GOES_BACK.replace(!GOES_BACK.get()) && self.parameters().team.to_and_fro == 1;
+        let goes_back = GOES_BACK.replace(!GOES_BACK.get()) && self.goes_to_and_fro();
         let parts = Parts::new(parts, self.threads());
         let (count, runs) = (parts.count(), self.threads().min(parts.count()));
         let edge = |run: usize| (count * run).div_ceil(runs);
@@ -143,7 +148,7 @@ impl Ctx<'_> {
 #[cfg(test)]
 mod tests {
     use crate::context::Ctx;
-    use crate::testing::{MANY_THREADS, contexts};
+    use crate::testing::{MANY_THREADS, context_with, contexts};
 
     fn all_contexts() -> impl Iterator<Item = Ctx<'static>> {
         [1, 3].into_iter().chain(MANY_THREADS).map(|threads| contexts()[0].ctx().with_threads(threads))
@@ -160,6 +165,20 @@ mod tests {
                 (0..2).for_each(|_| ctx.for_each_to_and_fro(&mut visits, |visit| *visit += 1));
                 assert_eq!(visits, vec![5; count]);
             }
+        }
+    }
+
+    #[test]
+    fn the_database_decides_whether_passes_turn_back() {
+        for (setting, expected) in [(0, [[0, 1, 2], [0, 1, 2]]), (1, [[0, 1, 2], [2, 1, 0]])] {
+            let context = context_with(&format!("parameters.team.to_and_fro = {setting}"), 1);
+            let mut passes = [(); 2].map(|()| {
+                let visited = std::sync::Mutex::new(Vec::new());
+                context.ctx().for_each_to_and_fro(0..3, |part| visited.lock().unwrap().push(part));
+                visited.into_inner().unwrap()
+            });
+            passes.sort();
+            assert_eq!(passes, expected);
         }
     }
 

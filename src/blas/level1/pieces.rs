@@ -6,10 +6,15 @@ use crate::context::Ctx;
 use crate::kernel::vector::PREFETCHED_BYTES;
 use crate::matrix::{Scalar, VecMut};
 
-/// How many pieces to cut a pass over `bytes` into: several for each thread if it is long, which balances the threads
-/// and lets the next pass start on the pieces that are still in cache.
+/// How many pieces to cut a pass over `bytes` into: several for each thread if it is long, which balances the threads.
+/// More of them let a pass that goes backwards start on what is still in cache.
 pub fn piece_count(ctx: Ctx, bytes: usize) -> usize {
-    ctx.threads() * (bytes / ctx.threads() / (2 * ctx.limits().thread_bytes)).clamp(1, 16)
+    let shares = bytes / ctx.threads() / ctx.limits().thread_bytes;
+    match ctx.threads() {
+        threads if ctx.goes_to_and_fro() => threads * (shares / 2).clamp(1, 16),
+        1 => 1,
+        threads => threads * (shares / 4).clamp(1, 4),
+    }
 }
 
 /// Whether a pass over `vectors` of `len` elements is worth cutting.
