@@ -8,6 +8,9 @@ use std::ops::Range;
 use crate::context::Ctx;
 use crate::matrix::{MatMut, MatRef, Prefix, Scalar, Triangular, Uplo};
 
+/// More right-hand sides than this make each link of the chain longer, so the widest panel narrows in proportion.
+const SIDES_OF_WIDEST: usize = 24;
+
 /// Runs of solved columns, each with the block of A that couples it to a later panel.
 type Earlier<'a, 'b, T> = &'a mut dyn Iterator<Item = (MatRef<'b, T>, MatRef<'b, T>)>;
 /// Solves a panel of X, given the columns before it and its diagonal block of A.
@@ -23,7 +26,7 @@ pub fn substitute_in_panels<T: Scalar>(ctx: Ctx, a: Triangular<T>, x: MatMut<T>,
     let cols_of = |Range { start, end }| if is_upper { start..end } else { order - end..order - start };
     let mut rest = if is_upper { x } else { x.reverse_cols() };
     let nothing = Prefix::empty(&rest);
-    let panels = turns_of_panels(ctx, order).map(|turns| (rest.take_cols(turns.len()), turns));
+    let panels = turns_of_panels(ctx, order, rest.rows()).map(|turns| (rest.take_cols(turns.len()), turns));
     ctx.in_relay(panels.enumerate(), |(index, (mut panel, turns)), solved_with| {
         let (cols, mut solved) = (cols_of(turns), nothing);
         let mut earlier = last_panels_of_runs(index, ctx.threads(), are_runs_long).map(|last| {
@@ -43,10 +46,11 @@ pub fn most_threads(ctx: Ctx, order: usize) -> usize {
 }
 
 /// Wide panels read A faster. But threads wait at the start and at the end, for as long as a few panels take there.
-fn turns_of_panels(ctx: Ctx, order: usize) -> impl Iterator<Item = Range<usize>> {
+fn turns_of_panels(ctx: Ctx, order: usize, sides: usize) -> impl Iterator<Item = Range<usize>> {
     let (limits, mut done) = (&ctx.parameters().trsm, 0);
+    let widest = limits.panel / sides.div_ceil(SIDES_OF_WIDEST).max(1);
     std::iter::from_fn(move || {
-        let share = (done.min(order - done).max(order / 6) / ctx.threads()).min(limits.panel);
+        let share = (done.min(order - done).max(order / 6) / ctx.threads()).min(widest);
         let width = ((share + limits.least_panel / 2) / limits.least_panel).max(1) * limits.least_panel;
         let turns = done..order.min(done + width);
         done = turns.end;

@@ -162,7 +162,7 @@ parameter_groups! {
         panelled_sides = 16, 0..;
         /// For that, there must also be fewer right-hand sides than this in all.
         most_panelled_sides = 1024, 0..;
-        /// About the widest panel of such a solve. The panels narrow as the threads grow.
+        /// About the widest panel of such a solve. The panels narrow as the threads and the right-hand sides grow.
         panel = 768, 1..;
         /// The width of a panel is a multiple of this. That also holds for a `trsv` on more threads than one sub-team.
         least_panel = 48, 1..=4096;
