@@ -98,8 +98,9 @@ impl Tunable {
     /// The values around the default that lie in the range.
     pub fn candidates(&self, topology: Topology) -> Result<Vec<u32>> {
         let default = self.resolved(topology, None)?;
-        let scaled = FACTORS
-            .map(|factor| ((factor * if default == 0 { SMALL_VALUE } else { default } as f64).round() as u32).max(1));
+        // Zero is the neighbour of 1, as for a switch, but far from any other default.
+        let (middle, least) = (if default == 0 { SMALL_VALUE } else { default } as f64, u32::from(default != 1));
+        let scaled = FACTORS.map(|factor| ((factor * middle).round() as u32).max(least));
         let mut values = scaled
             .map(|value| Ok(self.resolved(topology, Some(value))? as u32))
             .into_iter()
